@@ -987,23 +987,26 @@ tool_search:
     recalled: [name]
     source: *roots
 
-# A longer name, such as "A100-SXM4-80GB" or "RTX 3080 Laptop GPU", counts as the longest model that it contains.
+# A model also stands for its editions, boards and sizes of memory, such as "A100-SXM4-80GB" or "RTX 3080 Ti Laptop GPU".
 cards:
   - name: sm30-recalled
     capability: 3.0
-    models: [GRID K520, GTX 680, GTX 760, GTX 770, Quadro K4200]
-    recalled: [models, capability]
-    source: memory
+    models: [GRID K2, GRID K520, GT 650M, GT 750M, GTX 650, GTX 660, GTX 670, GTX 680, GTX 690, GTX 760, GTX 770,
+      GTX 780M, GTX 870M, GTX 880M, K10, Quadro K2000, Quadro K2100M, Quadro K4000, Quadro K420, Quadro K4200,
+      Quadro K5000, Quadro K600]
+    recalled: [capability]
+    source: &pci-ids pciutils/pciids@c1c1254; the capability follows from the chip
   - name: sm35-recalled
     capability: 3.5
-    models: [GTX 780, GTX TITAN, K20, K20Xm, K20m, K40, K40c, K40m, Quadro K6000]
-    recalled: [models, capability]
-    source: memory
+    models: [920M, GT 710, GTX 780, GTX TITAN, GTX TITAN Black, GTX TITAN Z, K20, K20X, K20Xm, K20c, K20m, K40, K40c,
+      K40m, Quadro K5200, Quadro K6000]
+    recalled: [capability]
+    source: *pci-ids
   - name: sm37-recalled
     capability: 3.7
     models: [K80]
-    recalled: [models, capability]
-    source: memory
+    recalled: [capability]
+    source: *pci-ids
   - name: sm50
     capability: 5.0
     models: [GTX 750, Quadro K1200, Quadro K2200, Quadro K620]
@@ -1011,20 +1014,32 @@ cards:
     source: &ollama ollama/ollama docs/gpu.mdx
   - name: sm50-recalled
     capability: 5.0
-    models: [940M, GTX 960M, M10]
-    recalled: [models, capability]
-    source: memory
+    models: [830M, 840M, 845M, 920MX, 930M, 930MX, 940M, 940MX, 945M, GTX 745, GTX 850M, GTX 950M, GTX 960M, M10,
+      MX110, MX130, Quadro M1000M, Quadro M1200, Quadro M2000M, Quadro M520, Quadro M600M, Quadro M620]
+    recalled: [capability]
+    source: *pci-ids
   - name: sm52
     capability: 5.2
     models: [GTX 950, GTX 960, GTX 970, GTX 980, GTX TITAN X, M40, M60, Quadro M2000, Quadro M4000, Quadro M5000,
       Quadro M6000]
     recalled: [models]
     source: *ollama
+  - name: sm52-recalled
+    capability: 5.2
+    models: [GTX 965M, GTX 970M, GTX 980M, M4, M6, Quadro M2200, Quadro M3000M, Quadro M4000M, Quadro M5000M,
+      Quadro M5500]
+    recalled: [capability]
+    source: *pci-ids
   - name: sm60
     capability: 6.0
     models: [P100, Quadro GP100]
     recalled: [models]
     source: *ollama
+  - name: sm60-virtual
+    capability: 6.0
+    models: [P100C, P100X]
+    recalled: [models, capability]
+    source: &virtual memory of the names of NVIDIA's virtual GPUs, such as GRID A100D-80C
   - name: sm61
     capability: 6.1
     models: [GTX 1050, GTX 1060, GTX 1070, GTX 1080, P4, P40, Quadro P1000, Quadro P2000, Quadro P4000, Quadro P5000,
@@ -1033,9 +1048,11 @@ cards:
     source: *ollama
   - name: sm61-recalled
     capability: 6.1
-    models: [GT 1030]
-    recalled: [models, capability]
-    source: memory
+    models: [GT 1010, GT 1030, MX150, MX230, MX250, MX330, MX350, P10, P102-100, P104-100, P106-090, P106-100, P6,
+      Quadro P2200, Quadro P3000, Quadro P3200, Quadro P400, Quadro P4200, Quadro P500, Quadro P520, Quadro P5200,
+      Quadro P600]
+    recalled: [capability]
+    source: *pci-ids
   - name: sm70
     capability: 7.0
     models: [Quadro GV100, TITAN V, V100]
@@ -1043,9 +1060,14 @@ cards:
     source: *ollama
   - name: sm70-recalled
     capability: 7.0
-    models: [V100S]
+    models: [PG500-216, PG503-216, V100S]
+    recalled: [capability]
+    source: *pci-ids
+  - name: sm70-virtual
+    capability: 7.0
+    models: [V100D, V100DX, V100L, V100X]
     recalled: [models, capability]
-    source: memory
+    source: *virtual
   - name: sm75
     capability: 7.5
     models: [Quadro RTX 3000, Quadro RTX 4000, Quadro RTX 5000, Quadro RTX 6000, Quadro RTX 8000, Quadro T2000,
@@ -1054,7 +1076,7 @@ cards:
   - name: sm75-recalled
     capability: 7.5
     models: [CMP 30HX, CMP 40HX, CMP 50HX, DGX Display, GTX 1630, GTX 1650, GTX 1660, MX450, MX550,
-      Matrox D-Series D2450, Matrox D-Series D2480, T1200, T400, T400E, T550]
+      Matrox D-Series D2450, Matrox D-Series D2480, Quadro T1000, T1200, T400, T400E, T550]
     recalled: [capability]
     source: &chips NVIDIA/open-gpu-kernel-modules 595.45.04 README; the capability follows from the chip in pci.ids
   - name: sm80
@@ -1063,9 +1085,14 @@ cards:
     source: *listed
   - name: sm80-recalled
     capability: 8.0
-    models: [A800, AX800, PG506-232, PG509-210]
+    models: [A100-PG509-200, A800, AX800, PG506-232, PG509-210]
     recalled: [capability]
     source: *chips
+  - name: sm80-virtual
+    capability: 8.0
+    models: [A100D, A100DX, A100X, A800D]
+    recalled: [models, capability]
+    source: *virtual
   - name: sm86
     capability: 8.6
     models: [A10, A10G, A16, A2, A40, RTX 3050, RTX 3060, RTX 3070, RTX 3080, RTX 3090, RTX A2000, RTX A4000,
@@ -1073,8 +1100,8 @@ cards:
     source: *listed
   - name: sm86-recalled
     capability: 8.6
-    models: [A10M, CMP 70HX, CMP 90HX, MX570, RTX 2050, RTX A1000, RTX A3000, RTX A400, RTX A4000H, RTX A4500,
-      RTX A500, RTX A5500]
+    models: [A10M, CMP 70HX, CMP 90HX, MX570, MX570 A, RTX 2050, RTX A1000, RTX A3000, RTX A400, RTX A4000H,
+      RTX A4500, RTX A500, RTX A5500]
     recalled: [capability]
     source: *chips
   - name: sm89
@@ -1083,8 +1110,8 @@ cards:
     source: *listed
   - name: sm89-recalled
     capability: 8.9
-    models: [L2, L20, RTX 1000 Ada, RTX 2000E Ada, RTX 3000 Ada, RTX 3050 A, RTX 3500 Ada, RTX 4050, RTX 4500 Ada,
-      RTX 500 Ada, RTX 5000 Ada, RTX 5880 Ada]
+    models: [L2, L20, RTX 1000 Ada, RTX 2000E Ada, RTX 3000 Ada, RTX 3050 A, RTX 3500 Ada, RTX 4050, RTX 4090D,
+      RTX 4500 Ada, RTX 500 Ada, RTX 5000 Ada, RTX 5880 Ada]
     recalled: [capability]
     source: *chips
   - name: sm90
@@ -1096,6 +1123,11 @@ cards:
     models: [H20, H800]
     recalled: [capability]
     source: *chips
+  - name: sm90-virtual
+    capability: 9.0
+    models: [H100L, H100XM]
+    recalled: [models, capability]
+    source: *virtual
   - name: sm100
     capability: 10.0
     models: [B200, GB200]
@@ -1112,7 +1144,7 @@ cards:
     source: *listed
   - name: sm120-recalled
     capability: 12.0
-    models: [RTX 5050, RTX 6000D, RTX PRO 1000 Blackwell, RTX PRO 2000 Blackwell, RTX PRO 3000 Blackwell,
+    models: [RTX 5050, RTX 5090D, RTX 6000D, RTX PRO 1000 Blackwell, RTX PRO 2000 Blackwell, RTX PRO 3000 Blackwell,
       RTX PRO 500 Blackwell]
     recalled: [capability]
     source: *chips

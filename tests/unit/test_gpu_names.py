@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from gpuimg.errors import InputError
@@ -15,6 +17,13 @@ NAMES = {
     "sm120": ["sm_120", "12.0", "RTX PRO 6000", "RTX 5090"],
     "ampere": [" Ampere "],
 }
+NAMES["sm50"] = ["940MX", "NVIDIA GeForce MX130", "GTX 750 Maxwell"]
+NAMES["sm52"] += ["GTX 970M"]
+NAMES["sm61"] += ["MX150", "Quadro P2200", "GeForce GTX 1050 Ti with Max-Q Design"]
+NAMES["sm80"] += ["GRID A100D-80C", "8xA100", "A100 80 GB", "gpu:a100:2", "NVIDIA A100-SXM4-40GB MIG 1g.5gb"]
+NAMES["sm86"] += ["NVIDIA A40-48Q", "A6000 48GB", "RTX A6000 Ampere", "NVIDIA GeForce RTX 3050Ti Laptop GPU"]
+NAMES["sm89"] += ["RTX 4090D", "NVIDIA GeForce RTX 4090 D", "NVIDIA RTX 4000 SFF Ada Generation"]
+NAMES["sm120"] += ["NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "NVIDIA RTX 6000D"]
 
 
 @pytest.mark.parametrize(("typed", "name"), [(typed, name) for name, names in NAMES.items() for typed in names])
@@ -31,6 +40,25 @@ def test_an_ambiguous_name_lists_the_choices(matrix, typed):
 @pytest.mark.parametrize("typed", ["", "nvidia", "Radeon RX 7900", "RTX 9090", "m5.large"])
 def test_an_unknown_name_is_not_guessed(matrix, typed):
     with pytest.raises(InputError, match="Unknown GPU"):
+        parse_gpu(matrix.tables, typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("A100, RTX 2080", "It names RTX 2080 and A100"),
+        ("3090 or 4090", "It names RTX 3090 and RTX 4090"),
+        ("RTX A6000 Ada", "Did you mean RTX A6000 or RTX 6000 Ada?"),
+        ("a100-py3.7", "'py3.7' is no part of the name A100"),
+        ("a100-3.7", "'3.7' is no part of the name A100"),
+        ("t4-nightly", "'nightly' is no part of the name T4"),
+        ("g5.xlarge-py3", "Unknown GPU"),
+        ("p3.2xlarge, g5.xlarge", "Unknown GPU"),
+        ("a2-highgpu-1g-py3", "Unknown GPU"),
+    ],
+)
+def test_no_part_of_a_name_is_ignored(matrix, typed, cause):
+    with pytest.raises(InputError, match=re.escape(cause)):
         parse_gpu(matrix.tables, typed)
 
 

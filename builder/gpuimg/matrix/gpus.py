@@ -9,8 +9,19 @@ from gpuimg.errors import InputError
 from gpuimg.matrix.tables import Family, Tables
 from gpuimg.matrix.values import Record, numbers
 
-_BRAND_WORDS = {"nvidia", "geforce", "tesla"}
-_OFTEN_LEFT_OUT = {"gtx", "rtx"}
+# Words of real cards' names that never change the capability.
+_QUALIFIER = re.compile(
+    r"""nvidia|geforce|tesla|grid|gpu|tensor|core|generation|edition|design|with
+    |ti|super|oem|founders|fe|oc|lhr|v2|3e|active|ac|lc                            # editions
+    |laptop|mobile|notebook|maxq|embedded|workstation|server|sff                   # what it is built into
+    |pcie|sxm[0-9]?|nvl[0-9]*|nvlink|dgxs?|hgx|fhhl                                # the board
+    |[0-9]+gi?b?|[0-9]{1,2}|hbm[0-9]e?|gddr[0-9]x?                                 # memory
+    |mig|[0-9]+[abcq]                                                              # slices and virtual GPUs
+    |[0-9]+x|x[0-9]+                                                               # how many
+    """,
+    re.VERBOSE,
+)
+_HOW_TO_NAME = "Name a family (ampere), a capability (8.6), a card (RTX 3090) or an instance type (g5.xlarge)."
 # sm_86, sm120, 8.6 or 86. A bare 980 is a card.
 _CAPABILITY = re.compile(r"(?:sm|compute)[_ -]?([1-9][0-9]?)\.?([0-9])|([1-9][0-9]?)\.([0-9])|([1-9])([0-9])")
 
@@ -56,42 +67,72 @@ def parse_gpu(tables: Tables, text: str) -> Gpu:
         return Gpu.of_capability(".".join(filter(None, number.groups())))
     capability = _instance_capability(tables, typed) or _card_capability(tables, text)
     if capability is None:
-        raise InputError(
-            f"Unknown GPU {text!r}.{_suggestion(tables, typed)} "
-            "Name a family (ampere), a capability (8.6), a card (RTX 3090) or an instance type (g5.xlarge)."
-        )
+        raise InputError(f"Unknown GPU {text!r}. {_what_is_wrong(tables, text)}")
     return Gpu.of_capability(capability)
 
 
 def _instance_capability(tables: Tables, typed: str) -> str | None:
     name = typed.removeprefix("ml.").removeprefix("standard_")
     for row in tables.instances:
-        if any(fnmatchcase(spelling, pattern.lower()) for pattern in row.patterns for spelling in (name, f"{name}.")):
+        if any(_is_instance(name, pattern.lower()) for pattern in row.patterns):
             return row.capability
     return None
 
 
+def _is_instance(name: str, pattern: str) -> bool:
+    """A closing * stands for the size alone, and so does not swallow whatever was typed after that."""
+    if len(re.findall(r"\w+", name)) > len(re.findall(r"\w+|\*$", pattern)):
+        return False
+    return fnmatchcase(name, pattern) or fnmatchcase(f"{name}.", pattern)
+
+
 def _words(name: str) -> frozenset[str]:
-    spaced = re.sub(r"(rtx|gtx)(?=[0-9a])|(?<=[0-9])(?=ti|super|ada)", r"\1 ", name.lower())
-    return frozenset(re.findall(r"[a-z0-9]+", spaced)) - _BRAND_WORDS
+    """The words that tell cards apart, however they were spaced."""
+    joined = re.sub(r"(?<=[0-9])[- ](?=(gi?b|d)\b)|(?<=max)[- ](?=q)|(?<=pci)-(?=e)", "", name.lower())
+    spaced = re.sub(r"(rtx|gtx)(?=[0-9a])|(?<=[0-9])(?=ti|super|ada)|^([0-9]x)", r"\g<0> ", joined)
+    words = re.findall(r"(?:[a-z0-9]|(?<=[0-9])\.(?=[0-9]))+", spaced)
+    return frozenset(word for word in words if not _QUALIFIER.fullmatch(word))
 
 
 def _card_capability(tables: Tables, text: str) -> str | None:
+    """Every word must count: the card is the one with just these words, or else one with these among its own."""
     typed = _words(text)
-    models = [(_words(model), model, row.capability) for row in tables.cards for model in row.models]
-    exact = [model for model in models if model[0] == typed]
-    abbreviated = [model for model in models if typed and typed < model[0]]
-    contained = [model for model in models if model[0] - _OFTEN_LEFT_OUT < typed]
-    longest = [model for model in contained if len(model[0]) == max(len(other[0]) for other in contained)]
-    matches = exact or abbreviated or longest
-    if len({capability for _, _, capability in matches}) > 1:
-        choices = ", ".join(f"{name} ({capability})" for _, name, capability in matches[:6])
+    named_families = [family for family in tables.families if family.name in typed]
+    typed -= {family.name for family in named_families}
+    exact, abbreviated = {}, {}
+    for row in tables.cards:
+        if not all(_is_of_family(tables, row.capability, family) for family in named_families):
+            continue
+        for model in row.models:
+            words = _words(model) - {family.name for family in named_families}
+            if typed == words:
+                exact[model] = row.capability
+            elif typed and typed < words:
+                abbreviated[model] = row.capability
+    matches = exact or abbreviated
+    if len(set(matches.values())) > 1:
+        choices = ", ".join(f"{model} ({capability})" for model, capability in list(matches.items())[:6])
         raise InputError(f"{text!r} could be several cards, such as {choices}. Give its full name or its capability.")
-    return matches[0][2] if matches else None
+    return next(iter(matches.values()), None)
 
 
-def _suggestion(tables: Tables, typed: str) -> str:
-    names = [family.name for family in tables.families] + [model for row in tables.cards for model in row.models]
-    known = {name.lower(): name for name in names}
-    closest = difflib.get_close_matches(typed, known, n=1)
-    return f" Did you mean {known[closest[0]]}?" if closest else ""
+def _is_of_family(tables: Tables, capability: str, family: Family) -> bool:
+    """A family lists only its common capabilities. Any other, such as 5.0, goes with those of its major."""
+    if any(capability in other.capabilities for other in tables.families):
+        return capability in family.capabilities
+    return any(numbers(capability)[0] == numbers(listed)[0] for listed in family.capabilities)
+
+
+def _what_is_wrong(tables: Tables, text: str) -> str:
+    typed = _words(text)
+    models = [model for row in tables.cards for model in row.models]
+    within = [model for model in models if _words(model) - {"gtx", "rtx", "quadro"} <= typed]
+    if len(within) > 1:
+        return f"It names {' and '.join(within)}, but a target is for one kind of card. Name one at a time."
+    names = {name.lower(): name for name in [*(family.name for family in tables.families), *models]}
+    closest = [names[name] for name in difflib.get_close_matches(text.strip().lower(), names, n=1)]
+    if within:
+        surplus = " ".join(sorted(typed - _words(within[0])))
+        meant = " or ".join(dict.fromkeys(within + closest))
+        return f"{surplus!r} is no part of the name {within[0]}. Did you mean {meant}?"
+    return f"Did you mean {closest[0]}? {_HOW_TO_NAME}" if closest else _HOW_TO_NAME
