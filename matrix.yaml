@@ -1,7 +1,7 @@
 # The compatibility facts that gpuimg works from. docs/formats.md explains each table and field.
 # `recalled` lists the fields of a row that come from memory or inference and were not seen in its source.
 # `sass` and `ptx` are the compute capabilities for which a binary holds machine code and PTX.
-version: 1
+version: 2
 
 families:
   - {name: kepler, capabilities: [3.5, 3.7], source: &common the common cards of the family in the cards table}
@@ -35,6 +35,21 @@ known_bad:
     from_capability: 10.0
     reason: stock TensorFlow on Blackwell starts to compile PTX and fails with CUDA_ERROR_INVALID_HANDLE
     source: github.com/tensorflow/tensorflow/issues/97387
+  - name: tf2.3-with-old-ptxas
+    tensorflow: [2.3]
+    cuda_below: 11.8
+    from_capability: 8.9
+    reason: the ptxas of its CUDA predates this GPU, and XLA in TensorFlow 2.3 aborts where ptxas fails
+    source: >-
+      tensorflow/tensorflow xla/service/gpu/nvptx_compiler.cc; the 2.3.4 wheel has that fatal message, and lacks the
+      fall-back to the driver that 2.4.4 has. The source of NVIDIA's build of 2.3 is not public
+  - name: tf2.21-with-old-cudnn
+    tensorflow: [2.21]
+    cudnn_below: 9.6  # 9.3 and 9.5.1 fail and 9.24 works; nothing is known of those between
+    reason: TensorFlow 2.21 cannot train a Conv2D on cuDNN 9.5 or older, where XLA's autotuner finds no configuration
+    finding: cudnn-version-mismatch
+    fix: Run `pip install nvidia-cudnn-cu12==9.24.0.43`, which needs Turing or later.
+    source: github.com/aws/deep-learning-containers/pull/6417; github.com/calad0i/HGQ2/issues/14
 
 # What every image that is built from packages has, whatever its TensorFlow. `date` bounds all of these, and Python.
 system:
@@ -311,7 +326,7 @@ wheels:
     cudnn: 9.3
     sass: [6.0, 7.0, 8.0, 8.9, 9.0]
     ptx: [9.0]
-    platforms: [cuda-12.6.3, scratch-12.5.1]
+    platforms: [cuda-12.9.1-cudnn9.24, scratch-12.9.1-cudnn9.24]
     source: *wheel
   - name: tf2.22
     version: 2.22.0
@@ -327,6 +342,7 @@ wheels:
 
 # Where a stock wheel gets CUDA and cuDNN. Of the `conda` and `wheels` packages an image keeps the libraries that
 # match `libraries`, ptxas, libdevice and the licences. NVIDIA's runtime images lack CUPTI, ptxas and libdevice.
+# `data_centre_drivers` are the older branches that an image's NVIDIA_REQUIRE_CUDA admits, but not on GeForce cards.
 platforms:
   - name: scratch-10.0
     cuda: 10.0
@@ -426,6 +442,19 @@ platforms:
       nvidia-nvshmem-cu12==3.3.9]
     libraries: *all
     source: *measured
+  - name: scratch-12.9.1-cudnn9.24
+    cuda: 12.9.1
+    cudnn: 9.24.0
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
+    cudnn_sass: [7.5, 8.0, 8.6, 9.0, 10.0, 12.0, 12.1]
+    wheels: [nvidia-cublas-cu12==12.9.1.4, nvidia-cuda-cupti-cu12==12.9.79, nvidia-cuda-nvcc-cu12==12.9.86,
+      nvidia-cuda-nvrtc-cu12==12.9.86, nvidia-cuda-runtime-cu12==12.9.79, nvidia-cudnn-cu12==9.24.0.43,
+      nvidia-cufft-cu12==11.4.1.4, nvidia-curand-cu12==10.3.10.19, nvidia-cusolver-cu12==11.7.5.82,
+      nvidia-cusparse-cu12==12.5.10.65, nvidia-nccl-cu12==2.30.7, nvidia-nvjitlink-cu12==12.9.86]
+    libraries: *all
+    source: >-
+      the CUDA, cuDNN and NCCL on which TensorFlow 2.21 trains in github.com/aws/deep-learning-containers/pull/6432;
+      the GPU code in these packages, where cuDNN's ops, cnn and adv have none for Volta or older
   - name: cuda-10.0
     image: docker.io/nvidia/cuda:10.0-cudnn7-runtime-ubuntu18.04
     devel_image: docker.io/nvidia/cuda:10.0-cudnn7-devel-ubuntu18.04
@@ -473,6 +502,7 @@ platforms:
     devel_image: docker.io/nvidia/cuda:11.2.2-cudnn8-devel-ubuntu20.04
     cuda: 11.2.2
     cudnn: 8.1.1
+    data_centre_drivers: [418, 450]
     cublas_sass: [3.5, 5.0, 6.0, 6.1, 7.0, 7.5, 8.0]
     cudnn_sass: [3.5, 5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6]
     conda: [cudatoolkit=11.2.2]
@@ -485,6 +515,7 @@ platforms:
     devel_image: docker.io/nvidia/cuda:11.8.0-cudnn8-devel-ubuntu22.04
     cuda: 11.8.0
     cudnn: 8.9.6
+    data_centre_drivers: [470]
     cublas_sass: [3.5, 5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0]
     cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0]
     wheels: [nvidia-cuda-cupti-cu11==11.8.87, nvidia-cuda-nvcc-cu11==11.8.89]
@@ -495,6 +526,7 @@ platforms:
     devel_image: docker.io/nvidia/cuda:12.2.2-cudnn8-devel-ubuntu22.04
     cuda: 12.2.2
     cudnn: 8.9.6
+    data_centre_drivers: [470, 525]
     cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0]
     cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0]
     wheels: [nvidia-cuda-cupti-cu12==12.2.142, nvidia-cuda-nvcc-cu12==12.2.140]
@@ -505,9 +537,9 @@ platforms:
     devel_image: docker.io/nvidia/cuda:12.6.3-cudnn-devel-ubuntu22.04
     cuda: 12.6.3
     cudnn: 9.5.1
+    data_centre_drivers: [470, 535, 550]
     cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0]
     cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0]
-    # TensorFlow 2.21 and later open NCCL and ask for a recent one, so the wheel's replaces the base's.
     wheels: [nvidia-cuda-cupti-cu12==12.6.80, nvidia-cuda-nvcc-cu12==12.6.85, nvidia-nccl-cu12==2.27.7]
     libraries: [libcupti*, libnvperf*, libcheckpoint*, libpcsampling*, libnccl*]
     source: *cuda-image
@@ -516,11 +548,25 @@ platforms:
     devel_image: docker.io/nvidia/cuda:12.9.1-cudnn-devel-ubuntu22.04
     cuda: 12.9.1
     cudnn: 9.10.2
+    data_centre_drivers: [535, 550, 560, 565, 570]
     cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
     cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 10.3, 12.0, 12.1]
+    # TensorFlow 2.21 and later open NCCL and ask for a recent one, so the wheel's replaces the base's.
     wheels: [nvidia-cuda-cupti-cu12==12.9.79, nvidia-cuda-nvcc-cu12==12.9.86, nvidia-nccl-cu12==2.30.7,
       nvidia-nvshmem-cu12==3.3.9]
     libraries: [libcupti*, libnvperf*, libcheckpoint*, libpcsampling*, libnccl*, libnvshmem*, nvshmem_*]
+    source: *cuda-image
+  - name: cuda-12.9.1-cudnn9.24
+    image: docker.io/nvidia/cuda:12.9.1-cudnn-runtime-ubuntu22.04
+    devel_image: docker.io/nvidia/cuda:12.9.1-cudnn-devel-ubuntu22.04
+    cuda: 12.9.1
+    cudnn: 9.24.0  # the wheel's replaces the base's
+    data_centre_drivers: [535, 550, 560, 565, 570]
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
+    cudnn_sass: [7.5, 8.0, 8.6, 9.0, 10.0, 12.0, 12.1]
+    wheels: [nvidia-cuda-cupti-cu12==12.9.79, nvidia-cuda-nvcc-cu12==12.9.86, nvidia-cudnn-cu12==9.24.0.43,
+      nvidia-nccl-cu12==2.30.7]
+    libraries: [libcupti*, libnvperf*, libcheckpoint*, libpcsampling*, libnccl*, libcudnn*]
     source: *cuda-image
 
 # NVIDIA's own builds: the newest release for each driver that gives a series a newer GPU or an older driver than
@@ -879,7 +925,8 @@ ngc:
     source: Triton's compatibility table for that month; a user's start-up banner; users' notes
 
 # `driver` is the Linux driver that a CUDA release shipped with. From CUDA 11 on, `floor` is the oldest on which it
-# starts at all, with fewer features.
+# starts at all, with fewer features. `ptx` is the newest version of PTX that `driver` compiles, and `first_for` the
+# capabilities that no earlier release knew.
 toolkits:
   - {name: 8.0.44, driver: 367.48, source: &notes CUDA 13.1 release notes (a second-hand copy)}
   - {name: 8.0.61, driver: 375.26, source: *notes}
@@ -890,9 +937,10 @@ toolkits:
   - {name: 10.0, driver: 410.48, source: *notes}
   - {name: 10.1, driver: 418.39, source: *notes}
   - {name: 10.2, driver: 440.33, source: *notes}
-  - {name: 11.0.2, driver: 450.51.05, floor: 450.36.06, source: *notes}
+  - {name: 11.0.2, driver: 450.51.05, floor: 450.36.06, ptx: 7.0, first_for: [8.0],
+    source: &ptx the release notes; NVIDIA/cccl ptx_isa.h; JuliaGPU/CUDA.jl@fd1008d compatibility.jl}
   - {name: 11.0.3, driver: 450.51.06, floor: 450.36.06, source: *notes}
-  - {name: 11.1.0, driver: 455.23, floor: 450.80.02, source: *notes}
+  - {name: 11.1.0, driver: 455.23, floor: 450.80.02, ptx: 7.1, first_for: [8.6], source: *ptx}
   - {name: 11.1.1, driver: 455.32, floor: 450.80.02, source: *notes}
   - {name: 11.2.0, driver: 460.27.03, floor: 450.80.02, source: *notes}
   - {name: 11.2.1, driver: 460.32.03, floor: 450.80.02, source: *notes}
@@ -910,32 +958,45 @@ toolkits:
   - {name: 11.6.2, driver: 510.47.03, floor: 450.80.02, source: *notes}
   - {name: 11.7.0, driver: 515.43.04, floor: 450.80.02, source: *notes}
   - {name: 11.7.1, driver: 515.48.07, floor: 450.80.02, source: *notes}
-  - {name: 11.8.0, driver: 520.61.05, floor: 450.80.02, source: *notes}
-  - {name: 12.0.0, driver: 525.60.13, floor: 525.60.13, source: *notes}
+  - {name: 11.8.0, driver: 520.61.05, floor: 450.80.02, ptx: 7.8, first_for: [8.9, 9.0], source: *ptx}
+  - {name: 12.0.0, driver: 525.60.13, floor: 525.60.13, ptx: 8.0, source: *ptx}
   - {name: 12.0.1, driver: 525.85.12, floor: 525.60.13, source: *notes}
-  - {name: 12.1.0, driver: 530.30.02, floor: 525.60.13, source: *notes}
+  - {name: 12.1.0, driver: 530.30.02, floor: 525.60.13, ptx: 8.1, source: *ptx}
   - {name: 12.1.1, driver: 530.30.02, floor: 525.60.13, source: *notes}
-  - {name: 12.2.0, driver: 535.54.03, floor: 525.60.13, source: *notes}
+  - {name: 12.2.0, driver: 535.54.03, floor: 525.60.13, ptx: 8.2, source: *ptx}
   - {name: 12.2.1, driver: 535.86.09, floor: 525.60.13, source: *notes}
   - {name: 12.2.2, driver: 535.104.05, floor: 525.60.13, source: *notes}
-  - {name: 12.3.0, driver: 545.23.06, floor: 525.60.13, source: *notes}
+  - {name: 12.3.0, driver: 545.23.06, floor: 525.60.13, ptx: 8.3, source: *ptx}
   - {name: 12.3.1, driver: 545.23.08, floor: 525.60.13, source: *notes}
-  - {name: 12.4.0, driver: 550.54.14, floor: 525.60.13, source: *notes}
+  - {name: 12.4.0, driver: 550.54.14, floor: 525.60.13, ptx: 8.4, source: *ptx}
   - {name: 12.4.1, driver: 550.54.15, floor: 525.60.13, source: *notes}
-  - {name: 12.5.0, driver: 555.42.02, floor: 525.60.13, source: *notes}
+  - {name: 12.5.0, driver: 555.42.02, floor: 525.60.13, ptx: 8.5, source: *ptx}
   - {name: 12.5.1, driver: 555.42.06, floor: 525.60.13, source: *notes}
   - {name: 12.6.0, driver: 560.28.03, floor: 525.60.13, source: *notes}
   - {name: 12.6.1, driver: 560.35.03, floor: 525.60.13, source: *notes}
   - {name: 12.6.2, driver: 560.35.03, floor: 525.60.13, source: *notes}
   - {name: 12.6.3, driver: 560.35.05, floor: 525.60.13, source: *notes}
-  - {name: 12.8.0, driver: 570.26, floor: 525.60.13, source: *notes}
+  - {name: 12.8.0, driver: 570.26, floor: 525.60.13, ptx: 8.7, first_for: [10.0, 12.0], source: *ptx}
   - {name: 12.8.1, driver: 570.124.06, floor: 525.60.13, source: *notes}
-  - {name: 12.9.0, driver: 575.51.03, floor: 525.60.13, source: *notes}
+  - {name: 12.9.0, driver: 575.51.03, floor: 525.60.13, ptx: 8.8, first_for: [10.3, 12.1], source: *ptx}
   - {name: 12.9.1, driver: 575.57.08, floor: 525.60.13, source: *notes}
-  - {name: 13.0.0, driver: 580.65.06, floor: 580, source: *notes}
+  - {name: 13.0.0, driver: 580.65.06, floor: 580, ptx: 9.0, source: *ptx}
   - {name: 13.0.1, driver: 580.82.07, floor: 580, source: *notes}
   - {name: 13.0.2, driver: 580.95.05, floor: 580, source: *notes}
-  - {name: 13.1.0, driver: 590.44.01, floor: 580, source: *notes}
+  - {name: 13.1.0, driver: 590.44.01, floor: 580, ptx: 9.1, source: *ptx}
+
+# Stock TensorFlow generates over a thousand of its kernels, such as those of a cast, and gives them machine code for
+# fewer GPUs than the rest. On any other GPU the driver compiles their PTX. A row holds from the series that names it on.
+generated_kernels:
+  - {name: 2.5, sass: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx_version: 6.3,
+    source: &generated the GPU code outside .nv_fatbin in each wheel from 2.5.3 to 2.22.0}
+  - {name: 2.8, sass: [3.5, 5.0, 6.0, 7.0, 7.5], ptx_version: 6.3, source: *generated}
+  - {name: 2.9, sass: [3.5, 5.0, 6.0, 7.0, 7.5], ptx_version: 7.0, source: *generated}
+  - {name: 2.13, sass: [3.5, 5.0, 6.0, 7.0, 7.5], ptx_version: 7.1, source: *generated}
+  - {name: 2.15, sass: [5.0, 6.0, 7.0, 7.5], ptx_version: 7.1, source: *generated}
+  - {name: 2.16, sass: [5.0, 6.0, 7.0, 8.0], ptx_version: 8.0, source: *generated}
+  - {name: 2.17, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.3, source: *generated}
+  - {name: 2.19, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.5, source: *generated}
 
 # By cuDNN's major version: the libraries that it opens at first use, and the minor with which the major ended.
 cudnn_parts:
@@ -1081,15 +1142,18 @@ cards:
     source: &chips NVIDIA/open-gpu-kernel-modules 595.45.04 README; the capability follows from the chip in pci.ids
   - name: sm80
     capability: 8.0
+    data_centre: true
     models: [A100, A30]
     source: *listed
   - name: sm80-recalled
     capability: 8.0
+    data_centre: true
     models: [A100-PG509-200, A800, AX800, PG506-232, PG509-210]
     recalled: [capability]
     source: *chips
   - name: sm80-virtual
     capability: 8.0
+    data_centre: true
     models: [A100D, A100DX, A100X, A800D]
     recalled: [models, capability]
     source: *virtual
@@ -1116,24 +1180,29 @@ cards:
     source: *chips
   - name: sm90
     capability: 9.0
+    data_centre: true
     models: [GH200, H100, H200]
     source: *listed
   - name: sm90-recalled
     capability: 9.0
+    data_centre: true
     models: [H20, H800]
     recalled: [capability]
     source: *chips
   - name: sm90-virtual
     capability: 9.0
+    data_centre: true
     models: [H100L, H100XM]
     recalled: [models, capability]
     source: *virtual
   - name: sm100
     capability: 10.0
+    data_centre: true
     models: [B200, GB200]
     source: *listed
   - name: sm103-recalled
     capability: 10.3
+    data_centre: true
     models: [B300, GB300]
     recalled: [capability]
     source: *chips

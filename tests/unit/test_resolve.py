@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gpuimg.errors import InputError, NothingFitsError
+from gpuimg.matrix.code import has_machine_code
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve, sibling_tags
-from gpuimg.matrix.rules import has_machine_code, obstacles
+from gpuimg.matrix.rules import obstacles
 from gpuimg.matrix.values import numbers
 
 MATRIX = load_matrix()
@@ -75,6 +76,8 @@ def test_choice(asked, flags, name, stack):
         ("tf1.15-kepler-devel", {}, "no devel flavour", "tf1.15-kepler"),
         ("tf1.15-ampere", {"driver": "450.80.02"}, "needs driver 455.23", "tf1.15-sm80-ngc20.09"),
         ("tf2.6-ampere-ngc", {}, "no stack on ngc", "tf2.6-ampere"),
+        ("tf2.3-ada", {}, "XLA in TensorFlow 2.3 aborts", "tf2.4-ada"),
+        ("tf2.21-volta", {}, "no machine code for capability 7.0 in cuDNN", "tf2.22-volta, tf2.20-volta"),
         ("tf1.12-turing", {}, "The matrix has the series 1.13", "tf1.13-turing"),
     ],
 )
@@ -121,7 +124,8 @@ def test_with_no_gpu_named_the_hosts_newest_is_used():
 def test_every_other_stack_gets_a_reason():
     chosen = target("tf1.15-ampere", driver="470.103.01")
     assert {*chosen.passed_over, chosen.stack.name} == {s.name for s in MATRIX.stacks if s.series == "1.15"}
-    assert chosen.passed_over["tf1.15-ngc23.03"] == "it needs driver 530.30.02 or later, not 470.103.01"
+    assert chosen.passed_over["tf1.15-ngc23.03"] == "it needs driver 525.60.13 or later, not 470.103.01"
+    assert chosen.passed_over["tf1.15-ngc22.12"] == "it fits too, but only by minor-version compatibility"
 
 
 def test_a_base_that_was_asked_for_is_not_called_the_only_one():
@@ -149,7 +153,17 @@ def test_machine_code_serves_later_minors_of_its_major(capability, served):
 @pytest.mark.parametrize(("cudnn", "fits"), [("8.0.5", False), ("8.1.0", True), ("8.10", True), ("9.1", False)])
 def test_cudnn_needs_the_compiled_major_and_at_least_the_minor(cudnn, fits):
     stack = replace(target("tf2.6-ampere").stack, cudnn=cudnn)
-    assert (not list(obstacles(stack, ["8.0"], [], driver=None, allow_jit=False))) is fits
+    assert (not list(obstacles(MATRIX.tables, stack, ["8.0"], driver=None, allow_jit=False))) is fits
+
+
+@pytest.mark.parametrize("base", ["cuda", "scratch"])
+def test_tf221_gets_a_cudnn_on_which_it_trains(base):
+    stack = target("tf2.21-ampere", base=base).stack
+    assert "nvidia-cudnn-cu12==9.24.0.43" in stack.recipe.cuda_wheels
+    for cudnn in ("9.3.0", "9.5.1"):
+        [obstacle] = obstacles(MATRIX.tables, replace(stack, cudnn=cudnn), ["8.0"], driver=None, allow_jit=False)
+        assert "cannot train a Conv2D" in obstacle
+    assert target("tf2.20-ampere", base=base).stack.cudnn in ("9.3.0", "9.5.1")
 
 
 @given(
@@ -169,4 +183,4 @@ def test_a_full_name_needs_no_flags_and_every_suggestion_works(series, gpu, **fl
     else:
         again = target(chosen.name)
         assert (again.name, again.stack, again.base_image) == (chosen.name, chosen.stack, chosen.base_image)
-        assert flags["driver"] is None or numbers(flags["driver"]) >= numbers(chosen.stack.min_driver)
+        assert flags["driver"] is None or numbers(flags["driver"]) >= numbers(chosen.min_driver)

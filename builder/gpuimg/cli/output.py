@@ -40,7 +40,8 @@ def target_fields(target: Target) -> dict[str, object]:
         "python": stack.python,
         "cuda": stack.cuda,
         "cudnn": stack.cudnn,
-        "min_driver": stack.min_driver,
+        "min_driver": target.min_driver,
+        "own_driver": stack.min_driver,
         "capabilities": target.gpu.capabilities,
         "recalled": stack.recalled,
     }

@@ -90,6 +90,8 @@ class Selection:
             name = self.required_project.settings.target
         if target.name != name:
             say(f"{name} is {target.name} here. {' '.join(target.reasons)}")
+        elif target.caveat:
+            say(target.caveat)
         return target
 
     def lock(self, target: Target, indexes: "Indexes") -> Lock:

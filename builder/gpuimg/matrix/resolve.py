@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpuimg.errors import NothingFitsError
-from gpuimg.matrix.gpus import Gpu, families
+from gpuimg.matrix.code import needs_jit
+from gpuimg.matrix.drivers import base_demand, base_makes_exception, compatibility_note, need_of_stack
+from gpuimg.matrix.gpus import Card, Gpu, Host, families
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
-from gpuimg.matrix.rules import needs_jit, obstacles
+from gpuimg.matrix.rules import obstacles
 from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.values import numbers
+from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.values import at_least, numbers
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Target:
     devel: bool
     jit: bool
     allow_jit: bool
+    min_driver: str  # the stack's own, or where the driver asked for is older, the oldest that runs it
+    caveat: str | None  # what such an older driver costs
     reasons: tuple[str, ...]
     passed_over: dict[str, str]  # why not each other stack of the series
     project_image: str | None = None  # the name of the project's images, where the target is a project's
@@ -55,13 +60,32 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         devel=request.devel,
         jit=jit,
         allow_jit=request.allow_jit,
+        min_driver=_min_driver(matrix.tables, stack, request),
+        caveat=compatibility_note(stack, request.driver),
         reasons=(*request.notes, *_reasons(stack, request, jit)),
         passed_over={
-            other.name: obstacle or f"it fits too, but {_why_preferred(stack, other)}"
+            other.name: obstacle or f"it fits too, but {_why_preferred(matrix.tables, stack, other, request.driver)}"
             for other, obstacle in verdicts.items()
             if other != stack
         },
     )
+
+
+def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card], list[str]]:
+    """The cards that the stack fits, those of the target first, and why the others are left out."""
+    fitting, reasons = [], [host.problem] if host.problem else []
+    for card in host.cards:
+        found = obstacles(tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit)
+        if obstacle := next(found, None):
+            reasons.append(f"{target.stack.name} does not fit GPU {card.index}, {card.name}: {obstacle}")
+        else:
+            fitting.append(card)
+    return sorted(fitting, key=lambda card: card.capability not in target.gpu.capabilities), reasons
+
+
+def left_out_notes(tables: Tables, host: Host, target: Target) -> list[str]:
+    """For commands that only choose a target: the cards of this machine that it would not use."""
+    return [f"{reason}." for reason in fitting_cards(tables, replace(host, problem=None), target)[1]]
 
 
 def sibling_tags(matrix: Matrix, target: Target) -> list[str]:
@@ -78,6 +102,7 @@ def sibling_tags(matrix: Matrix, target: Target) -> list[str]:
 def _judge(matrix: Matrix, request: Request) -> dict[Stack, str | None]:
     """The stacks of the series in order of preference, each with its first obstacle."""
     stacks = sorted(matrix.stacks_by_series.get(request.series, ()), key=_preference)
+    stacks.sort(key=lambda stack: _driver_rank(matrix.tables, stack, request.driver))
     return {stack: next(_obstacles(matrix, stack, request), None) for stack in stacks}
 
 
@@ -91,12 +116,31 @@ def _preference(stack: Stack) -> tuple[int, ...]:
     return (1 if stack.base == "scratch" else 2 if stack.image_deleted else 0,)
 
 
+def _driver_rank(tables: Tables, stack: Stack, driver: str | None) -> int:
+    """Best is a stack whose own driver is met, and worst one whose base would have to make an exception."""
+    if driver is None or at_least(driver, stack.min_driver):
+        return 0
+    return 2 if base_demand(tables, stack, driver) else 1
+
+
+def _min_driver(tables: Tables, stack: Stack, request: Request) -> str:
+    if request.driver is None or at_least(request.driver, stack.min_driver):
+        return stack.min_driver
+    if base_demand(tables, stack, request.driver):
+        return request.driver  # the base admits this one, which says nothing of an older one
+    need = need_of_stack(tables, stack, request.gpu.capabilities).driver
+    return base_demand(tables, stack, need) or need
+
+
 def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
     if not _has_base(stack, request):
         yield f"the base {request.base} was asked for"
-    yield from obstacles(
-        stack, request.gpu.capabilities, matrix.tables.known_bad, driver=request.driver, allow_jit=request.allow_jit
-    )
+    tables, capabilities, driver = matrix.tables, request.gpu.capabilities, request.driver
+    yield from obstacles(tables, stack, capabilities, driver=driver, allow_jit=request.allow_jit)
+    # A base of the user's own makes its own demands.
+    demand = base_demand(tables, stack, driver) if driver and not request.base_image else None
+    if driver and demand and not base_makes_exception(tables, stack, capabilities, driver):
+        yield f"NVIDIA's image may refuse to start on driver {driver}, since it asks for {demand} or later"
     if request.devel and stack.devel_image is None:
         yield "it has no devel flavour"
     if request.base_image and stack.base == "scratch":
@@ -129,14 +173,22 @@ def _reasons(stack: Stack, request: Request, jit: bool) -> Iterator[str]:
         newest = ", and this is its newest release that fits" if request.base == "ngc" else ""
         yield f"The base {request.base} was asked for{newest}."
     elif stack.base == "ngc":
-        yield "It is the newest of NVIDIA's builds that fits, and no stock wheel does."
-    if request.driver:
+        how = " on its own driver" if request.driver and at_least(request.driver, stack.min_driver) else ""
+        yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
+    if caveat := compatibility_note(stack, request.driver):
+        yield caveat
+    elif request.driver:
         yield f"Driver {request.driver} meets the {stack.min_driver} that it needs."
     if stack.recalled:
         yield f"Not checked against a source: {', '.join(stack.recalled)}."
 
 
-def _why_preferred(chosen: Stack, other: Stack) -> str:
+def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | None) -> str:
+    rank = _driver_rank(tables, other, driver)
+    if rank > _driver_rank(tables, chosen, driver):
+        if rank == 1:
+            return "only by minor-version compatibility"
+        return "only by the exception that NVIDIA's image makes for data-centre cards"
     if chosen.base == "ngc":
         return "a newer release comes first"
     return "a stock wheel comes first" if other.base == "ngc" else f"the {chosen.base} base comes first"

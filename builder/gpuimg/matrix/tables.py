@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
@@ -16,10 +17,12 @@ from gpuimg.matrix.values import (
     Record,
     Requirements,
     Version,
+    at_least,
+    numbers,
     series_of,
 )
 
-MATRIX_VERSION = 1
+MATRIX_VERSION = 2
 
 
 class Sourced(Record, frozen=True, kw_only=True):
@@ -46,11 +49,14 @@ class Family(Row, frozen=True, kw_only=True):
 
 
 class KnownBad(Row, frozen=True, kw_only=True):
-    from_capability: Capability
+    tensorflow: tuple[MinorVersion, ...] = ()
+    from_capability: Capability = "1.0"
     cuda_below: Version | None = None
     cudnn_below: Version | None = None
     stock_only: bool = False
     reason: str
+    finding: Literal["unsupported-gpu-arch", "cudnn-version-mismatch"] = "unsupported-gpu-arch"
+    fix: str | None = None
 
 
 class System(Sourced, frozen=True, kw_only=True):
@@ -87,6 +93,7 @@ class Platform(Row, frozen=True, kw_only=True):
     cuda: MinorVersion
     cudnn: MinorVersion
     min_driver: Version | None = None
+    data_centre_drivers: tuple[Version, ...] = ()
     cublas_sass: Capabilities
     cudnn_sass: Capabilities
     conda: Requirements = ()
@@ -112,6 +119,14 @@ class Toolkit(Row, frozen=True, kw_only=True):
     name: MinorVersion
     driver: Version
     floor: Version | None = None
+    ptx: MinorVersion | None = None
+    first_for: Capabilities = ()
+
+
+class GeneratedKernels(Row, frozen=True, kw_only=True):
+    name: Version
+    sass: Capabilities
+    ptx_version: MinorVersion
 
 
 class CudnnParts(Row, frozen=True, kw_only=True):
@@ -136,6 +151,7 @@ class ToolSearch(Row, frozen=True, kw_only=True):
 class Cards(Row, frozen=True, kw_only=True):
     capability: Capability
     models: tuple[str, ...]
+    data_centre: bool = False
 
 
 class Instances(Row, frozen=True, kw_only=True):
@@ -152,8 +168,18 @@ class Tables(Record, frozen=True, kw_only=True):
     platforms: tuple[Platform, ...] = ()
     ngc: tuple[NgcRelease, ...] = ()
     toolkits: tuple[Toolkit, ...] = ()
+    generated_kernels: tuple[GeneratedKernels, ...] = ()
     cudnn_parts: tuple[CudnnParts, ...] = ()
     libraries: tuple[CudaLibrary, ...] = ()
     tool_search: tuple[ToolSearch, ...] = ()
     cards: tuple[Cards, ...] = ()
     instances: tuple[Instances, ...] = ()
+
+
+SeriesRow = TypeVar("SeriesRow", bound=Row)
+
+
+def row_for_series(rows: Sequence[SeriesRow], series: str) -> SeriesRow | None:
+    """In such a table a row holds from the series that names it, up to the next row."""
+    begun = [row for row in rows if at_least(series, row.name)]
+    return max(begun, key=lambda row: numbers(row.name), default=None)

@@ -12,33 +12,36 @@ from pathlib import Path, PurePosixPath
 from gpuimg.console import say
 from gpuimg.engine.protocol import Container, GpuRequest, Image
 from gpuimg.errors import InputError, NothingFitsError
+from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Host
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.tables import KnownBad
+from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import at_least
 from gpuimg.payload import init
 from gpuimg.payload.installation import DRIVER_STUB
 from gpuimg.project.mounts import WORKSPACE
 from gpuimg.project.wishes import Wishes
 from gpuimg.storage import cache_folder
-from gpuimg.verify.gpu_access import fitting_cards
 
 _HOME = "/home/gpuimg"
 _LARGEST_CUDA_CACHE = 4 << 30
 
 
-def choose_cards(host: Host, target: Target, known_bad: Sequence[KnownBad], names: Sequence[str] | None) -> list[Card]:
+def choose_cards(tables: Tables, host: Host, target: Target, names: Sequence[str] | None) -> list[Card]:
     """With no names, those that fit. A card that was asked for by name is never left out."""
     if names is None:
-        cards, left_out = fitting_cards(host, target, known_bad)
+        cards, left_out = fitting_cards(tables, host, target)
         if left_out:
             say(f"Running {'without some GPUs' if cards else 'on the CPU'}: {'; '.join(left_out)}.")
     else:
         named = dict.fromkeys(_card_named(host, name) for name in names)
-        cards, left_out = fitting_cards(replace(host, cards=tuple(named), problem=None), target, known_bad)
+        cards, left_out = fitting_cards(tables, replace(host, cards=tuple(named), problem=None), target)
         if left_out:
             raise NothingFitsError(f"{'; '.join(left_out)}. Choose other cards with --gpus, or another target.")
+    # With --driver, the target was chosen for another driver than the one that runs it.
+    if cards and not target.caveat and (caveat := compatibility_note(target.stack, host.driver)):
+        say(caveat)
     return sorted(cards, key=lambda card: card.index)
 
 

@@ -1,4 +1,4 @@
-"""Which of the host's cards a stack may use, and whether the engine can hand them over."""
+"""Whether the engine can hand the host's cards to a container."""
 
 import io
 from collections.abc import Sequence
@@ -8,23 +8,8 @@ from gpuimg.engine.protocol import Container, Engine, GpuRequest
 from gpuimg.errors import GpuAccessError, ServiceError
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card, Host
-from gpuimg.matrix.resolve import Target
-from gpuimg.matrix.rules import obstacles
-from gpuimg.matrix.tables import KnownBad
 
 _START_SECONDS = 300
-
-
-def fitting_cards(host: Host, target: Target, known_bad: Sequence[KnownBad]) -> tuple[list[Card], list[str]]:
-    """The cards that the stack fits, those of the target first, and why the others are left out."""
-    fitting, reasons = [], [host.problem] if host.problem else []
-    for card in host.cards:
-        found = obstacles(target.stack, [card.capability], known_bad, driver=host.driver, allow_jit=target.jit)
-        if obstacle := next(found, None):
-            reasons.append(f"{target.stack.name} does not fit GPU {card.index}, {card.name}: {obstacle}")
-        else:
-            fitting.append(card)
-    return sorted(fitting, key=lambda card: card.capability not in target.gpu.capabilities), reasons
 
 
 def request_cards(engine: Engine, image_id: str, cards: Sequence[Card], host: Host) -> GpuRequest:

@@ -8,13 +8,14 @@ from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Container, Engine, GpuRequest, Image
 from gpuimg.errors import GpuRequiredError, ServiceError
+from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.payload.checks import Plan
 from gpuimg.verify.audit.gate import Gate
 from gpuimg.verify.delivery import payload_arguments, payload_program
-from gpuimg.verify.gpu_access import fitting_cards, request_cards
+from gpuimg.verify.gpu_access import request_cards
 from gpuimg.verify.receipt import RECEIPT_VERSION, CheckResult, Evidence, Receipt, receipts_for
 from gpuimg.verify.report import findings_of, read_checks
 
@@ -33,9 +34,9 @@ class SmokeTest:
 
     def run(self, engine: Engine, image: Image, target: Target, audit: Gate | None = None) -> Receipt:
         """An audit goes into the receipt, and one that rejected the image takes the test's place."""
-        cards, left_out = fitting_cards(self.host, target, self.matrix.tables.known_bad)
+        cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
         card = cards[0] if cards else None
-        notes = _notes(target, card, left_out)
+        notes = _notes(target, card, left_out, self.host.driver)
         checks: tuple[CheckResult, ...]
         if audit and not audit.passed:
             card, notes, checks = None, ["The audit rejected the image, so no smoke test ran."], ()
@@ -72,7 +73,7 @@ class SmokeTest:
 
     def refuse_if_gpu_lacking(self, target: Target) -> None:
         """Spares the build of an image whose test could only fail."""
-        cards, left_out = fitting_cards(self.host, target, self.matrix.tables.known_bad)
+        cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
         if self.require_gpu and not cards:
             raise GpuRequiredError(*findings_of([_no_gpu(f"{'; '.join(left_out)}.")], self.matrix)[:1])
 
@@ -95,7 +96,7 @@ class SmokeTest:
         return (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
 
     def _card(self, target: Target) -> Card | None:
-        return next(iter(fitting_cards(self.host, target, self.matrix.tables.known_bad)[0]), None)
+        return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)
 
     def _run_payload(
         self, engine: Engine, image: Image, target: Target, gpus: GpuRequest | None
@@ -120,12 +121,17 @@ def _evidence(target: Target, card: Card | None) -> Evidence:
     return "gpu-tested" if card and card.capability in target.gpu.capabilities else "cpu-tested"
 
 
-def _notes(target: Target, card: Card | None, left_out: list[str]) -> list[str]:
+def _notes(target: Target, card: Card | None, left_out: list[str], driver: str | None) -> list[str]:
     if card is None:
         return [f"No GPU ran the test: {'; '.join(left_out)}."]
+    notes = []
     if card.capability not in target.gpu.capabilities:
-        return [f"{card.name} ran the test, but is no {target.gpu.name} card, so the target is not gpu-tested."]
-    return []
+        notes.append(f"{card.name} ran the test, but is no {target.gpu.name} card, so the target is not gpu-tested.")
+    if left_out:
+        notes.append(f"Some GPUs were left out: {'; '.join(left_out)}.")
+    if caveat := compatibility_note(target.stack, driver):
+        notes.append(caveat)
+    return notes
 
 
 def base_notes(target: Target, pinned_base: str | None) -> list[str]:

@@ -5,6 +5,8 @@ import click
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table, target_fields
 from gpuimg.cli.selection import Selection
+from gpuimg.host import detect_host
+from gpuimg.matrix.resolve import left_out_notes
 
 
 @click.command("resolve")
@@ -15,20 +17,21 @@ from gpuimg.cli.selection import Selection
 def command(name: str | None, selection: Selection, as_json: bool) -> None:
     """Say which stack a target gets, why, and why not the others."""
     target = selection.target(name)
+    reasons = (*target.reasons, *left_out_notes(selection.matrix.tables, detect_host(), target))
     if as_json:
         passed_over = [{"stack": stack, "reason": reason} for stack, reason in target.passed_over.items()]
-        print_json(**target_fields(target), reasons=target.reasons, passed_over=passed_over)
+        print_json(**target_fields(target), reasons=reasons, passed_over=passed_over)
         return
     print_table(
         [
             ("Target", target.name),
             ("Stack", f"{target.stack.name}: {target.stack.summary}"),
             ("Base", target.base_image or "none (scratch)"),
-            ("Driver", f"{target.stack.min_driver} or later"),
+            ("Driver", f"{target.min_driver} or later"),
         ]
     )
     click.echo("\nWhy:")
-    for reason in target.reasons:
+    for reason in reasons:
         click.echo(f"  {reason}")
     if target.passed_over:
         click.echo("\nWhy not the others:")

@@ -82,7 +82,7 @@ def command(
         None if name else selection.project, RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus)
     )
     path = devcontainer_path(wishes.folder) if devcontainer else None
-    cards = choose_cards(host, target, selection.matrix.tables.known_bad, wishes.cards)
+    cards = choose_cards(selection.matrix.tables, host, target, wishes.cards)
 
     engine = open_engine(engine_choice)
     tag, image = selection.built_image(target, engine)

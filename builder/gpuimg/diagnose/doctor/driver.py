@@ -8,6 +8,7 @@ from pathlib import Path
 from gpuimg.diagnose.doctor.checks import Check, failed, text_of
 from gpuimg.diagnose.doctor.system import is_wsl
 from gpuimg.host import Driver, is_visible, names_card, visible_names
+from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
@@ -58,7 +59,9 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
         name, about = f"GPU {card.index}", f"{card.name}, capability {card.capability}"
         gpu = Gpu.of_capability(card.capability)
         possible = targets_for(matrix, gpu, None)
-        runnable = {target.stack.series for target in targets_for(matrix, gpu, driver.version)}
+        runnable = {target.stack.series: target for target in targets_for(matrix, gpu, driver.version)}
+        if stretched := [series for series, target in runnable.items() if target.caveat]:
+            about += f" (TensorFlow {', '.join(stretched)} by CUDA's minor-version compatibility)"
         if not possible:
             fix = "Use another card, or add a stack for this one with --matrix."
             yield failed(name, "unsupported-gpu-arch", f"{about}: no stack has machine code for it.", fix=fix)
@@ -79,8 +82,11 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
 
 
 def _lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
-    drivers = sorted({stack.min_driver for stack in matrix.stacks if stack.series == series}, key=numbers)
-    return next(driver for driver in drivers if try_resolve(matrix, Request(series, gpu, driver=driver)))
+    stacks = matrix.stacks_by_series[series]
+    drivers = {stack.min_driver for stack in stacks}
+    drivers |= {need_of_stack(matrix.tables, stack, gpu.capabilities).driver for stack in stacks}
+    fitting = (driver for driver in drivers if try_resolve(matrix, Request(series, gpu, driver=driver)))
+    return min(fitting, key=numbers)
 
 
 def check_visibility(driver: Driver) -> Iterator[Check]:

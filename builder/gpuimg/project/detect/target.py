@@ -6,7 +6,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.gpus import Host, families
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import Target, resolve, try_resolve
+from gpuimg.matrix.resolve import Target, left_out_notes, resolve, try_resolve
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import numbers
 from gpuimg.project.detect.weigh import ApiUse
@@ -33,8 +33,13 @@ def choose_target(matrix: Matrix, written_for: str, api_use: ApiUse, flags: Flag
     notes, series = request.notes, target.stack.series
     if series != written_for:
         where = f"{request.gpu.name} with nvcc" if request.devel else request.gpu.name
+        if request.driver and try_resolve(matrix, replace(request, driver=None)):
+            where += f" with driver {request.driver}"
         notes += (f"No stack runs TensorFlow {written_for} on {where}. {series} is the nearest that suits the code.",)
-    notes += (f"It builds on {target.base_image or 'no base'}, and needs driver {target.stack.min_driver} or later.",)
+    notes += (f"It builds on {target.base_image or 'no base'}, and needs driver {target.min_driver} or later.",)
+    if target.caveat:
+        notes += (target.caveat,)
+    notes += tuple(left_out_notes(matrix.tables, host, target))
     return Choice(_widest_name(matrix, request, target), target.stack, notes)
 
 

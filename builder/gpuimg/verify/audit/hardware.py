@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from gpuimg.findings import Finding
+from gpuimg.matrix.code import has_machine_code, has_ptx
+from gpuimg.matrix.drivers import COMPATIBILITY_COST, first_toolkit, need_of_build
 from gpuimg.matrix.gpus import Gpu
-from gpuimg.matrix.rules import has_machine_code, has_ptx, known_faults
-from gpuimg.matrix.tables import Tables, Toolkit
-from gpuimg.matrix.values import at_least, numbers, series_of
+from gpuimg.matrix.rules import known_faults
+from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.values import at_least, numbers
 from gpuimg.verify.audit.facts import Binary, Survey, TensorFlow
 from gpuimg.verify.audit.verdicts import NEEDS_JIT, undetermined
 
@@ -15,12 +17,13 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
     cuda, cudnn = survey.cuda, survey.loaded_version("cudnn")
     # A build with machine code for the card is not the stock wheel that a known-bad row speaks of.
     is_stock = tensorflow.is_from_pypi and not all(has_machine_code(tensorflow.code.sass, c) for c in gpu.capabilities)
-    if fault := next(known_faults(tables.known_bad, gpu.capabilities, cuda=cuda, cudnn=cudnn, stock=is_stock), None):
+    versions = {"series": tensorflow.series, "cuda": cuda, "cudnn": cudnn}
+    if fault := next(known_faults(tables.known_bad, gpu.capabilities, **versions, stock=is_stock), None):
         yield Finding(
-            id="unsupported-gpu-arch",
+            id=fault.finding,
             message=f"This is known not to work on {gpu.name}: {fault.reason}.",
             evidence=(f"TensorFlow {tensorflow.version}, CUDA {cuda}, cuDNN {cudnn}", f"source: {fault.source}"),
-            fix=way_out,
+            fix=f"{fault.fix} {way_out}" if fault.fix else way_out,
         )
     unusable, compiled_late = [], []
     for name, code in _binaries_that_count(survey, tensorflow, tables).items():
@@ -62,25 +65,21 @@ def stub_findings(survey: Survey, way_out: str) -> Iterator[Finding]:
             yield undetermined(message, fix=f"Take any `stubs` folder off the loader's path. {way_out}")
 
 
-def first_toolkit(tables: Tables, series: str | None) -> Toolkit | None:
-    """Binaries tell only their series of CUDA, so the first release of that sets the bar."""
-    releases = [row for row in tables.toolkits if series_of(row.name) == series]
-    return min(releases, key=lambda row: numbers(row.driver), default=None)
-
-
-def driver_findings(survey: Survey, driver: str, needs_jit: bool, tables: Tables, way_out: str) -> Iterator[Finding]:
+def driver_findings(
+    survey: Survey, tensorflow: TensorFlow, gpu: Gpu | None, driver: str, jit: bool, tables: Tables, way_out: str
+) -> Iterator[Finding]:
     toolkit = first_toolkit(tables, survey.cuda)
     if toolkit is None:
         message = f"The matrix does not know which driver CUDA {survey.cuda or 'of an unknown version'} needs."
         yield undetermined(message, fix="Add a row to `toolkits` in a --matrix file, or pass --driver any.")
+        return
+    stock_series = tensorflow.series if tensorflow.is_from_pypi else None
+    need = need_of_build(tables, toolkit, gpu.capabilities if gpu else (), stock_series=stock_series, jit=jit)
+    evidence = (f"the driver is {driver}; CUDA {toolkit.name} shipped with {toolkit.driver}",)
+    fix = f"Upgrade the driver to {max(need.driver, toolkit.driver, key=numbers)} or later. {way_out}"
+    if not at_least(driver, need.driver):
+        message = f"TensorFlow {tensorflow.version} on CUDA {survey.cuda} {need.refusal(driver)}."
+        yield Finding(id="driver-too-old", message=message, evidence=evidence, fix=fix)
     elif not at_least(driver, toolkit.driver):
-        floor = toolkit.floor or toolkit.driver
-        starts = at_least(driver, floor)
-        effect = f"starts on driver {driver}, but cannot compile PTX there" if starts else f"needs driver {floor}"
-        yield Finding(
-            id="driver-too-old",
-            severity="warning" if starts and not needs_jit else "error",
-            message=f"CUDA {survey.cuda} {effect}.",
-            evidence=(f"the driver is {driver}; CUDA {toolkit.name} shipped with {toolkit.driver}",),
-            fix=f"Upgrade the driver to {toolkit.driver} or later. {way_out}",
-        )
+        message = f"CUDA {survey.cuda} runs on driver {driver} by {COMPATIBILITY_COST}."
+        yield Finding(id="driver-too-old", severity="warning", message=message, evidence=evidence, fix=fix)

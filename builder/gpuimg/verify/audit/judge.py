@@ -77,5 +77,6 @@ def _hardware_findings(
     about_code = [*hardware.code_findings(survey, tensorflow, gpu, tables, way_out)] if gpu else []
     yield from about_code
     if driver:
-        yield from hardware.driver_findings(survey, driver, verdict_of(about_code) == "jit", tables, way_out)
+        jit = verdict_of(about_code) == "jit"
+        yield from hardware.driver_findings(survey, tensorflow, gpu, driver, jit, tables, way_out)
     yield from tool_findings(survey, tensorflow, gpu, driver, tables, way_out)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from gpuimg.findings import Finding
+from gpuimg.matrix.drivers import first_toolkit
 from gpuimg.matrix.gpus import Gpu
-from gpuimg.matrix.tables import Places, Tables
-from gpuimg.matrix.values import at_least, numbers
+from gpuimg.matrix.tables import Places, Tables, row_for_series
+from gpuimg.matrix.values import at_least
 from gpuimg.verify.audit.facts import Survey, TensorFlow, Tool
-from gpuimg.verify.audit.hardware import first_toolkit
 
 _WITHOUT = {
     "ptxas": "its first operations stall while the driver compiles instead",
@@ -20,8 +20,7 @@ _WITHOUT = {
 def tool_findings(
     survey: Survey, tensorflow: TensorFlow, gpu: Gpu | None, driver: str | None, tables: Tables, way_out: str
 ) -> Iterator[Finding]:
-    rows = [row for row in tables.tool_search if at_least(tensorflow.series or "999", row.name)]
-    row = max(rows, key=lambda row: numbers(row.name), default=None)
+    row = row_for_series(tables.tool_search, tensorflow.series or "999")
     for name, places in [("ptxas", row.ptxas), ("libdevice", row.libdevice)] if row else []:
         found = {tool.place: tool for tool in survey.tools if tool.name == name}
         used = next((found[place] for place in places if place in found), None)

@@ -1,0 +1,100 @@
+"""Which driver a TensorFlow needs on a GPU. `resolve`, `audit`, `doctor`, `test` and `run` all ask here.
+
+A CUDA release runs on the driver that it shipped with, its own. From CUDA 11 on it also runs on older drivers of its
+major, which NVIDIA calls minor-version compatibility. That covers machine code, but no PTX newer than the driver.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gpuimg.matrix.code import has_machine_code, needs_jit
+from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.tables import GeneratedKernels, Platform, Tables, Toolkit, row_for_series
+from gpuimg.matrix.values import at_least, numbers, series_of
+
+COMPATIBILITY_COST = (
+    "minor-version compatibility: XLA may compile more slowly, and a custom op needs machine code for the card"
+)
+
+
+@dataclass(frozen=True)
+class Need:
+    driver: str
+    cause: str = ""  # empty where this CUDA does not start on an older driver
+
+    def refusal(self, driver: str) -> str:
+        because = f", because {self.cause}" if self.cause else ""
+        return f"needs driver {self.driver} or later, not {driver}{because}"
+
+
+def first_toolkit(tables: Tables, cuda: str | None) -> Toolkit | None:
+    """The first release of a series of CUDA. Later patches bring no new PTX and no new floor."""
+    releases = [row for row in tables.toolkits if cuda and series_of(row.name) == series_of(cuda)]
+    return min(releases, key=lambda row: numbers(row.driver), default=None)
+
+
+def need_of_build(
+    tables: Tables, toolkit: Toolkit, capabilities: Sequence[str], *, stock_series: str | None, jit: bool
+) -> Need:
+    """The oldest driver on which a TensorFlow works by minor-version compatibility."""
+    needs = [Need(toolkit.floor or toolkit.driver)]
+    if jit:
+        needs.append(Need(toolkit.driver, "an older driver cannot compile PTX of this CUDA"))
+    generated = row_for_series(tables.generated_kernels, stock_series) if stock_series else None
+    for capability in capabilities:
+        needs += _to_know_the_card(tables, toolkit, capability)
+        if generated and not has_machine_code(generated.sass, capability):
+            needs += _to_compile(tables, generated, capability)
+    return max(needs, key=lambda need: numbers(need.driver))
+
+
+def _to_know_the_card(tables: Tables, toolkit: Toolkit, capability: str) -> Iterator[Need]:
+    for row in tables.toolkits:
+        if capability in row.first_for and at_least(toolkit.driver, row.driver):
+            yield Need(row.driver, f"no older driver knows capability {capability}")
+
+
+def _to_compile(tables: Tables, generated: GeneratedKernels, capability: str) -> Iterator[Need]:
+    able = [row.driver for row in tables.toolkits if row.ptx and at_least(row.ptx, generated.ptx_version)]
+    if able:
+        cause = f"on capability {capability} the driver must compile kernels from PTX {generated.ptx_version}"
+        yield Need(min(able, key=numbers), cause)
+
+
+def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> Need:
+    toolkit, platform = first_toolkit(tables, stack.cuda), _platform_of(tables, stack)
+    if toolkit is None:
+        return Need(stack.min_driver)
+    stock_series = None if stack.base == "ngc" else stack.series
+    need = need_of_build(tables, toolkit, capabilities, stock_series=stock_series, jit=needs_jit(stack, capabilities))
+    if platform and platform.min_driver and not at_least(need.driver, platform.min_driver):
+        need = Need(platform.min_driver)
+    return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)
+
+
+def base_demand(tables: Tables, stack: Stack, driver: str) -> str | None:
+    """The driver that an nvidia/cuda image demands through NVIDIA_REQUIRE_CUDA, if it is newer than this one."""
+    toolkit = first_toolkit(tables, stack.cuda) if stack.base == "cuda" else None
+    if toolkit and not at_least(driver, toolkit.driver):
+        return toolkit.driver
+    return None
+
+
+def base_makes_exception(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str) -> bool:
+    """Such an image admits data-centre cards on some older branches of the driver."""
+    platform = _platform_of(tables, stack)
+    rows = [row for row in tables.cards if row.capability in capabilities]
+    in_data_centres = bool(rows) and all(row.data_centre for row in rows)
+    return in_data_centres and platform is not None and driver.partition(".")[0] in platform.data_centre_drivers
+
+
+def compatibility_note(stack: Stack, driver: str | None) -> str | None:
+    """What it costs to run a stack on a driver older than its own."""
+    if driver is None or at_least(driver, stack.min_driver):
+        return None
+    return f"Driver {driver} is older than this stack's own, {stack.min_driver}, so it runs by {COMPATIBILITY_COST}."
+
+
+def _platform_of(tables: Tables, stack: Stack) -> Platform | None:
+    names = next((wheel.platforms for wheel in tables.wheels if wheel.name == f"tf{stack.series}"), ())
+    return next((row for row in tables.platforms if row.name in names and row.image == stack.image), None)

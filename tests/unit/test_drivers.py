@@ -1,0 +1,133 @@
+"""Drivers older than a stack's own: which are admitted, and that every command says the same."""
+
+import json
+import re
+
+import pytest
+
+from environments import Environment, compile_so
+from gpuimg.errors import NothingFitsError
+from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.load import load_matrix
+from gpuimg.matrix.request import Flags, parse_request
+from gpuimg.matrix.resolve import resolve
+from gpuimg.project.container import choose_cards
+
+COST = "minor-version compatibility: XLA may compile more slowly"
+
+
+def target(matrix, name, **flags):
+    return resolve(matrix, parse_request(matrix.tables, name, Flags(**flags), Host()))
+
+
+@pytest.mark.parametrize(
+    ("asked", "driver", "name", "min_driver"),
+    [
+        ("tf2.19-a100", "535.183.01", "tf2.19-sm80-scratch", "525.60.13"),
+        ("tf2.19-rtx4090", "550", "tf2.19-sm89-scratch", "525.60.13"),
+        ("tf2.22-ampere", "525.60.13", "tf2.22-ampere-scratch", "525.60.13"),
+        ("tf2.13-a100", "470", "tf2.13-sm80-scratch", "455.23"),  # for kernels in PTX 7.1
+        ("tf2.16-h100", "535.183.01", "tf2.16-sm90", "535.54.03"),  # its base asks only for CUDA 12.2
+        ("tf2.18-h100", "550", "tf2.18-sm90-scratch", "545.23.06"),
+        ("tf2.15-h100", "535", "tf2.15-sm90", "525.60.13"),
+        ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "535"),
+    ],
+)
+def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(matrix, asked, driver, name, min_driver):
+    chosen = target(matrix, asked, driver=driver)
+    assert (chosen.name, chosen.min_driver) == (name, min_driver)
+    assert COST in chosen.caveat
+    assert chosen.caveat in chosen.reasons
+
+
+@pytest.mark.parametrize(
+    ("asked", "driver", "stack"),
+    [
+        ("tf2.19-a100", "555.58", "tf2.19-scratch"),
+        ("tf2.19-a100", "570", "tf2.19-cuda"),
+        ("tf1.15-a100", "525.60.13", "tf1.15-ngc22.12"),
+    ],
+)
+def test_a_stack_whose_own_driver_is_met_comes_first(matrix, asked, driver, stack):
+    chosen = target(matrix, asked, driver=driver)
+    assert (chosen.stack.name, chosen.caveat, chosen.min_driver) == (stack, None, chosen.stack.min_driver)
+
+
+@pytest.mark.parametrize(
+    ("asked", "driver", "reason"),
+    [
+        ("tf2.19-a100", "470", "needs driver 525.60.13 or later, not 470"),
+        ("tf2.19-h100", "550", "needs driver 555.42.02 or later, not 550, because on capability 9.0 the driver must"),
+        ("tf2.17-h100-scratch", "535", "compile kernels from PTX 8.3"),
+        ("tf2.15-h100-scratch-jit", "525", "an older driver cannot compile PTX"),
+        ("tf2.17-blackwell", "550", "no older driver knows capability 10.0"),
+        ("tf2.19-rtx4090-cuda", "535", "NVIDIA's image may refuse to start on driver 535"),
+        ("tf2.19-a100-devel", "545", "NVIDIA's image may refuse to start on driver 545"),
+        ("tf2.4-a100-scratch", "450.51.06", "needs driver 450.80.02"),
+        ("tf2.1-turing-scratch", "440", "needs driver 450.80.02"),
+    ],
+)
+def test_what_minor_version_compatibility_does_not_cover(matrix, asked, driver, reason):
+    with pytest.raises(NothingFitsError, match=re.escape(reason)):
+        target(matrix, asked, driver=driver)
+
+
+def test_a_platforms_own_floor_is_never_relaxed(tmp_path):
+    row = {"name": "scratch-12.5.1", "cuda": "12.5.1", "cudnn": "9.3.0", "min_driver": "550.54.14", "source": "a test"}
+    path = tmp_path / "matrix.yaml"
+    path.write_text(json.dumps({"version": 1, "platforms": [row | {"cublas_sass": ["8.0"], "cudnn_sass": ["8.0"]}]}))
+    assert target(load_matrix([path]), "tf2.19-a100-scratch", driver="550").min_driver == "550.54.14"
+    with pytest.raises(NothingFitsError, match=r"needs driver 550\.54\.14"):
+        target(load_matrix([path]), "tf2.19-a100-scratch", driver="535")
+
+
+def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matrix, capsys):
+    cards = [Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(["8.0", "9.0"])]
+    chosen = target(matrix, "tf2.19-ampere", driver="any")
+    assert choose_cards(matrix.tables, Host(tuple(cards), "535.183.01"), chosen, None) == cards[:1]
+    said = capsys.readouterr().err
+    assert "does not fit GPU 1, card 1: it needs driver 555.42.02" in said
+    assert COST in said
+
+
+@pytest.mark.parametrize(("capability", "fits"), [(80, True), (89, True), (90, False)])
+def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tmp_path, capability, fits):
+    host, name = gpuimg.with_cards(capability, driver="535.183.01"), f"tf2.19-sm{capability}-scratch"
+    assert (COST in host("resolve", "tf2.19", exits=0 if fits else 3).stdout) is fits
+
+    doctor = json.loads(host.start("doctor", "--json").communicate()[0])
+    [card] = [check for check in doctor["checks"] if check["name"] == "GPU 0"]
+    assert (name in doctor["targets"], card["status"]) == (fits, "fine" if fits else "warning")
+    assert "minor-version compatibility" in card["detail"]
+
+    (tmp_path / "requirements.txt").write_text("tensorflow==2.19.1\n")
+    init = host.json("init", tmp_path, "--dry-run")
+    assert init["target"].startswith("tf2.19-") is fits
+    assert (COST if fits else "No stack runs TensorFlow 2.19 on sm90 with driver 535.183.01") in " ".join(init["notes"])
+
+    environment, code = Environment(tmp_path, host), "60 70 80 89 90"
+    environment.tensorflow("2.19.1", cuda="12.5", sass=code, ptx="90")
+    environment.toolkit(12050, sass=code)
+    environment.cudnn((8, 9, 7), sass=code)
+    answer = environment.audit(f"--gpu={capability}", verdict="native" if fits else "broken")
+    assert (COST if fits else "PTX 8.5") in answer["findings"][0]["message"]
+
+
+def test_resolve_and_init_name_a_card_that_the_target_leaves_out(gpuimg, tmp_path):
+    host = gpuimg.with_cards(35, 86)
+    (tmp_path / "requirements.txt").write_text("tensorflow==2.19.1\n")
+    for output in (host("resolve", "tf2.19").stdout, host("init", tmp_path, "--dry-run").stdout):
+        assert "does not fit GPU 0, Stand-in sm35: no machine code" in output
+
+
+@pytest.mark.parametrize(
+    ("minor", "verdict", "expected"), [(5, "broken", [("cudnn-version-mismatch", True)]), (24, "native", [])]
+)
+def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(gpuimg, matrix, tmp_path, minor, verdict, expected):
+    environment = Environment(tmp_path, gpuimg)
+    environment.tensorflow("2.21.0", cuda="12.5", cudnn=9, sass="60 70 80 89 90", ptx="90")
+    environment.cudnn((9, minor, 1))
+    for part in next(row.parts for row in matrix.tables.cudnn_parts if row.name == "9"):
+        compile_so(environment.lib / f"libcudnn_{part}.so.9")
+    findings = environment.audit("--gpu=a100", verdict=verdict)["findings"]
+    assert [(found["id"], "nvidia-cudnn-cu12==9.24.0.43" in found["fix"]) for found in findings] == expected
