@@ -9,7 +9,7 @@ from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
-from gpuimg.verify.evidence import SHIPPED_RECEIPTS, Record
+from gpuimg.verify.swept import SHIPPED_RECEIPTS, Record
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
 HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver from", "GPUs and evidence")
@@ -45,7 +45,7 @@ def row_of(targets: Sequence[Target], record: Record) -> Sequence[str]:
 
 def sections() -> Iterator[str]:
     matrix = load_matrix()
-    record = Record(matrix, [SHIPPED_RECEIPTS])
+    record = Record([SHIPPED_RECEIPTS])
     yield INTRODUCTION
     for base, title in {"scratch": "No base image", "cuda": "`nvidia/cuda`", "ngc": "NGC"}.items():
         names = sorted({stack.base_name for stack in matrix.stacks if stack.base == base})

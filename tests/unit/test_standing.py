@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuimg.errors import InputError, RefusedError
 from gpuimg.locking.lock import fingerprint, read_lock
-from gpuimg.registry.evidence import standing
+from gpuimg.verify.evidence import standing, with_evidence
 from gpuimg.verify.receipt import CheckResult
 from gpuimg.verify.take_back import Subject, take_back
 from receipts import NO_GPU, receipt, target_named
@@ -18,9 +18,9 @@ LOCK = read_lock(ROOT / "locks/tf2.6-scratch.lock")
 IMAGE = receipt().image_id
 
 
-def audit(target, status, **verdicts):
+def audit(target, status, verdict="native", **verdicts):
     check = CheckResult(name="audit", layer="image", status=status, detail="", seconds=0)
-    return receipt(target=target.name, passed=status == "passed", checks=(check,), verdicts=verdicts)
+    return receipt(target=target.name, passed=status == "passed", checks=(check,), verdict=verdict, verdicts=verdicts)
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,21 @@ def audit(target, status, **verdicts):
         ([audit(TURING, "passed", ampere="native", hopper="broken"), receipt()], "cpu-tested"),
         ([audit(TURING, "passed", ampere="broken"), receipt()], "failed"),
         ([audit(TURING, "passed", ampere="jit"), receipt()], "failed"),
+        ([audit(TURING, "passed", ampere="unknown"), receipt()], "declared"),
+        ([audit(AMPERE, "passed", "unknown"), receipt()], "declared"),
+        ([audit(AMPERE, "passed", "unknown"), receipt(capability="8.6")], "gpu-tested"),
         ([audit(TURING, "passed", ampere="jit"), audit(AMPERE, "passed")], "audited"),
     ],
 )
 def test_what_receipts_show_for_ampere(receipts, expected):
     found = standing(AMPERE, receipts)
     assert ("failed" if found.failed else found.evidence) == expected
+
+
+@pytest.mark.parametrize(("verdict", "expected"), [("native", "cpu-tested"), ("unknown", "declared")])
+def test_a_new_receipt_claims_no_more_than_the_images_audit_allows(verdict, expected):
+    stated = with_evidence(receipt(minute=1), AMPERE, [audit(AMPERE, "passed", verdict)])
+    assert (stated.evidence, "adds no evidence" in " ".join(stated.notes)) == (expected, verdict == "unknown")
 
 
 def test_one_card_of_a_family_leaves_the_other_capability_not_run():

@@ -12,12 +12,15 @@ from gpuimg.locking.store import keep, stored_lock
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.verify.evidence import Record, sweep_file
+from gpuimg.verify.evidence import standing
+from gpuimg.verify.receipt import CheckResult, read_receipt
 from gpuimg.verify.smoke import SmokeTest
+from gpuimg.verify.swept import Record, sweep_file
 from receipts import NO_GPU, receipt
 from support import ROOT
 
-VERDICTS = {"turing": "native", "ampere": "native", "volta": "unknown"}
+VERDICTS = {"turing": "native", "ampere": "native", "volta": "unknown", "ada": "broken", "maxwell": "native"}
+AUDIT = CheckResult(name="audit", layer="image", status="passed", detail="", seconds=0)
 DIGEST = f"sha256:{'a' * 64}"
 
 
@@ -32,12 +35,13 @@ def target(matrix):
 
 
 @pytest.fixture
-def evidence(matrix, target, tmp_path):
+def evidence(target, tmp_path):
     def after_a_sweep(swept, asked, *, lock_changes=(), **fields):
         lock = replace(stored_lock(target(swept).stack, target(swept).base_image), **dict(lock_changes))
-        made = receipt(lock=f"sha256:{fingerprint(lock)}", base_image=lock.pinned_base, verdicts=VERDICTS, **fields)
+        made = receipt(lock=f"sha256:{fingerprint(lock)}", base_image=lock.pinned_base, **fields)
+        made = replace(made, target=swept, verdict="native", verdicts=VERDICTS, checks=(AUDIT, *made.checks))
         made.save(sweep_file(tmp_path, target(swept), made.gpu))
-        return Record(matrix, [tmp_path]).evidence(target(asked))
+        return Record([tmp_path]).evidence(target(asked))
 
     return after_a_sweep
 
@@ -58,6 +62,15 @@ def test_evidence_is_never_rounded_up(evidence, asked, fields, expected):
     assert evidence("tf2.6-ampere-scratch", asked, **fields) == expected
 
 
+@pytest.mark.parametrize(
+    ("gpu", "expected"), [("sm86", "cpu-tested"), ("sm89", "declared"), ("sm70", "declared"), ("sm50", "declared")]
+)
+def test_list_and_publish_give_a_card_the_same_evidence(evidence, target, tmp_path, gpu, expected):
+    listed = evidence("tf2.6-turing-scratch", f"tf2.6-{gpu}-scratch")
+    published = standing(target(f"tf2.6-{gpu}-scratch"), [read_receipt(tmp_path / "tf2.6-scratch-cpu.json")])
+    assert (listed, published.evidence, bool(published.failed)) == (expected, expected, gpu == "sm89")
+
+
 def test_a_damaged_receipt_is_passed_over(evidence, tmp_path, capsys):
     (tmp_path / "tf2.6-scratch-sm75.json").write_text('{"version": 1, "gpu')
     assert evidence("tf2.6-ampere-scratch", "tf2.6-ampere-scratch") == "cpu-tested"
@@ -69,11 +82,11 @@ def test_a_receipt_counts_on_nvidias_base_and_not_on_another(evidence):
     assert evidence("tf2.6-ampere", "tf2.6-ampere", lock_changes={"base_image": "stand-in"}) == "declared"
 
 
-def test_evidence_lapses_when_the_lock_changes(matrix, evidence, target, tmp_path):
+def test_evidence_lapses_when_the_lock_changes(evidence, target, tmp_path):
     assert evidence("tf1.15-turing", "tf1.15-turing") == "cpu-tested"
     lock = stored_lock(target("tf1.15-turing").stack, None)
     keep(replace(lock, layers=replace(lock.layers, tensorflow=lock.layers.tensorflow[1:])))
-    assert Record(matrix, [tmp_path]).evidence(target("tf1.15-turing")) == "declared"
+    assert Record([tmp_path]).evidence(target("tf1.15-turing")) == "declared"
 
 
 def test_a_shared_receipt_does_not_identify_the_card():

@@ -14,7 +14,7 @@ from gpuimg.findings import printable
 from gpuimg.matrix.resolve import Target
 
 if TYPE_CHECKING:
-    from gpuimg.registry.evidence import Standing
+    from gpuimg.verify.evidence import Standing
 
 RECEIPTS = click.Path(path_type=Path)
 

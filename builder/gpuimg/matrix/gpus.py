@@ -58,6 +58,11 @@ def families(tables: Tables) -> list[Gpu]:
     return sorted(map(Gpu.of_family, tables.families), key=lambda gpu: numbers(gpu.capabilities[0]))
 
 
+def family_of(tables: Tables, gpu: Gpu) -> str | None:
+    names = [family.name for family in tables.families if set(gpu.capabilities) <= set(family.capabilities)]
+    return gpu.name if gpu.name in names else next(iter(names), None)
+
+
 def parse_gpu(tables: Tables, text: str) -> Gpu:
     typed = text.strip().lower()
     for family in families(tables):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.code import needs_jit
 from gpuimg.matrix.drivers import base_demand, base_makes_exception, compatibility_note, need_of_stack
-from gpuimg.matrix.gpus import Card, Gpu, Host, families
+from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.rules import obstacles
@@ -19,6 +19,7 @@ from gpuimg.matrix.values import at_least, numbers
 class Target:
     name: str
     gpu: Gpu
+    family: str | None  # the one that has all of the GPU's capabilities
     stack: Stack
     base_image: str | None
     devel: bool
@@ -55,6 +56,7 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
     return Target(
         name="-".join([f"tf{stack.series}", request.gpu.name, *suffixes]),
         gpu=request.gpu,
+        family=family_of(matrix.tables, request.gpu),
         stack=stack,
         base_image=_base_image(stack, request),
         devel=request.devel,

@@ -12,11 +12,11 @@ from gpuimg.locking.lock import Lock, format_lock
 from gpuimg.matrix.resolve import Target
 from gpuimg.registry import artifacts
 from gpuimg.registry.artifacts import Artifact
-from gpuimg.registry.evidence import EVIDENCE_VERSION, Standing, shows_something, standing
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import immutable_tag, release_tags, staging_tag
+from gpuimg.verify.evidence import EVIDENCE_VERSION, Standing, shows_something, standing
 from gpuimg.verify.receipt import Receipt
 
 

@@ -1,58 +1,114 @@
-"""What the receipts of sweeps show of a target. A receipt counts only while its stack's lock is unchanged."""
+"""What an image's receipts show for one target. Every command takes its evidence from here, and never rounds it up."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
-from gpuimg.locking.lock import fingerprint
-from gpuimg.locking.store import stored_lock
-from gpuimg.matrix.gpus import Card, Gpu, families
-from gpuimg.matrix.load import Matrix
+from gpuimg.findings import Verdict
 from gpuimg.matrix.resolve import Target
-from gpuimg.storage import DATA, cache_root
-from gpuimg.verify.receipt import Evidence, Receipt, readable_receipts
+from gpuimg.verify.receipt import CheckResult, Evidence, Receipt
 
-SHIPPED_RECEIPTS = DATA / "receipts"
-
-
-def swept_folder() -> Path:
-    return cache_root() / "sweep"
+EVIDENCE_VERSION = 1
 
 
-def sweep_file(folder: Path, target: Target, card: Card | None) -> Path:
-    """One for each image and kind of card."""
-    ran_on = Gpu.of_capability(card.capability).name if card else "cpu"
-    return folder / f"{target.stack.name}{'-devel' * target.devel}-{ran_on}.json"
+class Standing(msgspec.Struct, frozen=True, kw_only=True):
+    target: str
+    evidence: Evidence
+    ran: tuple[str, ...]
+    not_run: tuple[str, ...]
+    failed: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
-class Record:
-    """The passing receipts in some folders."""
+def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
+    """The last audit for each target counts, and the last smoke test on each capability and on the CPU."""
+    ordered = sorted(receipts, key=lambda receipt: receipt.time)
+    audits = {receipt.target: (receipt, check) for receipt in ordered for check in receipt.checks if _is_audit(check)}
+    tests = {_capability(receipt): receipt for receipt in ordered if _ran_smoke_test(receipt)}
+    passes = {capability: receipt for capability, receipt in tests.items() if _passed(receipt)}
+    audited = [name for name, (_, check) in audits.items() if check.status == "passed"]
+    # An image that the audit rejects for one GPU may be sound for another.
+    rejected = [name for name in audits if name not in audited and (name == target.name or not audited)]
+    failed = [f"the audit for {name}: {_faults(audits[name][0])}" for name in rejected]
+    verdict = _verdict(target, {name: audits[name][0] for name in audited})
+    if target.name not in audits and (verdict == "broken" or (verdict == "jit" and not target.allow_jit)):
+        failed.append(f"the audit, whose verdict for {target.family} is {verdict}")
+    failed += [f"{_describe(receipt)}: {_faults(receipt)}" for receipt in tests.values() if not _passed(receipt)]
+    own = [receipt for capability, receipt in passes.items() if capability in target.gpu.capabilities]
+    # A run elsewhere speaks for the target's GPU only where no audit leaves that GPU in doubt.
+    in_doubt = bool(audits) and not (verdict == "native" or (verdict == "jit" and target.jit))
+    notes = [note for receipt in (own or [*passes.values()])[-1:] for note in receipt.notes]
+    evidence: Evidence = "declared"
+    if own:
+        evidence = "gpu-tested"
+    elif passes and not in_doubt:
+        evidence = "cpu-tested"
+    elif target.name in audited and not in_doubt:
+        evidence = "audited"
+    return Standing(
+        target=target.name,
+        evidence="declared" if failed else evidence,
+        ran=(*(f"the audit for {name}" for name in audited), *map(_describe, passes.values())),
+        not_run=tuple(_not_run(target, list(audits), list(tests))),
+        failed=tuple(failed),
+        notes=tuple(notes),
+    )
 
-    def __init__(self, matrix: Matrix, folders: Iterable[Path]) -> None:
-        self._families = families(matrix.tables)
-        self._paths = [path for folder in folders for path in sorted(folder.glob("tf*.json"))]
-        self._current: dict[tuple[str, str | None], list[Receipt]] = {}
 
-    def receipts(self, target: Target) -> list[Receipt]:
-        key = target.stack.name, target.base_image
-        if key not in self._current:
-            receipts = readable_receipts(path for path in self._paths if path.name.startswith(f"{target.stack.name}-"))
-            self._current[key] = [receipt for receipt in receipts if receipt.passed and _is_current(receipt, target)]
-        return self._current[key]
-
-    def evidence(self, target: Target) -> Evidence:
-        """A run on the CPU counts for the families on which the same image's audit found it to work."""
-        receipts, wanted = self.receipts(target), set(target.gpu.capabilities)
-        if any(receipt.gpu and receipt.gpu.capability in wanted for receipt in receipts):
-            return "gpu-tested"
-        names = [family.name for family in self._families if wanted <= set(family.capabilities)]
-        verdicts = {receipt.verdicts.get(name) for receipt in receipts for name in names}
-        return "cpu-tested" if "native" in verdicts or (target.jit and "jit" in verdicts) else "declared"
+def shows_something(receipt: Receipt) -> bool:
+    """A receipt that only says that there was no GPU to test on is about the machine, not the image."""
+    return _ran_smoke_test(receipt) or any(map(_is_audit, receipt.checks))
 
 
-def _is_current(receipt: Receipt, target: Target) -> bool:
-    """Shipped locks hold no base's digest, so the receipt supplies it."""
-    lock = stored_lock(target.stack, target.base_image)
-    digest = (receipt.base_image or "").partition("@")[2] or None
-    return lock is not None and receipt.lock == f"sha256:{fingerprint(replace(lock, base_digest=digest))}"
+def with_evidence(receipt: Receipt, target: Target, earlier: Sequence[Receipt] = ()) -> Receipt:
+    """States in a new receipt what its run shows, in the light of the image's earlier audits."""
+    audits = [replace(other, checks=tuple(filter(_is_audit, other.checks))) for other in earlier]
+    evidence = standing(target, [*audits, receipt]).evidence
+    if receipt.passed and evidence == "declared":
+        note = f"The test passed, but no audit has found the image fit for {target.gpu.name}, so it adds no evidence."
+        return replace(receipt, evidence=evidence, notes=(*receipt.notes, note))
+    return replace(receipt, evidence=evidence)
+
+
+def _verdict(target: Target, audits: Mapping[str, Receipt]) -> Verdict | None:
+    """That of the target's own audit. An audit for another target has judged every family too."""
+    if target.name in audits:
+        return audits[target.name].verdict
+    latest = max(audits.values(), key=lambda receipt: receipt.time, default=None)
+    return latest.verdicts.get(target.family) if latest and target.family else None
+
+
+def _capability(receipt: Receipt) -> str | None:
+    return receipt.gpu.capability if receipt.gpu else None
+
+
+def _is_audit(check: CheckResult) -> bool:
+    return check.name == "audit"
+
+
+def _ran_smoke_test(receipt: Receipt) -> bool:
+    return any(not _is_audit(check) and check.finding != "gpu-required" for check in receipt.checks)
+
+
+def _passed(receipt: Receipt) -> bool:
+    return receipt.passed and all(check.status != "failed" for check in receipt.checks)
+
+
+def _describe(receipt: Receipt) -> str:
+    card = receipt.gpu
+    where = f"{card.name} (capability {card.capability}, driver {receipt.driver or 'unknown'})" if card else "the CPU"
+    return f"the smoke test on {where}, {receipt.time:%Y-%m-%d}"
+
+
+def _faults(receipt: Receipt) -> str:
+    return ", ".join(check.finding or check.name for check in receipt.checks if check.status == "failed") or "failed"
+
+
+def _not_run(target: Target, audited: Sequence[str], tested: Sequence[str | None]) -> Iterator[str]:
+    if target.name not in audited:
+        yield f"the audit for {target.name}"
+    if not tested:
+        yield "the smoke test on the CPU"
+    if untested := [capability for capability in target.gpu.capabilities if capability not in tested]:
+        yield f"the smoke test on a GPU of capability {' or '.join(untested)}"

@@ -15,8 +15,9 @@ from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.payload.checks import Plan
 from gpuimg.verify.audit.gate import Gate
 from gpuimg.verify.delivery import payload_arguments, payload_program
+from gpuimg.verify.evidence import with_evidence
 from gpuimg.verify.gpu_access import request_cards
-from gpuimg.verify.receipt import RECEIPT_VERSION, CheckResult, Evidence, Receipt, receipts_for
+from gpuimg.verify.receipt import RECEIPT_VERSION, CheckResult, Receipt, receipts_for
 from gpuimg.verify.report import findings_of, read_checks
 
 STALL_SECONDS = 180
@@ -59,7 +60,7 @@ class SmokeTest:
             base_image=image.labels.get("gpuimg.base") or None,
             engine=engine.name,
             passed=passed,
-            evidence=_evidence(target, card) if passed else "declared",
+            evidence="declared",
             verdict=audit.verdict if audit else None,
             verdicts=audit.verdicts if audit else {},
             gpu=card,
@@ -68,6 +69,7 @@ class SmokeTest:
             checks=(audit.check, *checks) if audit else checks,
             findings=findings,
         )
+        receipt = with_evidence(receipt, target, receipts_for(image.id))
         receipt.save()
         return receipt
 
@@ -90,10 +92,10 @@ class SmokeTest:
                 return receipt
         return None
 
-    def ran_on_same_kind(self, receipt: Receipt, target: Target) -> bool:
-        """Whether a test here would run on the kind of card, or the CPU, that the receipt's ran on."""
+    def passed_on_same_kind(self, receipt: Receipt, target: Target) -> bool:
+        """Whether the receipt's test passed on the kind of card, or the CPU, that a test here would run on."""
         card = self._card(target)
-        return (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
+        return receipt.passed and (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
 
     def _card(self, target: Target) -> Card | None:
         return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)
@@ -114,11 +116,6 @@ class SmokeTest:
         if result.returncode == ENGINE_FAILED:
             raise ServiceError(f"{engine.name} could not start the test: {result.stderr.strip()}\nCheck the engine.")
         return read_checks(result)
-
-
-def _evidence(target: Target, card: Card | None) -> Evidence:
-    """Evidence is never rounded up: a run on a T4 says nothing about Ampere."""
-    return "gpu-tested" if card and card.capability in target.gpu.capabilities else "cpu-tested"
 
 
 def _notes(target: Target, card: Card | None, left_out: list[str], driver: str | None) -> list[str]:

@@ -16,7 +16,16 @@ from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.rules import obstacles
 from gpuimg.matrix.values import Capability
 from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
-from gpuimg.verify.receipt import RECEIPT_VERSION, CheckResult, Moment, Receipt, convert_fields, read_fields
+from gpuimg.verify.evidence import with_evidence
+from gpuimg.verify.receipt import (
+    RECEIPT_VERSION,
+    CheckResult,
+    Moment,
+    Receipt,
+    convert_fields,
+    read_fields,
+    receipts_for,
+)
 from gpuimg.verify.report import findings_of
 from gpuimg.verify.smoke import base_notes
 
@@ -102,8 +111,7 @@ def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matr
         findings = findings_of(report.checks, matrix)
     except KeyError as error:
         raise InputError(f"{path} names the finding {error}, which this gpuimg does not know. Upgrade it.") from error
-    on_own_card = card is not None and card.capability in target.gpu.capabilities
-    return Receipt(
+    receipt = Receipt(
         version=RECEIPT_VERSION,
         gpuimg=__version__,
         time=report.time,
@@ -114,10 +122,11 @@ def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matr
         base_image=lock.pinned_base,
         engine="self-test",
         passed=passed,
-        evidence="declared" if not passed else "gpu-tested" if on_own_card else "cpu-tested",
+        evidence="declared",
         gpu=card,
         driver=report.driver,
         notes=notes,
         checks=report.checks,
         findings=findings,
     )
+    return with_evidence(receipt, target, receipts_for(receipt.image_id))

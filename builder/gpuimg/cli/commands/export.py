@@ -42,9 +42,9 @@ def command(
     """
     from gpuimg.engine.select import open_engine
     from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
-    from gpuimg.registry.evidence import standing
     from gpuimg.registry.export import export_image
     from gpuimg.registry.tags import target_tag
+    from gpuimg.verify.evidence import standing
     from gpuimg.verify.receipt import receipts_for
 
     target = built_target(selection, name)

@@ -24,10 +24,10 @@ def command(globs: tuple[str, ...], selection: Selection, as_json: bool) -> None
 
     A GLOB such as 'tf1.*' or '*-ampere' narrows the grid.
     """
-    from gpuimg.verify.evidence import SHIPPED_RECEIPTS, Record, swept_folder
+    from gpuimg.verify.swept import SHIPPED_RECEIPTS, Record, swept_folder
 
     matrix, flags, host = selection.matrix, selection.flags, detect_host()
-    targets, record = grid(matrix, flags, host, globs), Record(matrix, [SHIPPED_RECEIPTS, swept_folder()])
+    targets, record = grid(matrix, flags, host, globs), Record([SHIPPED_RECEIPTS, swept_folder()])
     evidence = {target.name: record.evidence(target) for target in targets}
     if as_json:
         print_json(targets=[target_fields(target) | {"evidence": evidence[target.name]} for target in targets])

@@ -34,10 +34,10 @@ def command(
     With no TARGET, the project's image.
     """
     from gpuimg.engine.select import open_engine
-    from gpuimg.registry.evidence import standing
     from gpuimg.registry.pull import bring, by_digest, by_target, tags_of_image
     from gpuimg.registry.repository import Repository
     from gpuimg.registry.settings import choose_registry
+    from gpuimg.verify.evidence import standing
 
     repository, target = Repository(choose_registry(registry, config_file)), built_target(selection, name)
     published = by_digest(repository, digest, [target]) if digest else by_target(repository, selection.matrix, target)

@@ -25,8 +25,8 @@ def command(name: str | None, selection: Selection, paths: tuple[Path, ...], eng
     With no TARGET, the project's image.
     """
     from gpuimg.engine.select import open_engine
-    from gpuimg.registry.evidence import standing
     from gpuimg.registry.releases import required_lock
+    from gpuimg.verify.evidence import standing
     from gpuimg.verify.receipt import receipts_for
     from gpuimg.verify.take_back import Subject, take_back
 

@@ -45,13 +45,13 @@ def command(
     from gpuimg.image.sweep import Leftovers
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
-    from gpuimg.verify.evidence import Record, sweep_file, swept_folder
     from gpuimg.verify.smoke import SmokeTest
+    from gpuimg.verify.swept import Record, sweep_file, swept_folder
 
     folder, targets = out or swept_folder(), _targets(selection, globs, require_gpu)
     smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)
-    record, batch = Record(selection.matrix, [folder]), Batch(several=True, junit=junit, as_json=as_json)
-    done = [t.name for t in targets if any(smoke_test.ran_on_same_kind(r, t) for r in record.receipts(t))]
+    record, batch = Record([folder]), Batch(several=True, junit=junit, as_json=as_json)
+    done = [t.name for t in targets if any(smoke_test.passed_on_same_kind(r, t) for r in record.receipts(t))]
     if done:
         say(f"Skipping {len(done)} of {len(targets)} stacks, which have passed already")
     say(f"The receipts go to {folder}")
