@@ -1,6 +1,7 @@
 """The smoke test in an image with real TensorFlow: passing, and failing in each way that it must."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,11 +13,14 @@ from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
 from gpuimg.verify.smoke import SmokeTest
-from support import STAND_INS
+from support import STAND_INS, output_of
 
 pytestmark = pytest.mark.engine
 
-WORKLOAD = ["matmul", "conv1d-width-3", "conv1d-width-4", "conv1d-width-5", "xla", "training", "keras-fit"]
+WORKLOAD = [
+    *("matmul", "matmul-half", "conv1d-width-3", "conv1d-width-4", "conv1d-width-5", "batch-norm", "fft", "cholesky"),
+    *("eager", "xla", "training", "conv2d-fit", "lstm-fit", "keras-fit"),
+]
 
 
 def test_tf115_turing_is_built_tested_and_tagged(docker, tf115):
@@ -36,7 +40,7 @@ def test_an_ampere_card_is_left_out_and_junit_says_what_was_skipped(docker, tf11
     assert "gpuimg:tf1.15-turing: cpu-tested" in result.stdout
     assert "CUDA 10 on Ampere" in result.stdout
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
-    assert (suite.get("failures"), suite.get("skipped")) == ("0", "3")
+    assert (suite.get("failures"), suite.get("skipped")) == ("0", "4")
 
 
 def test_keras_works_under_a_uid_that_the_image_does_not_know(docker, tf115):
@@ -49,10 +53,9 @@ def test_keras_works_under_a_uid_that_the_image_does_not_know(docker, tf115):
 @pytest.mark.parametrize(
     ("spoiler", "finding", "check"),
     [
-        ("ENV STAND_IN_FAULT=wrong PYTHONPATH=/faulty", "wrong-result", "conv1d-width-3"),
-        ("ENV STAND_IN_FAULT=nan PYTHONPATH=/faulty", "nan-result", "conv1d-width-3"),
+        ("ENV STAND_IN_FAULT=wrong PYTHONPATH=/faulty", "wrong-result", "matmul"),
+        ("ENV STAND_IN_FAULT=nan PYTHONPATH=/faulty", "nan-result", "matmul"),
         ("ENV STAND_IN_FAULT=hang PYTHONPATH=/faulty", "smoke-test-stall", "matmul"),
-        ("ENV TF_XLA_FLAGS=--tf_xla_always_defer_compilation=true", "smoke-test-error", "xla"),
         ("RUN rm /usr/local/cuda/lib64/libcusolver*", "missing-cuda-library", "audit"),
         ("RUN rm /usr/local/cuda/bin/ptxas", "ptxas-missing", "ptxas"),
         ("RUN rm -r /usr/local/cuda/nvvm", "libdevice-missing", "libdevice"),
@@ -70,6 +73,59 @@ def test_a_spoilt_image_fails_and_gets_no_tag(docker, tf115, tmp_path, spoiler, 
     last = json.loads(Path(image["receipt"]).read_text())["checks"][-1]
     assert (last["name"], last["status"], last["finding"]) == (check, "failed", finding)
     assert docker.engine.inspect("gpuimg:tf1.15-sm60-ngc20.03") is None
+
+
+def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(docker, tf115, tmp_path):
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {tf115['tag']}\nENV TF_XLA_FLAGS=--tf_xla_always_defer_compilation=true"
+    )
+    docker.ask("build", "--network=none", "--tag=gpuimg-test/never-compiles", tmp_path)
+    target = "tf1.15-sm61-ngc20.03"
+    [image] = docker.gpuimg.json("build", target, "--base-image=gpuimg-test/never-compiles", exits=1)["images"]
+    [broken] = [finding for finding in image["findings"] if finding["severity"] == "error"]
+    assert (broken["id"], image["tag"], image["evidence"]) == ("smoke-test-broken", None, "declared")
+    assert broken["message"].startswith("The check xla failed")
+
+    output_of(*shlex.split(broken["fix"].split("`")[1]))
+    assert docker.gpuimg("run", target, "--", "echo", "it runs").stdout == "it runs\n"
+    assert docker.gpuimg.json("receipts", target)["evidence"] == "declared"
+
+
+def test_each_check_notices_a_wrong_number(docker, tf115):
+    """The smoke test stops at the first failure, so here each check runs by itself on a spoilt TensorFlow."""
+    program = """
+import json, sys
+sys.path.insert(0, "/usr/local/lib/gpuimg")
+from gpuimg_payload import checks, workload
+findings = {}
+for check in workload.checks(checks.Plan(gpu=False, tensorflow="1.15")):
+    try:
+        check.run()
+    except checks.CheckError as error:
+        findings[check.name] = error.finding
+print(json.dumps(findings))
+"""
+    options = [f"--volume={STAND_INS}/faulty_tensorflow.py:/faulty/sitecustomize.py:ro", f"--env=PROGRAM={program}"]
+    output = docker.shell(tf115["id"], 'STAND_IN_FAULT=wrong PYTHONPATH=/faulty python -c "$PROGRAM"', *options)
+    assert json.loads(output) == dict.fromkeys(WORKLOAD, "wrong-result")
+
+
+def test_tf115_has_a_gpu_kernel_for_each_check_and_one_that_it_lacks_is_skipped(docker, tf115):
+    program = """
+import sys
+sys.path.insert(0, "/usr/local/lib/gpuimg")
+from gpuimg_payload import checks, framework
+found = framework.Framework(checks.Plan(gpu=True, tensorflow="1.15"))
+found.load()
+wanted = [("MatMul", "float16"), ("FusedBatchNormV3", "float32"), ("Cholesky", "float32"), ("CudnnRNN", "float32")]
+for operation, dtype in [*wanted, ("FFT", "complex64"), ("NcclAllReduce", "float32"), ("MatMul", "int64")]:
+    try:
+        found.require_kernel(operation, T=found.tf.as_dtype(dtype).as_datatype_enum)
+    except checks.SkipError as reason:
+        print(dtype, reason)
+"""
+    output = docker.shell(tf115["id"], 'python -c "$PROGRAM"', f"--env=PROGRAM={program}")
+    assert output == "int64 this TensorFlow has no GPU kernel for MatMul\n"
 
 
 def test_a_base_with_another_tensorflow_fails(docker, tf115):

@@ -1,4 +1,4 @@
-"""Goes into an image as sitecustomize.py, and spoils TensorFlow's convolutions as STAND_IN_FAULT says."""
+"""Goes into an image as sitecustomize.py, and spoils one value in each result of TensorFlow as STAND_IN_FAULT says."""
 
 import builtins
 import os
@@ -8,25 +8,36 @@ import time
 real_import = builtins.__import__
 
 
-def spoil(session_class):
-    real_run, fault = session_class.run, os.environ["STAND_IN_FAULT"]
+def spoilt(result):
+    if isinstance(result, list):
+        return [*result[:-1], *map(spoilt, result[-1:])]
+    if getattr(result, "size", 0) and result.dtype.kind in "fc":
+        result = result.copy()
+        change = float("nan") if os.environ["STAND_IN_FAULT"] == "nan" else 1
+        if result.ndim == 0:
+            return result + change
+        result.flat[-1] += change
+    return result
 
-    def run(self, fetches, *arguments, **options):
-        if fault == "hang":
+
+def spoil(owner, name):
+    real = getattr(owner, name)
+
+    def method(*arguments, **options):
+        if os.environ["STAND_IN_FAULT"] == "hang":
             time.sleep(3600)
-        result = real_run(self, fetches, *arguments, **options)
-        if isinstance(result, list):
-            result[-1].flat[7] += float("nan") if fault == "nan" else 1
-        return result
+        return spoilt(real(*arguments, **options))
 
-    session_class.run = run
+    setattr(owner, name, method)
 
 
 def importing(name, *arguments, **options):
     outermost = name == "tensorflow" and name not in sys.modules
     module = real_import(name, *arguments, **options)
     if outermost:
-        spoil(module.compat.v1.Session)
+        spoil(module.compat.v1.Session, "run")
+        spoil(sys.modules["tensorflow.python.keras.backend"].GraphExecutionFunction, "__call__")
+        spoil(sys.modules["tensorflow.python.framework.ops"].EagerTensor, "numpy")
     return module
 
 

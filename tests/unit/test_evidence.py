@@ -43,3 +43,32 @@ def test_only_a_card_of_the_target_makes_it_gpu_tested(smoke_test, capability, e
 def test_a_base_that_the_toolkit_turns_away_is_a_driver_finding(smoke_test):
     with pytest.raises(GpuAccessError, match="driver-too-old"):
         smoke_test("8.6", exits=125, stderr="requirement error: unsatisfied condition: cuda>=12.9")
+
+
+@pytest.mark.parametrize(
+    ("second_run", "passed", "severities"),
+    [
+        ({"status": "passed"}, True, []),
+        ({"status": "skipped", "finding": "multi-gpu-failure"}, True, ["warning"]),
+        ({"status": "failed", "finding": "wrong-result"}, False, ["error"]),
+    ],
+)
+def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, second_run, passed, severities):
+    all_reduce = {"name": "all-reduce", "layer": "NCCL", "detail": "", "seconds": 0}
+    reports = [[*json.loads(PASSED), all_reduce | {"status": "skipped"}], [all_reduce | second_run]]
+    given = []
+
+    def run_captured(engine, container, **_):
+        given.append(container.gpus)
+        return CompletedProcess([], 0, f"{REPORT_MARK}{json.dumps(reports.pop(0))}\n", "")
+
+    monkeypatch.setattr(smoke, "run_captured", run_captured)
+    monkeypatch.setattr(smoke, "request_cards", lambda _, __, cards, ___: [card.index for card in cards])
+    cards = [Card(index=i, name="Card", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(["9.0", "7.5", "8.6"])]
+    host = Host(tuple(cards), "570.86.10")
+    target = resolve(matrix, parse_request(matrix.tables, "tf2.6-ampere", Flags(), host))
+    receipt = smoke.SmokeTest(matrix, host).run(SimpleNamespace(name="E"), Image("sha256:2", 1, (), {}), target)
+    assert given == [[2], [2, 1]]
+    assert [check.status for check in receipt.checks] == ["passed", second_run["status"]]
+    assert (receipt.passed, [finding.severity for finding in receipt.findings]) == (passed, severities)
+    assert receipt.notes[0].startswith("Some GPUs were left out: tf2.6-cuda does not fit GPU 0")

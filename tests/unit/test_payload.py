@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from gpuimg.payload import reference
-from gpuimg.payload.checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, CheckError, Plan, compare
-from gpuimg.payload.workload import _Workload
+from gpuimg.payload.all_reduce import _has_nccl_code
+from gpuimg.payload.checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, Check, CheckError, Plan, SkipError, compare
+from gpuimg.payload.framework import Framework
+from gpuimg.payload.supervisor import supervise
 from gpuimg.verify.report import _FIXES
 from support import ROOT
 
@@ -23,7 +25,9 @@ def test_the_payload_is_python_3_6_and_imports_nothing_from_gpuimg():
 
 def test_every_finding_of_the_payload_has_a_fix():
     smoke_test = "".join(source for source in SOURCES if "CheckError" in source)
-    raised = re.findall(r'(?:CheckError\(|_failure\(|finding = | else |": )"([a-z]+(?:-[a-z]+)+)"', smoke_test)
+    raised = re.findall(
+        r'(?:CheckError\(|_failure\(|BROKEN = |finding ?= ?| else |": )"([a-z]+(?:-[a-z]+)+)"', smoke_test
+    )
     assert {*raised, "gpu-required"} == set(_FIXES)
 
 
@@ -52,12 +56,67 @@ def test_tf32_passes_only_where_it_is_allowed_for():
         compare("the product", truncated.base.flat, (a @ b).flat, FLOAT32_TOLERANCE)
 
 
-def test_one_operation_placed_on_the_cpu_is_a_fall_back():
-    placed = {"MatMul": "/device:GPU:0", "Conv2D": "/device:CPU:0"}
-    nodes = [SimpleNamespace(op=op, name=op, node_name=op, device=device) for op, device in placed.items()]
+def test_the_references_for_keras_agree_with_their_definitions():
+    images, kernel, bias = (reference.random_array(*shape) for shape in [(2, 4, 5, 3), (3, 3, 3, 2), (2,)])
+    corner = np.tensordot(images[:, 1:, 2:], kernel, axes=3) + bias
+    np.testing.assert_allclose(reference.conv2d_relu(images, kernel, bias)[:, 1, 2], np.maximum(corner, 0))
+
+    normalised = reference.batch_norm(images, np.full(3, 2.0), np.full(3, 5.0), epsilon=0)
+    np.testing.assert_allclose([normalised.mean((0, 1, 2)), normalised.std((0, 1, 2))], [[5] * 3, [2] * 3])
+
+    weights = [reference.random_array(*shape) for shape in [(2, 3, 4), (4, 8), (2, 8)]]
+    two_biases = reference.random_array(16)
+    np.testing.assert_allclose(
+        reference.lstm(*weights, two_biases), reference.lstm(*weights, two_biases[:8] + two_biases[8:])
+    )
+
+    [gradient] = reference.gradients(lambda values: np.sum(np.sin(values)), [images])
+    np.testing.assert_allclose(gradient, np.cos(images), atol=1e-7)
+
+
+def framework_that_places(placed, *, kernels):
+    nodes = [SimpleNamespace(op=op, name=op, node_name=op, device=device, attr={}) for op, device in placed.items()]
     metadata = Mock(partition_graphs=[Mock(node=nodes)], step_stats=Mock(dev_stats=[Mock(node_stats=nodes)]))
-    workload = _Workload(Plan(gpu=True))
-    workload._tf = Mock(RunMetadata=lambda: metadata)
+    framework = Framework(Plan(gpu=True))
+    framework.tf, framework.require_kernel = Mock(RunMetadata=lambda: metadata), kernels
+    return framework
+
+
+def test_one_operation_placed_on_the_cpu_is_a_fall_back_unless_it_has_no_gpu_kernel():
+    placed = {"MatMul": "/device:GPU:0", "Conv2D": "/device:CPU:0"}
     with pytest.raises(CheckError, match="Conv2D ran on /device:CPU:0") as failure:
-        workload._run(Mock(), [], {}, "MatMul", "Conv2D")
+        framework_that_places(placed, kernels=Mock()).run(Mock(), [], {}, "MatMul", "Conv2D")
     assert failure.value.finding == "cpu-fallback"
+    with pytest.raises(SkipError):
+        framework_that_places(placed, kernels=Mock(side_effect=SkipError)).run(Mock(), [], {}, "MatMul", "Conv2D")
+
+
+class OpError(Exception):
+    pass
+
+
+class InternalError(OpError):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("raised", "essential", "status", "finding"),
+    [
+        (SkipError("no kernel"), True, "skipped", None),
+        (InternalError("Autotuner could not find any supported configs"), True, "failed", "smoke-test-error"),
+        (AttributeError("no such name"), True, "failed", "smoke-test-broken"),
+        (InternalError("NCCL: unhandled system error"), False, "skipped", "multi-gpu-failure"),
+        (CheckError("wrong-result", "the sum is off"), False, "failed", "wrong-result"),
+    ],
+)
+def test_what_an_exception_in_a_check_means(raised, essential, status, finding):
+    checks = [Check("it", "TensorFlow", Mock(side_effect=raised), essential=essential)]
+    [result] = supervise(checks, Plan())
+    assert (result["status"], result.get("finding")) == (status, finding)
+    assert str(raised) in result["detail"]
+
+
+@pytest.mark.parametrize(("capability", "has_code"), [("8.6", True), ("7.0", True), ("9.0", False), ("12.0", False)])
+def test_the_all_reduce_takes_only_cards_for_which_nccl_has_code(capability, has_code):
+    device = Mock(physical_device_desc=f"device: 0, name: A card, compute capability: {capability}")
+    assert _has_nccl_code(device, ["7.0", "8.0"]) is has_code

@@ -73,7 +73,7 @@ class _Group(click.Group):
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(__version__, prog_name="gpuimg")
 def gpuimg() -> None:
-    """Build TensorFlow GPU images from locked packages, and prove that they work.
+    """Build TensorFlow GPU images from locked packages, and smoke-test them.
 
     A target names a TensorFlow series and a GPU, as in tf1.15-ampere. Start with `gpuimg list`.
     """

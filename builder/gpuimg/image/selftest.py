@@ -15,8 +15,8 @@ _COMMAND = "usr/local/bin/gpuimg-selftest"
 _LIBRARY = "usr/local/lib/gpuimg"
 # Only these, so that a change to the audit or to `run` changes no image.
 _MODULES = (
-    *("__init__", "checks", "cuda_step", "installation", "libraries"),
-    *("reference", "selftest", "supervisor", "workload"),
+    *("__init__", "all_reduce", "checks", "cuda_step", "framework", "installation", "libraries"),
+    *("operations", "reference", "selftest", "supervisor", "training", "workload"),
 )
 _STALL_SECONDS = 600  # a cluster's shared disk is slow to give a first import
 
@@ -46,6 +46,7 @@ def _description(lock: Lock) -> dict[str, object]:
         "compiled_cudnn": lock.stack.compiled_cudnn,
         # From the shipped matrix: a user's additions must not change what a lock builds.
         "cudnn_parts": {row.name: row.parts for row in load_matrix().tables.cudnn_parts},
+        "nccl_sass": lock.stack.tensorflow_sass,
         "stall_seconds": _STALL_SECONDS,
     }
     return {"stack": lock.stack.name, "lock": f"sha256:{fingerprint(lock)}", "plan": plan}

@@ -1,4 +1,4 @@
-"""Usage: python -m PACKAGE [smoke|survey OPTIONS_AS_JSON]. By default it runs the CUDA step on this machine."""
+"""Usage: python -m PACKAGE [smoke|all-reduce|survey OPTIONS_AS_JSON]. By default it runs the CUDA step here."""
 
 import json
 import sys
@@ -17,9 +17,11 @@ if task == "survey":
 
     _print(survey(**options))
 else:
+    from . import all_reduce
     from .checks import Plan
-    from .supervisor import run_plan
+    from .supervisor import run_plan, supervise
 
-    results = list(run_plan(Plan(**options)))
+    plan = Plan(**options)
+    results = list(supervise(all_reduce.checks(plan), plan) if task == all_reduce.NAME else run_plan(plan))
     _print(results)
     sys.exit(any(result["status"] == "failed" for result in results))

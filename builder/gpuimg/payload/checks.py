@@ -3,9 +3,12 @@
 import math
 from typing import Callable, Dict, Iterable, List, NamedTuple, Optional
 
-# A float32 result is within these fractions of the largest expected value. TF32 keeps 10 bits of the mantissa.
+# A float32 result is within these fractions of the largest expected value. TF32 and float16 keep only 10 bits.
 FLOAT32_TOLERANCE = 1e-3
-TF32_TOLERANCE = 1e-2
+TF32_TOLERANCE = HALF_TOLERANCE = 1e-2
+
+# The finding for a failure of the test itself, which shows no fault in the image.
+BROKEN = "smoke-test-broken"
 
 
 class Plan(NamedTuple):
@@ -15,6 +18,7 @@ class Plan(NamedTuple):
     tensorflow: Optional[str] = None  # the series that must be there
     compiled_cudnn: Optional[str] = None
     cudnn_parts: Dict[str, List[str]] = {}  # noqa: RUF012
+    nccl_sass: List[str] = []  # noqa: RUF012
     stall_seconds: float = 180
 
 
@@ -23,12 +27,17 @@ class Check(NamedTuple):
     layer: str
     run: Callable[[], str]  # returns what it saw, or raises
     needs_gpu: bool = False
+    essential: bool = True  # if not, only wrong numbers fail the image
 
 
 class CheckError(Exception):
     def __init__(self, finding: str, detail: str) -> None:
         super().__init__(detail)
         self.finding = finding
+
+
+class SkipError(Exception):
+    """The check does not apply here, for the reason given."""
 
 
 def compare(what: str, actual: Iterable[float], expected: Iterable[float], tolerance: float) -> float:

@@ -35,6 +35,13 @@ def checks(plan: Plan) -> List[Check]:
     ]
 
 
+def count_cards() -> int:
+    driver, count = _Api(ctypes.CDLL("libcuda.so.1")), c_int()
+    driver("cuInit", 0)
+    driver("cuDeviceGetCount", byref(count))
+    return count.value
+
+
 class _Api:
     """A library whose functions return a status, which is zero for success."""
 

@@ -5,22 +5,24 @@ import os
 import signal
 import tempfile
 import time
+import traceback
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import cuda_step, libraries, workload
-from .checks import Check, CheckError, Plan
+from . import all_reduce, cuda_step, libraries, workload
+from .checks import BROKEN, Check, CheckError, Plan, SkipError
 
 _LOG_LINES = 15
+_WRONG_NUMBERS = ("nan-result", "wrong-result")
 
 Result = Dict[str, Any]
 Receive = Callable[[float], Any]
 
 
 def run_plan(plan: Plan) -> Iterator[Result]:
-    for stage in (libraries, cuda_step, workload) if plan.tensorflow else (cuda_step,):
-        for result in _supervise(stage.checks(plan), plan):
+    for stage in (libraries, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,):
+        for result in supervise(stage.checks(plan), plan):
             yield result
             if result["status"] == "failed":
                 return
@@ -55,7 +57,7 @@ def forked(work: Callable[[Connection], None]) -> Iterator[Receive]:
             os.kill(child.pid, signal.SIGKILL)
 
 
-def _supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
+def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
     runnable = [check for check in checks if plan.gpu or not check.needs_gpu]
     with tempfile.TemporaryFile() as log, forked(lambda sender: _work(runnable, sender, log.fileno())) as receive:
         for check in checks:
@@ -67,6 +69,8 @@ def _supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
             if outcome["status"] == "failed":
                 log.seek(0)
                 outcome["log"] = log.read().decode(errors="replace").splitlines()[-_LOG_LINES:]
+                if not check.essential and outcome["finding"] not in _WRONG_NUMBERS:
+                    outcome.update(status="skipped", finding="multi-gpu-failure")
             yield dict(outcome, name=check.name, layer=check.layer, seconds=round(time.monotonic() - started, 2))
 
 
@@ -86,13 +90,23 @@ def _work(checks: List[Check], sender: Connection, log: int) -> None:
     for check in checks:
         try:
             sender.send({"status": "passed", "detail": check.run()})
+        except SkipError as reason:
+            sender.send({"status": "skipped", "detail": str(reason)})
         except Exception as error:
-            if isinstance(error, CheckError):
-                sender.send(_failure(error.finding, str(error)))
-            else:
-                finding = "gpu-memory" if type(error).__name__ == "ResourceExhaustedError" else "smoke-test-error"
-                sender.send(_failure(finding, f"{type(error).__name__}: {error}"))
+            sender.send(_failure_of(error))
             return
+
+
+def _failure_of(error: Exception) -> Result:
+    if isinstance(error, CheckError):
+        return _failure(error.finding, str(error))
+    kinds, detail = [kind.__name__ for kind in type(error).__mro__], f"{type(error).__name__}: {error}"
+    if "ResourceExhaustedError" in kinds:
+        return _failure("gpu-memory", detail)
+    if "OpError" in kinds:  # TensorFlow's runtime raises nothing else
+        return _failure("smoke-test-error", detail)
+    traceback.print_exc()
+    return _failure(BROKEN, detail)
 
 
 def _failure(finding: str, detail: str) -> Result:

@@ -1,18 +1,25 @@
 """Runs the smoke test in an image, on a card that its stack fits or else on the CPU, and keeps the receipt."""
 
 import datetime
+import shlex
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from gpuimg import __version__
 from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
-from gpuimg.engine.protocol import Container, Engine, GpuRequest, Image
+from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import GpuRequiredError, ServiceError
+from gpuimg.findings import Finding
 from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target, fitting_cards
-from gpuimg.payload.checks import Plan
+from gpuimg.payload import all_reduce
+from gpuimg.payload.checks import BROKEN, Plan
 from gpuimg.verify.audit.gate import Gate
 from gpuimg.verify.delivery import payload_arguments, payload_program
 from gpuimg.verify.evidence import with_evidence
@@ -24,6 +31,7 @@ STALL_SECONDS = 180
 JIT_STALL_SECONDS = 3600
 # The payload watches each check. This many stall limits bound the whole run, should the engine itself hang.
 _STALL_LIMITS_IN_A_RUN = 30
+_SHARED_MEMORY = 1 << 30  # NCCL needs more than the 64 MB that engines give
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,9 @@ class SmokeTest:
             checks = (_no_gpu(notes[0]),)
         else:
             say(f"Testing {target.name} on {card.name if card else 'the CPU'}")
-            gpus = request_cards(engine, image.id, [card], self.host) if card else None
-            checks = self._run_payload(engine, image, target, gpus)
+            checks = self._run_checks(engine, image, target, cards)
         findings = (*(audit.findings if audit else ()), *findings_of(checks, self.matrix, card, self.host.driver))
+        findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
         passed = not any(finding.severity == "error" for finding in findings)
         receipt = Receipt(
             version=RECEIPT_VERSION,
@@ -100,22 +108,47 @@ class SmokeTest:
     def _card(self, target: Target) -> Card | None:
         return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)
 
+    def _run_checks(self, engine: Engine, image: Image, target: Target, cards: list[Card]) -> tuple[CheckResult, ...]:
+        """Only the all-reduce gets a second card, so that one which is busy or of another kind spoils nothing else."""
+        checks = self._run_payload("smoke", engine, image, target, cards[:1])
+        if len(cards) < 2 or checks[-1].name != all_reduce.NAME:
+            return checks
+        return (*checks[:-1], *self._run_payload(all_reduce.NAME, engine, image, target, cards[:2]))
+
     def _run_payload(
-        self, engine: Engine, image: Image, target: Target, gpus: GpuRequest | None
+        self, task: str, engine: Engine, image: Image, target: Target, cards: list[Card]
     ) -> tuple[CheckResult, ...]:
         plan = Plan(
-            gpu=gpus is not None,
+            gpu=bool(cards),
             tensorflow=target.stack.series,
             compiled_cudnn=target.stack.compiled_cudnn,
             cudnn_parts={row.name: list(row.parts) for row in self.matrix.tables.cudnn_parts},
+            nccl_sass=list(target.stack.tensorflow_sass),
             stall_seconds=self.stall_seconds or (JIT_STALL_SECONDS if target.jit else STALL_SECONDS),
         )
-        container = Container(image.id, ("python", *payload_arguments("smoke", plan._asdict())), gpus=gpus)
+        container = Container(
+            image.id,
+            ("python", *payload_arguments(task, plan._asdict())),
+            gpus=request_cards(engine, image.id, cards, self.host) if cards else None,
+            shared_memory=_SHARED_MEMORY,
+        )
         timeout = _STALL_LIMITS_IN_A_RUN * max(plan.stall_seconds, STALL_SECONDS)
         result = run_captured(engine, container, stdin=payload_program(), timeout=timeout)
         if result.returncode == ENGINE_FAILED:
             raise ServiceError(f"{engine.name} could not start the test: {result.stderr.strip()}\nCheck the engine.")
         return read_checks(result)
+
+
+def _with_way_to_use(finding: Finding, engine: Engine, image: Image, target: Target) -> Finding:
+    """A fault of the test must not cost the user the image."""
+    if finding.id != BROKEN:
+        return finding
+    program = Path(engine.executable).name
+    if shutil.which(program) != engine.executable:
+        program = engine.executable
+    command = shlex.join([program, "tag", image.id, target.tag])
+    way = f"To use the image anyway, run `{command}` and then `gpuimg run`. It gains no evidence."
+    return replace(finding, fix=f"{finding.fix} {way}")
 
 
 def _notes(target: Target, card: Card | None, left_out: list[str], driver: str | None) -> list[str]:
