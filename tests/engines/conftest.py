@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from environments import compile_so, search_path
 from gpuimg.engine.embedded import _install
 from gpuimg.engine.select import open_engine
 from gpuimg.errors import ServiceError
@@ -128,15 +129,28 @@ def conda_programs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def serve_stand_in(docker, debian, registry):
-    """Puts a stand-in base with an image's packages in the registry, and nowhere else."""
+def build_stand_in(docker, debian, tmp_path_factory):
+    """Builds a stage of base.Dockerfile with an image's packages, whose series of CUDA is `cuda`."""
+    compiled = tmp_path_factory.mktemp("compiled")
+    compile_so(compiled / "libcuda.so.1", "int cuInit(int flags) { return 803; /* the kernel's driver differs */ }")
+    needs = [compile_so(compiled / name) for name in ("libtensorflow_cc.so.1", "libnccl.so.2")]
+    compile_so(compiled / "_pywrap_tensorflow_internal.so", needs=needs, options=search_path("RPATH", "$ORIGIN/.."))
 
-    def serve(flavour, contents, name):
-        reference = f"{registry}/{name}"
-        arguments = [f"--build-arg=SYSTEM={debian}", f"--build-arg=CONTENTS={contents}", f"--target={flavour}"]
-        docker.ask(
-            "build", "--network=none", *arguments, "-t", reference, "-f", STAND_INS / "base.Dockerfile", STAND_INS
-        )
+    def build(flavour, contents, tag, cuda="11.8"):
+        arguments = [f"--build-arg=SYSTEM={debian}", f"--build-arg=CONTENTS={contents}", f"--build-arg=CUDA={cuda}"]
+        arguments += [f"--build-context=compiled={compiled}", f"--target={flavour}", f"--tag={tag}"]
+        docker.ask("build", "--network=none", *arguments, "-f", STAND_INS / "base.Dockerfile", STAND_INS)
+        return tag
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def serve_stand_in(docker, build_stand_in, registry):
+    """Puts a stand-in base in the registry, and nowhere else."""
+
+    def serve(flavour, contents, name, **options):
+        reference = build_stand_in(flavour, contents, f"{registry}/{name}", **options)
         docker.ask("push", reference)
         docker.ask("rmi", reference)
         return reference

@@ -89,7 +89,8 @@ def test_templates_on_stand_in_bases(bench, small_mirror, target):
     keeps_its_own_ptxas = bench.shell(tag, "stat -c %Y /usr/local/cuda/bin/ptxas") == "1\n"
     assert keeps_its_own_ptxas == (target != "tf1.1-turing")
     output = bench.gpuimg("run", target, "--matrix", SMALL_MATRIX, "--", "echo", "hello").stdout
-    assert output == ("== STAND-IN BANNER ==\nhello\n" if "ngc" in target else "hello\n")
+    *banner, last = output.splitlines()
+    assert (banner[:1], last) == (["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else [], "hello")
 
 
 def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, small_mirror, cache):

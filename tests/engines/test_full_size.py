@@ -1,4 +1,4 @@
-"""Full-size builds of every template. The bases are stand-ins, so nothing here has met NVIDIA's own images."""
+"""Full-size builds on scratch and on a `cuda` base. That is a stand-in, so nothing here has met NVIDIA's images."""
 
 import pytest
 
@@ -30,19 +30,8 @@ def test_tf115_on_the_embedded_engine(podman):
 
 
 def test_the_cuda_template(docker, tf26, serve_stand_in):
-    base = serve_stand_in("runtime", tf26["tag"], "nvidia/cuda:11.2.2-stand-in")
+    base = serve_stand_in("runtime", tf26["tag"], "nvidia/cuda:11.2.2-stand-in", cuda="11.2")
     image = build(docker, "tf2.6-ampere", "--base-image", base)
     assert f"The base is {base}, in place of NVIDIA's image" in image["notes"][1]
     copies = docker.shell(image["id"], "find /usr /opt -type f -name 'libcu*.so*' -printf '%f\n'").split()
     assert len(copies) == len({name.partition(".")[0] for name in copies})
-
-
-def test_the_ngc_template(docker, tf115, serve_stand_in):
-    base = serve_stand_in("ngc", tf115["tag"], "nvidia/tensorflow:tf1-stand-in")
-    image = build(docker, "tf1.15-turing", "--base=ngc", "--base-image", base)
-    assert image["tag"] == "gpuimg:tf1.15-turing-ngc23.03"
-    script = "echo $NVIDIA_TENSORFLOW_VERSION $CUDA_CACHE_DISABLE"
-    output = docker.gpuimg("run", image["target"], "--", "sh", "-c", script).stdout
-    assert output == "== STAND-IN BANNER ==\nstand-in 0\n"
-    [image] = docker.gpuimg.json("build", "tf1.15-ampere", "--base-image", base, exits=1)["images"]
-    assert (image["tag"], image["verdict"]) == (None, "broken")

@@ -132,7 +132,7 @@ def test_nvidias_tensorflow_stays_whatever_is_asked(docker, small_mirror, index,
         ("tables", "1.0", []),
     ]:
         zipfile.ZipFile(BytesIO(wheel_bytes(name, version, requires))).extractall(context / "site")
-    dockerfile = f"FROM {small_mirror}/nvidia/tensorflow:small\nCOPY site /opt/conda/lib/python3.6/site-packages\n"
+    dockerfile = f"FROM {small_mirror}/nvidia/tensorflow:small\nCOPY site /usr/local/lib/python3.6/dist-packages\n"
     write_files(context, {"Dockerfile": dockerfile, "site/tensorflow.py": "BUILD = 'NVIDIA'"})
     docker.ask("build", "--network=none", "-t", base, context)
 

@@ -1,0 +1,1 @@
+echo "== STAND-IN BANNER: $NVIDIA_PRODUCT_NAME =="
