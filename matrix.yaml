@@ -1032,6 +1032,11 @@ tool_search:
     ptxas: [build-folder, current-folder]
     libdevice: [xla-flags, build-folder, current-folder]
     source: NVIDIA/tensorflow v1.15.5 stream_executor/cuda/ptxas_utils.cc, core/kernels/conv_grad_filter_ops.cc
+  - name: 1.15
+    nvidia_from: 22.01  # only NVIDIA's builds, from this release on
+    ptxas: [build-folder, nvcc-wheel, current-folder]
+    libdevice: [xla-flags, build-folder, nvcc-wheel, current-folder]
+    source: NVIDIA/tensorflow r1.15.5+nv22.01 to nv23.03 cuda_libdevice_path.cc
   - name: 2.4
     ptxas: [xla-flags, build-folder, usr-local-cuda, current-folder, path]
     libdevice: [xla-flags, build-folder, usr-local-cuda, current-folder]

@@ -1,5 +1,6 @@
 """Small TensorFlow environments, compiled for the test: real shared libraries that hold made-up GPU code."""
 
+import shutil
 import struct
 import sys
 import tempfile
@@ -66,14 +67,48 @@ class Environment:
         compile_so(self.package / "libtensorflow_framework.so.2", functions, options=options)
         compile_so(self.package / "python/_pywrap_tensorflow_internal.so", code=fatbin(sass, ptx))
         versions = {"CUDA": cuda, "CUDART": "11.0", "CUBLAS": "911", "CUPTI": "911", "CUDNN": cudnn}
-        header = self.package / "include/external/local_config_cuda/cuda/cuda/cuda_config.h"
-        header.parent.mkdir(parents=True, exist_ok=True)
-        lines = [f'#define TF_{name}_VERSION "{number}"' for name, number in versions.items()]
-        header.write_text("\n".join([*lines, f'#define TF_CUDA_TOOLKIT_PATH "{self.cuda}"']))
+        self._write_header(self.package, versions)
         for old in self.site.glob("*.dist-info"):
             old.rmdir()
         (self.site / f"tensorflow-{version}.dist-info").mkdir()
         self.on_import(f"__version__ = {version.partition('+')[0]!r}\nclass keras:\n  class layers: Dense = 1")
+
+    def nvidias_tensorflow(self, name, folder):
+        """In place of all else: NVIDIA/tensorflow r1.15.5+nv23.03, with CUDA 12.1 and cuDNN 8.8 in `folder(package)`.
+
+        The kernels are in libtensorflow_cc, which is linked to NCCL, and each library has a number of its own.
+        """
+        shutil.rmtree(self.site)
+        shutil.rmtree(self.lib)
+        core, code = self.site / "tensorflow_core", fatbin("52 60 61 70 75 80 86 90", "90")
+        versions = {"cublas": 912, "cufft": 911, "curand": 910, "cusolver": 911, "cusparse": 912}
+        for library, version in versions.items():
+            compile_so(folder(library) / f"lib{library}.so.{version}", code=code)
+        compile_so(folder("cuda_runtime") / "libcudart.so.912", "int cudaRuntimeGetVersion(int *v) { *v = 12010; }")
+        compile_so(folder("cuda_cupti") / "libcupti.so.912")
+        nccl = compile_so(folder("nccl") / "libnccl.so.902", code=code)
+        beside_itself = search_path("RUNPATH", "$ORIGIN")
+        self.cudnn((8, 8, 1), sass="50 60 70 75 80 86 90", ptx="90", folder=folder("cudnn"), options=beside_itself)
+        self.ptxas("50 60 70 75 80 86 89 90")
+
+        wheels = [*versions, "cuda_runtime", "cuda_cupti", "cudnn", "nccl"]
+        options = search_path("RUNPATH", ":".join(f"$ORIGIN/../nvidia/{wheel}/lib" for wheel in wheels))
+        opened = ["CudaDriver", "CudaRuntime", "Cupti", "Cudnn", "NvInfer", *map(str.capitalize, versions)]
+        functions = "".join(f"void Get{library}DsoHandle(void) {{}}" for library in opened)
+        compile_so(core / "libtensorflow_framework.so.1", functions, options=options)
+        kernels = compile_so(core / "libtensorflow_cc.so.1", code=code, needs=[nccl], options=options)
+        compile_so(core / "python/_pywrap_tensorflow_internal.so", needs=[kernels])
+        self._write_header(core, {"cuda": "12.1", "cudart": 912, "cupti": 912, "cudnn": 8, **versions})
+        for path in (self.package, self.site / f"{name}-1.15.5+nv23.03.dist-info"):
+            path.mkdir()
+        (core / "__init__.py").touch()
+        self.on_import("__version__ = '1.15.5'\nclass keras:\n  class layers: Dense = 1")
+
+    def _write_header(self, package, versions):
+        header = package / "include/external/local_config_cuda/cuda/cuda/cuda_config.h"
+        header.parent.mkdir(parents=True, exist_ok=True)
+        lines = [f'#define TF_{name.upper()}_VERSION "{number}"' for name, number in versions.items()]
+        header.write_text("\n".join([*lines, f'#define TF_CUDA_TOOLKIT_PATH "{self.cuda}"']))
 
     def on_import(self, source):
         (self.package / "__init__.py").write_text(source)
@@ -88,11 +123,12 @@ class Environment:
         source = f"void {symbol}(void); void cublasSgemm(void) {{ {symbol}(); }}"
         return compile_so(folder / "libcublas.so.911", source, code=code, needs=[helper], options=options)
 
-    def cudnn(self, version=(8, 1, 0), *, sass="35 50 60 70 75 80 86", ptx="70", folder=None):
+    def cudnn(self, version=(8, 1, 0), *, sass="35 50 60 70 75 80 86", ptx="70", folder=None, options=()):
         folder, numbers = folder or self.lib, ",".join(map(str, version))
         source = f"int cudnnGetProperty(int part, int *v) {{ *v = (int[]){{{numbers}}}[part]; return 0; }}"
         parts = CUDNN_8_PARTS if version[0] == 8 else []
-        compile_so(folder / f"libcudnn.so.{version[0]}", source, code=b"" if parts else fatbin(sass, ptx))
+        code = b"" if parts else fatbin(sass, ptx)
+        compile_so(folder / f"libcudnn.so.{version[0]}", source, code=code, options=options)
         for part in parts:
             compile_so(folder / f"libcudnn_{part}.so.8", code=fatbin(sass, ptx))
 

@@ -253,6 +253,28 @@ def test_the_compiled_cudnn_of_another_build_is_not_guessed(environment, version
     assert bool(environment.audit("--gpu=turing", verdict=verdict)["findings"]) == (verdict != "native")
 
 
+def test_nvidias_tensorflow_as_in_ngc_is_native(environment):
+    environment.nvidias_tensorflow("tensorflow", lambda package: environment.lib)
+    answer = environment.audit("--gpu=ampere", verdict="native")
+    assert answer["findings"] == []
+    assert [answer[name] for name in ("tensorflow", "cuda", "cudnn")] == ["1.15.5", "12.1", "8.8.1"]
+    sonames = {library["soname"] for library in answer["libraries"]}
+    assert {"libcufft.so.911", "libcurand.so.910", "libcusparse.so.912", "libnccl.so.902"} <= sonames
+    environment.cudnn((8, 7, 0))
+    assert "compiled with 8.8" in only(environment.audit("--gpu=ampere", verdict="broken"), "cudnn-version-mismatch")
+
+
+def test_nvidias_wheel_finds_its_libraries_and_tools_in_other_wheels(environment):
+    environment.nvidias_tensorflow("nvidia_tensorflow", lambda package: environment.site / "nvidia" / package / "lib")
+    environment.cuda.rename(environment.site / "nvidia/cuda_nvcc")
+    assert environment.audit("--gpu=ampere", verdict="native")["findings"] == []
+
+    [distribution] = environment.site.glob("*.dist-info")
+    distribution.rename(environment.site / "nvidia_tensorflow-1.15.5+nv21.12.dist-info")
+    answer = environment.audit("--gpu=ampere", verdict="native")
+    assert "cuda_nvcc/bin/ptxas exists, but it does not look there" in only(answer, "ptxas-missing", "warning")
+
+
 def test_a_build_from_source_is_not_taken_for_the_wheel(environment):
     environment.tensorflow(sass="75")
     assert "does not know which minor" in only(

@@ -144,6 +144,7 @@ Places = tuple[Literal["xla-flags", "build-folder", "usr-local-cuda", "nvcc-whee
 
 class ToolSearch(Row, frozen=True, kw_only=True):
     name: Version
+    nvidia_from: Version = "0"
     ptxas: Places
     libdevice: Places
 

@@ -88,6 +88,12 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
         return not self.from_conda and not any("+" in version for version in self.distributions)
 
     @property
+    def nvidia_release(self) -> str | None:
+        """As in 23.03, from the version 1.15.5+nv23.03, or +nv23.3 as pip may write it."""
+        mark = re.search(r"\+nv([0-9]{2})\.([0-9]{1,2})", " ".join(self.distributions))
+        return f"{mark[1]}.{mark[2]:0>2}" if mark else None
+
+    @property
     def code(self) -> Binary:
         """Its binaries count as one library."""
         return Binary(

@@ -109,6 +109,6 @@ def _row_of_build(tensorflow: TensorFlow, tables: Tables) -> Wheel | NgcRelease 
         built = tensorflow.series, series_of(tensorflow.compiled_cuda or ""), tensorflow.code.sass
         rows = (row for row in tables.wheels if (series_of(row.version), series_of(row.cuda), row.sass) == built)
         return next(rows, None)
-    mark = re.search(r"\+nv([0-9]{2})\.([0-9]{1,2})", " ".join(tensorflow.distributions))
-    name = f"{mark[1]}.{mark[2]:0>2}-tf{str(tensorflow.series)[0]}" if mark else tensorflow.ngc_release
+    release = tensorflow.nvidia_release
+    name = f"{release}-tf{str(tensorflow.series)[0]}" if release else tensorflow.ngc_release
     return next((row for row in tables.ngc if row.name == name), None)

@@ -20,7 +20,9 @@ _WITHOUT = {
 def tool_findings(
     survey: Survey, tensorflow: TensorFlow, gpu: Gpu | None, driver: str | None, tables: Tables, way_out: str
 ) -> Iterator[Finding]:
-    row = row_for_series(tables.tool_search, tensorflow.series or "999")
+    release = tensorflow.nvidia_release or "0"
+    rows = [row for row in tables.tool_search if at_least(release, row.nvidia_from)]
+    row = row_for_series(rows, tensorflow.series or "999")
     for name, places in [("ptxas", row.ptxas), ("libdevice", row.libdevice)] if row else []:
         found = {tool.place: tool for tool in survey.tools if tool.name == name}
         used = next((found[place] for place in places if place in found), None)
