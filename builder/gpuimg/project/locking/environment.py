@@ -117,7 +117,8 @@ def locked_environment(lock: Lock, indexes: Indexes) -> Environment:
     tensorflow, *pins = map(Requirement, recipe.wheels)
     requires = installed.pop(canonicalize_name(tensorflow.name)).requires
     python = next(package.version for package in lock.layers.python if package.name == "python")
-    return _environment(lock.stack, python, recipe.glibc, installed, (*requires, *pins))
+    own = Installed(Version(lock.stack.tensorflow), (*requires, *pins))
+    return _environment(lock.stack, python, recipe.glibc, {**installed, TENSORFLOW: own})
 
 
 def base_environment(lock: Lock, engine: Engine) -> Environment:
@@ -131,14 +132,14 @@ def base_environment(lock: Lock, engine: Engine) -> Environment:
                 Version(found.version), parse_requirements(found.requires)
             )
     builds = [installed.pop(name) for name in list(installed) if family_of(name) == TENSORFLOW]
-    requires = [requirement for build in builds for requirement in build.requires]
-    return _environment(lock.stack, survey.python, survey.glibc.split()[-1], installed, requires)
+    requires = tuple(requirement for build in builds for requirement in build.requires)
+    # The matrix knows only the series of some releases, and 1.15 would not meet tensorflow>=1.15.2.
+    version = builds[0].version.public if builds else lock.stack.tensorflow
+    installed[TENSORFLOW] = Installed(Version(version), requires)
+    return _environment(lock.stack, survey.python, survey.glibc.split()[-1], installed)
 
 
-def _environment(
-    stack: Stack, python: str, glibc: str, others: Mapping[str, Installed], tensorflow_needs: Iterable[Requirement]
-) -> Environment:
-    everything = {**others, TENSORFLOW: Installed(Version(stack.tensorflow), tuple(tensorflow_needs))}
+def _environment(stack: Stack, python: str, glibc: str, everything: Mapping[str, Installed]) -> Environment:
     plain = Environment(python, glibc, everything)
 
     def is_kept(requirement: Requirement) -> bool:
