@@ -14,5 +14,8 @@ with (here / "requests").open("a") as record:
     print(environment["NVIDIA_VISIBLE_DEVICES"], file=record)
 
 root = bundle / configuration["root"]["path"]
-shutil.copy(here / "libcuda.so.1", root / "usr/lib64")
-subprocess.run(["/sbin/ldconfig", "-r", root, "/usr/lib64"], check=True)
+# NVIDIA/libnvidia-container, src/nvc_container.c and src/nvc_ldcache.c. The link libcuda.so.1 is left to ldconfig.
+libraries = "/usr/lib/x86_64-linux-gnu" if (root / "etc/debian_version").exists() else "/usr/lib64"
+for library in here.glob("libcuda.so.*"):
+    shutil.copy(library, f"{root}{libraries}")
+subprocess.run(["/sbin/ldconfig", "-r", root, libraries], check=True)

@@ -1,0 +1,105 @@
+"""NVIDIA's own libcuda, brought into the images as nvidia-container-toolkit brings it. It needs no GPU."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from support import STAND_INS, PrivateDocker, output_of
+
+pytestmark = pytest.mark.engine
+
+TARGETS = ["tf1.1-turing-scratch", "tf1.1-turing"]
+HOST_LIBRARIES = "/usr/lib/x86_64-linux-gnu"  # where a Debian or Ubuntu host has the driver
+CUDA_OF_DRIVER_550, NO_DEVICE = 12040, 100
+ASK_DRIVER = """
+import ctypes, json, os
+driver, version = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+driver.cuDriverGetVersion(ctypes.byref(version))
+print(json.dumps([os.getuid(), version.value, driver.cuInit(0)]))
+"""
+
+
+@pytest.fixture(scope="module")
+def libcuda(tmp_path_factory):
+    """Driver 550 from Debian 13's non-free, through the mirror that apt uses. Nothing is installed."""
+    if shutil.which("apt-get") is None:
+        pytest.skip("needs apt-get to download NVIDIA's driver")
+    folder = tmp_path_factory.mktemp("driver")
+    (folder / "lists/partial").mkdir(parents=True)
+    mirror = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+    keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+    (folder / "sources.list").write_text(f"deb [signed-by={keyring}] {mirror} trixie non-free\n")
+    settings = {
+        "Dir::Etc::SourceList": folder / "sources.list",
+        "Dir::Etc::SourceParts": "-",
+        "Dir::State::Lists": folder / "lists",
+        "Dir::Cache": folder,
+        "APT::Sandbox::User": "root",
+    }
+    apt = ["apt-get", "-qq", *(f"--option={name}={value}" for name, value in settings.items())]
+    output_of(*apt, "update")
+    output_of(*apt, "download", "libcuda1/trixie", cwd=folder)
+    output_of("dpkg", "-x", *folder.glob("*.deb"), folder / "files")
+    [library] = folder.glob("files/**/libcuda.so.550.*")
+    return library
+
+
+@pytest.fixture(scope="module")
+def images(docker, small_mirror):
+    return {target: docker.build_small(target, "--base-mirror", small_mirror) for target in TARGETS}
+
+
+@pytest.fixture(scope="module")
+def through_cdi(docker, podman, images, libcuda, tmp_path_factory):
+    """The file keeps the host's path, and only the loader's cache leads to it.
+
+    NVIDIA/nvidia-container-toolkit@d34b304: internal/discover/mounts.go and internal/ldconfig/ldconfig.go.
+    """
+    folder = tmp_path_factory.mktemp("real-cdi")
+    for tag in images.values():
+        docker.ask("save", "--output", folder / "image.tar", tag)
+        podman.ask("load", "--input", folder / "image.tar")
+        (folder / "image.tar").unlink()
+    update_cache = (
+        """root=$(jq -r .root.path "$(jq -r .bundle)/config.json") && """
+        f"""echo {HOST_LIBRARIES} >"$root/etc/ld.so.conf.d/00-nvcr.conf" && /sbin/ldconfig -r "$root" """
+    )
+    mount = {"hostPath": str(libcuda), "containerPath": f"{HOST_LIBRARIES}/{libcuda.name}"}
+    hook = {"hookName": "createContainer", "path": "/bin/sh", "args": ["sh", "-c", update_cache]}
+    specification = {
+        "cdiVersion": "0.5.0",
+        "kind": "nvidia.com/gpu",
+        "devices": [{"name": "all", "containerEdits": {"env": ["NVIDIA_VISIBLE_DEVICES=void"]}}],
+        "containerEdits": {
+            "mounts": [mount | {"options": ["ro", "nosuid", "nodev", "rbind", "rprivate"]}],
+            "hooks": [hook | {"env": [f"PATH={os.environ['PATH']}"]}],
+        },
+    }
+    (folder / "nvidia.json").write_text(json.dumps(specification))
+    yield [podman.engine.executable, f"--cdi-spec-dir={folder}", "run", "--device=nvidia.com/gpu=all"]
+    podman.ask("rmi", *(f"docker.io/library/{tag}" for tag in images.values()))
+
+
+@pytest.fixture(scope="module")
+def through_hook(docker, images, libcuda, tmp_path_factory):
+    if not PrivateDocker.is_possible():
+        pytest.skip("needs root and dockerd to start a Docker daemon")
+    folder = tmp_path_factory.mktemp("real-hook")
+    shutil.copy(STAND_INS / "runtime_hook.py", folder / "nvidia-container-runtime-hook")
+    shutil.copy(libcuda, folder)
+    with PrivateDocker(folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}) as daemon:
+        for tag in images.values():
+            daemon.copy_image(docker, tag)
+        yield ["docker", "--host", daemon.host, "run", "--gpus=all"]
+
+
+@pytest.mark.parametrize("uid", [0, 1234])
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("route", ["through_cdi", "through_hook"])
+def test_the_real_driver_loads_and_answers(request, images, route, target, uid):
+    options = ["--rm", "--pull=never", "--network=none", "--entrypoint=", f"--user={uid}"]
+    answer = output_of(*request.getfixturevalue(route), *options, images[target], "python", "-c", ASK_DRIVER)
+    found_uid, version, status = json.loads(answer)
+    assert (found_uid, version, status) == (uid, CUDA_OF_DRIVER_550, NO_DEVICE)
