@@ -128,6 +128,29 @@ an image that asks for a newer driver:
 no toolkit:
   causes: [container-toolkit-missing]
   log: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'
+a CDI spec too new for Podman:
+  causes: [container-toolkit-missing]
+  says: too old to read
+  log: |
+    failed to unmarshal CDI Spec: error unmarshaling JSON: while decoding JSON: json: unknown field "additionalGids"
+    Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all
+a GPU that no CDI spec offers:
+  causes: [container-toolkit-missing]
+  says: nvidia-ctk cdi list
+  log: 'Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=0'
+a CDI spec of an earlier driver, under crun:
+  causes: [container-toolkit-missing]
+  says: Write the spec anew
+  log: 'Error: crun: cannot stat `/lib64/libEGL_nvidia.so.550.54.14`: No such file or directory'
+the toolkit's hook without root:
+  causes: [container-toolkit-missing]
+  says: no-cgroups
+  log: |
+    nvidia-container-cli: mount error: failed to add device rules: unable to find any existing device filters attached to the cgroup: bpf_prog_query(BPF_CGROUP_DEVICE) failed: operation not permitted: unknown.
+Podman under AppArmor:
+  causes: [engine-permission-denied]
+  says: /usr/bin/podman
+  log: 'failed to reexec: Permission denied'
 no access to Docker:
   causes: [engine-permission-denied]
   log: permission denied while trying to connect to the Docker daemon socket

@@ -43,11 +43,47 @@ rules:
     fix: '`sudo dmesg | grep NVRM` says why. Restart the machine; if that does not last, check power and cooling.'
     recalled: [patterns]
     source: nvidia-smi; NVML's error strings; the kernel module's messages
+  - name: cdi-too-new
+    id: container-toolkit-missing
+    patterns: ['unknown field /? additionalGids']
+    message: The engine is too old to read the GPUs' CDI spec, as Podman is before 5.1.
+    fix: >-
+      Upgrade the engine, or run `echo NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes | sudo
+      tee -a /etc/nvidia-container-toolkit/nvidia-cdi-refresh.env && sudo systemctl restart nvidia-cdi-refresh`.
+    source: NVIDIA/nvidia-container-toolkit issue 1860; NVIDIA/cloud-native-docs, container-toolkit/troubleshooting.md
+  - name: cdi-stale
+    id: container-toolkit-missing
+    patterns:
+      - >-
+        (?:crun: (?:cannot stat|error stat'ing file)|failed to fulfil mount request: open)
+        ~~ .{0,80} lib(?:cuda|nvidia|\w{1,12}_nvidia)[\w.-]{1,50} `? : (?i:no such file)
+    message: The CDI spec names files of a driver that is gone, as after an upgrade.
+    fix: >-
+      Write the spec anew with `sudo nvidia-ctk cdi generate --output=FILE`, where FILE is /var/run/cdi/nvidia.yaml if
+      that exists, and otherwise /etc/cdi/nvidia.yaml.
+    source: NVIDIA/nvidia-container-toolkit issues 450 and 692; runc 1.4
+  - name: cdi-unresolved
+    id: container-toolkit-missing
+    patterns: ['unresolvable CDI devices']
+    message: >-
+      No CDI spec that the engine can read offers that GPU. There may be none, it may be too new for a Podman before
+      5.1, or it may lack the name: WSL2's has only `all`, and a card in MIG mode only its slices.
+    fix: >-
+      Ask for a name that `nvidia-ctk cdi list` shows. If it shows none, install nvidia-container-toolkit and run `sudo
+      nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`. With toolkit 1.19.1 or later and a Podman before 5.1, run
+      that with `--feature-flag no-additional-gids-for-device-nodes`.
+    source: NVIDIA/nvidia-container-toolkit@d34b304 pkg/nvcdi; NVIDIA/cloud-native-docs, release-notes.md
+  - name: hook-without-root
+    id: container-toolkit-missing
+    patterns: ['bpf_prog_query \( BPF_CGROUP_DEVICE \) failed: operation not permitted']
+    message: The toolkit's hook may not change the container's cgroups, as when Docker runs without root.
+    fix: Run `sudo nvidia-ctk config --set nvidia-container-cli.no-cgroups --in-place`.
+    source: NVIDIA/libnvidia-container issue 154; NVIDIA/cloud-native-docs, container-toolkit/install-guide.md
   - name: toolkit-absent
     id: container-toolkit-missing
     patterns:
       - 'could not select device driver (?:/*|nvidia|/+nvidia/+) with capabilities'
-      - 'failed to discover GPU vendor from CDI | unresolvable CDI devices'
+      - 'failed to discover GPU vendor from CDI'
       - '(?i: unknown (?:or invalid)? runtime (?:name:|specified) /?nvidia)'
       - 'nvidia-container-(?:runtime|toolkit|cli)(?:-hook)? /? : (?:executable file not found|no such file)'
       - 'nvidia-docker: (?:command)? not found | no runtime for /?nvidia/? is configured'
@@ -56,6 +92,7 @@ rules:
     fix: >-
       Install the package nvidia-container-toolkit. For Docker, run `sudo nvidia-ctk runtime configure --runtime=docker
       && sudo systemctl restart docker`; for Podman, `sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`.
+      Docker without root needs other commands, which `gpuimg doctor` gives.
     recalled: [patterns]
     source: moby/moby@b985e23 daemon; NVIDIA/nvidia-container-toolkit@d34b304
   - name: engine-denied
@@ -64,6 +101,12 @@ rules:
     message: You may not use Docker's socket.
     fix: Run `sudo usermod -aG docker $USER` and log in again, or use `--engine podman` or `--engine embedded`.
     source: Docker's client
+  - name: podman-under-apparmor
+    id: engine-permission-denied
+    patterns: ['failed to reexec: Permission denied']
+    message: Podman may not use a user namespace. On Ubuntu from 24.04, AppArmor allows that only to /usr/bin/podman.
+    fix: Run `sudo apt install podman uidmap`, and let no other podman come before it on PATH.
+    source: containers/podman issue 24642
   - name: driver-refused-by-version
     id: driver-too-old
     seen: [driver-refused]
