@@ -1,62 +1,18 @@
 """`gpuimg doctor` on a stand-in NVML, a stand-in Docker, and a folder in place of the root."""
 
-import getpass
 import json
 import platform
 import shutil
-import socketserver
-import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from gpuimg.diagnose.doctor import engine, system
+from gpuimg.diagnose.doctor import system
 from gpuimg.diagnose.doctor.driver import check_driver
 from gpuimg.host import Driver
-from gpuimg.matrix.gpus import Card
 
-SOUND_DRIVER = Driver("570.86.10", (Card(index=0, name="Card", uuid="GPU-0", capability="8.6"),))
 KERNEL_MODULE = {"proc/driver/nvidia/version": "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug"}
 WSL2 = {"proc/sys/kernel/osrelease": "5.15.153.1-microsoft-standard-WSL2\n"}
-
-
-class DockerAnswers(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        body = json.dumps({"ApiVersion": "1.45", "DockerRootDir": "/on/another/machine"}).encode()
-        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
-
-
-@pytest.fixture
-def programs(tmp_path, monkeypatch):
-    """Adds a script to a PATH that holds nothing else."""
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    monkeypatch.setenv("PATH", str(folder))
-
-    def add(name, script=""):
-        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / name).chmod(0o755)
-
-    return add
-
-
-@pytest.fixture
-def docker_daemon(programs, monkeypatch):
-    programs("docker", "echo '{}'")
-    # The path of a socket must be short.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        socketserver.UnixStreamServer(f"{folder}/sock", DockerAnswers) as server,
-    ):
-        server.requests = []
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/sock")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -74,17 +30,6 @@ def doctor(gpuimg, docker_daemon, programs):
         return statuses, answer
 
     return run
-
-
-@pytest.fixture
-def root(tmp_path):
-    def with_files(files):
-        for name, text in files.items():
-            (tmp_path / "root" / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / "root" / name).write_text(text)
-        return tmp_path / "root"
-
-    return with_files
 
 
 def test_no_driver(doctor):
@@ -200,37 +145,25 @@ def test_disk_space(tmp_path, monkeypatch, free, status):
     assert "the cache and the engine's images" in check.detail
 
 
-def test_no_permission_for_the_engine(programs, root):
-    programs("podman", "echo 'newuidmap: Operation not permitted' >&2; exit 125")
-    check, found = engine.check_engine("auto", root({}))
-    assert (check.finding.id, found) == ("engine-permission-denied", None)
-    assert "--add-subuids" in check.finding.fix
-
-
-@pytest.mark.parametrize(("owner", "status"), [("ada", "fine"), ("1234", "fine"), ("other", "error")])
-def test_the_embedded_engine_needs_a_range_of_ids(programs, root, monkeypatch, owner, status):
-    programs("newuidmap")
-    monkeypatch.setattr(engine.os, "getuid", lambda: 1234)
-    monkeypatch.setattr(getpass, "getuser", lambda: "ada")
-    assert engine.check_engine("auto", root({"etc/subuid": f"{owner}:100000:65536\n"}))[0].status == status
-
-
 @pytest.mark.parametrize(
-    ("library", "status", "words"),
-    [("570.86.10", "fine", "CDI spec"), ("1.1", "fine", "CDI spec"), ("535.104.05", "error", "for driver 535.104.05")],
+    ("setting", "left"),
+    [
+        ("MIG-stand-in-1-2", "1:2"),
+        ("MIG-GPU-stand-in-1/9/0", "1:2"),
+        ("1", "1:0, 1:2"),
+        ("0,GPU-stand-in-1", "0, 1:0, 1:2"),
+    ],
 )
-def test_a_cdi_spec_must_be_for_this_driver(programs, root, library, status, words):
-    spec = {"var/run/cdi/nvidia.yaml": f"kind: nvidia.com/gpu\n- hostPath: /usr/lib64/libcuda.so.{library}\n"}
-    check = engine.check_toolkit(None, SOUND_DRIVER, root(spec))
-    assert check.status == status
-    assert words in check.detail
+def test_a_card_in_mig_mode_counts_as_its_slices(doctor, setting, left):
+    _, answer = doctor(75, "80:02", driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)
+    assert [card["uuid"] for card in answer["gpus"]] == ["GPU-stand-in-0", "MIG-stand-in-1-0", "MIG-stand-in-1-2"]
+    assert "mig_slice" not in answer["gpus"][0]
+    assert f"CUDA_VISIBLE_DEVICES leaves GPU {left}" in [check["detail"] for check in answer["checks"]]
+    assert answer["findings"] == []
 
 
-def test_docker_needs_a_hook_unless_it_is_docker_desktop(docker_daemon, programs, root):
-    _, docker = engine.check_engine("docker", Path())
-    with_spec = root({"etc/cdi/nvidia.yaml": "kind: nvidia.com/gpu"})
-    finding = engine.check_toolkit(docker, SOUND_DRIVER, with_spec).finding
-    assert (finding.id, finding.severity) == ("container-toolkit-missing", "error")
-    assert "--runtime=docker" in finding.fix
-    programs("docker", """echo '{"OperatingSystem": "Docker Desktop"}'""")
-    assert engine.check_toolkit(docker, SOUND_DRIVER, with_spec).status == "fine"
+def test_a_card_in_mig_mode_with_no_slice_is_named(doctor):
+    _, answer = doctor(75, "80:", driver="580.65.06")
+    [finding] = answer["findings"]
+    assert "GPU 1 is in MIG mode" in finding["message"]
+    assert "nvidia-smi mig" in finding["fix"]

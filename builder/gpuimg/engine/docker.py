@@ -2,10 +2,11 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,17 +16,32 @@ from docker.errors import DockerException, ImageNotFound
 
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import say
+from gpuimg.engine.cdi import KIND, Cdi
 from gpuimg.engine.commands import build_image, csv_option, listed_image
-from gpuimg.engine.protocol import PLATFORM, BuildContext, EngineAbsentError, GpuRequest, Image
+from gpuimg.engine.protocol import PLATFORM, BuildContext, EngineAbsentError, EngineUnfitError, GpuRequest, Image
+from gpuimg.engine.toolkit import narrowing_options, no_gpu_access, toolkit_missing
 from gpuimg.engine.transfer import copy_image
 from gpuimg.errors import ServiceError
+from gpuimg.findings import Finding
+from gpuimg.host import ROOT, is_wsl, text_of
+from gpuimg.matrix.gpus import Card
+from gpuimg.matrix.values import at_least
+from gpuimg.storage import cache_root
+
+# NVIDIA/cloud-native-docs, container-toolkit/install-guide.md.
+_SETUP = "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker"
+_NO_CGROUPS = "sudo nvidia-ctk config --set nvidia-container-cli.no-cgroups --in-place"
+_ROOTLESS_SETUP = (
+    "nvidia-ctk runtime configure --runtime=docker --config=$HOME/.config/docker/daemon.json "
+    f"&& systemctl --user restart docker && {_NO_CGROUPS}"
+)
+_SNAP_SETUP = "sudo snap restart docker"  # its own toolkit sets itself up at each start: canonical/docker-snap
 
 
 class Docker:
     name = "Docker"
-    toolkit_setup = "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker"
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path = ROOT) -> None:
         executable = shutil.which("docker")
         if executable is None:
             raise EngineAbsentError("Docker is not installed")
@@ -35,10 +51,13 @@ class Docker:
             info = self._client.info()
         except (DockerException, OSError) as error:
             if "Permission denied" in str(error):
-                raise ServiceError(
-                    "Docker is running, but denies you permission to use it. Run `sudo usermod -aG docker $USER` "
-                    "and log in again, or choose another engine with --engine podman or --engine embedded."
-                ) from error
+                denial = Finding(
+                    id="engine-permission-denied",
+                    message="Docker is running, but denies you permission to use it.",
+                    fix="Run `sudo usermod -aG docker $USER` and log in again, "
+                    "or choose another engine with `--engine podman` or `--engine embedded`.",
+                )
+                raise EngineUnfitError(denial) from error
             raise EngineAbsentError("Docker is not running") from error
         plugin = subprocess.run([executable, "buildx", "version"], capture_output=True, text=True)
         if plugin.returncode or "buildah" in plugin.stdout:
@@ -47,6 +66,19 @@ class Docker:
             )
         self.storage = Path(info["DockerRootDir"])
         self._rootless = "name=rootless" in info.get("SecurityOptions", [])
+        self._is_snap = self.storage.is_relative_to("/var/snap/docker")
+        self._info, self._root = info, root
+        self.architecture = info.get("Architecture", platform.machine())
+        if self._is_snap:
+            self.toolkit_setup = _SNAP_SETUP
+        else:
+            self.toolkit_setup = _ROOTLESS_SETUP if self._rootless else _SETUP
+        # From 29.2, --gpus goes to CDI where this hook is installed, and to the older hook if the specs lack a card:
+        # moby/moby, daemon/devices_nvidia_linux.go.
+        version = re.match(r"\d+\.\d+", info.get("ServerVersion", ""))
+        uses_cdi = version and at_least(version[0], "29.2") and shutil.which("nvidia-cdi-hook")
+        folders = info.get("CDISpecDirs") if uses_cdi and not self._is_snap else None
+        self._cdi = Cdi(self.name, tuple(map(Path, folders or ())), root)
 
     def inspect(self, reference: str) -> Image | None:
         with _reporting(f"inspect {reference}"):
@@ -99,13 +131,68 @@ class Docker:
                 self._client.api.prune_builds(filters={"id": "|".join(chosen)})  # type: ignore[arg-type]
 
     def gpu_options(self, request: GpuRequest) -> list[str]:
-        devices = "device=" + ",".join(card.uuid for card in request.cards)
-        return [f"--gpus={'all' if request.whole_host else csv_option(devices)}"]
+        # The snap's toolkit works only as a runtime, whose spec names cards by position: its README and nvidia/lib.
+        options = ["--runtime=nvidia"] if self._is_snap else []
+        devices = self._cdi.devices_for(request)
+        if is_wsl(self._root):
+            return [*options, "--gpus=all", *narrowing_options(request)]
+        # A spec that lacks a card would leave it out of "all". By its UUID, the card comes through the older hook.
+        if request.whole_host and (devices or not self._cdi.offered):
+            return [*options, "--gpus=all"]
+        devices = devices or [card.position if self._is_snap else card.uuid for card in request.cards]
+        return [*options, f"--gpus={csv_option('device=' + ','.join(devices))}"]
+
+    def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
+        has_runtime = "nvidia" in (self._info.get("Runtimes") or ())
+        if self._info.get("OperatingSystem") == "Docker Desktop":
+            if is_wsl(self._root):
+                return "Docker Desktop brings its own"
+            return no_gpu_access(
+                "Docker Desktop passes on a GPU only on Windows; here its containers run in a machine that has none.",
+                fix="Use `--engine embedded`, or install Docker Engine and run `docker context use default`.",
+            )
+        if self._is_snap:
+            if has_runtime:
+                return "Docker's snap brings its own"
+            return no_gpu_access("Docker's snap has not set up its NVIDIA runtime.", fix=f"Run `{_SNAP_SETUP}`.")
+        problem = self._cdi.problem(cards, driver)
+        if self._cdi.offers_all_of(cards):
+            return problem or f"a CDI spec offers {KIND}"
+        if shutil.which("nvidia-container-runtime-hook"):
+            return self._cgroup_problem() or "nvidia-container-toolkit is installed"
+        if has_runtime and self._info.get("Name") != platform.node():
+            return "Docker, on another machine, has the nvidia runtime"
+        return problem or toolkit_missing(self._cdi.generate_command() if self._cdi.folders else self.toolkit_setup)
+
+    def _cgroup_problem(self) -> Finding | None:
+        settings = text_of(self._root / "etc/nvidia-container-runtime/config.toml")
+        if not self._rootless or re.search(r"^\s*no-cgroups\s*=\s*true", settings, re.MULTILINE):
+            return None
+        message = "Docker runs without root, so the toolkit's hook may not change a container's cgroups."
+        return no_gpu_access(message, fix=f"Run `{_NO_CGROUPS}`.")
+
+    def context_problem(self) -> Finding | None:
+        if not self._is_snap or _snap_can_read(cache_root()):
+            return None
+        return Finding(
+            id="engine-permission-denied",
+            message="Docker's snap cannot read gpuimg's cache, which is hidden or outside your home.",
+            evidence=(str(cache_root()),),
+            fix="Set `export GPUIMG_CACHE=~/gpuimg-cache` here and in your shell's profile.",
+        )
 
     def caller_options(self) -> list[str]:
         # A rootless daemon maps the container's root to the caller, and every other uid to a stranger.
         groups = [f"--group-add={group}" for group in os.getgroups()]  # shared datasets are often open to a group
         return [] if self._rootless else [f"--user={os.getuid()}:{os.getgid()}", *groups]
+
+
+def _snap_can_read(folder: Path) -> bool:
+    """snapd's interfaces `home` and `removable-media`. Only a name right below the home counts as hidden."""
+    home = Path(os.environ.get("HOME", "/root")).resolve()
+    if folder.is_relative_to(home):
+        return not str(folder.relative_to(home)).startswith(".")
+    return any(map(folder.is_relative_to, ("/media", "/mnt", "/run/media")))
 
 
 def _image_id(metadata: str) -> str:

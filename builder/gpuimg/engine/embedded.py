@@ -4,24 +4,29 @@ import os
 import resource
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from gpuimg.console import say
 from gpuimg.documents import read_document
-from gpuimg.engine.podman import Podman
+from gpuimg.engine.cdi import Cdi
+from gpuimg.engine.podman import Podman, podman_cdi
+from gpuimg.engine.protocol import EngineAbsentError
 from gpuimg.errors import ServiceError
+from gpuimg.host import ROOT
 from gpuimg.locking.lock import LOCK_VERSION, EngineLock, Packages, fingerprint
-from gpuimg.storage import DATA, cache_folder, write_atomically
+from gpuimg.storage import DATA, cache_folder, cache_root, write_atomically
 from gpuimg.templating import render_template
 
 ENGINE_LOCK = DATA / "locks" / "embedded-engine.lock"
+NAME = "Embedded Podman"
 
 
-def open_embedded() -> Podman:
+def open_embedded(root: Path) -> Podman:
     folder = cache_folder("engine")
-    packages = read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
+    packages = _packages()
     programs = folder / f"programs-{fingerprint(packages)[:12]}"
     with FileLock(folder / ".lock"):
         if not (programs / "installed").exists():
@@ -35,7 +40,23 @@ def open_embedded() -> Podman:
     }
     write_atomically(folder / "containers.conf", render_template("embedded/containers.conf.j2", **settings))
     write_atomically(folder / "podman", render_template("embedded/podman.sh.j2", **settings), mode=0o755)
-    return Podman(str(folder / "podman"), name="Embedded Podman")
+    return Podman(str(folder / "podman"), name=NAME, root=root, own_settings=True)
+
+
+def installed_embedded(root: Path = ROOT) -> Podman | None:
+    with suppress(EngineAbsentError):
+        return Podman(str(cache_root() / "engine" / "podman"), name=NAME, root=root, own_settings=True)
+    return None
+
+
+def embedded_cdi(root: Path) -> Cdi:
+    """What it will see, whether or not it is installed."""
+    version = next(package.version for package in _packages() if package.name == "podman")
+    return podman_cdi(version, root, own_settings=True)
+
+
+def _packages() -> Packages:
+    return read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
 
 
 def _install(packages: Packages, programs: Path) -> None:

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from gpuimg.console import say
 from gpuimg.engine.commands import ask, build_record
-from gpuimg.engine.podman import Podman
+from gpuimg.engine.embedded import installed_embedded
 from gpuimg.engine.protocol import Engine, EngineAbsentError
 from gpuimg.engine.select import find_engine
 from gpuimg.errors import ServiceError
-from gpuimg.storage import cache_root
 
 _OUR_TAG = re.compile(r"(localhost/)?gpuimg(-([a-z0-9]+-)*[0-9a-f]{8})?:tf[0-9].*")
 
@@ -37,15 +35,9 @@ def engines_at_hand(choice: str) -> list[Engine]:
             except ServiceError as error:
                 if not isinstance(error.__cause__, EngineAbsentError):
                     say(f"Its images are left out: {error}")
-    if embedded := embedded_engine():
+    if embedded := installed_embedded():
         engines[embedded.storage] = embedded  # it may be on PATH as well
     return list(engines.values())
-
-
-def embedded_engine() -> Engine | None:
-    with suppress(EngineAbsentError):
-        return Podman(str(cache_root() / "engine" / "podman"), name="Embedded Podman")
-    return None
 
 
 def stored_images(engine: Engine) -> Iterator[StoredImage]:

@@ -5,35 +5,39 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gpuimg.clock import FILE_TIME
+from gpuimg.engine.cdi import KIND, REFRESHED_FOLDER, STATIC_FOLDER, Cdi
 from gpuimg.engine.commands import build_image, listed_image
-from gpuimg.engine.protocol import PLATFORM, BuildContext, EngineAbsentError, GpuRequest, Image
+from gpuimg.engine.protocol import PLATFORM, BuildContext, EngineAbsentError, EngineUnfitError, GpuRequest, Image
+from gpuimg.engine.rootless import denial_in
+from gpuimg.engine.toolkit import narrowing_options, toolkit_missing
 from gpuimg.engine.transfer import copy_with_podman
 from gpuimg.errors import ServiceError
+from gpuimg.findings import Finding
+from gpuimg.host import ROOT, text_of
+from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
 
 _OLDEST_VERSION = "4.2"  # the first with --build-context
+# Before each Podman, the newest CDI that was read: the vendored container-device-interface/specs-go at its tags.
+_NEWEST_CDI_BEFORE = {"4.3": "0.4", "4.7": "0.5", "5.1": "0.6"}
 
 
 class Podman:
-    toolkit_setup = "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml"
-
-    def __init__(self, executable: str = "podman", *, name: str = "Podman") -> None:
+    def __init__(
+        self, executable: str = "podman", *, name: str = "Podman", root: Path = ROOT, own_settings: bool = False
+    ) -> None:
         found = shutil.which(executable)
         if found is None:
             raise EngineAbsentError("Podman is not installed")
         self.name, self.executable = name, found
         result = self._ask("info", "--format=json")
         if result.returncode:
-            if re.search("permission denied|operation not permitted|uidmap|subuid", result.stderr, re.IGNORECASE):
-                raise ServiceError(
-                    f"{name} is denied permission: {result.stderr.strip()}\nWithout root it needs user namespaces, "
-                    "the package uidmap, and a range of ids: "
-                    "sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $USER"
-                )
+            if denial := denial_in(result.stderr, name, found, root):
+                raise EngineUnfitError(denial)
             raise EngineAbsentError(f"{name} does not start ({result.stderr.strip()})")
         info = json.loads(result.stdout)
         version = info["version"]["Version"].partition("-")[0]
@@ -41,6 +45,9 @@ class Podman:
             raise EngineAbsentError(f"Podman {version} is older than {_OLDEST_VERSION}")
         self.storage = Path(info["store"]["graphRoot"])
         self._rootless = info["host"]["security"]["rootless"]
+        self.architecture = info["host"]["arch"]
+        self.cdi = podman_cdi(version, root, own_settings=own_settings)
+        self.toolkit_setup = self.cdi.generate_command()
 
     def inspect(self, reference: str) -> Image | None:
         if self._ask("image", "exists", reference).returncode == 1:
@@ -62,9 +69,20 @@ class Podman:
         self._require("tag", image_id, tag)
 
     def gpu_options(self, request: GpuRequest) -> list[str]:
-        # By index, since older toolkits write no UUIDs into their CDI specs.
-        devices: Sequence[object] = ["all"] if request.whole_host else [card.index for card in request.cards]
-        return [f"--device=nvidia.com/gpu={device}" for device in devices]
+        devices = self.cdi.devices_for(request)
+        # Where a card has no name, Podman still has the last word: it may read folders that gpuimg does not know.
+        if devices is None and request.whole_host and not self.cdi.offered:
+            devices = ["all"]
+        elif devices is None:
+            devices = [card.position if card.mig_slice is None else card.uuid for card in request.cards]
+        options = [f"--device={KIND}={device}" for device in devices]
+        return options + narrowing_options(request) if self.cdi.offers_only_all else options
+
+    def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
+        return cdi_route(self.cdi, cards, driver)
+
+    def context_problem(self) -> Finding | None:
+        return None
 
     def caller_options(self) -> list[str]:
         return ["--userns=keep-id"] if self._rootless else [f"--user={os.getuid()}:{os.getgid()}"]
@@ -77,3 +95,38 @@ class Podman:
         if result.returncode:
             raise ServiceError(f"{self.name} could not {' '.join(arguments)}: {result.stderr.strip()}")
         return result.stdout
+
+
+def cdi_route(cdi: Cdi, cards: Sequence[Card], driver: str | None) -> str | Finding:
+    if problem := cdi.problem(cards, driver):
+        return problem
+    return f"a CDI spec offers {KIND}" if cdi.offered else toolkit_missing(cdi.generate_command())
+
+
+def podman_cdi(version: str, root: Path, *, own_settings: bool) -> Cdi:
+    """With `own_settings`, the Podman has a containers.conf in place of the machine's, as the embedded one does."""
+    folders: tuple[Path, ...] = (STATIC_FOLDER, REFRESHED_FOLDER)
+    # 5.5 brought the setting, and for that one series its default lacked /var/run/cdi: containers/common, default.go.
+    if at_least(version, "5.5"):
+        if not at_least(version, "5.6"):
+            folders = (STATIC_FOLDER,)
+        for file in _settings_files(root, own_settings):
+            if setting := re.search(r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE):
+                folders = tuple(map(Path, re.findall(r"""["'](/[^"']*)""", setting[1])))
+    newest = next((cdi for podman, cdi in _NEWEST_CDI_BEFORE.items() if not at_least(version, podman)), None)
+    return Cdi(f"Podman {version}", folders, root, newest)
+
+
+def _settings_files(root: Path, own_settings: bool) -> Iterator[Path]:
+    """In the order of containers.conf(5), in which the last counts."""
+    only = os.environ.get("CONTAINERS_CONF")
+    if only and not own_settings:
+        yield Path(only)
+    elif not own_settings:
+        personal = Path(os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config")
+        for folder in (root / "usr/share", root / "etc", personal):
+            yield folder / "containers/containers.conf"
+            if os.access(drop_ins := folder / "containers/containers.conf.d", os.R_OK):
+                yield from sorted(drop_ins.glob("*.conf"))
+    if override := os.environ.get("CONTAINERS_CONF_OVERRIDE"):
+        yield Path(override)

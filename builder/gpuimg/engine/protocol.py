@@ -1,11 +1,12 @@
 """What gpuimg asks of a container engine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from gpuimg.errors import ServiceError
+from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card
 
 PLATFORM = "linux/amd64"
@@ -13,6 +14,14 @@ PLATFORM = "linux/amd64"
 
 class EngineAbsentError(ServiceError):
     """The engine is not installed, not running or cannot build, so `auto` goes on to the next."""
+
+
+class EngineUnfitError(ServiceError):
+    """The engine is there, but may not or cannot do the work. `doctor` reports the same finding."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__("\n    ".join([f"{finding.message} {finding.fix}", *finding.evidence]))
+        self.findings = (finding,)
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,8 @@ class BuildContext:
 @dataclass(frozen=True)
 class GpuRequest:
     cards: tuple[Card, ...]
-    whole_host: bool  # asked for as "all", the one name that WSL2 knows
+    whole_host: bool  # they can be asked for as "all"
+    driver: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,7 @@ class Engine(Protocol):
     name: str
     executable: str
     storage: Path  # where the engine keeps images, on its own machine
+    architecture: str  # of that machine
     toolkit_setup: str  # the command that connects nvidia-container-toolkit to it
 
     def inspect(self, reference: str) -> Image | None: ...
@@ -88,6 +99,12 @@ class Engine(Protocol):
     def tag(self, image_id: str, tag: str) -> None: ...
 
     def gpu_options(self, request: GpuRequest) -> list[str]: ...
+
+    def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
+        """How the cards would reach a container, or why they would not. It reads files and starts nothing."""
+
+    def context_problem(self) -> Finding | None:
+        """Why the engine could not read a build's files from the cache."""
 
     def caller_options(self) -> list[str]:
         """The options of `run` under which files that a container writes belong to the caller."""

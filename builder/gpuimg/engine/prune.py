@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gpuimg.engine.cleanup import prune_build_cache, remove_image
 from gpuimg.engine.commands import ask, build_record
-from gpuimg.engine.images import StoredImage, embedded_engine, stored_images
+from gpuimg.engine.embedded import installed_embedded
+from gpuimg.engine.images import StoredImage, stored_images
 from gpuimg.engine.leftovers import has_jobs_under_way, sweep_up
 from gpuimg.engine.protocol import Engine
 from gpuimg.errors import ServiceError
@@ -88,7 +89,7 @@ def _remove_files(stock: Stock) -> None:
     if stock.kind == "temporary":
         remove_abandoned_temporaries()
         return
-    if stock.kind == "engine" and (embedded := embedded_engine()):
+    if stock.kind == "engine" and (embedded := installed_embedded()):
         # Without root, only Podman can remove its layers. `system reset` would take the user's networks too.
         ask(embedded, "rmi", "--all", "--force")
     for path in stock.paths:

@@ -7,6 +7,7 @@ from pathlib import Path
 from gpuimg import __version__
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
+from gpuimg.engine.select import require_ability_to_build
 from gpuimg.image.base import obtain_base
 from gpuimg.image.built import remember_lock
 from gpuimg.image.disk import check_free_space
@@ -48,6 +49,7 @@ class Builder:
     def build_anew(self, lock: Lock) -> Image:
         from gpuimg.image.context import offline_context
 
+        require_ability_to_build(self.engine)
         check_free_space(lock, self.engine)
         with offline_context(lock, self.indexes) as context:
             return self.engine.build(context, no_cache=self.no_cache)

@@ -31,6 +31,12 @@ class Card(Record, frozen=True, kw_only=True):
     name: str
     uuid: str
     capability: str
+    mig_slice: int | None = None  # a card in MIG mode counts as its slices, each with its own name and UUID
+
+    @property
+    def position(self) -> str:
+        """As nvidia-container-toolkit writes it: 1 for a card, 1:0 for its first slice."""
+        return str(self.index) if self.mig_slice is None else f"{self.index}:{self.mig_slice}"
 
 
 @dataclass(frozen=True)

@@ -46,10 +46,10 @@ def choose_cards(tables: Tables, host: Host, target: Target, names: Sequence[str
 
 
 def _card_named(host: Host, name: str) -> Card:
-    matches = [card for card in host.cards if name == str(card.index) or card.uuid.startswith(name)]
+    matches = [card for card in host.cards if name in (str(card.index), card.position) or card.uuid.startswith(name)]
     if len(matches) == 1:
         return matches[0]
-    known = [f"GPU {card.index} is {card.name}" for card in host.cards] + [host.problem]
+    known = [f"GPU {card.position} is {card.name}" for card in host.cards] + [host.problem]
     raise InputError(
         f"{name} does not name one GPU here: {'; '.join(filter(None, known))}. Choose with --gpus, or give --gpus none."
     )

@@ -12,7 +12,7 @@ from gpuimg.project.mounts import WORKSPACE, Mount, parse_mount
 
 _VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_.]*)(?:=([^\0]*))?")
 _PORT = re.compile(r"(?:(?:127\.0\.0\.1|localhost):(?=.*:))?(?:([0-9]{1,5}):)?([0-9]{1,5})(?:/tcp)?")
-_CARD = re.compile(r"[0-9]{1,3}|GPU-[A-Za-z0-9-]+")
+_CARD = re.compile(r"[0-9]{1,3}(:[0-9]{1,2})?|(GPU|MIG)-[A-Za-z0-9/-]+")
 
 
 @dataclass

@@ -3,8 +3,12 @@
 import io
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from gpuimg.console import say
 from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import Container, Engine, GpuRequest
+from gpuimg.engine.toolkit import no_gpu_access
 from gpuimg.errors import GpuAccessError, ServiceError
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card, Host
@@ -14,7 +18,13 @@ _START_SECONDS = 300
 
 def request_cards(engine: Engine, image_id: str, cards: Sequence[Card], host: Host) -> GpuRequest:
     """Tries the request on an empty container, so that its failure is not taken for the workload's."""
-    request = GpuRequest(tuple(cards), whole_host=len(cards) == len(host.cards) and not host.problem)
+    has_slices = any(card.mig_slice is not None for card in cards)
+    if has_slices and len(cards) > 1:
+        listing = ", ".join(card.position for card in cards)
+        say(f"Of GPUs {listing}, CUDA may show a program only the first MIG slice. Choose one with --gpus.")
+    # To the toolkit's hook, "all" means whole cards, without their slices.
+    whole_host = len(cards) == len(host.cards) and not host.problem and not has_slices
+    request = GpuRequest(tuple(cards), whole_host, host.driver)
     trial = Container(image_id, ("true",), gpus=request, skip_entrypoint=True)
     result = run_captured(engine, trial, timeout=_START_SECONDS)
     if result.returncode == 0:
@@ -23,15 +33,6 @@ def request_cards(engine: Engine, image_id: str, cards: Sequence[Card], host: Ho
 
     evidence = tuple(result.stderr.strip().splitlines())
     sightings = scan(io.BytesIO(result.stderr.encode(errors="replace")))
-    if sightings.get("toolkit-absent"):
-        raise GpuAccessError(
-            Finding(
-                id="container-toolkit-missing",
-                message=f"This machine has a fitting GPU, {cards[0].name}, but {engine.name} cannot pass it on.",
-                evidence=evidence,
-                fix=f"Install the package nvidia-container-toolkit, then run `{engine.toolkit_setup}`.",
-            )
-        )
     if sightings.get("driver-refused"):
         raise GpuAccessError(
             Finding(
@@ -41,6 +42,13 @@ def request_cards(engine: Engine, image_id: str, cards: Sequence[Card], host: Ho
                 fix="Upgrade the driver, or build with --base scratch.",
             )
         )
+    route = engine.gpu_route(cards, host.driver)
+    if isinstance(route, Finding):
+        raise GpuAccessError(replace(route, evidence=(*route.evidence, *evidence)))
+    # The toolkit's files look right, but the engine started before they came, or looks elsewhere.
+    if sightings.get("toolkit-absent") or sightings.get("cdi-unresolved"):
+        message = f"This machine has a fitting GPU, {cards[0].name}, but {engine.name} cannot pass it on."
+        raise GpuAccessError(no_gpu_access(message, fix=f"Run `{engine.toolkit_setup}`.", evidence=evidence))
     raise ServiceError(
         f"{engine.name} could not start a container with the GPU: {result.stderr.strip()}\n"
         "Check that `nvidia-smi` works, and that nvidia-container-toolkit is set up for this engine."

@@ -30,7 +30,7 @@ def command(
     With no TARGET, build the project in this folder.
     """
     from gpuimg.cli.batch import Batch
-    from gpuimg.engine.select import open_engine
+    from gpuimg.engine.select import open_engine, require_ability_to_build
     from gpuimg.image.build import Builder
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
@@ -46,6 +46,7 @@ def command(
             smoke_test.refuse_if_gpu_lacking(target)
             targets[target.name] = target
     builder = Builder(open_engine(engine_choice), Indexes(read_settings()), selection.matrix, no_cache)
+    require_ability_to_build(builder.engine)  # before any base is pulled
     for target in targets.values():
         with batch.attempt(target.name):
             lock = selection.completed_lock(target, builder)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from gpuimg.findings import Finding, Severity
 
@@ -24,11 +23,3 @@ def failed(
     name: str, id: str, message: str, *, fix: str, severity: Severity = "error", evidence: Iterable[str] = ()
 ) -> Check:
     return Check(name, message, Finding(id=id, severity=severity, message=message, evidence=tuple(evidence), fix=fix))
-
-
-def text_of(path: Path) -> str:
-    """Empty where this system has no such file, or keeps it from us."""
-    try:
-        return path.read_text(errors="replace")
-    except OSError:
-        return ""

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpuimg.diagnose.doctor.checks import Check, failed, text_of
-from gpuimg.diagnose.doctor.system import is_wsl
-from gpuimg.host import Driver, is_visible, names_card, visible_names
+from gpuimg.diagnose.doctor.checks import Check, failed
+from gpuimg.host import Driver, is_wsl, names_card, text_of, visible_cards, visible_names
 from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
@@ -89,20 +88,23 @@ def _lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
     return min(fitting, key=numbers)
 
 
+def check_slices(driver: Driver) -> Iterator[Check]:
+    for reason in driver.unsliced_cards:
+        fix = "Make one with `sudo nvidia-smi mig -i N -cgi 0 -C`, or end the mode with `sudo nvidia-smi -i N -mig 0`."
+        yield failed("MIG", "gpu-lost", f"{reason}.", fix=fix, severity="warning" if driver.cards else "error")
+
+
 def check_visibility(driver: Driver) -> Iterator[Check]:
     names = visible_names()
     if names is None or not driver.cards:
         return
-    visible = [str(card.index) for card in driver.cards if is_visible(card)]
+    visible = [card.position for card in visible_cards(driver)]
     evidence = [f"CUDA_VISIBLE_DEVICES={os.environ['CUDA_VISIBLE_DEVICES']!r}"]
     fix = "Run `unset CUDA_VISIBLE_DEVICES`, or list in it only numbers or UUIDs that `nvidia-smi -L` shows."
-    if any(name.startswith("MIG-") for name in names):
-        message = "CUDA_VISIBLE_DEVICES names a MIG slice, which gpuimg cannot pass to a container."
-        yield failed("visibility", "bad-visible-devices", message, fix=fix, severity="warning", evidence=evidence)
-    elif not visible:
+    if not visible:
         message = "CUDA_VISIBLE_DEVICES hides every GPU."
         yield failed("visibility", "bad-visible-devices", message, fix=fix, evidence=evidence)
-    elif not all(any(names_card(name, card) for card in driver.cards) for name in filter(None, names)):
+    elif not all(any(names_card(name, card, driver) for card in driver.cards) for name in filter(None, names)):
         message = "CUDA_VISIBLE_DEVICES names a GPU that is not there, and CUDA ignores the list from there on."
         yield failed("visibility", "bad-visible-devices", message, fix=fix, severity="warning", evidence=evidence)
     else:

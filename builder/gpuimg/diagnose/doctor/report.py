@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuimg.diagnose.doctor.checks import Check
-from gpuimg.diagnose.doctor.driver import check_cards, check_driver, check_visibility, targets_for
+from gpuimg.diagnose.doctor.driver import check_cards, check_driver, check_slices, check_visibility, targets_for
 from gpuimg.diagnose.doctor.engine import check_engine, check_toolkit
 from gpuimg.diagnose.doctor.system import check_cpu, check_disks, check_wsl
 from gpuimg.findings import Finding, by_severity
-from gpuimg.host import Driver
+from gpuimg.host import ROOT, Driver
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
@@ -27,12 +27,13 @@ class Report:
         return by_severity(check.finding for check in self.checks if check.finding)
 
 
-def examine(driver: Driver, matrix: Matrix, engine_choice: str, root: Path = Path("/")) -> Report:
+def examine(driver: Driver, matrix: Matrix, engine_choice: str, root: Path = ROOT) -> Report:
     engine_check, engine = check_engine(engine_choice, root)
     # With no engine to use, it is open which setup the toolkit needs.
-    toolkit_checks = [] if engine_check.finding else [check_toolkit(engine, driver, root)]
+    toolkit_checks = [] if engine_check.finding and not engine else [check_toolkit(engine, driver, root)]
     checks = (
         check_driver(driver, root),
+        *check_slices(driver),
         *check_cards(driver, matrix),
         *check_visibility(driver),
         engine_check,

@@ -8,15 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuimg.console import human_size
-from gpuimg.diagnose.doctor.checks import Check, failed, text_of
+from gpuimg.diagnose.doctor.checks import Check, failed
+from gpuimg.host import is_wsl, text_of
 
 # What image/disk.py asks for before a build: roughly for the smallest stack, and for one on an NGC base.
 _BYTES_FOR_A_SMALL_BUILD = 6e9
 _BYTES_FOR_ANY_BUILD = 25e9
-
-
-def is_wsl(root: Path) -> bool:
-    return "microsoft" in text_of(root / "proc/sys/kernel/osrelease").lower()
 
 
 def check_wsl(root: Path) -> Check:
