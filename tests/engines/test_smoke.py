@@ -88,7 +88,7 @@ def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(
 
     output_of(*shlex.split(broken["fix"].split("`")[1]))
     assert docker.gpuimg("run", target, "--", "echo", "it runs").stdout == "it runs\n"
-    assert docker.gpuimg.json("receipts", target)["evidence"] == "declared"
+    assert docker.gpuimg.json("receipts", target, exits=1)["images"][0]["evidence"] == "declared"
 
 
 def test_each_check_notices_a_wrong_number(docker, tf115):
@@ -126,6 +126,23 @@ for operation, dtype in [*wanted, ("FFT", "complex64"), ("NcclAllReduce", "float
 """
     output = docker.shell(tf115["id"], 'python -c "$PROGRAM"', f"--env=PROGRAM={program}")
     assert output == "int64 this TensorFlow has no GPU kernel for MatMul\n"
+
+
+def test_the_reference_for_cudnnlstm_agrees_with_kerass_own_conversion_of_its_weights(docker, tf115):
+    """CuDNNLSTM runs only on a GPU, but Keras can load its weights into an LSTM."""
+    program = """
+import sys
+sys.path.insert(0, "/usr/local/lib/gpuimg")
+from gpuimg_payload import reference
+from tensorflow import keras
+from tensorflow.python.keras.saving.hdf5_format import preprocess_weights_for_loading
+sequences, *weights = (reference.random_array(*shape) for shape in [(8, 6, 4), (4, 32), (8, 32), (64,)])
+layer = keras.layers.LSTM(8, recurrent_activation="sigmoid", input_shape=(6, 4))
+model = keras.Sequential([layer])
+model.set_weights(preprocess_weights_for_loading(layer, weights))
+print(abs(model.predict(sequences) - reference.cudnn_lstm(sequences, *weights)).max())
+"""
+    assert float(docker.shell(tf115["id"], 'python -c "$PROGRAM"', f"--env=PROGRAM={program}")) < 1e-5
 
 
 def test_a_base_with_another_tensorflow_fails(docker, tf115):

@@ -64,12 +64,6 @@ def test_the_references_for_keras_agree_with_their_definitions():
     normalised = reference.batch_norm(images, np.full(3, 2.0), np.full(3, 5.0), epsilon=0)
     np.testing.assert_allclose([normalised.mean((0, 1, 2)), normalised.std((0, 1, 2))], [[5] * 3, [2] * 3])
 
-    weights = [reference.random_array(*shape) for shape in [(2, 3, 4), (4, 8), (2, 8)]]
-    two_biases = reference.random_array(16)
-    np.testing.assert_allclose(
-        reference.lstm(*weights, two_biases), reference.lstm(*weights, two_biases[:8] + two_biases[8:])
-    )
-
     [gradient] = reference.gradients(lambda values: np.sum(np.sin(values)), [images])
     np.testing.assert_allclose(gradient, np.cos(images), atol=1e-7)
 

@@ -61,14 +61,22 @@ def batch_norm(images: Array, scale: Array, offset: Array, epsilon: float) -> Ar
 
 
 def lstm(sequences: Array, kernel: Array, recurrent_kernel: Array, bias: Array) -> Array:
-    """The last output, from weights in Keras's order. CuDNNLSTM keeps two biases, end to end, which add up."""
-    bias = bias.reshape(-1, kernel.shape[1]).sum(axis=0)
+    """The last output, from the weights of Keras's LSTM."""
     output = state = np.zeros((len(sequences), len(recurrent_kernel)))
     for step in sequences.swapaxes(0, 1):
         entering, kept, candidate, shown = np.split(step.dot(kernel) + output.dot(recurrent_kernel) + bias, 4, axis=1)
         state = _sigmoid(kept) * state + _sigmoid(entering) * np.tanh(candidate)
         output = _sigmoid(shown) * np.tanh(state)
     return output
+
+
+def cudnn_lstm(sequences: Array, kernel: Array, recurrent_kernel: Array, bias: Array) -> Array:
+    """CuDNNLSTM hands each gate's weights to cuDNN as they lie, which reads them transposed, and it has two biases."""
+
+    def as_cudnn_reads(weights: Array) -> Array:
+        return np.hstack([gate.reshape(gate.shape[::-1]).T for gate in np.split(weights, 4, axis=1)])
+
+    return lstm(sequences, as_cudnn_reads(kernel), as_cudnn_reads(recurrent_kernel), sum(np.split(bias, 2)))
 
 
 def _sigmoid(values: Array) -> Array:

@@ -56,21 +56,23 @@ def fit_conv2d(framework: Framework) -> str:
 
 def fit_lstm(framework: Framework) -> str:
     sequences = random_array(8, 6, 4)
-    model = _model_of(framework, _lstm_layer(framework, units=8), sequences)
+    layer, forward = _lstm_layer(framework, units=8)
+    model = _model_of(framework, layer, sequences)
     model.set_weights([random_array(*weights.shape) / 2 for weights in model.get_weights()])
-    return _fit_one_step(framework, "the LSTM", model, sequences, reference.lstm)
+    return _fit_one_step(framework, "the LSTM", model, sequences, forward)
 
 
-def _lstm_layer(framework: Framework, units: int) -> Any:
+def _lstm_layer(framework: Framework, units: int) -> Tuple[Any, Callable[..., Array]]:
+    """The layer that this Keras runs through cuDNN, with its reference."""
     layers = framework.keras.layers
     if framework.plan.gpu:
         framework.require_kernel("CudnnRNN")
         if hasattr(layers, "CuDNNLSTM"):  # only TensorFlow 1 has it, and there LSTM never calls cuDNN
-            return layers.CuDNNLSTM(units)
+            return layers.CuDNNLSTM(units), reference.cudnn_lstm
         if "use_cudnn" in inspect.signature(layers.LSTM.__init__).parameters:  # Keras 3 would fall back silently
-            return layers.LSTM(units, use_cudnn=True)
+            return layers.LSTM(units, use_cudnn=True), reference.lstm
     # These are the defaults of TensorFlow 2, with which it calls cuDNN on a GPU.
-    return layers.LSTM(units, recurrent_activation="sigmoid")
+    return layers.LSTM(units, recurrent_activation="sigmoid"), reference.lstm
 
 
 def _model_of(framework: Framework, layer: Any, inputs: Array) -> Any:
