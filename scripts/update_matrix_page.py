@@ -12,15 +12,15 @@ from gpuimg.matrix.values import numbers
 from gpuimg.verify.swept import SHIPPED_RECEIPTS, Record
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
-HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Driver from", "GPUs and evidence")
+HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs and evidence")
 INTRODUCTION = """\
 # The matrix
 
 <!-- Written by scripts/update_matrix_page.py from matrix.yaml and receipts/. -->
 
 Each row is a stack, with the GPU families for which it has machine code. [Targets](targets.md) says which stack a
-target gets. The evidence comes from the receipts of [`gpuimg sweep`](commands.md#sweep), and lapses when a stack's
-lock changes.
+target gets, and when a driver older than its own will do. The evidence comes from the receipts of
+[`gpuimg sweep`](commands.md#sweep), and lapses when a stack's lock changes.
 
 | Evidence | Meaning |
 | --- | --- |
