@@ -41,7 +41,7 @@ def command(
     stall_limit: float | None,
     as_json: bool,
 ) -> None:
-    """Tell, without a GPU, whether an image or a Python environment will work on one.
+    """Look for faults that would stop an image or a Python environment on a GPU. It needs none.
 
     With neither named, it takes the image of the project in this folder or above.
     With no GPU named by --gpu or by the target, every family is judged.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--markdown", is_flag=True, help="Print a report for a bug tracker, with no names, paths or settings.")
 @json_option
 def command(engine_choice: str, matrix_files: tuple[Path, ...], markdown: bool, as_json: bool) -> None:
-    """Check this machine from the driver up, and list the targets that it can run.
+    """Check this machine from the driver up, and list the targets that fit it.
 
     It installs, pulls and starts nothing.
     """

@@ -20,7 +20,7 @@ _MARKS = {"declared": "", "cpu-tested": "+", "gpu-tested": "*"}
 @selection_options
 @json_option
 def command(globs: tuple[str, ...], selection: Selection, as_json: bool) -> None:
-    """Show which TensorFlow runs on which GPU, on what base, and with what evidence.
+    """Show which TensorFlow should run on which GPU, on what base, and with what evidence.
 
     A GLOB such as 'tf1.*' or '*-ampere' narrows the grid.
     """
