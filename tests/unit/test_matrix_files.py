@@ -77,6 +77,8 @@ FAULTS = {
     "no driver is known for CUDA 14.0": ROW.replace("cuda: 11.2", "cuda: 14.0"),
     "must be named tf2.10": ROW.replace("name: tf2.10", "name: mine"),
     "`recalled` names `colour`": ROW + "    recalled: [colour]\n",
+    "say where the pairing fails": "version: 2\nknown_bad: [{name: a, reason: b, source: c}]",
+    "write 2.21 for 2.21.0": "version: 2\nknown_bad: [{name: a, tensorflow: [2.21.0], reason: b, source: c}]",
     "Upgrade gpuimg": ROW.replace("version: 1\n", "version: 3\nnovelty: 1\n"),
     "Start it with the line `version: 2`": "",
     "Save it as UTF-8": ROW.replace("my notes", "José").encode("cp1252"),

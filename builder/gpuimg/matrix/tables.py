@@ -23,6 +23,7 @@ from gpuimg.matrix.values import (
 )
 
 MATRIX_VERSION = 2
+_ANY_CAPABILITY = "1.0"
 
 
 class Sourced(Record, frozen=True, kw_only=True):
@@ -50,13 +51,21 @@ class Family(Row, frozen=True, kw_only=True):
 
 class KnownBad(Row, frozen=True, kw_only=True):
     tensorflow: tuple[MinorVersion, ...] = ()
-    from_capability: Capability = "1.0"
+    from_capability: Capability = _ANY_CAPABILITY
     cuda_below: Version | None = None
     cudnn_below: Version | None = None
     stock_only: bool = False
     reason: str
     finding: Literal["unsupported-gpu-arch", "cudnn-version-mismatch"] = "unsupported-gpu-arch"
     fix: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.tensorflow and self.from_capability == _ANY_CAPABILITY:
+            raise ValueError("say where the pairing fails, with `from_capability` or `tensorflow`")
+        for series in self.tensorflow:
+            if series != series_of(series):
+                raise ValueError(f"`tensorflow` lists series, so write {series_of(series)} for {series}")
 
 
 class System(Sourced, frozen=True, kw_only=True):
