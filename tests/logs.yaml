@@ -142,6 +142,11 @@ a CDI spec of an earlier driver, under crun:
   causes: [container-toolkit-missing]
   says: Write the spec anew
   log: 'Error: crun: cannot stat `/lib64/libEGL_nvidia.so.550.54.14`: No such file or directory'
+a stale CDI spec under runc 1.1:
+  causes: [container-toolkit-missing]
+  says: Write the spec anew
+  log: |
+    Error: runc: runc create failed: unable to start container process: error during container init: error mounting "/lib64/libEGL_nvidia.so.550.54.14" to rootfs at "/lib64/libEGL_nvidia.so.550.54.14": stat /lib64/libEGL_nvidia.so.550.54.14: no such file or directory
 the toolkit's hook without root:
   causes: [container-toolkit-missing]
   says: no-cgroups

@@ -196,6 +196,7 @@ def test_podman_5_5_reads_only_etc_cdi_unless_told_otherwise(podman, root):
     ("files", "card", "name"),
     [
         ({STATIC: spec()}, CARDS[1], "1"),
+        ({STATIC: spec('"0"', "GPU-other", '"1"', "GPU-another", '"2"', "GPU-1abc", "all")}, CARDS[1], "GPU-1abc"),
         ({STATIC: spec("gpu0", "gpu1", "all")}, CARDS[1], "gpu1"),
         ({STATIC: STALE, REFRESHED: spec("GPU-0abc", "GPU-1abc")}, CARDS[1], "GPU-1abc"),
         ({STATIC: spec('"0"', "1:0", "all")}, SLICE, "1:0"),
@@ -239,6 +240,17 @@ def test_docker_gets_a_card_that_the_spec_lacks_through_the_older_hook(docker, r
     assert toolkit_check("docker", machine).status == "fine"
 
 
+def test_a_job_never_asks_for_all_of_the_nodes_cards(programs, docker, root, monkeypatch):
+    """Slurm shows a job only its own cards, and lists them in CUDA_VISIBLE_DEVICES."""
+    docker("nvidia-container-runtime-hook")
+    programs("docker")
+    engine = find_engine("docker", root({}))
+    assert engine.gpu_options(request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))) == ["--gpus=all"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    request = request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))
+    assert engine.gpu_options(request) == ['--gpus="device=GPU-0abc,GPU-1abc"']
+
+
 def test_docker_needs_a_hook_whatever_specs_there_are(docker, root):
     docker()
     finding = shared_finding("docker", root(LIBCUDA | {STATIC: spec()}))
@@ -274,6 +286,8 @@ def test_dockers_snap_gets_the_gpu_through_its_own_runtime(docker, root):
     docker(Runtimes={"runc": {}, "nvidia": {}})
     assert toolkit_check("docker", root({})).status == "fine"
     assert options("docker", root({}), CARDS[1]) == ["--runtime=nvidia", "--gpus=device=1"]
+    docker("nvidia-cdi-hook", ServerVersion="29.2.0")  # the host's own toolkit: canonical/docker-snap issue 357
+    assert options("docker", root({}), CARDS[1]) == ["--runtime=nvidia", "--gpus=device=1,driver=nvidia.runtime-hook"]
 
 
 @pytest.mark.parametrize(
@@ -326,6 +340,13 @@ def test_a_podman_that_is_denied_permission(programs, root, said, files, advice)
     with pytest.raises(ServiceError) as refusal:
         find_engine("auto", root(files))
     assert check.finding.fix in str(refusal.value).splitlines()[0]
+
+
+def test_a_docker_on_a_local_socket_is_not_remote(docker, root, monkeypatch):
+    docker()
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    with pytest.raises(ServiceError, match="set DOCKER_HOST"):
+        require_ability_to_build(find_engine("docker", root({})))
 
 
 def test_apparmor_is_not_blamed_for_ubuntus_own_podman(root, monkeypatch):

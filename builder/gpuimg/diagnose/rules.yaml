@@ -57,6 +57,7 @@ rules:
       - >-
         (?:crun: (?:cannot stat|error stat'ing file)|failed to fulfil mount request: open)
         ~~ .{0,80} lib(?:cuda|nvidia|\w{1,12}_nvidia)[\w.-]{1,50} `? : (?i:no such file)
+      - 'error mounting ~~ .{0,80} lib(?:cuda|nvidia|\w{1,12}_nvidia)[\w.-]{1,50} to rootfs .{0,300} : no such file'
     message: The CDI spec names files of a driver that is gone, as after an upgrade.
     fix: >-
       Write the spec anew with `sudo nvidia-ctk cdi generate --output=FILE`, where FILE is /var/run/cdi/nvidia.yaml if

@@ -146,7 +146,7 @@ class Cdi:
             )
         else:
             fix = f"Run `{self.generate_command(spec.path)}`, which writes an older version."
-        fix += " With `--engine auto`, gpuimg turns to its newer, embedded Podman wherever that can run."
+        fix += " gpuimg's embedded Podman reads it too, on machines where that can run."
         message = f"{self.reader} cannot read the GPUs' CDI spec, which is of version {spec.version}."
         return no_gpu_access(message, fix=fix, evidence=[str(spec.path)])
 
@@ -164,7 +164,7 @@ class Cdi:
         if self.offers_only_all:
             return "all"
         if card.mig_slice is None:
-            names = [card.position, card.uuid, f"gpu{card.position}"]
+            names = [card.uuid, card.position, f"gpu{card.position}"]  # a Slurm job counts its own cards from 0
         elif any(device.startswith(("GPU-", "MIG-")) for device in self.offered):
             names = [card.uuid]  # once a card is sliced anew, the same position is another slice
         else:

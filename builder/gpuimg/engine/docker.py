@@ -55,7 +55,7 @@ class Docker:
                     id="engine-permission-denied",
                     message="Docker is running, but denies you permission to use it.",
                     fix="Run `sudo usermod -aG docker $USER` and log in again, "
-                    "or choose another engine with `--engine podman` or `--engine embedded`.",
+                    "or choose another engine, as with `--engine podman`.",
                 )
                 raise EngineUnfitError(denial) from error
             raise EngineAbsentError("Docker is not running") from error
@@ -69,6 +69,7 @@ class Docker:
         self._is_snap = self.storage.is_relative_to("/var/snap/docker")
         self._info, self._root = info, root
         self.architecture = info.get("Architecture", platform.machine())
+        self.is_remote = self._client.api.base_url != "http+docker://localhost"  # the SDK's name for a local socket
         if self._is_snap:
             self.toolkit_setup = _SNAP_SETUP
         else:
@@ -76,8 +77,8 @@ class Docker:
         # From 29.2, --gpus goes to CDI where this hook is installed, and to the older hook if the specs lack a card:
         # moby/moby, daemon/devices_nvidia_linux.go.
         version = re.match(r"\d+\.\d+", info.get("ServerVersion", ""))
-        uses_cdi = version and at_least(version[0], "29.2") and shutil.which("nvidia-cdi-hook")
-        folders = info.get("CDISpecDirs") if uses_cdi and not self._is_snap else None
+        self._prefers_cdi = bool(version and at_least(version[0], "29.2") and shutil.which("nvidia-cdi-hook"))
+        folders = info.get("CDISpecDirs") if self._prefers_cdi and not self._is_snap else None
         self._cdi = Cdi(self.name, tuple(map(Path, folders or ())), root)
 
     def inspect(self, reference: str) -> Image | None:
@@ -131,16 +132,22 @@ class Docker:
                 self._client.api.prune_builds(filters={"id": "|".join(chosen)})  # type: ignore[arg-type]
 
     def gpu_options(self, request: GpuRequest) -> list[str]:
-        # The snap's toolkit works only as a runtime, whose spec names cards by position: its README and nvidia/lib.
-        options = ["--runtime=nvidia"] if self._is_snap else []
+        choice = self._choice_of(request)
+        options = narrowing_options(request) if is_wsl(self._root) else []
+        if not self._is_snap:
+            return [f"--gpus={choice}", *options]
+        # The snap's toolkit works only as a runtime, and a toolkit of the host's must not take over: its README.
+        driver = ",driver=nvidia.runtime-hook" if self._prefers_cdi else ""
+        return ["--runtime=nvidia", f"--gpus={choice}{driver}", *options]
+
+    def _choice_of(self, request: GpuRequest) -> str:
         devices = self._cdi.devices_for(request)
-        if is_wsl(self._root):
-            return [*options, "--gpus=all", *narrowing_options(request)]
         # A spec that lacks a card would leave it out of "all". By its UUID, the card comes through the older hook.
-        if request.whole_host and (devices or not self._cdi.offered):
-            return [*options, "--gpus=all"]
+        if is_wsl(self._root) or (request.whole_host and (devices or not self._cdi.offered)):
+            return "all"
+        # The snap's own spec names cards only by position: nvidia/lib in its source.
         devices = devices or [card.position if self._is_snap else card.uuid for card in request.cards]
-        return [*options, f"--gpus={csv_option('device=' + ','.join(devices))}"]
+        return csv_option("device=" + ",".join(devices))
 
     def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
         has_runtime = "nvidia" in (self._info.get("Runtimes") or ())
@@ -149,7 +156,7 @@ class Docker:
                 return "Docker Desktop brings its own"
             return no_gpu_access(
                 "Docker Desktop passes on a GPU only on Windows; here its containers run in a machine that has none.",
-                fix="Use `--engine embedded`, or install Docker Engine and run `docker context use default`.",
+                fix="Install Docker Engine and run `docker context use default`, or use `--engine podman`.",
             )
         if self._is_snap:
             if has_runtime:

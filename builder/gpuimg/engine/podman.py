@@ -34,6 +34,7 @@ class Podman:
         if found is None:
             raise EngineAbsentError("Podman is not installed")
         self.name, self.executable = name, found
+        self.is_remote = "CONTAINER_HOST" in os.environ
         result = self._ask("info", "--format=json")
         if result.returncode:
             if denial := denial_in(result.stderr, name, found, root):

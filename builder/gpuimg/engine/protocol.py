@@ -82,6 +82,7 @@ class Container:
 class Engine(Protocol):
     name: str
     executable: str
+    is_remote: bool
     storage: Path  # where the engine keeps images, on its own machine
     architecture: str  # of that machine
     toolkit_setup: str  # the command that connects nvidia-container-toolkit to it

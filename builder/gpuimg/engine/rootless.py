@@ -43,7 +43,7 @@ def _stopped_by_apparmor(name: str, evidence: tuple[str, ...] = ()) -> Finding:
         id="engine-permission-denied",
         message=f"AppArmor stops {name}: without root, it allows only /usr/bin/podman.",
         evidence=evidence,
-        fix="Run `sudo apt install podman uidmap`, and let no other podman come before it on PATH.",
+        fix="Run `sudo apt install podman uidmap` and use `--engine podman`, with no other podman before it on PATH.",
     )
 
 

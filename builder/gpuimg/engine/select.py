@@ -1,6 +1,5 @@
 """Chooses the engine: the one asked for, else Docker, else Podman, else the embedded Podman."""
 
-import os
 import platform
 from pathlib import Path
 
@@ -77,17 +76,16 @@ def embedded_obstacle(root: Path) -> Finding | None:
 
 def build_obstacle(engine: Engine) -> Finding | None:
     """Why the engine could not build an image, though it may well pull, list or push one."""
-    remote = os.environ.get("DOCKER_HOST", "").startswith(("ssh:", "tcp:")) or "CONTAINER_HOST" in os.environ
-    if not (remote or _is_x86_linux()):
+    if not (engine.is_remote or _is_x86_linux()):
         found = f"this machine is {platform.system()} on {platform.machine()}"
     elif engine.architecture not in ("x86_64", "amd64"):
         found = f"{engine.name} runs on {engine.architecture}"
     else:
         return engine.context_problem()
     return Finding(
-        id="cpu-without-avx",
+        id="engine-missing",
         message=f"Images are built and tested on x86-64 Linux, and {found}.",
-        fix="Build on such a machine; `gpuimg render TARGET --out DIR` writes a folder that any Docker there builds.",
+        fix="Build on such a machine, or set DOCKER_HOST to the Docker of one.",
     )
 
 

@@ -79,7 +79,7 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
     for card in host.cards:
         found = obstacles(tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit)
         if obstacle := next(found, None):
-            reasons.append(f"{target.stack.name} does not fit GPU {card.index}, {card.name}: {obstacle}")
+            reasons.append(f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}")
         else:
             fitting.append(card)
     return sorted(fitting, key=lambda card: card.capability not in target.gpu.capabilities), reasons

@@ -42,7 +42,11 @@ def choose_cards(tables: Tables, host: Host, target: Target, names: Sequence[str
     # With --driver, the target was chosen for another driver than the one that runs it.
     if cards and not target.caveat and (caveat := compatibility_note(target.stack, host.driver)):
         say(caveat)
-    return sorted(cards, key=lambda card: card.index)
+    cards.sort(key=lambda card: card.index)
+    if len(cards) > 1 and any(card.mig_slice is not None for card in cards):
+        listing = ", ".join(card.position for card in cards)
+        say(f"Of GPUs {listing}, CUDA may show a program only the first MIG slice. Choose one with --gpus.")
+    return cards
 
 
 def _card_named(host: Host, name: str) -> Card:

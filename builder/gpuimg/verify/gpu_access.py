@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gpuimg.console import say
 from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import Container, Engine, GpuRequest
 from gpuimg.engine.toolkit import no_gpu_access
 from gpuimg.errors import GpuAccessError, ServiceError
 from gpuimg.findings import Finding
+from gpuimg.host import visible_names
 from gpuimg.matrix.gpus import Card, Host
 
 _START_SECONDS = 300
@@ -19,11 +19,8 @@ _START_SECONDS = 300
 def request_cards(engine: Engine, image_id: str, cards: Sequence[Card], host: Host) -> GpuRequest:
     """Tries the request on an empty container, so that its failure is not taken for the workload's."""
     has_slices = any(card.mig_slice is not None for card in cards)
-    if has_slices and len(cards) > 1:
-        listing = ", ".join(card.position for card in cards)
-        say(f"Of GPUs {listing}, CUDA may show a program only the first MIG slice. Choose one with --gpus.")
-    # To the toolkit's hook, "all" means whole cards, without their slices.
-    whole_host = len(cards) == len(host.cards) and not host.problem and not has_slices
+    # To the toolkit, "all" leaves out MIG slices. In a scheduler's job it also takes in the cards of other jobs.
+    whole_host = len(cards) == len(host.cards) and not host.problem and not has_slices and visible_names() is None
     request = GpuRequest(tuple(cards), whole_host, host.driver)
     trial = Container(image_id, ("true",), gpus=request, skip_entrypoint=True)
     result = run_captured(engine, trial, timeout=_START_SECONDS)

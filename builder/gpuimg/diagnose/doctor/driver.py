@@ -55,7 +55,7 @@ def check_driver(driver: Driver, root: Path) -> Check:
 
 def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
     for card in driver.cards:
-        name, about = f"GPU {card.index}", f"{card.name}, capability {card.capability}"
+        name, about = f"GPU {card.position}", f"{card.name}, capability {card.capability}"
         gpu = Gpu.of_capability(card.capability)
         possible = targets_for(matrix, gpu, None)
         runnable = {target.stack.series: target for target in targets_for(matrix, gpu, driver.version)}
