@@ -326,7 +326,7 @@ wheels:
     cudnn: 9.3
     sass: [6.0, 7.0, 8.0, 8.9, 9.0]
     ptx: [9.0]
-    platforms: [cuda-12.9.1-cudnn9.24, scratch-12.9.1-cudnn9.24]
+    platforms: [cuda-12.6.3-cudnn9.24, scratch-12.9.1-cudnn9.24]
     source: *wheel
   - name: tf2.22
     version: 2.22.0
@@ -556,16 +556,16 @@ platforms:
       nvidia-nvshmem-cu12==3.3.9]
     libraries: [libcupti*, libnvperf*, libcheckpoint*, libpcsampling*, libnccl*, libnvshmem*, nvshmem_*]
     source: *cuda-image
-  - name: cuda-12.9.1-cudnn9.24
-    image: docker.io/nvidia/cuda:12.9.1-cudnn-runtime-ubuntu22.04
-    devel_image: docker.io/nvidia/cuda:12.9.1-cudnn-devel-ubuntu22.04
-    cuda: 12.9.1
+  - name: cuda-12.6.3-cudnn9.24
+    image: docker.io/nvidia/cuda:12.6.3-cudnn-runtime-ubuntu22.04
+    devel_image: docker.io/nvidia/cuda:12.6.3-cudnn-devel-ubuntu22.04
+    cuda: 12.6.3
     cudnn: 9.24.0  # the wheel's replaces the base's
-    data_centre_drivers: [535, 550, 560, 565, 570]
-    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
+    data_centre_drivers: [470, 535, 550]
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0]
     cudnn_sass: [7.5, 8.0, 8.6, 9.0, 10.0, 12.0, 12.1]
-    wheels: [nvidia-cuda-cupti-cu12==12.9.79, nvidia-cuda-nvcc-cu12==12.9.86, nvidia-cudnn-cu12==9.24.0.43,
-      nvidia-nccl-cu12==2.30.7]
+    wheels: [nvidia-cuda-cupti-cu12==12.6.80, nvidia-cuda-nvcc-cu12==12.6.85, nvidia-cudnn-cu12==9.24.0.43,
+      nvidia-nccl-cu12==2.27.7]
     libraries: [libcupti*, libnvperf*, libcheckpoint*, libpcsampling*, libnccl*, libcudnn*]
     source: *cuda-image
 
@@ -1247,6 +1247,9 @@ instances:
   - {name: gcp-g2, patterns: [g2-standard*], capability: 8.9, source: second-hand instance tables}
   - {name: gcp-a3, patterns: [a3-*gpu*], capability: 9.0, source: second-hand instance tables}
   - {name: gcp-a4, patterns: [a4-highgpu*, a4x-highgpu*], capability: 10.0, source: second-hand instance tables}
+  - {name: oracle-a10, patterns: [vm.gpu.a10.*, bm.gpu.a10.*], capability: 8.6, recalled: [patterns], source: memory}
+  - {name: oracle-a100, patterns: [bm.gpu.a100-v2.*], capability: 8.0, recalled: [patterns], source: memory}
+  - {name: oracle-h100, patterns: [bm.gpu.h100.*], capability: 9.0, recalled: [patterns], source: memory}
   - {name: azure-nc, patterns: [nc6, nc12, nc24, nc24r], capability: 3.7, recalled: [capability], source: memory}
   - {name: azure-nv-v3, patterns: [nvv3, nv*s_v3], capability: 5.2, source: dstackai/gpuhunt@3584151}
   - {name: azure-nc-v2, patterns: [ncv2, nc*s_v2], capability: 6.0, recalled: [capability], source: memory}

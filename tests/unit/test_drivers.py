@@ -10,7 +10,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags, parse_request
-from gpuimg.matrix.resolve import resolve
+from gpuimg.matrix.resolve import fitting_cards, resolve
 from gpuimg.project.container import choose_cards
 
 COST = "minor-version compatibility: XLA may compile more slowly"
@@ -30,7 +30,7 @@ def target(matrix, name, **flags):
         ("tf2.16-h100", "535.183.01", "tf2.16-sm90", "535.54.03"),  # its base asks only for CUDA 12.2
         ("tf2.18-h100", "550", "tf2.18-sm90-scratch", "545.23.06"),
         ("tf2.15-h100", "535", "tf2.15-sm90", "525.60.13"),
-        ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "535"),
+        ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "560.35.05"),  # 545 would not do
     ],
 )
 def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(matrix, asked, driver, name, min_driver):
@@ -60,7 +60,8 @@ def test_a_stack_whose_own_driver_is_met_comes_first(matrix, asked, driver, stac
         ("tf2.19-h100", "550", "needs driver 555.42.02 or later, not 550, because on capability 9.0 the driver must"),
         ("tf2.17-h100-scratch", "535", "compile kernels from PTX 8.3"),
         ("tf2.15-h100-scratch-jit", "525", "an older driver cannot compile PTX"),
-        ("tf2.17-blackwell", "550", "no older driver knows capability 10.0"),
+        ("tf2.17-blackwell", "550", "capability 10.0 came with driver 570.26"),
+        ("tf2.17-gb10", "535", "capability 12.1 came with driver 575.51.03"),
         ("tf2.19-rtx4090-cuda", "535", "NVIDIA's image may refuse to start on driver 535"),
         ("tf2.19-a100-devel", "545", "NVIDIA's image may refuse to start on driver 545"),
         ("tf2.4-a100-scratch", "450.51.06", "needs driver 450.80.02"),
@@ -88,6 +89,20 @@ def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matr
     said = capsys.readouterr().err
     assert "does not fit GPU 1, card 1: it needs driver 555.42.02" in said
     assert COST in said
+
+
+@pytest.mark.parametrize(
+    ("flags", "used"), [({}, []), ({"base": "scratch"}, [0]), ({"base_image": "example.org/mine"}, [0])]
+)
+def test_a_card_that_nvidias_image_would_turn_away_is_left_out_aloud(matrix, flags, used):
+    host = Host((Card(index=0, name="RTX 4090", uuid="GPU-0", capability="8.9"),), "535.183.01")
+    cards, reasons = fitting_cards(matrix.tables, host, target(matrix, "tf2.19-ampere", **flags))
+    assert [card.index for card in cards] == used
+    assert ("NVIDIA's image may refuse to start" in " ".join(reasons)) is (not used)
+
+
+def test_tf221_keeps_its_base_on_the_drivers_that_ran_it(matrix):
+    assert target(matrix, "tf2.21-ada-devel", driver="560.35.05").stack.name == "tf2.21-cuda"
 
 
 @pytest.mark.parametrize(("capability", "fits"), [(80, True), (89, True), (90, False)])

@@ -13,6 +13,8 @@ from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
 from gpuimg.payload import REPORT_MARK
 from gpuimg.verify import gpu_access, smoke
+from gpuimg.verify.evidence import standing
+from gpuimg.verify.report import read_checks
 
 PASSED = json.dumps([{"name": "matmul", "layer": "TensorFlow", "status": "passed", "detail": "", "seconds": 1}])
 
@@ -51,6 +53,8 @@ def test_a_base_that_the_toolkit_turns_away_is_a_driver_finding(smoke_test):
         ({"status": "passed"}, True, []),
         ({"status": "skipped", "finding": "multi-gpu-failure"}, True, ["warning"]),
         ({"status": "failed", "finding": "wrong-result"}, False, ["error"]),
+        ({"status": "skipped", "exits": 125}, True, ["warning"]),
+        ({"status": "skipped", "exits": 137}, True, ["warning"]),
     ],
 )
 def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, second_run, passed, severities):
@@ -60,7 +64,10 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, sec
 
     def run_captured(engine, container, **_):
         given.append(container.gpus)
-        return CompletedProcess([], 0, f"{REPORT_MARK}{json.dumps(reports.pop(0))}\n", "")
+        report = reports.pop(0)
+        if exits := report[-1].get("exits"):
+            return CompletedProcess([], exits, "", "")
+        return CompletedProcess([], 0, f"{REPORT_MARK}{json.dumps(report)}\n", "")
 
     monkeypatch.setattr(smoke, "run_captured", run_captured)
     monkeypatch.setattr(smoke, "request_cards", lambda _, __, cards, ___: [card.index for card in cards])
@@ -72,3 +79,16 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, sec
     assert [check.status for check in receipt.checks] == ["passed", second_run["status"]]
     assert (receipt.passed, [finding.severity for finding in receipt.findings]) == (passed, severities)
     assert receipt.notes[0].startswith("Some GPUs were left out: tf2.6-cuda does not fit GPU 0")
+    assert ("all-reduce gave no result" in " ".join(standing(target, [receipt]).notes)) is (severities == ["warning"])
+
+
+@pytest.mark.parametrize(
+    ("exits", "stderr", "finding"),
+    [
+        (127, "python: not found", "smoke-test-error"),
+        (137, "", "smoke-test-error"),
+        (1, 'File "/tmp/gpuimg-a.zip/gpuimg_payload/supervisor.py", line 9', "smoke-test-broken"),
+    ],
+)
+def test_a_run_with_no_report_is_the_tests_fault_only_if_its_own_code_raised(exits, stderr, finding):
+    assert read_checks(CompletedProcess([], exits, "", stderr))[0].finding == finding

@@ -23,6 +23,11 @@ NAMES["sm61"] += ["MX150", "Quadro P2200", "GeForce GTX 1050 Ti with Max-Q Desig
 NAMES["sm80"] += ["GRID A100D-80C", "8xA100", "A100 80 GB", "gpu:a100:2", "NVIDIA A100-SXM4-40GB MIG 1g.5gb"]
 NAMES["sm86"] += ["NVIDIA A40-48Q", "A6000 48GB", "RTX A6000 Ampere", "NVIDIA GeForce RTX 3050Ti Laptop GPU"]
 NAMES["sm89"] += ["RTX 4090D", "NVIDIA GeForce RTX 4090 D", "NVIDIA RTX 4000 SFF Ada Generation"]
+NAMES["sm70"] += ["Tesla V100-SXM2-32GB-LS", "Tesla V100-SXM2-16GB-N", "v100-32", "TITAN V CEO Edition"]
+NAMES["sm75"] += ["nvidia-tesla-t4-vws"]
+NAMES["sm80"] += ["GRID A100D-7-80C", "NVIDIA A100 MIG 1g.5gb+me", "BM.GPU.A100-v2.8"]
+NAMES["sm86"] += ["Quadro RTX A6000", "GA102 [GeForce RTX 3090]", "ASUS ROG Strix RTX 3090", "VM.GPU.A10.1"]
+NAMES["sm90"] = ["nvidia-h100-mega-80gb", "NVIDIA H100 CNX", "NVIDIA H100 80GB HBM3"]
 NAMES["sm120"] += ["NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "NVIDIA RTX 6000D"]
 
 
@@ -51,6 +56,9 @@ def test_an_unknown_name_is_not_guessed(matrix, typed):
         ("RTX A6000 Ada", "Did you mean RTX A6000 or RTX 6000 Ada?"),
         ("a100-py3.7", "'py3.7' is no part of the name A100"),
         ("a100-3.7", "'3.7' is no part of the name A100"),
+        ("A100, 75", "'75' is no part of the name A100"),
+        ("a100-3-7", "'3 7' is no part of the name A100"),
+        ("TITAN V deluxe", "'deluxe' is no part of the name TITAN V"),
         ("t4-nightly", "'nightly' is no part of the name T4"),
         ("g5.xlarge-py3", "Unknown GPU"),
         ("p3.2xlarge, g5.xlarge", "Unknown GPU"),

@@ -25,9 +25,7 @@ def test_the_payload_is_python_3_6_and_imports_nothing_from_gpuimg():
 
 def test_every_finding_of_the_payload_has_a_fix():
     smoke_test = "".join(source for source in SOURCES if "CheckError" in source)
-    raised = re.findall(
-        r'(?:CheckError\(|_failure\(|BROKEN = |finding ?= ?| else |": )"([a-z]+(?:-[a-z]+)+)"', smoke_test
-    )
+    raised = re.findall(r'(?:CheckError\(|_failure\(|[A-Z] = |finding = | else |": )"([a-z]+(?:-[a-z]+)+)"', smoke_test)
     assert {*raised, "gpu-required"} == set(_FIXES)
 
 

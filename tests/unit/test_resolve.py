@@ -183,4 +183,5 @@ def test_a_full_name_needs_no_flags_and_every_suggestion_works(series, gpu, **fl
     else:
         again = target(chosen.name)
         assert (again.name, again.stack, again.base_image) == (chosen.name, chosen.stack, chosen.base_image)
-        assert flags["driver"] is None or numbers(flags["driver"]) >= numbers(chosen.min_driver)
+        by_exception = chosen.caveat and chosen.stack.base == "cuda" and gpu in ("sm80", "hopper")
+        assert flags["driver"] is None or by_exception or numbers(flags["driver"]) >= numbers(chosen.min_driver)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpuimg.console import say
-from gpuimg.errors import InputError
+from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.locking.lock import Lock, format_lock, read_lock
 from gpuimg.matrix.load import Matrix, load_matrix
@@ -78,7 +78,12 @@ class Selection:
                 base_image=request.base_image or (None if request.base_mirror else lock.base_image),
                 devel=request.devel or (stack.base == "cuda" and lock.base_image == stack.devel_image),
             )
-        return resolve(self.matrix, request)
+        try:
+            return resolve(self.matrix, request)
+        except NothingFitsError as error:
+            if self.lock_file is None:
+                raise
+            raise NothingFitsError(f"{error}\nThe stack is that of {self.lock_file}; try without --lock.") from error
 
     def announced_target(self, name: str | None, *, built: bool = False) -> Target:
         """For commands that act: says so where the host or the flags led to another name, and checks trust."""

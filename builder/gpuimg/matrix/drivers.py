@@ -49,9 +49,11 @@ def need_of_build(
 
 
 def _to_know_the_card(tables: Tables, toolkit: Toolkit, capability: str) -> Iterator[Need]:
+    """For a card that is newer than the CUDA, this only rules out drivers below the CUDA's own."""
     for row in tables.toolkits:
-        if capability in row.first_for and at_least(toolkit.driver, row.driver):
-            yield Need(row.driver, f"no older driver knows capability {capability}")
+        if capability in row.first_for:
+            cause = f"capability {capability} came with driver {row.driver}"
+            yield Need(min(row.driver, toolkit.driver, key=numbers), cause)
 
 
 def _to_compile(tables: Tables, generated: GeneratedKernels, capability: str) -> Iterator[Need]:
@@ -80,12 +82,17 @@ def base_demand(tables: Tables, stack: Stack, driver: str) -> str | None:
     return None
 
 
-def base_makes_exception(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str) -> bool:
-    """Such an image admits data-centre cards on some older branches of the driver."""
+def base_refusal(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str | None) -> str | None:
+    """Such an image makes an exception for data-centre cards on some older branches of the driver."""
+    demand = base_demand(tables, stack, driver) if driver else None
+    if driver is None or demand is None:
+        return None
     platform = _platform_of(tables, stack)
     rows = [row for row in tables.cards if row.capability in capabilities]
     in_data_centres = bool(rows) and all(row.data_centre for row in rows)
-    return in_data_centres and platform is not None and driver.partition(".")[0] in platform.data_centre_drivers
+    if in_data_centres and platform and driver.partition(".")[0] in platform.data_centre_drivers:
+        return None
+    return f"NVIDIA's image may refuse to start on driver {driver}, since it asks for {demand}; scratch does not"
 
 
 def compatibility_note(stack: Stack, driver: str | None) -> str | None:

@@ -12,15 +12,19 @@ from gpuimg.matrix.values import Record, numbers
 # Words of real cards' names that never change the capability.
 _QUALIFIER = re.compile(
     r"""nvidia|geforce|tesla|grid|gpu|tensor|core|generation|edition|design|with
-    |ti|super|oem|founders|fe|oc|lhr|v2|3e|active|ac|lc                            # editions
-    |laptop|mobile|notebook|maxq|embedded|workstation|server|sff                   # what it is built into
-    |pcie|sxm[0-9]?|nvl[0-9]*|nvlink|dgxs?|hgx|fhhl                                # the board
-    |[0-9]+gi?b?|[0-9]{1,2}|hbm[0-9]e?|gddr[0-9]x?                                 # memory
-    |mig|[0-9]+[abcq]                                                              # slices and virtual GPUs
-    |[0-9]+x|x[0-9]+                                                               # how many
+    |asus|rog|strix|tuf|msi|gigabyte|evga|zotac|pny|palit|gaming          # makers of boards
+    |ti|super|oem|founders|fe|ceo|oc|lhr|lite|hash|rate|v2|3e|mega        # editions
+    |laptop|mobile|notebook|maxq|embedded|workstation|server|sff          # what it is built into
+    |pcie|sxm[0-9]?|nvl[0-9]*|nvlink|dgxs?|hgx|fhhl|cnx|ls|n|h            # the board
+    |active|ac|lc                                                         # its cooling
+    |(tu1[01]|ga10|ad10)[0-9][glm]*                                       # the chip, as lspci names it
+    |[0-9]+gi?b?|4|8|12|16|20|24|32|40|48|64|80|94|96|hbm[0-9]e?|gddr[0-9]x?  # memory
+    |mig|me|vws|[0-9]+[abcq]                                              # slices and virtual GPUs
+    |[0-9]+x|x[0-9]+                                                      # how many
     """,
     re.VERBOSE,
 )
+_COUNT = r":[0-9]+$|-[1-7](?=-[0-9]+c$)"  # of cards in Slurm's gpu:a100:2, and of slices in A100D-7-80C
 _HOW_TO_NAME = "Name a family (ampere), a capability (8.6), a card (RTX 3090) or an instance type (g5.xlarge)."
 # sm_86, sm120, 8.6 or 86. A bare 980 is a card.
 _CAPABILITY = re.compile(r"(?:sm|compute)[_ -]?([1-9][0-9]?)\.?([0-9])|([1-9][0-9]?)\.([0-9])|([1-9])([0-9])")
@@ -99,7 +103,8 @@ def _is_instance(name: str, pattern: str) -> bool:
 
 def _words(name: str) -> frozenset[str]:
     """The words that tell cards apart, however they were spaced."""
-    joined = re.sub(r"(?<=[0-9])[- ](?=(gi?b|d)\b)|(?<=max)[- ](?=q)|(?<=pci)-(?=e)", "", name.lower())
+    text = re.sub(_COUNT, "", name.strip().lower())
+    joined = re.sub(r"(?<=[0-9])[- ](?=(gi?b|d)\b)|(?<=max)[- ](?=q)|(?<=pci)-(?=e)", "", text)
     spaced = re.sub(r"(rtx|gtx)(?=[0-9a])|(?<=[0-9])(?=ti|super|ada)|^([0-9]x)", r"\g<0> ", joined)
     words = re.findall(r"(?:[a-z0-9]|(?<=[0-9])\.(?=[0-9]))+", spaced)
     return frozenset(word for word in words if not _QUALIFIER.fullmatch(word))
@@ -116,7 +121,7 @@ def _card_capability(tables: Tables, text: str) -> str | None:
             continue
         for model in row.models:
             words = _words(model) - {family.name for family in named_families}
-            if typed == words:
+            if words in (typed, typed - {"quadro"}):  # people still call its successors so
                 exact[model] = row.capability
             elif typed and typed < words:
                 abbreviated[model] = row.capability
@@ -137,7 +142,9 @@ def _is_of_family(tables: Tables, capability: str, family: Family) -> bool:
 def _what_is_wrong(tables: Tables, text: str) -> str:
     typed = _words(text)
     models = [model for row in tables.cards for model in row.models]
-    within = [model for model in models if _words(model) - {"gtx", "rtx", "quadro"} <= typed]
+    cores = {model: _words(model) - {"gtx", "rtx", "quadro"} for model in models}
+    found = {model: core for model, core in cores.items() if core <= typed}
+    within = [model for model, core in found.items() if not any(core < other for other in found.values())]
     if len(within) > 1:
         return f"It names {' and '.join(within)}, but a target is for one kind of card. Name one at a time."
     names = {name.lower(): name for name in [*(family.name for family in tables.families), *models]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.code import needs_jit
-from gpuimg.matrix.drivers import base_demand, base_makes_exception, compatibility_note, need_of_stack
+from gpuimg.matrix.drivers import base_demand, base_refusal, compatibility_note, need_of_stack
 from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
@@ -22,10 +22,11 @@ class Target:
     family: str | None  # the one that has all of the GPU's capabilities
     stack: Stack
     base_image: str | None
+    own_base: bool  # the user's, in place of NVIDIA's
     devel: bool
     jit: bool
     allow_jit: bool
-    min_driver: str  # the stack's own, or where the driver asked for is older, the oldest that runs it
+    min_driver: str  # every driver from this one on runs it; below the stack's own only if the one asked for is
     caveat: str | None  # what such an older driver costs
     reasons: tuple[str, ...]
     passed_over: dict[str, str]  # why not each other stack of the series
@@ -59,6 +60,7 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         family=family_of(matrix.tables, request.gpu),
         stack=stack,
         base_image=_base_image(stack, request),
+        own_base=_has_own_base(stack, request),
         devel=request.devel,
         jit=jit,
         allow_jit=request.allow_jit,
@@ -77,8 +79,11 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
     """The cards that the stack fits, those of the target first, and why the others are left out."""
     fitting, reasons = [], [host.problem] if host.problem else []
     for card in host.cards:
-        found = obstacles(tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit)
-        if obstacle := next(found, None):
+        capabilities = [card.capability]
+        obstacle = next(obstacles(tables, target.stack, capabilities, driver=host.driver, allow_jit=target.jit), None)
+        if not obstacle and not target.own_base:
+            obstacle = base_refusal(tables, target.stack, capabilities, host.driver)
+        if obstacle:
             reasons.append(f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}")
         else:
             fitting.append(card)
@@ -129,7 +134,7 @@ def _min_driver(tables: Tables, stack: Stack, request: Request) -> str:
     if request.driver is None or at_least(request.driver, stack.min_driver):
         return stack.min_driver
     if base_demand(tables, stack, request.driver):
-        return request.driver  # the base admits this one, which says nothing of an older one
+        return stack.min_driver  # the base admits this one branch, and maybe not the next
     need = need_of_stack(tables, stack, request.gpu.capabilities).driver
     return base_demand(tables, stack, need) or need
 
@@ -139,10 +144,8 @@ def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
         yield f"the base {request.base} was asked for"
     tables, capabilities, driver = matrix.tables, request.gpu.capabilities, request.driver
     yield from obstacles(tables, stack, capabilities, driver=driver, allow_jit=request.allow_jit)
-    # A base of the user's own makes its own demands.
-    demand = base_demand(tables, stack, driver) if driver and not request.base_image else None
-    if driver and demand and not base_makes_exception(tables, stack, capabilities, driver):
-        yield f"NVIDIA's image may refuse to start on driver {driver}, since it asks for {demand} or later"
+    if not _has_own_base(stack, request) and (refusal := base_refusal(tables, stack, capabilities, driver)):
+        yield refusal
     if request.devel and stack.devel_image is None:
         yield "it has no devel flavour"
     if request.base_image and stack.base == "scratch":
@@ -150,6 +153,10 @@ def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
     has_copy = request.base_image or (request.base and (request.base_mirror or request.already_built))
     if stack.image_deleted and not has_copy:
         yield f"NVIDIA deleted {stack.image}; if you have a copy, name it with --base-image"
+
+
+def _has_own_base(stack: Stack, request: Request) -> bool:
+    return request.base_image not in (None, stack.image, stack.devel_image)
 
 
 def _has_base(stack: Stack, request: Request) -> bool:

@@ -9,6 +9,7 @@ TF32_TOLERANCE = HALF_TOLERANCE = 1e-2
 
 # The finding for a failure of the test itself, which shows no fault in the image.
 BROKEN = "smoke-test-broken"
+MULTI_GPU_FAILURE = "multi-gpu-failure"
 
 
 class Plan(NamedTuple):

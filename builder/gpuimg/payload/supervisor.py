@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Callable, Dict, Iterator, List
 
 from . import all_reduce, cuda_step, libraries, workload
-from .checks import BROKEN, Check, CheckError, Plan, SkipError
+from .checks import BROKEN, MULTI_GPU_FAILURE, Check, CheckError, Plan, SkipError
 
 _LOG_LINES = 15
 _WRONG_NUMBERS = ("nan-result", "wrong-result")
@@ -70,7 +70,7 @@ def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
                 log.seek(0)
                 outcome["log"] = log.read().decode(errors="replace").splitlines()[-_LOG_LINES:]
                 if not check.essential and outcome["finding"] not in _WRONG_NUMBERS:
-                    outcome.update(status="skipped", finding="multi-gpu-failure")
+                    outcome.update(status="skipped", finding=MULTI_GPU_FAILURE)
             yield dict(outcome, name=check.name, layer=check.layer, seconds=round(time.monotonic() - started, 2))
 
 

@@ -39,6 +39,9 @@ def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     # A run elsewhere speaks for the target's GPU only where no audit leaves that GPU in doubt.
     in_doubt = bool(audits) and not (verdict == "native" or (verdict == "jit" and target.jit))
     notes = [note for receipt in (own or [*passes.values()])[-1:] for note in receipt.notes]
+    for receipt in passes.values():
+        unfinished = [check for check in receipt.checks if check.status == "skipped" and check.finding]
+        notes += [f"The check {check.name} gave no result: {check.detail}" for check in unfinished]
     evidence: Evidence = "declared"
     if own:
         evidence = "gpu-tested"

@@ -51,8 +51,10 @@ def read_checks(run: subprocess.CompletedProcess[str]) -> tuple[CheckResult, ...
         return checks
     detail = f"the test ended with exit code {run.returncode} and no report"
     log = tuple(run.stderr.splitlines()[-15:])
+    # Python ends with 1 where the test's own code raises. Any other end is the doing of the image or the machine.
+    finding = BROKEN if run.returncode == 1 and "gpuimg_payload" in run.stderr else "smoke-test-error"
     return (
-        CheckResult(name="start", layer="image", status="failed", detail=detail, seconds=0, finding=BROKEN, log=log),
+        CheckResult(name="start", layer="image", status="failed", detail=detail, seconds=0, finding=finding, log=log),
     )
 
 

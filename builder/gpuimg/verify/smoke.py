@@ -19,7 +19,7 @@ from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.payload import all_reduce
-from gpuimg.payload.checks import BROKEN, Plan
+from gpuimg.payload.checks import BROKEN, MULTI_GPU_FAILURE, Plan
 from gpuimg.verify.audit.gate import Gate
 from gpuimg.verify.delivery import payload_arguments, payload_program
 from gpuimg.verify.evidence import with_evidence
@@ -111,9 +111,16 @@ class SmokeTest:
     def _run_checks(self, engine: Engine, image: Image, target: Target, cards: list[Card]) -> tuple[CheckResult, ...]:
         """Only the all-reduce gets a second card, so that one which is busy or of another kind spoils nothing else."""
         checks = self._run_payload("smoke", engine, image, target, cards[:1])
-        if len(cards) < 2 or checks[-1].name != all_reduce.NAME:
+        pair = [card for card in cards if card.mig_slice is None][:2]  # NCCL cannot use MIG slices
+        if len(pair) < 2 or checks[-1].name != all_reduce.NAME:
             return checks
-        return (*checks[:-1], *self._run_payload(all_reduce.NAME, engine, image, target, cards[:2]))
+        try:
+            [result] = self._run_payload(all_reduce.NAME, engine, image, target, pair)
+        except ServiceError as error:
+            return (*checks[:-1], replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=str(error)))
+        if result.name != all_reduce.NAME:  # the container ended with no report
+            result = replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=result.detail, log=result.log)
+        return (*checks[:-1], result)
 
     def _run_payload(
         self, task: str, engine: Engine, image: Image, target: Target, cards: list[Card]
