@@ -91,13 +91,20 @@ def test_the_smoke_test_asks_for_a_card_of_the_target(toolkit):
     assert requested() == {"2"}
 
 
-@pytest.mark.parametrize(("card", "driver", "reason"), [(61, "570.86.10", "no machine code"), (75, "470.1", "driver")])
+@pytest.mark.parametrize(("card", "driver", "reason"), [(61, "570.86.10", "no machine code"), (75, "440.1", "driver")])
 def test_a_card_that_does_not_fit_is_not_asked_for(toolkit, card, driver, reason):
     gpuimg, requested = toolkit
     result = gpuimg.with_cards(card, driver=driver)("run", *TARGET, "--driver=any", "--", "true")
     assert "Running on the CPU" in result.stderr
     assert reason in result.stderr
     assert requested() == set()
+
+
+def test_a_card_on_an_older_driver_of_the_major_is_asked_for(toolkit):
+    gpuimg, requested = toolkit
+    result = gpuimg.with_cards(75, driver="470.1")("run", *TARGET, "--driver=any", "--", "true")
+    assert "minor-version compatibility" in result.stderr
+    assert requested() == {"all"}
 
 
 @pytest.mark.parametrize(

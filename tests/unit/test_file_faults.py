@@ -22,7 +22,7 @@ KINDS = {
 FAULTS = {
     "Correct the YAML": lambda text: text + "a: [",
     "the key 'version' is repeated": lambda text: text + "version: 1\n",
-    "Upgrade gpuimg": lambda text: text.replace("version: 1\n", "version: 2\nnovelty: 1\n", 1),
+    "Upgrade gpuimg": lambda text: text.replace("version: 1\n", "version: 99\nnovelty: 1\n", 1),
     "larger than the limit": lambda text: text + "#" * 2_000_000,
     "20 levels of nesting": lambda text: text + "a: " + "[" * 21 + "]" * 21,
     "does not state its format": lambda _: "- a list",
