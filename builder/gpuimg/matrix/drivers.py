@@ -74,18 +74,33 @@ def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> 
     return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)
 
 
-def base_demand(tables: Tables, stack: Stack, driver: str) -> str | None:
+def is_below_own(stack: Stack, driver: str | None) -> bool:
+    return driver is not None and not at_least(driver, stack.min_driver)
+
+
+def oldest_driver(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str | None) -> str:
+    """Every driver from this one on runs the stack. It is below the stack's own only where `driver` is."""
+    # A base that makes an exception for one branch may well refuse the next.
+    if not is_below_own(stack, driver) or base_demand(tables, stack, driver):
+        return stack.min_driver
+    need = need_of_stack(tables, stack, capabilities).driver
+    return base_demand(tables, stack, need) or need
+
+
+def base_demand(tables: Tables, stack: Stack, driver: str | None) -> str | None:
     """The driver that an nvidia/cuda image demands through NVIDIA_REQUIRE_CUDA, if it is newer than this one."""
-    toolkit = first_toolkit(tables, stack.cuda) if stack.base == "cuda" else None
+    if driver is None or stack.base != "cuda":
+        return None
+    toolkit = first_toolkit(tables, stack.cuda)
     if toolkit and not at_least(driver, toolkit.driver):
         return toolkit.driver
     return None
 
 
-def base_refusal(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str | None) -> str | None:
+def base_refusal(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str) -> str | None:
     """Such an image makes an exception for data-centre cards on some older branches of the driver."""
-    demand = base_demand(tables, stack, driver) if driver else None
-    if driver is None or demand is None:
+    demand = base_demand(tables, stack, driver)
+    if demand is None:
         return None
     platform = _platform_of(tables, stack)
     rows = [row for row in tables.cards if row.capability in capabilities]
@@ -97,7 +112,7 @@ def base_refusal(tables: Tables, stack: Stack, capabilities: Sequence[str], driv
 
 def compatibility_note(stack: Stack, driver: str | None) -> str | None:
     """What it costs to run a stack on a driver older than its own."""
-    if driver is None or at_least(driver, stack.min_driver):
+    if not is_below_own(stack, driver):
         return None
     return f"Driver {driver} is older than this stack's own, {stack.min_driver}, so it runs by {COMPATIBILITY_COST}."
 

@@ -1,6 +1,7 @@
 """GPUs as people name them: a family, a capability, a card or a cloud instance type."""
 
 import difflib
+import functools
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -101,6 +102,7 @@ def _is_instance(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern) or fnmatchcase(f"{name}.", pattern)
 
 
+@functools.lru_cache(1024)  # `list --gpu` holds the name against every model once for each series
 def _words(name: str) -> frozenset[str]:
     """The words that tell cards apart, however they were spaced."""
     text = re.sub(_COUNT, "", name.strip().lower())

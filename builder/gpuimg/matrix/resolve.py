@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.code import needs_jit
-from gpuimg.matrix.drivers import base_demand, base_refusal, compatibility_note, need_of_stack
+from gpuimg.matrix.drivers import base_demand, compatibility_note, is_below_own, oldest_driver
 from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.rules import obstacles
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Tables
-from gpuimg.matrix.values import at_least, numbers
+from gpuimg.matrix.values import numbers
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         devel=request.devel,
         jit=jit,
         allow_jit=request.allow_jit,
-        min_driver=_min_driver(matrix.tables, stack, request),
+        min_driver=oldest_driver(matrix.tables, stack, request.gpu.capabilities, request.driver),
         caveat=compatibility_note(stack, request.driver),
         reasons=(*request.notes, *_reasons(stack, request, jit)),
         passed_over={
@@ -79,11 +79,10 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
     """The cards that the stack fits, those of the target first, and why the others are left out."""
     fitting, reasons = [], [host.problem] if host.problem else []
     for card in host.cards:
-        capabilities = [card.capability]
-        obstacle = next(obstacles(tables, target.stack, capabilities, driver=host.driver, allow_jit=target.jit), None)
-        if not obstacle and not target.own_base:
-            obstacle = base_refusal(tables, target.stack, capabilities, host.driver)
-        if obstacle:
+        found = obstacles(
+            tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit, own_base=target.own_base
+        )
+        if obstacle := next(found, None):
             reasons.append(f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}")
         else:
             fitting.append(card)
@@ -125,27 +124,22 @@ def _preference(stack: Stack) -> tuple[int, ...]:
 
 def _driver_rank(tables: Tables, stack: Stack, driver: str | None) -> int:
     """Best is a stack whose own driver is met, and worst one whose base would have to make an exception."""
-    if driver is None or at_least(driver, stack.min_driver):
+    if not is_below_own(stack, driver):
         return 0
     return 2 if base_demand(tables, stack, driver) else 1
-
-
-def _min_driver(tables: Tables, stack: Stack, request: Request) -> str:
-    if request.driver is None or at_least(request.driver, stack.min_driver):
-        return stack.min_driver
-    if base_demand(tables, stack, request.driver):
-        return stack.min_driver  # the base admits this one branch, and maybe not the next
-    need = need_of_stack(tables, stack, request.gpu.capabilities).driver
-    return base_demand(tables, stack, need) or need
 
 
 def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
     if not _has_base(stack, request):
         yield f"the base {request.base} was asked for"
-    tables, capabilities, driver = matrix.tables, request.gpu.capabilities, request.driver
-    yield from obstacles(tables, stack, capabilities, driver=driver, allow_jit=request.allow_jit)
-    if not _has_own_base(stack, request) and (refusal := base_refusal(tables, stack, capabilities, driver)):
-        yield refusal
+    yield from obstacles(
+        matrix.tables,
+        stack,
+        request.gpu.capabilities,
+        driver=request.driver,
+        allow_jit=request.allow_jit,
+        own_base=_has_own_base(stack, request),
+    )
     if request.devel and stack.devel_image is None:
         yield "it has no devel flavour"
     if request.base_image and stack.base == "scratch":
@@ -182,7 +176,7 @@ def _reasons(stack: Stack, request: Request, jit: bool) -> Iterator[str]:
         newest = ", and this is its newest release that fits" if request.base == "ngc" else ""
         yield f"The base {request.base} was asked for{newest}."
     elif stack.base == "ngc":
-        how = " on its own driver" if request.driver and at_least(request.driver, stack.min_driver) else ""
+        how = " on its own driver" if request.driver and not is_below_own(stack, request.driver) else ""
         yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
     if caveat := compatibility_note(stack, request.driver):
         yield caveat

@@ -3,27 +3,37 @@
 from collections.abc import Iterator, Sequence
 
 from gpuimg.matrix.code import has_machine_code, has_ptx
-from gpuimg.matrix.drivers import need_of_stack
+from gpuimg.matrix.drivers import base_refusal, is_below_own, need_of_stack
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import KnownBad, Tables
 from gpuimg.matrix.values import at_least, numbers
 
 
 def obstacles(
-    tables: Tables, stack: Stack, capabilities: Sequence[str], *, driver: str | None, allow_jit: bool
+    tables: Tables,
+    stack: Stack,
+    capabilities: Sequence[str],
+    *,
+    driver: str | None,
+    allow_jit: bool,
+    own_base: bool = False,
 ) -> Iterator[str]:
-    """Every reason why the stack does not fit, the most telling first."""
-    versions = {"series": stack.series, "cuda": stack.cuda, "cudnn": stack.cudnn}
-    for row in known_faults(tables.known_bad, capabilities, **versions, stock=stack.base != "ngc"):
+    """Every reason why the stack does not fit, the most telling first. The user's own base makes its own demands."""
+    stock = stack.base != "ngc"
+    for row in known_faults(
+        tables.known_bad, capabilities, series=stack.series, cuda=stack.cuda, cudnn=stack.cudnn, stock=stock
+    ):
         yield row.reason
     for capability in capabilities:
         yield from _missing_code(stack, capability, allow_jit)
     if stack.compiled_cudnn and not cudnn_serves(stack.cudnn, stack.compiled_cudnn):
         yield f"its cuDNN is {stack.cudnn}, and TensorFlow needs {stack.compiled_cudnn} or a later minor of that major"
-    if driver and not at_least(driver, stack.min_driver):
+    if driver and is_below_own(stack, driver):
         need = need_of_stack(tables, stack, capabilities)
         if not at_least(driver, need.driver):
             yield f"it {need.refusal(driver)}"
+    if driver and not own_base and (refusal := base_refusal(tables, stack, capabilities, driver)):
+        yield refusal
 
 
 def known_faults(

@@ -98,8 +98,8 @@ def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matr
             )
         notes += ("The self-test did not know the image's id, so it was matched by its lock.",)
     # The self-test runs on any card. A failure on one that the stack never fitted says nothing of the image.
-    misfits = obstacles(matrix.tables, lock.stack, [card.capability], driver=None, allow_jit=True) if card else iter(())
-    if card and (why := next(misfits, None)):
+    tables = matrix.tables
+    if card and (why := next(obstacles(tables, lock.stack, [card.capability], driver=None, allow_jit=True), None)):
         raise RefusedError(
             f"{path} comes from {card.name!a}, which {lock.stack.name} does not fit: {why}. "
             f"Run the self-test on a {target.gpu.name} card."

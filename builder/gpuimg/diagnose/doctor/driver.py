@@ -84,8 +84,8 @@ def _lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
     stacks = matrix.stacks_by_series[series]
     drivers = {stack.min_driver for stack in stacks}
     drivers |= {need_of_stack(matrix.tables, stack, gpu.capabilities).driver for stack in stacks}
-    fitting = (driver for driver in drivers if try_resolve(matrix, Request(series, gpu, driver=driver)))
-    return min(fitting, key=numbers)
+    oldest_first = sorted(drivers, key=numbers)
+    return next(driver for driver in oldest_first if try_resolve(matrix, Request(series, gpu, driver=driver)))
 
 
 def check_slices(driver: Driver) -> Iterator[Check]:

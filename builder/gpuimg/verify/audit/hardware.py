@@ -17,8 +17,10 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
     cuda, cudnn = survey.cuda, survey.loaded_version("cudnn")
     # A build with machine code for the card is not the stock wheel that a known-bad row speaks of.
     is_stock = tensorflow.is_from_pypi and not all(has_machine_code(tensorflow.code.sass, c) for c in gpu.capabilities)
-    versions = {"series": tensorflow.series, "cuda": cuda, "cudnn": cudnn}
-    if fault := next(known_faults(tables.known_bad, gpu.capabilities, **versions, stock=is_stock), None):
+    faults = known_faults(
+        tables.known_bad, gpu.capabilities, series=tensorflow.series, cuda=cuda, cudnn=cudnn, stock=is_stock
+    )
+    if fault := next(faults, None):
         yield Finding(
             id=fault.finding,
             message=f"This is known not to work on {gpu.name}: {fault.reason}.",
