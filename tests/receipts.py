@@ -14,8 +14,9 @@ NO_GPU = CheckResult(name="require-gpu", layer="host", status="failed", detail="
 _matrix = functools.cache(load_matrix)
 
 
-def target_named(name):
-    return resolve(_matrix(), parse_request(_matrix().tables, name, Flags(), Host()))
+def target_named(name, matrix=None, **flags):
+    matrix = matrix or _matrix()
+    return resolve(matrix, parse_request(matrix.tables, name, Flags(**flags), Host()))
 
 
 def receipt(*, capability=None, minute=0, passed=True, **fields):

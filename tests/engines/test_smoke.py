@@ -23,6 +23,12 @@ WORKLOAD = [
 ]
 
 
+def run_with_payload(docker, image, program, *options):
+    """The program can import gpuimg_payload, from the image's self-test."""
+    script = 'cd /usr/local/lib/gpuimg && python -B -c "$PROGRAM"'
+    return docker.shell(image["id"], script, f"--env=PROGRAM={program}", *options)
+
+
 def test_tf115_turing_is_built_tested_and_tagged(docker, tf115):
     image = docker.engine.inspect("gpuimg:tf1.15-turing")
     assert (tf115["tag"], tf115["id"], tf115["size"]) == ("gpuimg:tf1.15-turing", image.id, image.size)
@@ -94,8 +100,7 @@ def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(
 def test_each_check_notices_a_wrong_number(docker, tf115):
     """The smoke test stops at the first failure, so here each check runs by itself on a spoilt TensorFlow."""
     program = """
-import json, sys
-sys.path.insert(0, "/usr/local/lib/gpuimg")
+import json
 from gpuimg_payload import checks, workload
 findings = {}
 for check in workload.checks(checks.Plan(gpu=False, tensorflow="1.15")):
@@ -105,15 +110,13 @@ for check in workload.checks(checks.Plan(gpu=False, tensorflow="1.15")):
         findings[check.name] = error.finding
 print(json.dumps(findings))
 """
-    options = [f"--volume={STAND_INS}/faulty_tensorflow.py:/faulty/sitecustomize.py:ro", f"--env=PROGRAM={program}"]
-    output = docker.shell(tf115["id"], 'STAND_IN_FAULT=wrong PYTHONPATH=/faulty python -c "$PROGRAM"', *options)
+    faulty = f"--volume={STAND_INS}/faulty_tensorflow.py:/faulty/sitecustomize.py:ro"
+    output = run_with_payload(docker, tf115, program, faulty, "--env=STAND_IN_FAULT=wrong", "--env=PYTHONPATH=/faulty")
     assert json.loads(output) == dict.fromkeys(WORKLOAD, "wrong-result")
 
 
 def test_tf115_has_a_gpu_kernel_for_each_check_and_one_that_it_lacks_is_skipped(docker, tf115):
     program = """
-import sys
-sys.path.insert(0, "/usr/local/lib/gpuimg")
 from gpuimg_payload import checks, framework
 found = framework.Framework(checks.Plan(gpu=True, tensorflow="1.15"))
 found.load()
@@ -124,15 +127,13 @@ for operation, dtype in [*wanted, ("FFT", "complex64"), ("NcclAllReduce", "float
     except checks.SkipError as reason:
         print(dtype, reason)
 """
-    output = docker.shell(tf115["id"], 'python -c "$PROGRAM"', f"--env=PROGRAM={program}")
+    output = run_with_payload(docker, tf115, program)
     assert output == "int64 this TensorFlow has no GPU kernel for MatMul\n"
 
 
 def test_the_reference_for_cudnnlstm_agrees_with_kerass_own_conversion_of_its_weights(docker, tf115):
     """CuDNNLSTM runs only on a GPU, but Keras can load its weights into an LSTM."""
     program = """
-import sys
-sys.path.insert(0, "/usr/local/lib/gpuimg")
 from gpuimg_payload import reference
 from tensorflow import keras
 from tensorflow.python.keras.saving.hdf5_format import preprocess_weights_for_loading
@@ -142,7 +143,7 @@ model = keras.Sequential([layer])
 model.set_weights(preprocess_weights_for_loading(layer, weights))
 print(abs(model.predict(sequences) - reference.cudnn_lstm(sequences, *weights)).max())
 """
-    assert float(docker.shell(tf115["id"], 'python -c "$PROGRAM"', f"--env=PROGRAM={program}")) < 1e-5
+    assert float(run_with_payload(docker, tf115, program)) < 1e-5
 
 
 def test_a_base_with_another_tensorflow_fails(docker, tf115):

@@ -9,15 +9,11 @@ from environments import Environment, compile_so
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
-from gpuimg.matrix.request import Flags, parse_request
-from gpuimg.matrix.resolve import fitting_cards, resolve
+from gpuimg.matrix.resolve import fitting_cards
 from gpuimg.project.container import choose_cards
+from receipts import target_named
 
 COST = "minor-version compatibility: XLA may compile more slowly"
-
-
-def target(matrix, name, **flags):
-    return resolve(matrix, parse_request(matrix.tables, name, Flags(**flags), Host()))
 
 
 @pytest.mark.parametrize(
@@ -33,8 +29,8 @@ def target(matrix, name, **flags):
         ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "560.35.05"),  # 545 would not do
     ],
 )
-def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(matrix, asked, driver, name, min_driver):
-    chosen = target(matrix, asked, driver=driver)
+def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(asked, driver, name, min_driver):
+    chosen = target_named(asked, driver=driver)
     assert (chosen.name, chosen.min_driver) == (name, min_driver)
     assert COST in chosen.caveat
     assert chosen.caveat in chosen.reasons
@@ -48,8 +44,8 @@ def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(matrix, asked
         ("tf1.15-a100", "525.60.13", "tf1.15-ngc22.12"),
     ],
 )
-def test_a_stack_whose_own_driver_is_met_comes_first(matrix, asked, driver, stack):
-    chosen = target(matrix, asked, driver=driver)
+def test_a_stack_whose_own_driver_is_met_comes_first(asked, driver, stack):
+    chosen = target_named(asked, driver=driver)
     assert (chosen.stack.name, chosen.caveat, chosen.min_driver) == (stack, None, chosen.stack.min_driver)
 
 
@@ -68,23 +64,23 @@ def test_a_stack_whose_own_driver_is_met_comes_first(matrix, asked, driver, stac
         ("tf2.1-turing-scratch", "440", "needs driver 450.80.02"),
     ],
 )
-def test_what_minor_version_compatibility_does_not_cover(matrix, asked, driver, reason):
+def test_what_minor_version_compatibility_does_not_cover(asked, driver, reason):
     with pytest.raises(NothingFitsError, match=re.escape(reason)):
-        target(matrix, asked, driver=driver)
+        target_named(asked, driver=driver)
 
 
 def test_a_platforms_own_floor_is_never_relaxed(tmp_path):
     row = {"name": "scratch-12.5.1", "cuda": "12.5.1", "cudnn": "9.3.0", "min_driver": "550.54.14", "source": "a test"}
     path = tmp_path / "matrix.yaml"
     path.write_text(json.dumps({"version": 1, "platforms": [row | {"cublas_sass": ["8.0"], "cudnn_sass": ["8.0"]}]}))
-    assert target(load_matrix([path]), "tf2.19-a100-scratch", driver="550").min_driver == "550.54.14"
+    assert target_named("tf2.19-a100-scratch", load_matrix([path]), driver="550").min_driver == "550.54.14"
     with pytest.raises(NothingFitsError, match=r"needs driver 550\.54\.14"):
-        target(load_matrix([path]), "tf2.19-a100-scratch", driver="535")
+        target_named("tf2.19-a100-scratch", load_matrix([path]), driver="535")
 
 
 def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matrix, capsys):
     cards = [Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(["8.0", "9.0"])]
-    chosen = target(matrix, "tf2.19-ampere", driver="any")
+    chosen = target_named("tf2.19-ampere", driver="any")
     assert choose_cards(matrix.tables, Host(tuple(cards), "535.183.01"), chosen, None) == cards[:1]
     said = capsys.readouterr().err
     assert "does not fit GPU 1, card 1: it needs driver 555.42.02" in said
@@ -96,13 +92,13 @@ def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matr
 )
 def test_a_card_that_nvidias_image_would_turn_away_is_left_out_aloud(matrix, flags, used):
     host = Host((Card(index=0, name="RTX 4090", uuid="GPU-0", capability="8.9"),), "535.183.01")
-    cards, reasons = fitting_cards(matrix.tables, host, target(matrix, "tf2.19-ampere", **flags))
+    cards, reasons = fitting_cards(matrix.tables, host, target_named("tf2.19-ampere", **flags))
     assert [card.index for card in cards] == used
     assert ("NVIDIA's image may refuse to start" in " ".join(reasons)) is (not used)
 
 
-def test_tf221_keeps_its_base_on_the_drivers_that_ran_it(matrix):
-    assert target(matrix, "tf2.21-ada-devel", driver="560.35.05").stack.name == "tf2.21-cuda"
+def test_tf221_keeps_its_base_on_the_drivers_that_ran_it():
+    assert target_named("tf2.21-ada-devel", driver="560.35.05").stack.name == "tf2.21-cuda"
 
 
 @pytest.mark.parametrize(("capability", "fits"), [(80, True), (89, True), (90, False)])
