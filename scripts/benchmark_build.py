@@ -14,15 +14,15 @@ from functools import partial
 from pathlib import Path
 
 from benchmark_audit import timed
+from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.cleanup import prune_build_cache, remove_image
 from gpuimg.engine.protocol import BuildContext, Engine, Image
 from gpuimg.engine.select import open_engine
 from gpuimg.image.build import Builder
 from gpuimg.image.context import write_standalone_context
-from gpuimg.locking.cache import cached_path, fetch
+from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import load_matrix
-from gpuimg.storage import temporary_folder
 from real_packages import GPUIMG, INDEXES, shipped_lock
 
 STACKS = ("tf1.15-scratch", "tf2.6-scratch")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
+from gpuimg.cache.folders import temporary_folder
 from gpuimg.cli.output import print_table
-from gpuimg.storage import temporary_folder
 
 HEAD = "import os\nimport numpy as np\nimport tensorflow as tf\nfrom tensorflow.contrib import layers\n"
 FUNCTION = '''

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gpuimg.locking.cache import cached_path, fetch, unpacked
+from gpuimg.cache.folders import cache_folder
 from gpuimg.locking.conda import CondaSolver
+from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, Package, read_lock
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.wheels import WheelSolver
-from gpuimg.storage import DATA, cache_folder
+from gpuimg.shipped import DATA
 
 INDEXES = Indexes(read_settings())
 GPUIMG = [sys.executable, "-m", "gpuimg"]

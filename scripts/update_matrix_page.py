@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from gpuimg.evidence.swept import SHIPPED_RECEIPTS, Record
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
-from gpuimg.verify.swept import SHIPPED_RECEIPTS, Record
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
 HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs and evidence")

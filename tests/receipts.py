@@ -3,11 +3,11 @@
 import datetime
 import functools
 
+from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.verify.receipt import RECEIPT_VERSION, CheckResult, Receipt
 
 NO_GPU = CheckResult(name="require-gpu", layer="host", status="failed", detail="", seconds=0, finding="gpu-required")
 

@@ -1,10 +1,6 @@
 """The ways in which a command fails, each with its exit code."""
 
-import errno
-from pathlib import Path
-
 from gpuimg.findings import Finding
-from gpuimg.storage import cache_root
 
 CHECK_FAILED = 1
 INTERRUPTED = 130
@@ -51,14 +47,3 @@ class GpuAccessError(ServiceError):
     def __init__(self, finding: Finding) -> None:
         super().__init__(str(finding))
         self.findings = (finding,)
-
-
-def explained(error: GpuimgError | OSError) -> GpuimgError:
-    if isinstance(error, GpuimgError):
-        return error
-    cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return ServiceError(f"{cause}. Free some space, or set GPUIMG_CACHE to a folder on a larger disk.")
-    path, cache = Path(str(error.filename)), cache_root()
-    moving = "; GPUIMG_CACHE moves gpuimg's own files" * (path.is_relative_to(cache) or cache.is_relative_to(path))
-    return InputError(f"{cause}. Check the path and its permissions{moving}.")

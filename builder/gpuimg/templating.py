@@ -4,7 +4,7 @@ import shlex
 
 import jinja2
 
-from gpuimg.storage import DATA
+from gpuimg.shipped import DATA
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(DATA / "templates"),

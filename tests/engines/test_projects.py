@@ -7,9 +7,9 @@ from io import BytesIO
 
 import pytest
 
-from gpuimg.locking.cache import cached_path
+from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock
-from gpuimg.project.config import find_project
+from gpuimg.project.checkout import find_project
 from package_index import serving_index, wheel_bytes
 from repositories import write_files
 from support import SMALL_MATRIX, output_of

@@ -16,7 +16,7 @@ import pytest
 import requests
 
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES
-from gpuimg.project.config import find_project
+from gpuimg.project.checkout import find_project
 from support import SMALL_MATRIX, STAND_INS, PrivateDocker, output_of, read_until, wait_for
 
 pytestmark = pytest.mark.engine

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from gpuimg.checks.smoke import SmokeTest
 from gpuimg.engine.docker import Docker
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.verify.smoke import SmokeTest
 from support import STAND_INS, output_of
 
 pytestmark = pytest.mark.engine

@@ -8,12 +8,12 @@ import pytest
 from msgspec.structs import replace
 
 from environments import Environment, compile_so, fatbin, search_path
+from gpuimg.checks.audit.gate import findings_for_target
+from gpuimg.checks.audit.judge import Audit
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.verify.audit.gate import findings_for_target
-from gpuimg.verify.audit.judge import Audit
 from support import output_of
 
 ALL_CODE = fatbin("35 50 60 70 75 80", "80")

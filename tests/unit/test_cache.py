@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from gpuimg.storage import claimed_folder, temporary_folder
+from gpuimg.cache.folders import claimed_folder, temporary_folder
 
 HASH = "ab" * 32
 OURS = {
@@ -77,7 +77,7 @@ def test_it_spares_what_is_in_use(gpuimg, folder):
 
 
 def test_it_is_refused_while_a_build_counts_on_its_packages(gpuimg, folder):
-    code = "from gpuimg.locking.cache import fetch; fetch([], None); print(flush=True); input()"
+    code = "from gpuimg.locking.fetch import fetch; fetch([], None); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as build:
         build.stdout.readline()
         gpuimg("cache", "prune", exits=4)

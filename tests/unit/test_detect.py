@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuimg.project.detect import api
-from gpuimg.project.detect.detection import detect
-from gpuimg.project.detect.edits import find_edits
+from gpuimg.init import api
+from gpuimg.init.detection import detect
+from gpuimg.init.edits import find_edits
 from gpuimg.project.known import known_modules
 from repositories import notebook, write_files
 from support import output_of

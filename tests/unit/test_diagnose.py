@@ -13,16 +13,16 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpuimg.checks.results import findings_of
 from gpuimg.diagnose import scan
 from gpuimg.diagnose.log import diagnose_log, read_log, supplied_facts
 from gpuimg.diagnose.rulebook import load_rulebook
 from gpuimg.engine.commands import Outcome
 from gpuimg.engine.protocol import Container, GpuRequest
+from gpuimg.evidence.receipt import CheckResult
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import load_matrix
-from gpuimg.project.run import explain_failure
-from gpuimg.verify.receipt import CheckResult
-from gpuimg.verify.report import findings_of
+from gpuimg.run.launch import explain_failure
 from support import ROOT, output_of
 
 CASES = yaml.safe_load((ROOT / "tests" / "logs.yaml").read_text())

@@ -14,8 +14,8 @@ import pytest
 from msgspec.structs import replace
 
 from gpuimg.errors import InputError, ServiceError
-from gpuimg.locking.cache import cached_path, fetch, unpacked
 from gpuimg.locking.conda import CondaSolver
+from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, format_lock, read_lock
 from gpuimg.locking.settings import Settings, read_settings
@@ -83,7 +83,7 @@ def server():
 def pauses(monkeypatch):
     """The seconds that each retry would have waited."""
     monkeypatch.setattr(time, "sleep", (seconds := []).append)
-    monkeypatch.setattr("gpuimg.locking.cache.TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr("gpuimg.locking.fetch.TIMEOUT_SECONDS", 0.5)
     return seconds
 
 

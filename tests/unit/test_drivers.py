@@ -10,7 +10,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.resolve import fitting_cards
-from gpuimg.project.container import choose_cards
+from gpuimg.run.container import choose_cards
 from receipts import target_named
 
 COST = "minor-version compatibility: XLA may compile more slowly"

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from gpuimg.checks.gpu_access import request_cards
 from gpuimg.diagnose.doctor.engine import check_engine, check_toolkit
 from gpuimg.engine import embedded
 from gpuimg.engine.protocol import GpuRequest
@@ -16,7 +17,6 @@ from gpuimg.engine.select import find_engine, require_ability_to_build
 from gpuimg.errors import GpuAccessError, ServiceError
 from gpuimg.host import Driver
 from gpuimg.matrix.gpus import Card, Host
-from gpuimg.verify.gpu_access import request_cards
 
 DRIVER, OLD_DRIVER = "570.86.10", "535.104.05"
 CARDS = tuple(Card(index=index, name="Card", uuid=f"GPU-{index}abc", capability="8.0") for index in (0, 1))

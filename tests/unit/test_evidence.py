@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from gpuimg.checks import gpu_access, smoke
+from gpuimg.checks.results import read_checks
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import GpuAccessError
+from gpuimg.evidence.standing import standing
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
 from gpuimg.payload import REPORT_MARK
-from gpuimg.verify import gpu_access, smoke
-from gpuimg.verify.evidence import standing
-from gpuimg.verify.report import read_checks
 
 PASSED = json.dumps([{"name": "matmul", "layer": "TensorFlow", "status": "passed", "detail": "", "seconds": 1}])
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import read_lock
 from gpuimg.matrix.load import load_matrix
-from gpuimg.project.config import read_project
+from gpuimg.project.checkout import read_project
 from support import ROOT, SMALL_MATRIX
 
 LOCK = (ROOT / "locks/tf1.15-scratch.lock").read_text()

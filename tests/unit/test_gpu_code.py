@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from environments import compile_so, container, entry, fatbin, search_path
-from gpuimg.matrix.code import has_machine_code, has_ptx
+from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.payload.elf import DamagedError, ElfFile, SearchPath, Section
 from gpuimg.payload.gpu_code import UnreadableCodeError, describe_binary, gpu_code
 

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from gpuimg.project.config import read_project
-from gpuimg.storage import write_atomically
+from gpuimg.cache.writing import write_atomically
+from gpuimg.project.checkout import read_project
 from repositories import write_files
 
 OLD = {

@@ -6,12 +6,12 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from gpuimg.checks.results import _FIXES
 from gpuimg.payload import reference
 from gpuimg.payload.all_reduce import _has_nccl_code
 from gpuimg.payload.checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, Check, CheckError, Plan, SkipError, compare
 from gpuimg.payload.framework import Framework
 from gpuimg.payload.supervisor import supervise
-from gpuimg.verify.report import _FIXES
 from support import ROOT
 
 SOURCES = [path.read_text() for path in (ROOT / "builder/gpuimg/payload").glob("*.py")]

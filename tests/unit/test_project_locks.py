@@ -11,20 +11,20 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from gpuimg.cli.main import gpuimg
-from gpuimg.cli.selection import Selection
 from gpuimg.image.render import render_dockerfile
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, ProjectPart, format_lock, read_lock
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.store import keep
 from gpuimg.matrix.request import Flags
-from gpuimg.project.config import find_project
+from gpuimg.pipeline.choose import Selection
+from gpuimg.project.checkout import find_project
+from gpuimg.project.inputs import read_inputs
 from gpuimg.project.known import read_table
 from gpuimg.project.locking.catalog import Catalog
 from gpuimg.project.locking.facts import companions
-from gpuimg.project.locking.store import current_lock
-from gpuimg.project.locking.wishes import read_wishes
-from gpuimg.storage import DATA
+from gpuimg.project.locking.freshness import current_lock
+from gpuimg.shipped import DATA
 from package_index import serving_index
 from repositories import write_files
 
@@ -387,7 +387,7 @@ def test_a_shipped_lock_cannot_bring_what_was_left_out_for_being_tensorflow(proj
 def test_a_shipped_lock_cannot_put_its_own_packages_beneath_apt(project):
     write_files(project.folder, {"gpuimg.yaml": "version: 1\ntarget: tf2.6-ampere\napt: [tree]\n"})
     checkout, target = find_project(project.folder), Selection(Flags(), (), None).target(None)
-    part = ProjectPart(inputs=read_wishes(checkout).fingerprint, date=STACK.stack.recipe.date, unlocked_apt=("tree",))
+    part = ProjectPart(inputs=read_inputs(checkout).fingerprint, date=STACK.stack.recipe.date, unlocked_apt=("tree",))
     lock = replace(read_lock(DATA / "locks" / "tf2.6-cuda.lock"), project=part)
     checkout.lock_path.write_text(format_lock(lock))
     assert current_lock(checkout, target) == lock

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from gpuimg.errors import InputError
-from gpuimg.verify.receipt import MAX_BYTES, read_receipt, receipts_for
+from gpuimg.evidence.receipt import MAX_BYTES, read_receipt, receipts_for
 from receipts import receipt
 
 

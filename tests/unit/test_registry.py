@@ -13,15 +13,16 @@ from cyclonedx.validation.json import JsonStrictValidator
 from msgspec.structs import replace
 
 from gpuimg.errors import InputError, RefusedError, ServiceError
+from gpuimg.evidence.receipt import CheckResult
+from gpuimg.image import oci
 from gpuimg.locking.lock import Package, fingerprint, read_lock
-from gpuimg.registry import artifacts, oci
-from gpuimg.registry.jobs import is_published
-from gpuimg.registry.publish import Publisher, Release
+from gpuimg.pipeline.jobs import is_published
+from gpuimg.pipeline.publish import Publisher, Release
+from gpuimg.pipeline.release import staged_release
+from gpuimg.registry import artifacts
 from gpuimg.registry.published import Published
-from gpuimg.registry.releases import staged_release
 from gpuimg.registry.repository import Repository, Stored
 from gpuimg.registry.sbom import format_sbom
-from gpuimg.verify.receipt import CheckResult
 from receipts import receipt, target_named
 from registries import StandInRegistry, digest_of, login_to, serving
 from support import ROOT, output_of

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gpuimg.errors import InputError, NothingFitsError
-from gpuimg.matrix.code import has_machine_code
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
+from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve, sibling_tags
 from gpuimg.matrix.rules import obstacles

@@ -10,9 +10,9 @@ import pytest
 from gpuimg.engine.relay import Relay
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES, Transcript
 from gpuimg.errors import InputError
-from gpuimg.project.config import RunSettings
+from gpuimg.project.checkout import RunSettings
 from gpuimg.project.mounts import Mount, parse_mount
-from gpuimg.project.wishes import read_wishes
+from gpuimg.run.preferences import read_preferences
 from support import wait_for
 
 
@@ -34,10 +34,10 @@ def test_a_mount_is_read(monkeypatch, text, source, inside, read_only):
 
 def test_ports_and_variables_are_read_and_the_last_counts():
     ports, env = ("6006", "1:80", "127.0.0.1:8080:80/tcp"), ("A=1", "A=b=c\nd", "EMPTY=", "MINE")
-    wishes = read_wishes(None, RunSettings(ports=ports, env=env, gpus="device=0, GPU-3f"))
-    assert wishes.ports == {6006: 6006, 80: 8080}
-    assert wishes.environment == {"A": "b=c\nd", "EMPTY": "", "MINE": None}
-    assert wishes.cards == ("0", "GPU-3f")
+    preferences = read_preferences(None, RunSettings(ports=ports, env=env, gpus="device=0, GPU-3f"))
+    assert preferences.ports == {6006: 6006, 80: 8080}
+    assert preferences.environment == {"A": "b=c\nd", "EMPTY": "", "MINE": None}
+    assert preferences.cards == ("0", "GPU-3f")
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_ports_and_variables_are_read_and_the_last_counts():
 )
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(InputError, match=message):
-        read_wishes(None, RunSettings(**settings))
+        read_preferences(None, RunSettings(**settings))
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from gpuimg.checks.imported import Subject, take_back
 from gpuimg.errors import InputError, RefusedError
+from gpuimg.evidence.receipt import CheckResult
+from gpuimg.evidence.standing import standing, with_evidence
 from gpuimg.locking.lock import fingerprint, read_lock
-from gpuimg.verify.evidence import standing, with_evidence
-from gpuimg.verify.receipt import CheckResult
-from gpuimg.verify.take_back import Subject, take_back
 from receipts import NO_GPU, receipt, target_named
 from support import ROOT
 

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from gpuimg.cache.folders import IN_USE
 from gpuimg.errors import ServiceError
-from gpuimg.image import sweep
-from gpuimg.locking.cache import cached_path
+from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock
-from gpuimg.storage import IN_USE
+from gpuimg.pipeline import sweep
 from receipts import target_named
 from support import ROOT
 

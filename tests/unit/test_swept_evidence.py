@@ -6,16 +6,16 @@ import pytest
 from msgspec.structs import replace
 
 from gpuimg import __version__
+from gpuimg.checks.smoke import SmokeTest
 from gpuimg.engine.protocol import Image
+from gpuimg.evidence.receipt import CheckResult, read_receipt
+from gpuimg.evidence.standing import standing
+from gpuimg.evidence.swept import Record, sweep_file
 from gpuimg.locking.lock import fingerprint
 from gpuimg.locking.store import keep, stored_lock
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.verify.evidence import standing
-from gpuimg.verify.receipt import CheckResult, read_receipt
-from gpuimg.verify.smoke import SmokeTest
-from gpuimg.verify.swept import Record, sweep_file
 from receipts import NO_GPU, receipt
 from support import ROOT
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import click
 
+from gpuimg.cli.failures import explained
 from gpuimg.cli.output import image_fields, print_json, print_outcome, print_table, say_checks, write_junit
 from gpuimg.console import human_size, say
 from gpuimg.engine.protocol import Image
-from gpuimg.errors import CHECK_FAILED, GpuimgError, explained
+from gpuimg.errors import CHECK_FAILED, GpuimgError
+from gpuimg.evidence.receipt import CheckResult, Receipt
 from gpuimg.matrix.resolve import Target
-from gpuimg.verify.receipt import CheckResult, Receipt
 
 
 @dataclass

@@ -12,10 +12,11 @@ import click
 
 from gpuimg import __version__
 from gpuimg.cli import commands
-from gpuimg.cli.completion import add_completion
+from gpuimg.cli.failures import explained
 from gpuimg.cli.output import JSON_WANTED, print_json
+from gpuimg.cli.suggestions import add_completion
 from gpuimg.console import say
-from gpuimg.errors import INTERRUPTED, GpuimgError, explained
+from gpuimg.errors import INTERRUPTED, GpuimgError
 from gpuimg.findings import printable
 from gpuimg.matrix.request import is_target
 

@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from gpuimg.cli.output import JSON_WANTED
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import InputError
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.values import is_image_reference
+from gpuimg.pipeline.choose import Selection
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]

@@ -12,8 +12,8 @@ from gpuimg.matrix.resolve import Target
 
 if TYPE_CHECKING:
     from gpuimg.engine.protocol import Image
+    from gpuimg.evidence.receipt import CheckResult, Receipt
     from gpuimg.findings import Finding
-    from gpuimg.verify.receipt import CheckResult, Receipt
 
 JSON_WANTED = "gpuimg.json"
 _SCHEMA = 1
@@ -78,8 +78,8 @@ def print_outcome(tag: str | None, image: "Image", receipt: "Receipt") -> None:
 
 
 def write_junit(path: Path | None, suites: Mapping[str, Sequence["CheckResult"]]) -> None:
-    from gpuimg.storage import write_atomically
-    from gpuimg.verify.junit import format_junit
+    from gpuimg.cache.writing import write_atomically
+    from gpuimg.checks.junit import format_junit
 
     if path:
         write_atomically(path, format_junit(suites))

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuimg.cli.options import FILE, Command, Decorator
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import InputError
 from gpuimg.findings import printable
 from gpuimg.matrix.resolve import Target
+from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
-    from gpuimg.verify.evidence import Standing
+    from gpuimg.evidence.standing import Standing
 
 RECEIPTS = click.Path(path_type=Path)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from gpuimg.diagnose.rulebook import load_rulebook
 from gpuimg.diagnose.scan import Sightings
 from gpuimg.errors import InputError
-from gpuimg.matrix.code import has_machine_code
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.rules import known_faults
 from gpuimg.matrix.tables import Tables, Wheel
 from gpuimg.matrix.values import at_least, numbers, series_of

@@ -15,11 +15,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
 from gpuimg.engine.leftovers import Job, tracked
 from gpuimg.engine.protocol import PLATFORM, BuildContext, Container, Engine, Image
 from gpuimg.engine.relay import Relay
 from gpuimg.errors import INTERRUPTED, ServiceError
-from gpuimg.storage import cache_root, write_atomically
 
 ENGINE_FAILED = 125  # the exit code of `run` when no container started
 _FORWARDED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)

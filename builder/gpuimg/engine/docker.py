@@ -14,6 +14,7 @@ import docker
 import requests
 from docker.errors import DockerException, ImageNotFound
 
+from gpuimg.cache.folders import cache_root
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import say
 from gpuimg.engine.cdi import KIND, Cdi
@@ -26,7 +27,6 @@ from gpuimg.findings import Finding
 from gpuimg.host import ROOT, is_wsl, text_of
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
-from gpuimg.storage import cache_root
 
 # NVIDIA/cloud-native-docs, container-toolkit/install-guide.md.
 _SETUP = "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker"

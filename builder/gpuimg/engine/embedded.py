@@ -9,6 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from gpuimg.cache.folders import cache_folder, cache_root
+from gpuimg.cache.writing import write_atomically
 from gpuimg.console import say
 from gpuimg.documents import read_document
 from gpuimg.engine.cdi import Cdi
@@ -17,7 +19,7 @@ from gpuimg.engine.protocol import EngineAbsentError
 from gpuimg.errors import ServiceError
 from gpuimg.host import ROOT
 from gpuimg.locking.lock import LOCK_VERSION, EngineLock, Packages, fingerprint
-from gpuimg.storage import DATA, cache_folder, cache_root, write_atomically
+from gpuimg.shipped import DATA
 from gpuimg.templating import render_template
 
 ENGINE_LOCK = DATA / "locks" / "embedded-engine.lock"
@@ -60,7 +62,7 @@ def _packages() -> Packages:
 
 
 def _install(packages: Packages, programs: Path) -> None:
-    from gpuimg.locking.cache import cached_path, fetch, unpacked
+    from gpuimg.locking.fetch import cached_path, fetch, unpacked
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
 

@@ -10,9 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuimg.console import say
-from gpuimg.engine.protocol import Engine
-from gpuimg.storage import (
+from gpuimg.cache.folders import (
     TEMPORARY_NAME,
     abandoned_folders,
     cache_root,
@@ -20,6 +18,8 @@ from gpuimg.storage import (
     remove_abandoned_temporaries,
     remove_tree,
 )
+from gpuimg.console import say
+from gpuimg.engine.protocol import Engine
 
 _AREA = "containers"
 _REMOVAL_SECONDS = 60

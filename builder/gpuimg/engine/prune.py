@@ -6,6 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuimg.cache.folders import (
+    IN_USE,
+    abandoned_folders,
+    cache_folder,
+    cache_root,
+    remove_abandoned_temporaries,
+    try_lock,
+)
+from gpuimg.cache.kinds import KINDS, disk_use, remove
 from gpuimg.engine.cleanup import prune_build_cache, remove_image
 from gpuimg.engine.commands import ask, build_record
 from gpuimg.engine.embedded import installed_embedded
@@ -13,8 +22,6 @@ from gpuimg.engine.images import StoredImage, stored_images
 from gpuimg.engine.leftovers import has_jobs_under_way, sweep_up
 from gpuimg.engine.protocol import Engine
 from gpuimg.errors import ServiceError
-from gpuimg.storage import IN_USE, abandoned_folders, cache_folder, cache_root, remove_abandoned_temporaries, try_lock
-from gpuimg.stored import KINDS, disk_use, remove
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Rendering and building images."""
+"""Renders, builds, compares and exports images."""

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuimg import __version__
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
+from gpuimg.checks.audit.gate import audit_for_target
+from gpuimg.checks.smoke import SmokeTest
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.engine.select import require_ability_to_build
+from gpuimg.evidence.receipt import Receipt
 from gpuimg.image.base import obtain_base
 from gpuimg.image.built import remember_lock
 from gpuimg.image.disk import check_free_space
@@ -17,10 +22,6 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, fingerprint
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
-from gpuimg.storage import cache_root, write_atomically
-from gpuimg.verify.audit.gate import audit_for_target
-from gpuimg.verify.receipt import Receipt
-from gpuimg.verify.smoke import SmokeTest
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
 from gpuimg.engine.protocol import Image
 from gpuimg.locking.lock import Lock, fingerprint, format_lock, read_lock
-from gpuimg.storage import cache_root, write_atomically
 
 
 def remember_lock(lock: Lock) -> None:

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
 from gpuimg.errors import InputError
 from gpuimg.image.glibc import write_glibc_layer
 from gpuimg.image.render import TOOLS, package_stages, render_dockerfile
 from gpuimg.image.selftest import selftest_archive
-from gpuimg.locking.cache import cached_path, fetch, unpacked
+from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock
-from gpuimg.storage import temporary_folder
 
 
 def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, folder: Path) -> None:

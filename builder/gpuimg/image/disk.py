@@ -4,12 +4,12 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from gpuimg.cache.folders import cache_folder
 from gpuimg.console import human_size
 from gpuimg.engine.protocol import Engine
 from gpuimg.errors import ServiceError
-from gpuimg.locking.cache import bytes_to_download
+from gpuimg.locking.fetch import bytes_to_download
 from gpuimg.locking.lock import Lock
-from gpuimg.storage import cache_folder
 
 # Packages unpack to about three times their size, and the engine holds its own copy of them while it builds.
 _STORAGE_PER_PACKAGE_BYTE = 4

@@ -11,7 +11,7 @@ from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import series_of
-from gpuimg.storage import DATA
+from gpuimg.shipped import DATA
 from gpuimg.templating import render_template
 
 TOOLS = tuple(DATA / "templates/tools" / name for name in ("bytecode.py", "layer.sh", "symbols.py", "unpack-cuda"))

@@ -1,1 +1,1 @@
-"""Solving, storing and fetching the files that make up an image."""
+"""The lock format, the solvers, and every lock that gpuimg stores."""

@@ -9,11 +9,11 @@ import msgspec
 import rattler
 from rattler import exceptions
 
+from gpuimg.cache.folders import cache_folder
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.locking.indexes import index_failure
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.settings import Settings
-from gpuimg.storage import cache_folder
 
 SOLVE_SECONDS = 300  # rattler cannot tell a silent channel from a slow one, so the whole has a limit
 

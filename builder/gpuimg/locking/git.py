@@ -8,12 +8,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.findings import printable
 from gpuimg.locking.lock import Package
 from gpuimg.locking.settings import without_logins
-from gpuimg.storage import temporary_folder
 
 # The repository's own attributes could run a filter that the user has set up, or make the archive differ by machine.
 _ATTRIBUTES = "* -filter -text -ident -export-ignore -export-subst -working-tree-encoding\n"

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
 from gpuimg.locking.lock import Lock, fingerprint, format_lock, read_lock
 from gpuimg.matrix.stack import Stack
-from gpuimg.storage import DATA, cache_root, write_atomically
+from gpuimg.shipped import DATA
 
 if TYPE_CHECKING:
     from gpuimg.locking.indexes import Indexes

@@ -14,13 +14,13 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pypi_simple import DistributionPackage
 
+from gpuimg.cache.folders import cache_folder
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel, index_failure
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.stack import Recipe
 from gpuimg.matrix.values import numbers
-from gpuimg.storage import cache_folder
 
 _LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 

@@ -7,7 +7,7 @@ major, which NVIDIA calls minor-version compatibility. That covers machine code,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuimg.matrix.code import has_machine_code, needs_jit
+from gpuimg.matrix.machine_code import has_machine_code, needs_jit
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import GeneratedKernels, Platform, Tables, Toolkit, row_for_series
 from gpuimg.matrix.values import at_least, numbers, series_of

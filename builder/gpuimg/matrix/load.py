@@ -13,7 +13,7 @@ from gpuimg.errors import InputError
 from gpuimg.matrix.stack import Recipe, Stack
 from gpuimg.matrix.tables import MATRIX_VERSION, NgcRelease, Platform, Tables, Wheel
 from gpuimg.matrix.values import numbers, series_of
-from gpuimg.storage import DATA
+from gpuimg.shipped import DATA
 
 
 @dataclass(frozen=True)

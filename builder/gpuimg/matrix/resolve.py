@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpuimg.errors import NothingFitsError
-from gpuimg.matrix.code import needs_jit
 from gpuimg.matrix.drivers import base_demand, compatibility_note, is_below_own, oldest_driver
 from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.machine_code import needs_jit
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.rules import obstacles
 from gpuimg.matrix.stack import Stack

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpuimg.matrix.code import has_machine_code, has_ptx
 from gpuimg.matrix.drivers import base_refusal, is_below_own, need_of_stack
+from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import KnownBad, Tables
 from gpuimg.matrix.values import at_least, numbers

@@ -1,1 +1,1 @@
-"""Running the user's own code in an image."""
+"""A project: its gpuimg.yaml, its requirements and what they resolve to, and the user's trust in them."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from gpuimg.checks.delivery import read_report
 from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import Container, Engine
 from gpuimg.errors import ServiceError
 from gpuimg.findings import printable
 from gpuimg.payload import REPORT_MARK, project
-from gpuimg.verify.delivery import read_report
 
 Report = TypeVar("Report")
 

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
+from gpuimg.evidence.receipt import Receipt
 from gpuimg.findings import Finding
 from gpuimg.locking.lock import Lock
 from gpuimg.payload.installation import DRIVER_STUB
-from gpuimg.project.config import PROJECT_FILE
+from gpuimg.project.checkout import PROJECT_FILE
 from gpuimg.project.imports import Import, third_party_imports
 from gpuimg.project.inside import last_lines, run_task
 from gpuimg.project.known import known_modules
-from gpuimg.verify.receipt import Receipt
 
 
 def with_import_trial(receipt: Receipt, engine: Engine, image: Image, lock: Lock, folder: Path) -> Receipt:

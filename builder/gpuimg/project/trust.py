@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
 from gpuimg.console import say
 from gpuimg.documents import read_document
 from gpuimg.errors import InputError
@@ -9,12 +11,11 @@ from gpuimg.findings import printable
 from gpuimg.locking.lock import fingerprint
 from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import Record
-from gpuimg.project.config import Checkout
+from gpuimg.project.checkout import Checkout
+from gpuimg.project.inputs import read_inputs
 from gpuimg.project.locking.addresses import address_of, is_git
 from gpuimg.project.locking.facts import TENSORFLOW, family_of
-from gpuimg.project.locking.wishes import read_wishes
 from gpuimg.project.mounts import parse_mount
-from gpuimg.storage import cache_root, write_atomically
 
 _TRUST_VERSION = 1
 
@@ -26,10 +27,10 @@ class _Trusted(Record, frozen=True, kw_only=True):
 
 def ensure_trusted(checkout: Checkout, *, granted: bool) -> None:
     """Refuses settings that the user has not agreed to for this folder; with `granted`, remembers them."""
-    wishes = {fingerprint(wish): printable(without_logins(wish)) for wish in _reaches(checkout)}
+    asked = {fingerprint(reach): printable(without_logins(reach)) for reach in _reaches(checkout)}
     path = cache_root() / "trust" / f"{fingerprint(str(checkout.folder))}.yaml"
     known = read_document(path, _Trusted, version=_TRUST_VERSION).settings if path.exists() else ()
-    new = "".join(f"\n  - {wish}" for key, wish in wishes.items() if key not in known)
+    new = "".join(f"\n  - {reach}" for key, reach in asked.items() if key not in known)
     if new and not granted:
         raise InputError(
             f"The files in {checkout.folder} ask to{new}\n"
@@ -37,21 +38,21 @@ def ensure_trusted(checkout: Checkout, *, granted: bool) -> None:
         )
     if new:
         say(f"Trusting {checkout.folder} to{new}")
-    if set(wishes) != set(known):
-        write_atomically(path, f"version: {_TRUST_VERSION}\nsettings: {list(wishes)}\n")
+    if set(asked) != set(known):
+        write_atomically(path, f"version: {_TRUST_VERSION}\nsettings: {list(asked)}\n")
 
 
 def _reaches(checkout: Checkout) -> Iterator[str]:
-    settings, wishes = checkout.settings, read_wishes(checkout)
-    for index in wishes.indexes:
+    settings, inputs = checkout.settings, read_inputs(checkout)
+    for index in inputs.indexes:
         yield f"take packages from {index}"
-    for entry in wishes.entries:
+    for entry in inputs.entries:
         if entry.url and not is_git(entry) and family_of(entry.name or "") != TENSORFLOW:
             yield f"take a package from {address_of(entry)}"
         elif is_git(entry) and address_of(entry).startswith(("file:", "ssh:")):  # this machine's files, or its keys
             yield f"read the git repository {address_of(entry)}"
-    if wishes.hook:
-        yield f"run {settings.hook} (fingerprint {fingerprint(wishes.hook)[:12]}) with this machine's network"
+    if inputs.hook:
+        yield f"run {settings.hook} (fingerprint {fingerprint(inputs.hook)[:12]}) with this machine's network"
     for variable in settings.run.env:
         if "=" not in variable:
             yield f"read this machine's variable {variable}"

@@ -1,1 +1,1 @@
-"""Publishing, pulling and exporting images with their evidence, and planning CI jobs."""
+"""The OCI client, with gpuimg's tags and attachments."""

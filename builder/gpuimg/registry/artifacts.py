@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from gpuimg.errors import ServiceError
+from gpuimg.image import oci
+from gpuimg.image.oci import Descriptor
 from gpuimg.locking.indexes import in_parallel
-from gpuimg.registry import oci
-from gpuimg.registry.oci import Descriptor
 from gpuimg.registry.repository import Repository, Stored
 
 RECEIPT = "application/vnd.gpuimg.receipt.v1+json"

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import msgspec
 
+from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
 from gpuimg.errors import InputError, ServiceError
+from gpuimg.evidence.receipt import Receipt, convert_fields, parse_fields
 from gpuimg.findings import printable
+from gpuimg.image import oci
 from gpuimg.locking.lock import Lock, fingerprint, read_lock
-from gpuimg.registry import artifacts, oci
+from gpuimg.registry import artifacts
 from gpuimg.registry.repository import Repository, Stored
-from gpuimg.storage import temporary_folder
-from gpuimg.verify.receipt import Receipt, convert_fields, parse_fields
 
 
 class _Settings(msgspec.Struct, rename="pascal"):

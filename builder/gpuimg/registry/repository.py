@@ -8,8 +8,8 @@ import msgspec
 from requests.utils import parse_header_links
 
 from gpuimg.errors import InputError, ServiceError
-from gpuimg.registry import oci
-from gpuimg.registry.oci import Descriptor
+from gpuimg.image import oci
+from gpuimg.image.oci import Descriptor
 from gpuimg.registry.session import RegistrySession
 
 MAX_BLOB_BYTES = 4 << 20

@@ -5,7 +5,6 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, stall_limit_option
 from gpuimg.cli.output import print_json, print_table
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.findings import printable
@@ -13,11 +12,12 @@ from gpuimg.host import detect_host
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.request import choose_driver, is_target, names_gpu
 from gpuimg.matrix.values import is_image_reference
+from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
+    from gpuimg.checks.audit.judge import Audit
+    from gpuimg.checks.audit.survey import Binary, Survey
     from gpuimg.engine.protocol import Engine, Image
-    from gpuimg.verify.audit.facts import Binary, Survey
-    from gpuimg.verify.audit.judge import Audit
 
 
 @click.command("audit")
@@ -46,9 +46,9 @@ def command(
     With neither named, it takes the image of the project in this folder or above.
     With no GPU named by --gpu or by the target, every family is judged.
     """
+    from gpuimg.checks.audit.gather import STALL_SECONDS, survey_image, survey_interpreter
+    from gpuimg.checks.audit.judge import judge
     from gpuimg.engine.select import open_engine
-    from gpuimg.verify.audit.gather import STALL_SECONDS, survey_image, survey_interpreter
-    from gpuimg.verify.audit.judge import judge
 
     tables, flags = selection.matrix.tables, selection.flags
     gpu = parse_gpu(tables, flags.gpu) if flags.gpu else None
@@ -131,7 +131,7 @@ def _print_text(audit: "Audit", gpu: Gpu | None, driver: str | None) -> None:
 
 
 def _print_architectures(binaries: dict[str, "Binary"]) -> None:
-    from gpuimg.verify.audit.facts import by_capability
+    from gpuimg.checks.audit.survey import by_capability
 
     if columns := by_capability({target for code in binaries.values() for target in (*code.sass, *code.ptx)}):
         rows = [

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, smoke_test_options
-from gpuimg.cli.selection import Selection
 from gpuimg.host import detect_host
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("build")
@@ -29,13 +29,13 @@ def command(
 
     With no TARGET, build the project in this folder.
     """
+    from gpuimg.checks.smoke import SmokeTest
     from gpuimg.cli.batch import Batch
     from gpuimg.engine.select import open_engine, require_ability_to_build
     from gpuimg.image.build import Builder
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
     from gpuimg.project.trial import with_import_trial
-    from gpuimg.verify.smoke import SmokeTest
 
     batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
     smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)

@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.kinds import KINDS
 from gpuimg.cli.options import engine_option, json_option
 from gpuimg.cli.output import print_json, print_table
 from gpuimg.console import human_size, say
-from gpuimg.storage import cache_root
-from gpuimg.stored import KINDS
 
 if TYPE_CHECKING:
     from gpuimg.engine.prune import Stock

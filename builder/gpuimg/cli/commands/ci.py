@@ -8,10 +8,10 @@ import click
 from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import registry_options
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import CHECK_FAILED, InputError, NothingFitsError, ServiceError
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.load import Matrix
+from gpuimg.pipeline.choose import Selection
 
 _MOST_JOBS_ON_GITHUB = 256
 
@@ -52,10 +52,10 @@ def matrix_command(
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
     from gpuimg.matrix.grid import grid
-    from gpuimg.registry.changes import changed_jobs
-    from gpuimg.registry.jobs import Job, Runners, describe_job, group_by_image, is_published
+    from gpuimg.pipeline.changes import changed_jobs
+    from gpuimg.pipeline.jobs import Job, Runners, describe_job, group_by_image, is_published
+    from gpuimg.registry.config import choose_registry, read_config
     from gpuimg.registry.repository import Repository
-    from gpuimg.registry.settings import choose_registry, read_config
 
     def jobs_of(matrix: Matrix) -> list[Job]:
         # With no host: the machine that plans is not the one that runs.
@@ -98,7 +98,7 @@ def check_command(globs: tuple[str, ...], selection: Selection, only: str | None
     from gpuimg.locking.lock import LOCK_VERSION, EngineLock
     from gpuimg.locking.settings import read_settings
     from gpuimg.locking.store import find_lock
-    from gpuimg.registry.availability import check_bases, check_files
+    from gpuimg.pipeline.availability import check_bases, check_files
 
     stacks = [
         stack

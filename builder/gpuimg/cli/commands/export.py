@@ -6,9 +6,9 @@ import click
 from gpuimg.cli.options import FILE, engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import built_target, describe_standing, standing_fields
-from gpuimg.cli.selection import Selection
 from gpuimg.console import human_size
 from gpuimg.errors import InputError
+from gpuimg.pipeline.choose import Selection
 
 _SUFFIXES = {"oci": ".tar", "sif": ".sif"}
 
@@ -41,11 +41,11 @@ def command(
     With no TARGET, the project's image.
     """
     from gpuimg.engine.select import open_engine
+    from gpuimg.evidence.receipt import receipts_for
+    from gpuimg.evidence.standing import standing
+    from gpuimg.image.export import export_image
     from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
-    from gpuimg.registry.export import export_image
     from gpuimg.registry.tags import target_tag
-    from gpuimg.verify.evidence import standing
-    from gpuimg.verify.receipt import receipts_for
 
     target = built_target(selection, name)
     kind = kind or ("sif" if out and out.suffix.lower() == ".sif" else "oci")

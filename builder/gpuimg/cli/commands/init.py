@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from gpuimg.cache.writing import write_atomically
 from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json, print_table
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.findings import Finding, printable
 from gpuimg.host import detect_host
-from gpuimg.project.config import PROJECT_FILE
-from gpuimg.storage import write_atomically
+from gpuimg.pipeline.choose import Selection
+from gpuimg.project.checkout import PROJECT_FILE
 
 if TYPE_CHECKING:
-    from gpuimg.project.detect.detection import Detection
-    from gpuimg.project.detect.target import Choice
+    from gpuimg.init.detection import Detection
+    from gpuimg.init.target import Choice
 
 _SHOWN = 8
 
@@ -37,9 +37,9 @@ def command(
     folder: Path, tensorflow: str | None, dry_run: bool, force: bool, selection: Selection, as_json: bool
 ) -> None:
     """Read a repository, without running it, and write its gpuimg.yaml."""
-    from gpuimg.project.detect.detection import detect
-    from gpuimg.project.detect.draft import draft_project
-    from gpuimg.project.detect.edits import find_edits
+    from gpuimg.init.detection import detect
+    from gpuimg.init.draft import draft_project
+    from gpuimg.init.edits import find_edits
 
     path = folder / PROJECT_FILE
     if os.path.lexists(path) and not (force or dry_run):
@@ -76,7 +76,7 @@ def command(
 
 
 def _series(text: str) -> str:
-    from gpuimg.project.detect.api import SERIES
+    from gpuimg.init.api import SERIES
 
     typed = re.fullmatch(r"(?:tf|v)?(\d\.\d+)(\.\w+)?", text.strip().lower())
     if typed is None or typed[1] not in SERIES:
@@ -87,7 +87,7 @@ def _series(text: str) -> str:
 
 
 def _choose(folder: Path, detection: "Detection", selection: Selection) -> "Choice":
-    from gpuimg.project.detect.target import choose_target
+    from gpuimg.init.target import choose_target
 
     if detection.tensorflow is None:
         instead = f"; it uses {detection.other_framework}" if detection.other_framework else ""

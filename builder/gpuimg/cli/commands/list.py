@@ -4,13 +4,13 @@ import click
 
 from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json, print_table, target_fields
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.matrix.gpus import Gpu, families, parse_gpu
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.request import choose_driver
 from gpuimg.matrix.resolve import Target
+from gpuimg.pipeline.choose import Selection
 
 _MARKS = {"declared": "", "cpu-tested": "+", "gpu-tested": "*"}
 
@@ -24,7 +24,7 @@ def command(globs: tuple[str, ...], selection: Selection, as_json: bool) -> None
 
     A GLOB such as 'tf1.*' or '*-ampere' narrows the grid.
     """
-    from gpuimg.verify.swept import SHIPPED_RECEIPTS, Record, swept_folder
+    from gpuimg.evidence.swept import SHIPPED_RECEIPTS, Record, swept_folder
 
     matrix, flags, host = selection.matrix, selection.flags, detect_host()
     targets, record = grid(matrix, flags, host, globs), Record([SHIPPED_RECEIPTS, swept_folder()])

@@ -5,7 +5,7 @@ import msgspec
 
 from gpuimg.cli.options import FILE, engine_option, json_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.cli.selection import Selection
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("lock")
@@ -20,10 +20,10 @@ def command(name: str | None, selection: Selection, engine_choice: str, out: Pat
     With no TARGET, lock the project in this folder as gpuimg.lock. That takes an engine only for an NGC base or a
     source package. Every shipped stack has a lock already. The next build pins the base's digest anew.
     """
+    from gpuimg.cache.writing import write_atomically
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.lock import fingerprint, format_lock
     from gpuimg.locking.settings import read_settings
-    from gpuimg.storage import write_atomically
 
     target = selection.announced_target(name)
     lock = selection.new_lock(target, Indexes(read_settings()))

@@ -12,9 +12,9 @@ from gpuimg.cli.publishing import (
     registry_options,
     standing_fields,
 )
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import InputError
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("publish")
@@ -48,12 +48,12 @@ def command(
 
     With no TARGET, the project's image.
     """
+    from gpuimg.checks.imported import Subject, take_back
     from gpuimg.engine.select import open_engine
-    from gpuimg.registry.publish import Publisher
-    from gpuimg.registry.releases import local_releases, staged_release, with_receipts
+    from gpuimg.pipeline.publish import Publisher
+    from gpuimg.pipeline.release import local_releases, staged_release, with_receipts
+    from gpuimg.registry.config import choose_registry
     from gpuimg.registry.repository import Repository
-    from gpuimg.registry.settings import choose_registry
-    from gpuimg.verify.take_back import Subject, take_back
 
     if stage and staged_digest:
         raise InputError("--stage and --promote are two steps. Give one of them.")

@@ -5,9 +5,9 @@ import click
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import built_target, describe_standing, digest_option, registry_options, standing_fields
-from gpuimg.cli.selection import Selection
 from gpuimg.console import human_size, say
 from gpuimg.errors import RefusedError
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("pull")
@@ -34,10 +34,10 @@ def command(
     With no TARGET, the project's image.
     """
     from gpuimg.engine.select import open_engine
-    from gpuimg.registry.pull import bring, by_digest, by_target, tags_of_image
+    from gpuimg.evidence.standing import standing
+    from gpuimg.pipeline.pull import bring, by_digest, by_target, tags_of_image
+    from gpuimg.registry.config import choose_registry
     from gpuimg.registry.repository import Repository
-    from gpuimg.registry.settings import choose_registry
-    from gpuimg.verify.evidence import standing
 
     repository, target = Repository(choose_registry(registry, config_file)), built_target(selection, name)
     published = by_digest(repository, digest, [target]) if digest else by_target(repository, selection.matrix, target)

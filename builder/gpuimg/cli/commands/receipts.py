@@ -5,9 +5,9 @@ import click
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import RECEIPTS, built_target, describe_standing, standing_fields
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("receipts")
@@ -24,11 +24,11 @@ def command(name: str | None, selection: Selection, paths: tuple[Path, ...], eng
 
     With no TARGET, the project's image.
     """
+    from gpuimg.checks.imported import Subject, take_back
     from gpuimg.engine.select import open_engine
-    from gpuimg.registry.releases import required_lock
-    from gpuimg.verify.evidence import standing
-    from gpuimg.verify.receipt import receipts_for
-    from gpuimg.verify.take_back import Subject, take_back
+    from gpuimg.evidence.receipt import receipts_for
+    from gpuimg.evidence.standing import standing
+    from gpuimg.pipeline.release import required_lock
 
     target = built_target(selection, name)
     _, image = selection.built_image(target, open_engine(engine_choice))

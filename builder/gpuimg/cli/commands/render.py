@@ -4,7 +4,7 @@ import click
 
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.cli.selection import Selection
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("render")

@@ -4,9 +4,9 @@ import click
 
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table, target_fields
-from gpuimg.cli.selection import Selection
 from gpuimg.host import detect_host
 from gpuimg.matrix.resolve import left_out_notes
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("resolve")

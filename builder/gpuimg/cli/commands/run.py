@@ -1,10 +1,10 @@
 import click
 
 from gpuimg.cli.options import engine_option, lock_option, selection_options
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.request import is_target
+from gpuimg.pipeline.choose import Selection
 
 _AROUND_DASHES = "gpuimg.dashes"
 _DASHES_ADVICE = "Put gpuimg's options first, then -- and the command, as in `gpuimg run -- python train.py --fast`."
@@ -63,37 +63,39 @@ def command(
 
     With no TARGET, it takes the image and the settings of the project in this folder or above.
     """
+    from gpuimg.checks.gpu_access import request_cards
     from gpuimg.engine.select import open_engine
-    from gpuimg.project.config import RunSettings
-    from gpuimg.project.container import choose_cards, plan_container
-    from gpuimg.project.devcontainer import devcontainer_path, write_devcontainer
-    from gpuimg.project.install import with_project_installed
-    from gpuimg.project.run import explain_failure, run_command
-    from gpuimg.project.servers import connect, jupyter, tensorboard
-    from gpuimg.project.wishes import read_wishes
-    from gpuimg.verify.gpu_access import request_cards
+    from gpuimg.project.checkout import RunSettings
+    from gpuimg.run.container import choose_cards, plan_container
+    from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
+    from gpuimg.run.install import with_project_installed
+    from gpuimg.run.launch import explain_failure, run_command
+    from gpuimg.run.preferences import read_preferences
+    from gpuimg.run.servers import connect, jupyter, tensorboard
 
     name, arguments = _split(name, arguments, selection)
     servers = [jupyter()] * with_jupyter + ([tensorboard(logdir)] if logdir else [])
     if devcontainer and (arguments or servers):
         raise InputError("--devcontainer only writes a file. Leave out the command, --jupyter and --tensorboard.")
     target, host = selection.announced_target(name, built=True), detect_host()
-    wishes = read_wishes(
+    preferences = read_preferences(
         None if name else selection.project, RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus)
     )
-    path = devcontainer_path(wishes.folder) if devcontainer else None
-    cards = choose_cards(selection.matrix.tables, host, target, wishes.cards)
+    path = devcontainer_path(preferences.folder) if devcontainer else None
+    cards = choose_cards(selection.matrix.tables, host, target, preferences.cards)
 
     engine = open_engine(engine_choice)
     tag, image = selection.built_image(target, engine)
-    container = plan_container(image, target, wishes, request_cards(engine, image.id, cards, host) if cards else None)
-    if wishes.install if install is None else install:
+    container = plan_container(
+        image, target, preferences, request_cards(engine, image.id, cards, host) if cards else None
+    )
+    if preferences.install if install is None else install:
         container = with_project_installed(engine, container, again=bool(install))
     if path:
-        write_devcontainer(path, engine, tag, container, wishes.ports)
+        write_devcontainer(path, engine, tag, container, preferences.ports)
         click.echo(path)
         return
-    container, server_commands = connect(engine, container, wishes.ports, servers)
+    container, server_commands = connect(engine, container, preferences.ports, servers)
     outcome = run_command(engine, container, arguments, server_commands)
     if arguments and outcome.code and not outcome.interrupted:
         explain_failure(outcome, container, selection.matrix, host.driver)

@@ -4,13 +4,13 @@ from pathlib import Path
 import click
 
 from gpuimg.cli.options import engine_option, json_option, selection_options, smoke_test_options
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("sweep")
@@ -39,14 +39,14 @@ def command(
     With --require-gpu, test instead what this machine's card gets for each series, on any base.
     A second run skips what has passed.
     """
+    from gpuimg.checks.smoke import SmokeTest
     from gpuimg.cli.batch import Batch
     from gpuimg.engine.select import open_engine
+    from gpuimg.evidence.swept import Record, sweep_file, swept_folder
     from gpuimg.image.build import Builder
-    from gpuimg.image.sweep import Leftovers
     from gpuimg.locking.indexes import Indexes
     from gpuimg.locking.settings import read_settings
-    from gpuimg.verify.smoke import SmokeTest
-    from gpuimg.verify.swept import Record, sweep_file, swept_folder
+    from gpuimg.pipeline.sweep import Leftovers
 
     folder, targets = out or swept_folder(), _targets(selection, globs, require_gpu)
     smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)

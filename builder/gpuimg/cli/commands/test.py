@@ -4,10 +4,10 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, smoke_test_options
 from gpuimg.cli.output import image_fields, print_json, print_outcome, say_checks, write_junit
-from gpuimg.cli.selection import Selection
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.load import Matrix
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("test")
@@ -29,8 +29,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Smoke-test a built image, and keep the receipt."""
+    from gpuimg.checks.smoke import SmokeTest
     from gpuimg.engine.select import open_engine
-    from gpuimg.verify.smoke import SmokeTest
 
     if on_host and name:
         raise InputError("Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both.")
@@ -51,8 +51,8 @@ def command(
 
 
 def _test_host(matrix: Matrix, stall_limit: float | None, junit: Path | None, as_json: bool) -> None:
-    from gpuimg.verify.report import check_host, findings_of
-    from gpuimg.verify.smoke import STALL_SECONDS
+    from gpuimg.checks.results import check_host, findings_of
+    from gpuimg.checks.smoke import STALL_SECONDS
 
     checks = check_host(stall_limit or STALL_SECONDS)
     findings = findings_of(checks, matrix)

@@ -2,10 +2,10 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table
-from gpuimg.cli.selection import Selection
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.findings import printable
+from gpuimg.pipeline.choose import Selection
 
 
 @click.command("verify")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpuimg.diagnose.doctor.checks import Check, failed
+from gpuimg.diagnose.doctor.check import Check, failed
 from gpuimg.host import Driver, is_wsl, names_card, text_of, visible_cards, visible_names
 from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu

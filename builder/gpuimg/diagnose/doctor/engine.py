@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gpuimg.diagnose.doctor.checks import Check, failed
+from gpuimg.diagnose.doctor.check import Check, failed
 from gpuimg.engine.embedded import embedded_cdi
 from gpuimg.engine.podman import cdi_route
 from gpuimg.engine.protocol import Engine, EngineUnfitError

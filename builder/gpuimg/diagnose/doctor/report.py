@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuimg.diagnose.doctor.checks import Check
+from gpuimg.cache.folders import cache_root
+from gpuimg.diagnose.doctor.check import Check
 from gpuimg.diagnose.doctor.driver import check_cards, check_driver, check_slices, check_visibility, targets_for
 from gpuimg.diagnose.doctor.engine import check_engine, check_toolkit
 from gpuimg.diagnose.doctor.system import check_cpu, check_disks, check_wsl
@@ -13,7 +14,6 @@ from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
-from gpuimg.storage import cache_root
 
 
 @dataclass(frozen=True)

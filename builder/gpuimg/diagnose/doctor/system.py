@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuimg.console import human_size
-from gpuimg.diagnose.doctor.checks import Check, failed
+from gpuimg.diagnose.doctor.check import Check, failed
 from gpuimg.host import is_wsl, text_of
 
 # What image/disk.py asks for before a build: roughly for the smallest stack, and for one on an NGC base.

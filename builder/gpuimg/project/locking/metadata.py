@@ -10,10 +10,11 @@ import remotezip
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 
-from gpuimg.locking.cache import cached_path, fetch
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
+from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes
 from gpuimg.locking.lock import Package
-from gpuimg.storage import cache_root, write_atomically
 
 
 class UnusableError(Exception):

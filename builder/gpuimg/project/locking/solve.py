@@ -16,22 +16,22 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Change, Lock, Package, Packages, ProjectPart
 from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.tables import System
+from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.catalog import Catalog, Release
+from gpuimg.project.locking.date import choose_date
 from gpuimg.project.locking.direct import fetch_direct
 from gpuimg.project.locking.environment import Environment, base_environment, locked_environment
-from gpuimg.project.locking.era import choose_date
 from gpuimg.project.locking.facts import TENSORFLOW, TENSORFLOW_STAYS, in_role
 from gpuimg.project.locking.metadata import Metadata, UnusableError, parse_metadata, parse_requirements, wheel_metadata
 from gpuimg.project.locking.ordering import by_era
 from gpuimg.project.locking.provider import Provider, Terms, unusable
 from gpuimg.project.locking.resolver import Solution, resolve
-from gpuimg.project.locking.sources import SourceBuilder
-from gpuimg.project.locking.system import COMPILERS, SystemPackages
-from gpuimg.project.locking.wishes import Wishes
+from gpuimg.project.locking.source_packages import SourceBuilder
+from gpuimg.project.locking.system_packages import COMPILERS, SystemPackages
 from gpuimg.project.requirements import Entry
 
 
-def solve_project(lock: Lock, wishes: Wishes, table: System, indexes: Indexes, builder: Callable[[], Builder]) -> Lock:
+def solve_project(lock: Lock, inputs: Inputs, table: System, indexes: Indexes, builder: Callable[[], Builder]) -> Lock:
     """The builder, and so an engine, is asked for only for an NGC base or a source package."""
     say(f"Locking the project on {lock.stack.name}")
     if lock.stack.recipe:
@@ -39,34 +39,34 @@ def solve_project(lock: Lock, wishes: Wishes, table: System, indexes: Indexes, b
     else:
         lock = builder().complete(lock)
         environment = base_environment(lock, builder().engine)
-    return _ProjectSolver(lock, wishes, environment, table, indexes, builder).solve()
+    return _ProjectSolver(lock, inputs, environment, table, indexes, builder).solve()
 
 
 class _ProjectSolver:
     def __init__(
         self,
         lock: Lock,
-        wishes: Wishes,
+        inputs: Inputs,
         environment: Environment,
         table: System,
         indexes: Indexes,
         builder: Callable[[], Builder],
     ) -> None:
-        self._lock, self._wishes, self._environment, self._table = lock, wishes, environment, table
+        self._lock, self._inputs, self._environment, self._table = lock, inputs, environment, table
         self._indexes = indexes
-        self._entries = [entry for entry in wishes.entries if environment.applies(entry.marker)]
-        catalog = Catalog(indexes, wishes.indexes, python=environment.python, glibc=environment.glibc)
-        date = choose_date(wishes.settings.date, lock.stack, environment, indexes)
+        self._entries = [entry for entry in inputs.entries if environment.applies(entry.marker)]
+        catalog = Catalog(indexes, inputs.indexes, python=environment.python, glibc=environment.glibc)
+        date = choose_date(inputs.settings.date, lock.stack, environment, indexes)
         pins = self._pins()
-        ignored = frozenset(map(environment.name_for, wishes.ignored))
+        ignored = frozenset(map(environment.name_for, inputs.ignored))
         bounded = environment.guarded_from(pins).holding(ignored)
         self._terms = Terms(catalog, bounded, date, self._read, pins, ignored=ignored.difference(environment.installed))
-        self._system = SystemPackages(wishes.settings.system, table, indexes.settings, environment.glibc)
+        self._system = SystemPackages(inputs.settings.system, table, indexes.settings, environment.glibc)
         circumstances = [
             date,
             str(pins.get("numpy")),
             table.date,
-            list(map(without_logins, wishes.indexes)),
+            list(map(without_logins, inputs.indexes)),
         ]
         self._sources = SourceBuilder(lock, indexes, builder, self._system, self._resolve_tools, circumstances)
 
@@ -94,11 +94,11 @@ class _ProjectSolver:
             ),
         )
         part = ProjectPart(
-            inputs=self._wishes.fingerprint,
+            inputs=self._inputs.fingerprint,
             date=self._terms.date,
             changes=tuple(dict.fromkeys(changes)),
-            unlocked_apt=self._wishes.settings.apt,
-            unlocked_hook=self._wishes.hook,
+            unlocked_apt=self._inputs.settings.apt,
+            unlocked_hook=self._inputs.hook,
         )
         return replace(self._lock, layers=layers, project=part)
 
@@ -117,11 +117,11 @@ class _ProjectSolver:
         direct: dict[str, Release] = {}
         changes = [
             _left_out("--find-links", f"--find-links {page.url}", "a lock takes packages from indexes", page.place)
-            for page in self._wishes.link_pages
+            for page in self._inputs.link_pages
         ]
         for entry in self._entries:
             name = self._environment.name_for(entry.name) if entry.name else None
-            if entry.url and name != TENSORFLOW and entry.name not in self._wishes.ignored:
+            if entry.url and name != TENSORFLOW and entry.name not in self._inputs.ignored:
                 release = self._fetch(entry)
                 name, entry = self._environment.name_for(release.name), dataclasses.replace(entry, name=release.name)
                 direct |= {} if name == TENSORFLOW else {name: dataclasses.replace(release, name=name)}

@@ -1,0 +1,73 @@
+"""The files that gpuimg keeps in its cache, by kind. GPUIMG_CACHE may name a folder that also holds the user's own."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuimg.cache.folders import TEMPORARY_NAME, cache_root, remove_tree
+
+
+def _hex(digits: int) -> str:
+    return "[0-9a-f]" * digits
+
+
+@dataclass(frozen=True)
+class Kind:
+    holds: str
+    patterns: tuple[str, ...] = ()
+    by_default: bool = False  # pruning it costs only time
+    mounted: bool = False  # a running container may be using it
+
+    def paths(self) -> list[Path]:
+        return sorted({path for pattern in self.patterns for path in cache_root().glob(pattern)})
+
+
+KINDS = {
+    "packages": Kind("Downloads", (f"packages/{_hex(64)}",), by_default=True),
+    "metadata": Kind(
+        "What locking read from indexes",
+        (f"repodata/{_hex(8)}.*", "repodata/shards-v[0-9]*", f"metadata/*{_hex(64)}", "metadata/uv"),
+        by_default=True,
+    ),
+    "temporary": Kind("Folders of runs that are under way or were killed", (f"tmp/{TEMPORARY_NAME}",), by_default=True),
+    "untagged": Kind("Images that failed or were replaced", by_default=True),
+    "images": Kind("Images of targets and projects"),
+    "installs": Kind("Projects' installs of themselves", (f"installs/{_hex(16)}",), mounted=True),
+    "homes": Kind("Your homes in `gpuimg run`", (f"homes/{os.getuid()}-gpuimg*",), mounted=True),
+    "locks": Kind("Locks that you made or built from", (f"locks/tf*-{_hex(12)}.lock", f"locks/built/{_hex(64)}.*")),
+    "receipts": Kind("Receipts of tests and sweeps", (f"receipts/{_hex(64)}", "sweep/tf*.json")),
+    "trust": Kind("What you agreed to with --trust", (f"trust/{_hex(64)}.yaml",)),
+    "engine": Kind(
+        "The embedded Podman, with all its images",
+        tuple(f"engine/{name}" for name in (f"programs-{_hex(12)}", "storage", "podman", "containers.conf", ".lock")),
+        mounted=True,
+    ),
+}
+
+
+def disk_use(paths: Iterable[Path]) -> int:
+    """Of what can be read, with each hard-linked file once."""
+    sizes = {}
+    for file in _files(paths):
+        try:
+            status = os.lstat(file)
+        except OSError:
+            continue
+        sizes[status.st_dev, status.st_ino] = status.st_size
+    return sum(sizes.values())
+
+
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            yield from (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+        else:
+            yield path
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        remove_tree(path)
+    else:
+        path.unlink(missing_ok=True)

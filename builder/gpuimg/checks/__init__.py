@@ -1,0 +1,1 @@
+"""What is checked in an image: the audit and the smoke test."""

@@ -1,0 +1,93 @@
+"""The audit that a new image must pass for its target."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from gpuimg.checks.audit.gather import STALL_SECONDS, survey_image
+from gpuimg.checks.audit.judge import Audit, judge
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.audit.verdicts import NEEDS_JIT
+from gpuimg.engine.protocol import Engine, Image
+from gpuimg.evidence.receipt import CheckResult
+from gpuimg.findings import Finding, Verdict
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.stack import Stack
+
+
+@dataclass(frozen=True)
+class Gate:
+    verdict: Verdict | None
+    verdicts: dict[str, Verdict]
+    findings: tuple[Finding, ...]
+    seconds: float
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
+
+    @property
+    def check(self) -> CheckResult:
+        return CheckResult(
+            name="audit",
+            layer="image",
+            status="passed" if self.passed else "failed",
+            detail=f"verdict {self.verdict}",
+            seconds=self.seconds,
+            finding=next((finding.id for finding in self.findings if finding.severity == "error"), None),
+            log=tuple(finding.message for finding in self.findings),
+        )
+
+
+def audit_for_target(matrix: Matrix, engine: Engine, image: Image, target: Target) -> Gate:
+    started = time.monotonic()
+    audit = judge(survey_image(engine, image, matrix.tables, STALL_SECONDS), matrix, target.gpu, driver=None)
+    seconds = round(time.monotonic() - started, 2)
+    return Gate(audit.verdict, audit.verdicts, findings_for_target(audit, target), seconds)
+
+
+def findings_for_target(audit: Audit, target: Target) -> tuple[Finding, ...]:
+    """The wrong series and unasked-for PTX are errors here. A row of the matrix that differs otherwise is not."""
+    findings = [
+        replace(finding, severity="error", fix=f"Accept the wait with --allow-jit. {finding.fix}")
+        if finding.id == NEEDS_JIT and not target.allow_jit and audit.verdict != "broken"
+        else finding
+        for finding in audit.findings
+    ]
+    return (*(_differences(audit.survey, target.stack) if audit.survey else ()), *findings)
+
+
+def _differences(survey: Survey, stack: Stack) -> Iterator[Finding]:
+    tensorflow = survey.tensorflow
+    if tensorflow is None:
+        return
+    if tensorflow.series and tensorflow.series != stack.series:
+        yield Finding(
+            id="wrong-tensorflow",
+            message=f"The image has TensorFlow {tensorflow.version}, but the target is {stack.series}.",
+            evidence=(tensorflow.folder,),
+            fix="Give --base-image an image of the target's series, or correct the stack's row with --matrix.",
+        )
+        return
+    pairs = {
+        "TensorFlow": (tensorflow.version, stack.tensorflow),
+        "Python": (survey.python_version, stack.python),
+        "CUDA": (survey.cuda, stack.cuda),
+        "cuDNN": (survey.loaded_version("cudnn"), stack.cudnn),
+    }
+    differences = tuple(
+        f"{name} is {found}, not {declared}"
+        for name, (found, declared) in pairs.items()
+        if found and any(a != b for a, b in zip(found.split("."), declared.split("."), strict=False))
+    )
+    if differences:
+        yield Finding(
+            id="stack-mismatch",
+            severity="warning",
+            message=f"The image is not what the matrix says of {stack.name}.",
+            evidence=differences,
+            fix="Unless you replaced the base, the row is wrong: correct it with --matrix, and report it.",
+        )

@@ -1,0 +1,82 @@
+"""Turns a survey into findings and verdicts."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gpuimg.checks.audit import hardware
+from gpuimg.checks.audit.libraries import library_findings
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.audit.tensorflow import binary_findings, cudnn_findings, import_findings, is_cpu_only
+from gpuimg.checks.audit.tools import tool_findings
+from gpuimg.checks.audit.verdicts import verdict_of
+from gpuimg.findings import Finding, Verdict, by_severity
+from gpuimg.matrix import advice
+from gpuimg.matrix.gpus import Gpu, families
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.tables import Tables
+
+
+@dataclass(frozen=True)
+class Audit:
+    survey: Survey | None
+    findings: tuple[Finding, ...]  # for the GPU named, else those that hold on any
+    verdict: Verdict | None
+    verdicts: dict[str, Verdict]
+
+
+def judge(outcome: Survey | Finding, matrix: Matrix, gpu: Gpu | None, driver: str | None) -> Audit:
+    survey = outcome if isinstance(outcome, Survey) else None
+    series = survey.tensorflow.series if survey and survey.tensorflow else None
+    way_out = advice.way_out(matrix, series, gpu, driver)
+    general = [outcome] if isinstance(outcome, Finding) else [*_general_findings(outcome, matrix, way_out)]
+
+    def findings_on(gpu: Gpu | None) -> list[Finding]:
+        return [*(_hardware_findings(survey, matrix.tables, gpu, driver, way_out) if survey else ()), *general]
+
+    findings = findings_on(gpu)
+    return Audit(
+        survey=survey,
+        findings=by_severity(findings),
+        verdict=verdict_of(findings) if gpu else None,
+        verdicts={family.name: verdict_of(findings_on(family)) for family in families(matrix.tables)},
+    )
+
+
+def _general_findings(survey: Survey, matrix: Matrix, way_out: str) -> Iterator[Finding]:
+    tensorflow = survey.tensorflow
+    if tensorflow is None:
+        yield Finding(
+            id="tensorflow-missing",
+            message=f"{survey.python} has no TensorFlow.",
+            fix="Audit the interpreter that has it, or choose a target from `gpuimg list` and build that.",
+        )
+    else:
+        yield from binary_findings(survey, tensorflow, way_out)
+        if not is_cpu_only(tensorflow):
+            yield from library_findings(survey, matrix, way_out)
+            yield from hardware.stub_findings(survey, way_out)
+            yield from cudnn_findings(survey, tensorflow, matrix.tables, way_out)
+        yield from import_findings(survey, tensorflow, matrix, way_out)
+    if survey.skipped_entrypoint:
+        yield Finding(
+            id="entrypoint-skipped",
+            severity="info",
+            message="The audit ran without the image's entrypoint, and so without any settings that it makes.",
+            evidence=(shlex.join(survey.skipped_entrypoint),),
+            fix="If it sets paths, audit a copy of the image that sets them with ENV.",
+        )
+
+
+def _hardware_findings(
+    survey: Survey, tables: Tables, gpu: Gpu | None, driver: str | None, way_out: str
+) -> Iterator[Finding]:
+    tensorflow = survey.tensorflow
+    if tensorflow is None or is_cpu_only(tensorflow):
+        return
+    about_code = [*hardware.code_findings(survey, tensorflow, gpu, tables, way_out)] if gpu else []
+    yield from about_code
+    if driver:
+        jit = verdict_of(about_code) == "jit"
+        yield from hardware.driver_findings(survey, tensorflow, gpu, driver, jit, tables, way_out)
+    yield from tool_findings(survey, tensorflow, gpu, driver, tables, way_out)

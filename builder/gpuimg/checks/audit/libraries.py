@@ -1,0 +1,159 @@
+"""Findings about which file wins for each CUDA library, and whether it loads."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from gpuimg.checks.audit.survey import Binary, Library, Survey
+from gpuimg.checks.audit.verdicts import undetermined
+from gpuimg.findings import Finding
+from gpuimg.matrix.load import Matrix
+
+_NOT_FOUND = re.compile(r"^(\S+): cannot open shared object file")
+# The host supplies the driver, and TensorFlow does without TensorRT.
+NOT_THE_IMAGES = re.compile(r"libcuda\.so|libnvidia-|libnvinfer")
+_DRIVERS_SYMBOL = re.compile("undefined symbol: cu[A-Z]")
+
+
+def library_findings(survey: Survey, matrix: Matrix, way_out: str) -> Iterator[Finding]:
+    features = {row.name: row.only_for for row in matrix.tables.libraries}
+    cudnn = survey.library("cudnn")
+    missing: dict[str | None, dict[str, Library]] = {}
+    for library in survey.libraries:
+        feature, absent = features[library.name], _NOT_FOUND.match(library.error or "")
+        if library.is_part and cudnn and cudnn.error:
+            continue
+        if absent and not NOT_THE_IMAGES.match(absent[1]):
+            missing.setdefault(feature, {}).setdefault(absent[1], library)
+        elif fault := _fault(library, survey, way_out):
+            yield _spare(fault, feature)
+        elif library.is_part and cudnn:
+            yield from _mixed_part(library, cudnn, way_out)
+        elif library.copies:
+            yield _shadowed(library, way_out)
+    for feature, libraries in missing.items():
+        yield _spare(_missing(libraries, survey, matrix, way_out), feature)
+    # Through the loader's cache a stub does no harm: the real driver comes first there.
+    if survey.driver_stub and "PATH" in (survey.driver_stub.setting or ""):
+        yield Finding(
+            id="library-shadowing",
+            message="A stub of the driver hides the real one, so TensorFlow will find no GPU.",
+            evidence=(f"libcuda.so.1 is {survey.driver_stub}",),
+            fix=f"Take {_folder(str(survey.driver_stub.path))} off that path. {way_out}",
+        )
+
+
+def _fault(library: Library, survey: Survey, way_out: str) -> Finding | None:
+    if library.code and library.code.damaged:
+        return unreadable(library.code, way_out)
+    if library.error and not NOT_THE_IMAGES.match(library.error) and not _DRIVERS_SYMBOL.search(library.error):
+        return _failed_to_load(library, survey, way_out)
+    return unreadable(library.code, way_out) if library.code and library.code.problem else None
+
+
+def _spare(finding: Finding, feature: str | None) -> Finding:
+    """A library that only one feature needs decides no verdict."""
+    if feature is None:
+        return finding
+    known_id = finding.id if finding.severity == "error" else "corrupt-library"
+    return replace(finding, id=known_id, severity="warning", message=f"{finding.message} Only {feature} is affected.")
+
+
+def unreadable(binary: Binary, way_out: str) -> Finding:
+    fix = f"Install the package that holds it again. {way_out}"
+    if binary.damaged:
+        return Finding(id="corrupt-library", message=f"{binary.path} is damaged: {binary.problem}.", fix=fix)
+    return undetermined(f"The GPU code of {binary.path} is unknown: {binary.problem}.", fix=fix)
+
+
+def _missing(needed_by: dict[str, Library], survey: Survey, matrix: Matrix, way_out: str) -> Finding:
+    evidence: list[str] = []
+    folders: list[str] = []
+    for soname, wanted in needed_by.items():
+        who = wanted.path if soname != wanted.soname else "cuDNN" if wanted.is_part else "TensorFlow"
+        copies = next((library.copies for library in survey.libraries if library.soname == soname), ())
+        evidence.append(f"{soname}, which {who} needs")
+        evidence += [f"  {link} loops or leads nowhere" for link in wanted.needs.get(soname, wanted).dead_links]
+        evidence += [f"  {copy} exists, but the loader does not look there" for copy in copies]
+        folders += map(_folder, copies[:1])
+    return Finding(
+        id="missing-cuda-library",
+        message=f"The loader does not find {', '.join(needed_by)}.",
+        evidence=tuple(evidence),
+        fix=f"{_put_first(*folders) if len(folders) == len(needed_by) else _install_advice(survey, matrix)} {way_out}",
+    )
+
+
+def _install_advice(survey: Survey, matrix: Matrix) -> str:
+    """The packages that gpuimg's own image of this series takes its CUDA from."""
+    name = f"tf{survey.tensorflow and survey.tensorflow.series}-scratch"
+    recipe = next((stack.recipe for stack in matrix.stacks if stack.name == name), None)
+    if recipe is None:
+        return "Install the CUDA and cuDNN that this TensorFlow was built with."
+    if not recipe.cuda_conda:
+        command = shlex.join([survey.python, "-m", "pip", "install", *recipe.cuda_wheels])
+        return f"Run `{command}`, and audit again for any path to set."
+    packages = shlex.join(spec for spec in recipe.cuda_conda if spec.startswith(("cudatoolkit", "cudnn")))
+    prefix = f"$HOME/cuda-for-{name.partition('-')[0]}"
+    return f"Run `conda create -y -p {prefix} -c conda-forge {packages} && {_export(f'{prefix}/lib')}`."
+
+
+def _failed_to_load(library: Library, survey: Survey, way_out: str) -> Finding:
+    error, loaded = str(library.error), f"{library.soname} is {library}"
+    if library.timed_out or error.startswith("loading it"):
+        return undetermined(f"{library.soname}: {error}.", evidence=[loaded], fix=f"Try --stall-limit. {way_out}")
+    if re.search(r"version `(GLIBC|GLIBCXX|CXXABI)_", error):
+        message = f"{library.soname} needs a newer glibc or libstdc++."
+        return Finding(id="system-library-too-old", message=message, evidence=(error, loaded), fix=way_out)
+    if not re.search("undefined symbol|version `.*' not found", error):
+        message = f"{library.soname} does not load."
+        return Finding(id="corrupt-library", message=message, evidence=(error,), fix=f"Install it again. {way_out}")
+    # What it needs was searched for now, or had been loaded for an earlier library.
+    suspects = {other.soname: other for other in survey.libraries if other.copies} | {
+        soname: search for soname, search in library.needs.items() if re.match("lib(cu|nv)", soname) and search.path
+    }
+    others = [f"{soname} is {search}" for soname, search in suspects.items() if soname != library.soname]
+    return Finding(
+        id="library-shadowing",
+        message=f"{library.soname} does not load, because a library that it needs comes from another CUDA release.",
+        evidence=(error, loaded, *others),
+        fix=f"{_put_first(_folder(str(library.real_path)))} {way_out}",
+    )
+
+
+def _shadowed(library: Library, way_out: str) -> Finding:
+    return Finding(
+        id="library-shadowing",
+        severity="warning",
+        message=f"There are different copies of {library.soname}, and one hides the rest.",
+        evidence=(f"used: {library}", *(f"shadowed: {copy}" for copy in library.copies)),
+        fix=f"Remove the copy that you do not mean to use. {way_out}",
+    )
+
+
+def _mixed_part(part: Library, cudnn: Library, way_out: str) -> Iterator[Finding]:
+    home = _folder(str(cudnn.real_path))
+    same_release = part.version_in_file_name and part.version_in_file_name == cudnn.version_in_file_name
+    if _folder(str(part.real_path)) != home and not same_release:
+        is_at_home = home in map(_folder, part.copies)
+        yield Finding(
+            id="library-shadowing",
+            message=f"{part.soname} comes from another cuDNN than {cudnn.soname}, and cuDNN refuses mixed parts.",
+            evidence=(f"{part.soname} is {part}", f"{cudnn.soname} is {cudnn}"),
+            fix=f"{_put_first(home) if is_at_home else f'Install the cuDNN in {home} again, whole.'} {way_out}",
+        )
+
+
+def _folder(path: str) -> str:
+    return str(PurePosixPath(path).parent)
+
+
+def _put_first(*folders: str) -> str:
+    return f"Run `{_export(shlex.quote(':'.join(dict.fromkeys(folders))))}`."
+
+
+def _export(folders: str) -> str:
+    return f"export LD_LIBRARY_PATH={folders}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"

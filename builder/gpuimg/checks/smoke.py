@@ -1,0 +1,182 @@
+"""Runs the smoke test in an image, on a card that its stack fits or else on the CPU, and keeps the receipt."""
+
+import datetime
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gpuimg import __version__
+from gpuimg.checks.audit.gate import Gate
+from gpuimg.checks.delivery import payload_arguments, payload_program
+from gpuimg.checks.gpu_access import request_cards
+from gpuimg.checks.results import findings_of, read_checks
+from gpuimg.console import say
+from gpuimg.engine.commands import ENGINE_FAILED, run_captured
+from gpuimg.engine.protocol import Container, Engine, Image
+from gpuimg.errors import GpuRequiredError, ServiceError
+from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, receipts_for
+from gpuimg.evidence.standing import with_evidence
+from gpuimg.findings import Finding
+from gpuimg.matrix.drivers import compatibility_note
+from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.resolve import Target, fitting_cards
+from gpuimg.payload import all_reduce
+from gpuimg.payload.checks import BROKEN, MULTI_GPU_FAILURE, Plan
+
+STALL_SECONDS = 180
+JIT_STALL_SECONDS = 3600
+# The payload watches each check. This many stall limits bound the whole run, should the engine itself hang.
+_STALL_LIMITS_IN_A_RUN = 30
+_SHARED_MEMORY = 1 << 30  # NCCL needs more than the 64 MB that engines give
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    matrix: Matrix
+    host: Host
+    require_gpu: bool = False
+    stall_seconds: float | None = None
+
+    def run(self, engine: Engine, image: Image, target: Target, audit: Gate | None = None) -> Receipt:
+        """An audit goes into the receipt, and one that rejected the image takes the test's place."""
+        cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
+        card = cards[0] if cards else None
+        notes = _notes(target, card, left_out, self.host.driver)
+        checks: tuple[CheckResult, ...]
+        if audit and not audit.passed:
+            card, notes, checks = None, ["The audit rejected the image, so no smoke test ran."], ()
+        elif card is None and self.require_gpu:
+            checks = (_no_gpu(notes[0]),)
+        else:
+            say(f"Testing {target.name} on {card.name if card else 'the CPU'}")
+            checks = self._run_checks(engine, image, target, cards)
+        findings = (*(audit.findings if audit else ()), *findings_of(checks, self.matrix, card, self.host.driver))
+        findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
+        passed = not any(finding.severity == "error" for finding in findings)
+        receipt = Receipt(
+            version=RECEIPT_VERSION,
+            gpuimg=__version__,
+            time=datetime.datetime.now(datetime.timezone.utc),
+            target=target.name,
+            stack=target.stack.name,
+            image_id=image.id,
+            lock=image.labels.get("gpuimg.lock"),
+            base_image=image.labels.get("gpuimg.base") or None,
+            engine=engine.name,
+            passed=passed,
+            evidence="declared",
+            verdict=audit.verdict if audit else None,
+            verdicts=audit.verdicts if audit else {},
+            gpu=card,
+            driver=self.host.driver,
+            notes=(*notes, *base_notes(target, image.labels.get("gpuimg.base"))),
+            checks=(audit.check, *checks) if audit else checks,
+            findings=findings,
+        )
+        receipt = with_evidence(receipt, target, receipts_for(image.id))
+        receipt.save()
+        return receipt
+
+    def refuse_if_gpu_lacking(self, target: Target) -> None:
+        """Spares the build of an image whose test could only fail."""
+        cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
+        if self.require_gpu and not cards:
+            raise GpuRequiredError(*findings_of([_no_gpu(f"{'; '.join(left_out)}.")], self.matrix)[:1])
+
+    def standing_receipt(self, image: Image, target: Target) -> Receipt | None:
+        """The receipt of an audit and test that passed here, with this card and driver, if none has failed since."""
+        for receipt in reversed(receipts_for(image.id)):
+            if any(check.finding == "gpu-required" for check in receipt.checks):
+                continue  # it says nothing of the image
+            if not receipt.passed:
+                return None
+            same_run = (receipt.gpuimg, receipt.target, receipt.driver) == (__version__, target.name, self.host.driver)
+            audited = receipt.verdict is not None and (receipt.verdict != "jit" or target.allow_jit)
+            if same_run and audited and receipt.gpu == self._card(target) and (receipt.gpu or not self.require_gpu):
+                return receipt
+        return None
+
+    def passed_on_same_kind(self, receipt: Receipt, target: Target) -> bool:
+        """Whether the receipt's test passed on the kind of card, or the CPU, that a test here would run on."""
+        card = self._card(target)
+        return receipt.passed and (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
+
+    def _card(self, target: Target) -> Card | None:
+        return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)
+
+    def _run_checks(self, engine: Engine, image: Image, target: Target, cards: list[Card]) -> tuple[CheckResult, ...]:
+        """Only the all-reduce gets a second card, so that one which is busy or of another kind spoils nothing else."""
+        checks = self._run_payload("smoke", engine, image, target, cards[:1])
+        pair = [card for card in cards if card.mig_slice is None][:2]  # NCCL cannot use MIG slices
+        if len(pair) < 2 or checks[-1].name != all_reduce.NAME:
+            return checks
+        try:
+            [result] = self._run_payload(all_reduce.NAME, engine, image, target, pair)
+        except ServiceError as error:
+            return (*checks[:-1], replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=str(error)))
+        if result.name != all_reduce.NAME:  # the container ended with no report
+            result = replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=result.detail, log=result.log)
+        return (*checks[:-1], result)
+
+    def _run_payload(
+        self, task: str, engine: Engine, image: Image, target: Target, cards: list[Card]
+    ) -> tuple[CheckResult, ...]:
+        plan = Plan(
+            gpu=bool(cards),
+            tensorflow=target.stack.series,
+            compiled_cudnn=target.stack.compiled_cudnn,
+            cudnn_parts={row.name: list(row.parts) for row in self.matrix.tables.cudnn_parts},
+            nccl_sass=list(target.stack.tensorflow_sass),
+            stall_seconds=self.stall_seconds or (JIT_STALL_SECONDS if target.jit else STALL_SECONDS),
+        )
+        container = Container(
+            image.id,
+            ("python", *payload_arguments(task, plan._asdict())),
+            gpus=request_cards(engine, image.id, cards, self.host) if cards else None,
+            shared_memory=_SHARED_MEMORY,
+        )
+        timeout = _STALL_LIMITS_IN_A_RUN * max(plan.stall_seconds, STALL_SECONDS)
+        result = run_captured(engine, container, stdin=payload_program(), timeout=timeout)
+        if result.returncode == ENGINE_FAILED:
+            raise ServiceError(f"{engine.name} could not start the test: {result.stderr.strip()}\nCheck the engine.")
+        return read_checks(result)
+
+
+def _with_way_to_use(finding: Finding, engine: Engine, image: Image, target: Target) -> Finding:
+    """A fault of the test must not cost the user the image."""
+    if finding.id != BROKEN:
+        return finding
+    program = Path(engine.executable).name
+    if shutil.which(program) != engine.executable:
+        program = engine.executable
+    command = shlex.join([program, "tag", image.id, target.tag])
+    way = f"To use the image anyway, run `{command}` and then `gpuimg run`. It gains no evidence."
+    return replace(finding, fix=f"{finding.fix} {way}")
+
+
+def _notes(target: Target, card: Card | None, left_out: list[str], driver: str | None) -> list[str]:
+    if card is None:
+        return [f"No GPU ran the test: {'; '.join(left_out)}."]
+    notes = []
+    if card.capability not in target.gpu.capabilities:
+        notes.append(f"{card.name} ran the test, but is no {target.gpu.name} card, so the target is not gpu-tested.")
+    if left_out:
+        notes.append(f"Some GPUs were left out: {'; '.join(left_out)}.")
+    if caveat := compatibility_note(target.stack, driver):
+        notes.append(caveat)
+    return notes
+
+
+def base_notes(target: Target, pinned_base: str | None) -> list[str]:
+    base = (pinned_base or "").partition("@")[0]
+    if base and base not in (target.stack.image, target.stack.devel_image):
+        return [f"The base is {base}, in place of NVIDIA's image; the stack's versions may not describe it."]
+    return []
+
+
+def _no_gpu(why: str) -> CheckResult:
+    return CheckResult(name="require-gpu", layer="host", status="failed", detail=why, seconds=0, finding="gpu-required")

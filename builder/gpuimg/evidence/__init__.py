@@ -1,0 +1,1 @@
+"""Receipts, and the one rule that turns them into evidence."""

@@ -1,0 +1,122 @@
+"""A receipt records what was checked on which image, on which GPU and driver, with the figures."""
+
+import datetime
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from gpuimg.cache.folders import cache_root
+from gpuimg.cache.writing import write_atomically
+from gpuimg.console import say
+from gpuimg.errors import InputError
+from gpuimg.findings import Finding, Verdict
+from gpuimg.matrix.gpus import Card
+from gpuimg.matrix.values import Name
+
+RECEIPT_VERSION = 1
+MAX_BYTES = 2_000_000
+
+Evidence = Literal["declared", "audited", "cpu-tested", "gpu-tested"]
+Moment = Annotated[datetime.datetime, msgspec.Meta(tz=True)]
+Shape = TypeVar("Shape")
+
+
+class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    layer: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)]  # NaN could not be written back
+    finding: str | None = None
+    log: tuple[str, ...] = ()
+
+
+class Receipt(msgspec.Struct, frozen=True, kw_only=True):
+    version: int
+    gpuimg: str
+    time: Moment
+    target: Name
+    stack: str
+    image_id: str
+    lock: str | None  # the hash of the lock, and the base, as the image's labels state them
+    base_image: str | None
+    engine: str
+    passed: bool
+    evidence: Evidence
+    verdict: Verdict | None = None  # the audit's, for the target's GPU
+    verdicts: dict[str, Verdict] = {}  # and for each family
+    gpu: Card | None
+    driver: str | None
+    notes: tuple[str, ...]  # what the run does not show, such as why no GPU ran it
+    checks: tuple[CheckResult, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def path(self) -> Path:
+        return _folder(self.image_id) / f"{self.time:%Y%m%dT%H%M%S.%f}-{self.target}.json"
+
+    def for_sharing(self) -> "Receipt":
+        """Without the UUID, which would identify the card."""
+        return msgspec.structs.replace(self, gpu=self.gpu and msgspec.structs.replace(self.gpu, uuid=""))
+
+    def save(self, path: Path | None = None) -> None:
+        write_atomically(path or self.path, msgspec.json.format(msgspec.json.encode(self)).decode() + "\n")
+
+
+def receipts_for(image_id: str) -> list[Receipt]:
+    """The receipts that this machine keeps for an image, oldest first."""
+    receipts = readable_receipts(_folder(image_id).glob("*.json"))
+    return sorted((receipt for receipt in receipts if receipt.image_id == image_id), key=lambda receipt: receipt.time)
+
+
+def readable_receipts(paths: Iterable[Path]) -> Iterator[Receipt]:
+    for path in paths:
+        try:
+            yield read_receipt(path)
+        except InputError as error:
+            say(f"Ignoring a receipt. {error}")
+
+
+def read_receipt(path: Path) -> Receipt:
+    return convert_fields(read_fields(path), Receipt, str(path))
+
+
+def read_fields(path: Path) -> dict[str, object]:
+    try:
+        with path.open("rb") as file:
+            return parse_fields(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def parse_fields(source: bytes, origin: str) -> dict[str, object]:
+    """The JSON of a receipt whose version this gpuimg reads."""
+    if len(source) > MAX_BYTES:
+        raise InputError(f"{origin} is larger than the limit of {MAX_BYTES:,} bytes. Check that it is a receipt.")
+    try:
+        fields = json.loads(source)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{origin} is not JSON ({error}). Give the receipt as it was written, with no other output around it."
+        ) from error
+    if not isinstance(fields, dict) or not isinstance(fields.get("version"), int):
+        raise InputError(f"{origin} is not a receipt: it has no `version`. `gpuimg test` prints where its receipt is.")
+    if fields["version"] > RECEIPT_VERSION:
+        raise InputError(
+            f"{origin} has format version {fields['version']}, and this gpuimg reads {RECEIPT_VERSION}. Upgrade gpuimg."
+        )
+    return fields
+
+
+def convert_fields(fields: dict[str, object], shape: type[Shape], origin: str) -> Shape:
+    try:
+        return msgspec.convert(fields, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{origin} is not a whole receipt: {error}. Run the test again.") from error
+
+
+def _folder(image_id: str) -> Path:
+    return cache_root() / "receipts" / image_id.removeprefix("sha256:")

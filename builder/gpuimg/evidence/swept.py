@@ -1,0 +1,52 @@
+"""What the receipts of sweeps show of a target. A receipt counts only while its stack's lock is unchanged."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gpuimg.cache.folders import cache_root
+from gpuimg.evidence.receipt import Evidence, Receipt, readable_receipts
+from gpuimg.evidence.standing import standing
+from gpuimg.locking.lock import fingerprint
+from gpuimg.locking.store import stored_lock
+from gpuimg.matrix.gpus import Card, Gpu
+from gpuimg.matrix.resolve import Target
+from gpuimg.shipped import DATA
+
+SHIPPED_RECEIPTS = DATA / "receipts"
+
+
+def swept_folder() -> Path:
+    return cache_root() / "sweep"
+
+
+def sweep_file(folder: Path, target: Target, card: Card | None) -> Path:
+    """One for each image and kind of card."""
+    ran_on = Gpu.of_capability(card.capability).name if card else "cpu"
+    return folder / f"{target.stack.name}{'-devel' * target.devel}-{ran_on}.json"
+
+
+class Record:
+    """The receipts in some folders."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._paths = [path for folder in folders for path in sorted(folder.glob("tf*.json"))]
+        self._current: dict[tuple[str, str | None], list[Receipt]] = {}
+
+    def receipts(self, target: Target) -> list[Receipt]:
+        key = target.stack.name, target.base_image
+        if key not in self._current:
+            receipts = readable_receipts(path for path in self._paths if path.name.startswith(f"{target.stack.name}-"))
+            self._current[key] = [receipt for receipt in receipts if _is_current(receipt, target)]
+        return self._current[key]
+
+    def evidence(self, target: Target) -> Evidence:
+        return standing(target, self.receipts(target)).evidence
+
+
+def _is_current(receipt: Receipt, target: Target) -> bool:
+    """Shipped locks hold no base's digest, so the receipt supplies it."""
+    lock = stored_lock(target.stack, target.base_image)
+    digest = (receipt.base_image or "").partition("@")[2] or None
+    return lock is not None and receipt.lock == f"sha256:{fingerprint(replace(lock, base_digest=digest))}"

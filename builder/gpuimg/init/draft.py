@@ -1,0 +1,58 @@
+"""Writes gpuimg.yaml for a person to read and edit."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from gpuimg.init.detection import Detection
+from gpuimg.init.needs import Item
+from gpuimg.init.target import Choice
+from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.values import at_least
+from gpuimg.project.checkout import PROJECT_VERSION
+from gpuimg.project.known import read_table
+
+
+def draft_project(detection: Detection, choice: Choice) -> str:
+    return "\n".join(_lines(detection, choice)) + "\n"
+
+
+def _lines(detection: Detection, choice: Choice) -> Iterator[str]:
+    needs = detection.needs
+    python = f" and Python {detection.python}" if detection.python else ""
+    yield f"# The code was written for TensorFlow {detection.tensorflow}{python}. After an edit, run `gpuimg build`."
+    yield f"version: {PROJECT_VERSION}"
+    yield _line("target:", Item(choice.name, "`gpuimg list` shows the others"))
+    yield _line("date:", Item(str(detection.date), "packages with no pin resolve as of this day"))
+    yield from _section("requirements", [Item(file, "") for file in needs.requirements])
+    yield from _section("packages", needs.packages, needs.left_out)
+    yield from _section("ignore", needs.ignore)
+    yield from _section("indexes", [], [Item(one.url, f"{one.place}; needs --trust") for one in needs.indexes])
+    yield from _section("system", [*needs.system, *_compilers(detection, choice.stack)])
+    if needs.install:
+        yield ""
+        yield _line("install:", Item("true", f"the project itself: {needs.install}"))
+    yield from ("", "# run:", "#   mounts:", "#     - /path/to/dataset:/data:ro")
+
+
+def _compilers(detection: Detection, stack: Stack) -> list[Item]:
+    if detection.native.compiler is None:
+        return []
+    version = next(row["gcc"] for row in read_table("compilers") if at_least(stack.cuda, row["cuda"]))
+    return [Item(f"{name}={version}", f"compiles at {detection.native.compiler}") for name in ("gcc", "gxx")]
+
+
+def _section(key: str, items: Sequence[Item], switched_off: Sequence[Item] = ()) -> Iterator[str]:
+    if items or switched_off:
+        yield from ("", f"{key}:")
+        yield from (_line("  -", item) for item in items)
+        yield from (_line("  # -", item) for item in switched_off)
+
+
+def _line(start: str, item: Item) -> str:
+    """Text from a repository stays one value, or one comment."""
+    value = (
+        item.text if re.fullmatch(r"[A-Za-z0-9][\w.,=<>!~*/+\[\]-]*", item.text, re.ASCII) else json.dumps(item.text)
+    )
+    comment = "".join(character if character.isprintable() else "?" for character in item.why)
+    return f"{start} {value}  # {comment}" if comment else f"{start} {value}"

@@ -1,0 +1,126 @@
+"""Reads the install commands of Dockerfiles, shell scripts, READMEs and notebooks."""
+
+import contextlib
+import datetime
+import io
+import itertools
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from gpuimg.init.api import RELEASED
+from gpuimg.init.conda_specs import add_conda_spec
+from gpuimg.init.declarations import Manifest
+from gpuimg.project.requirements import IndexOption
+from gpuimg.project.tree import Place, Tree
+
+MAX_COMMAND = 10_000
+MAX_INSTALLS = 20  # in one command
+
+_INSTALL = re.compile(
+    r"\b(?:(?P<pip>pip[\d.]*)|(?P<conda>conda|mamba)|apt(?:-get)?) (?:-\S+ +){0,5}(?:install|create) "
+)
+_PROSE = {"and", "or", "then", "to", "for", "if", "in", "with", "will", "is", "from", "as", "on", "before", "first"}
+_VARIABLE = re.compile(r"\$\{?(\w+)(?::-([\w.-]+))?\}?")
+_ASSIGNMENT = re.compile(r"""\b(\w+)(?:=| +)("[^"]{1,100}"|'[^']{1,100}'|[\w.:/-]{1,100})""")
+_INDEX_OPTIONS = {"-i", "--index-url", "--extra-index-url", "-f", "--find-links"}
+_OPTIONS_WITH_VALUE = {*_INDEX_OPTIONS, "-r", "--requirement", "-c", "--constraint", "--channel", "-n", "--name"}
+_OPTIONS_WITH_VALUE |= {"-t", "--target", "-p", "--prefix", "--file", "--trusted-host", "--timeout", "--no-binary"}
+
+
+def read_command(tree: Tree, manifest: Manifest, command: str, line: int) -> None:
+    """Prose and placeholders stand among such commands, so a word that is no package is passed over."""
+    command = " ".join(command[:MAX_COMMAND].split())
+    problems = len(manifest.problems)
+    if re.search(r"setup\.py +(install|develop)|poetry install", command):
+        manifest.needs_install = Place(manifest.file, line)
+    for install in itertools.islice(_INSTALL.finditer(command), MAX_INSTALLS):
+        words = _words(command[install.end() :])
+        for previous, word in itertools.pairwise(["", *words]):
+            if previous in _INDEX_OPTIONS and install["pip"]:
+                manifest.indexes.append(IndexOption(previous, word, Place(manifest.file, line)))
+            elif previous in ("-r", "--requirement"):
+                path = posixpath.join(posixpath.dirname(manifest.file), word.removeprefix("file:"))
+                manifest.included.append(posixpath.normpath(path))
+            elif previous in _OPTIONS_WITH_VALUE or word.startswith("-") or "$" in word:
+                continue
+            elif install["pip"] and re.fullmatch(r"\./?(\[.*\])?", word):
+                manifest.needs_install = Place(manifest.file, line)
+            elif install["pip"]:
+                manifest.require(tree, word, line)
+            elif install["conda"]:
+                add_conda_spec(tree, manifest, word, line)
+            else:
+                manifest.debian.append((word.partition("=")[0], Place(manifest.file, line)))
+    del manifest.problems[problems:]
+
+
+def logical_lines(text: str) -> Iterator[tuple[str, int]]:
+    """Joins the lines that end in a backslash."""
+    number = 1
+    for line in re.split(r"(?<!\\)\n", text):
+        yield line.replace("\\\n", " "), number
+        number += line.count("\n") + 1
+
+
+def read_script(tree: Tree, file: str) -> Manifest:
+    manifest = Manifest(file, "script")
+    for command, line in logical_lines(tree.read(file)):
+        if not command.lstrip().startswith("#"):
+            read_command(tree, manifest, command, line)
+    return manifest
+
+
+def read_notebook_lines(tree: Tree, file: str, lines: list[tuple[Place, str]]) -> Manifest:
+    manifest = Manifest(file, "notebook")
+    for place, command in lines:
+        if magic := re.match(r"tensorflow_version +([12])", command):
+            manifest.claim("tensorflow", f"=={magic[1]}.*", place.line, f"%{command}")
+        read_command(tree, manifest, command, place.line)
+    return manifest
+
+
+def read_dockerfile(tree: Tree, file: str) -> Manifest:
+    from dockerfile_parse import DockerfileParser
+
+    manifest = Manifest(file, "dockerfile")
+    variables: dict[str, str] = {}
+    for step in DockerfileParser(fileobj=io.BytesIO(tree.read(file).encode())).structure:
+        value = _VARIABLE.sub(lambda use: variables.get(use[1], use[2] or use[0]), step["value"][:MAX_COMMAND])
+        line = step["startline"] + 1
+        if step["instruction"] in ("ARG", "ENV"):
+            variables.update((name, text.strip("\"'")) for name, text in _ASSIGNMENT.findall(value))
+        elif step["instruction"] == "FROM":
+            _claim_image(manifest, next((word for word in value.split() if word[0] != "-"), ""), line)
+        elif step["instruction"] == "RUN":
+            is_exec_form = value.startswith('["')
+            read_command(tree, manifest, " ".join(value.split('"')[1::2]) if is_exec_form else value, line)
+    return manifest
+
+
+def _claim_image(manifest: Manifest, image: str, line: int) -> None:
+    text = f"FROM {image}"
+    if python := re.search(r"(?:^|/)python:(\d\.\d+)", image):
+        manifest.claim("python", f"=={python[1]}", line, text)
+    elif ngc := re.search(r"nvidia/tensorflow:(\d\d)\.(0[1-9]|1[0-2])(-tf2)?", image):
+        # NVIDIA's monthly builds trail a release by up to a few months.
+        month = datetime.date(2000 + int(ngc[1]), int(ngc[2]), 1)
+        out = [series for series, day in RELEASED.items() if day < month and series[0] == ("2" if ngc[3] else "1")]
+        if out:
+            manifest.claim("tensorflow", f"=={out[-1]}", line, text)
+    elif stock := re.search(r"tensorflow[\w-]*:v?(\d\.\d+)|/tf2?-[cg]pu\.(\d-\d+)", image):
+        manifest.claim("tensorflow", f"=={stock[1] or stock[2].replace('-', '.')}", line, text)
+
+
+def _words(arguments: str) -> list[str]:
+    """Up to the end of the command. Unquoted, `>=` is a redirection, but its writer meant a version."""
+    lexer = shlex.shlex(re.split(r"`|</|<br", arguments)[0], posix=True, punctuation_chars=";&|()")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words = []
+    with contextlib.suppress(ValueError):  # a quote that opened before the command
+        for word in lexer:
+            if not word or word[0] in ";&|()#>" or word in _PROSE:
+                break
+            words.append(word)
+    return words

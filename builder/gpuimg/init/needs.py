@@ -1,0 +1,207 @@
+"""Decides what to install: the project's own list, and what that list leaves out."""
+
+import functools
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
+
+from packaging.utils import canonicalize_name
+
+from gpuimg.init.declarations import Manifest, is_tensorflow
+from gpuimg.init.scope import Scope
+from gpuimg.project.code import ImportedName
+from gpuimg.project.imports import standard_modules
+from gpuimg.project.known import known_modules, read_table
+from gpuimg.project.requirements import Entry, IndexOption
+from gpuimg.project.tree import Place, is_notebook
+
+_LISTS = ("requirements", "conda", "project", "lock", "dockerfile")  # in the order of preference
+_SIDE_LIST = re.compile(r"(?<![a-z])(dev|tests?|docs?|lint|ci|optional|extras?|cpu|mac(os)?|osx|win(dows)?)(?![a-z])")
+_NOT_PACKAGES = {"python", "pip", "setuptools", "wheel"}  # the stack brings them
+_IMPORT_NAMES = ("cv2", "PIL", "skimage", "yaml", "mpl_toolkits")  # whose packages have other names
+_LIBRARY = re.compile(r"lib(?!cu(?!rl)|nccl|nvinfer|python)")  # but for those of the stack
+_CONDA_TOOLING = re.compile(r"pip|wheel|cuda.*|cudnn|cupti|nccl|mkl.*|_.*")
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    why: str
+
+
+@dataclass
+class Needs:
+    requirements: list[str] = field(default_factory=list)
+    packages: list[Item] = field(default_factory=list)
+    ignore: list[Item] = field(default_factory=list)
+    left_out: list[Item] = field(default_factory=list)  # for the user to switch on
+    unknown: list[tuple[Place, str]] = field(default_factory=list)  # modules and conda packages that no table has
+    unknown_libraries: list[tuple[Place, str]] = field(default_factory=list)  # by their Debian names
+    indexes: list[IndexOption] = field(default_factory=list)
+    system: list[Item] = field(default_factory=list)
+    install: Place | None = None
+    installed: dict[str, Place] = field(default_factory=dict)  # every package by name
+
+    def add(self, entry: Entry, why: str) -> None:
+        name = entry.name or str(entry)
+        if not (name in self.installed or name in _NOT_PACKAGES or is_tensorflow(name) or entry.path == "."):
+            self.installed[name] = entry.place
+            self.packages.append(Item(str(entry), why))
+
+
+def find_needs(scope: Scope, uses: dict[str, list[ImportedName]]) -> Needs:
+    needs = Needs()
+    lists = _main_lists(scope.manifests)
+    for manifest in lists:
+        _take_list(needs, manifest, scope.manifests)
+    notebooks_matter = _notebooks_matter(scope)
+    for module, imports in sorted(uses.items(), key=lambda use: use[0].lower()):
+        _take_import(needs, module, imports, scope.manifests, notebooks_matter=notebooks_matter)
+    needs.system = _system_packages(needs, scope, lists)
+    needs.unknown_libraries = _unknown_libraries(scope)
+    needs.install = _reason_to_install(scope)
+    return needs
+
+
+def _main_lists(manifests: list[Manifest]) -> list[Manifest]:
+    """Lists are mostly alternatives, so one is taken, and with it the project's own metadata."""
+    includers = [one for one in manifests if one.kind in ("requirements", "conda") and _is_main(one)]
+    included = {file for manifest in includers for file in manifest.included}
+    lists = [one for one in manifests if one.kind in _LISTS and one.file not in included]
+    lists = [one for one in lists if one.entries or (one in includers and one.included)]
+
+    def preference(manifest: Manifest) -> tuple[object, ...]:
+        tensorflow = [str(entry) for entry in manifest.entries if is_tensorflow(entry.name)]
+        is_for_gpu = "gpu" in " ".join([manifest.file.lower(), *tensorflow])
+        return not _is_main(manifest), _LISTS.index(manifest.kind), not tensorflow, not is_for_gpu, len(manifest.file)
+
+    lists.sort(key=preference)
+    return lists[:1] + [manifest for manifest in lists[1:] if manifest.installable]
+
+
+def _is_main(manifest: Manifest) -> bool:
+    return not _SIDE_LIST.search(manifest.file.lower())
+
+
+def _take_list(needs: Needs, manifest: Manifest, manifests: list[Manifest]) -> None:
+    if manifest.kind == "requirements" and not manifest.problems:
+        needs.requirements.append(manifest.file)
+        entries = [entry for entry in manifest.entries if not entry.constraint]
+        mistaken = {_name_of(entry): entry.place for entry in entries if _is_no_package(entry)}
+        needs.installed |= {_name_of(entry): entry.place for entry in entries if not _is_no_package(entry)}
+        needs.ignore += [Item(name, f"not a package: {place}") for name, place in mistaken.items()]
+        return
+    locks = [one for one in manifests if one.kind == "lock" and manifest.kind == "project"]
+    locked = {entry.name: entry for lock in locks for entry in lock.entries}
+    for entry in manifest.entries:
+        if (pin := locked.get(entry.name)) and not (entry.url or entry.path):
+            entry = replace(entry, specifier=pin.specifier, place=pin.place)
+        if not (entry.constraint or _is_no_package(entry)):
+            needs.add(entry, str(entry.place))
+    needs.indexes += manifest.indexes
+    for included in manifests:
+        if manifest.kind == "conda" and included.kind == "requirements" and included.file in manifest.included:
+            _take_list(needs, included, manifests)
+    programs = {row["conda"] for row in read_table("system")}
+    if not manifest.is_export:  # whose other entries are dependencies of dependencies
+        others = [(place, name) for name, place in manifest.native if name not in programs]
+        needs.unknown += [
+            (place, f"conda package {name}") for place, name in others if not _CONDA_TOOLING.fullmatch(name)
+        ]
+
+
+def _is_no_package(entry: Entry) -> bool:
+    """People list what they import, and an index has nothing or something else under that name."""
+    return not entry.url and entry.name in _module_names()
+
+
+@functools.cache
+def _module_names() -> frozenset[str]:
+    """Less those that locking knows, such as backports."""
+    standard = standard_modules("2.7") & standard_modules("3.6")
+    names = map(canonicalize_name, {"python", "cPickle", "tkinter", *standard, *_IMPORT_NAMES})
+    return frozenset(names) - {row["package"] for row in read_table("locking")}
+
+
+def _take_import(
+    needs: Needs, module: str, imports: list[ImportedName], manifests: list[Manifest], *, notebooks_matter: bool
+) -> None:
+    row = known_modules().get(module)
+    names = row["packages"].split() if row else _usual_names(module)
+    if module == "tensorflow" or not _NOT_PACKAGES.isdisjoint(names) or not needs.installed.keys().isdisjoint(names):
+        return
+    needed = [one for one in imports if not one.optional and (notebooks_matter or not is_notebook(one.place.file))]
+    is_extra = any(entry.name in names for one in manifests if one.installable for entry in one.optional)
+    if is_extra and any(one.optional for one in imports):
+        needed = []
+    place = (needed or imports)[0].place
+    mentions = (entry for manifest in manifests for entry in (*manifest.entries, *manifest.optional))
+    mention = next((entry for entry in mentions if _name_of(entry) in names), None)
+    if mention is None and not (row and names):
+        if needed and not (row and imports[0].conditional):
+            needs.unknown.append((place, f"import {module}" + (f" ({row['left_out_because']})" if row else "")))
+        return
+    entry = mention or Entry(place=place, name=names[0])
+    why = f"imported at {place}" + (f", named at {mention.place}" if mention else "")
+    if reason := (row and row["left_out_because"]) or _why_not_needed(entry, imports, needed):
+        needs.left_out.append(Item(str(entry), f"{why}; {reason}"))
+    else:
+        needs.add(entry, why)
+
+
+def _why_not_needed(entry: Entry, imports: list[ImportedName], needed: list[ImportedName]) -> str | None:
+    if not needed:
+        return "optional" if any(one.optional for one in imports) else "only notebooks use it"
+    return "check this address" if entry.url else None
+
+
+def _usual_names(module: str) -> list[str]:
+    """Only to recognise a package that the project names itself; none is ever added from here."""
+    name = canonicalize_name(module)
+    return [name, f"py{name}", f"py-{name}", f"python-{name}", f"{name}-python", f"{name}-py", f"{name}-tensorflow"]
+
+
+def _name_of(entry: Entry) -> str:
+    """A repository is mostly named after its package."""
+    return entry.name or canonicalize_name(re.sub(r"(\.git)?([@#].*)?$", "", posixpath.basename(str(entry))))
+
+
+def _notebooks_matter(scope: Scope) -> bool:
+    """They are most of the code, or training happens in one."""
+    notebooks = [source.file for source in scope.sources if source.notebook]
+    return 2 * len(notebooks) >= len(scope.sources) or any(file.lower().startswith("train") for file in notebooks)
+
+
+def _system_packages(needs: Needs, scope: Scope, lists: list[Manifest]) -> list[Item]:
+    asked = {("packages", name): f"for {name}" for name in needs.installed}
+    asked |= {("programs", name): f"started at {place}" for one in scope.sources for place, name in one.programs}
+    asked |= {("debian", name): str(place) for name, place in _debian_packages(scope)}
+    asked |= {("conda", name): str(place) for one in lists if not one.is_export for name, place in one.native}
+    items = []
+    for row in read_table("system"):
+        keys = (
+            (column, name) for column in ("packages", "programs", "conda", "debian") for name in row[column].split()
+        )
+        if why := next((asked[key] for key in keys if key in asked), None):
+            items.append(Item(row["conda"], why))
+    return items
+
+
+def _debian_packages(scope: Scope) -> list[tuple[str, Place]]:
+    return [package for one in scope.manifests if one.kind != "notebook" for package in one.debian]
+
+
+def _unknown_libraries(scope: Scope) -> list[tuple[Place, str]]:
+    """The other Debian packages that projects name are mostly editors and tools of the author's."""
+    known = {name for row in read_table("system") for name in row["debian"].split()}
+    libraries = ((place, name) for name, place in _debian_packages(scope) if _LIBRARY.match(name))
+    return [(place, name) for place, name in libraries if name not in known]
+
+
+def _reason_to_install(scope: Scope) -> Place | None:
+    own = next((one for one in scope.manifests if one.installable and "/" not in one.file), None)
+    if own is None:
+        return None
+    is_out_of_reach = any(re.fullmatch(r"src/\w+/__init__\.py", source.file) for source in scope.sources)
+    reasons = (manifest.needs_install for manifest in scope.manifests)
+    return next(filter(None, reasons), Place(own.file, 1) if is_out_of_reach else None)

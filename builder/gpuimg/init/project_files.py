@@ -1,0 +1,219 @@
+"""Reads setup.py, setup.cfg, pyproject.toml, Pipfile and the lock files of their tools."""
+
+import configparser
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import tomli
+from tree_sitter import Node
+
+from gpuimg.init.declarations import Manifest, line_of
+from gpuimg.project.code import Code, read_code, text_of
+from gpuimg.project.requirements import IndexOption
+from gpuimg.project.tree import Place, Tree, UnreadableError
+
+# With these, code does not work from the checkout alone.
+_INSTALL_KEYS = ("entry_points", "scripts", "ext_modules", "package_dir")
+_SETUP_KEY = re.compile(rf"\b(install_requires|extras_require|python_requires|{'|'.join(_INSTALL_KEYS)})\b".encode())
+_OTHER_SYSTEM = re.compile(r"""== *["'](darwin|win|arm64)""", re.IGNORECASE)
+_CONTAINERS = {"list", "tuple", "set", "dictionary", "binary_operator", "parenthesized_expression"}
+
+
+def read_setup_py(tree: Tree, file: str) -> Manifest:
+    code = read_code(tree, file)
+    manifest = Manifest(file, "project", installable=b"setup(" in code.source)
+    for key, token in code.find(_SETUP_KEY):
+        holder = token.parent.parent if token.type == "string_content" and token.parent else token.parent
+        if holder is None or holder.type not in ("keyword_argument", "pair"):
+            continue
+        if key[0].decode() in _INSTALL_KEYS:
+            manifest.needs_install = code.place(token)
+            continue
+        for string in _strings(code, holder.child_by_field_name("value"), set()):
+            text, line = "".join(map(text_of, string.children[1:-1])), code.place(string).line
+            if key[0] == b"python_requires":
+                manifest.claim("python", text, line, f"python_requires {text}")
+            elif "%" not in text and "{" not in text:
+                for offset, written in enumerate(text.split("\n")):
+                    if requirement := (re.split(r"(?:^|\s)#", written)[0] if "\n" in text else written).strip():
+                        manifest.require(tree, requirement, line + offset, optional=key[0] == b"extras_require")
+    return manifest
+
+
+def _strings(code: Code, node: Node | None, followed: set[str]) -> Iterator[Node]:
+    """The literal strings of a value, through variables and what is appended to them."""
+    waiting = [node]
+    while waiting:
+        if (node := waiting.pop()) is None:
+            continue
+        if node.type == "string":
+            yield node
+        elif node.type == "pair":
+            waiting.append(node.child_by_field_name("value"))
+        elif node.type == "binary_operator" and any(child.type == "string" for child in node.children):
+            continue  # "tensorflow==" + version is computed, and its parts are no requirements
+        elif node.type == "call" and (method := node.child_by_field_name("function")):
+            if text_of(method.child_by_field_name("attribute")) in ("split", "splitlines", "strip"):
+                waiting.append(method.child_by_field_name("object"))
+        elif node.type in _CONTAINERS or node.type == "argument_list":
+            waiting += reversed(node.named_children)
+        elif node.type == "conditional_expression":
+            waiting.append(node.named_children[0])
+        elif node.type == "identifier" and (name := text_of(node)) not in followed:
+            followed.add(name)
+            waiting += reversed(list(_values_given_to(code, name)))
+
+
+def _values_given_to(code: Code, name: str) -> Iterator[Node | None]:
+    for use, token in code.find(re.compile(rf"\b{name}(\s*(?::[^=\n]{{1,100}}|\+)?=|\.(append|extend)\()".encode())):
+        if use[2] and token.parent and token.parent.parent:
+            yield token.parent.parent.child_by_field_name("arguments")
+        elif token.parent:
+            yield token.parent.child_by_field_name("right")
+
+
+def read_setup_cfg(tree: Tree, file: str) -> Manifest:
+    text, parser = tree.read(file), configparser.RawConfigParser(strict=False, inline_comment_prefixes=["#"])
+    parser.optionxform = lambda optionstr: optionstr.lower().replace("-", "_")  # type: ignore[method-assign]
+    try:
+        parser.read_string(text, file)
+    except configparser.Error as error:
+        line = getattr(error, "lineno", None) or getattr(error, "errors", [[1]])[0][0]
+        raise UnreadableError(Place(file, line), "this is no section and no `key = value`. Correct it.") from error
+    manifest = Manifest(file, "project", installable=parser.has_section("options"))
+    extras = parser.items("options.extras_require") if parser.has_section("options.extras_require") else []
+    for key, value in [("install_requires", parser.get("options", "install_requires", fallback="")), *extras]:
+        for requirement in filter(
+            None, map(str.strip, value.split("\n" if "\n" in value or _has_marker(value) else ";"))
+        ):
+            if not requirement.startswith("file:"):
+                manifest.require(tree, requirement, line_of(text, requirement), optional=key != "install_requires")
+    if python := parser.get("options", "python_requires", fallback="").strip("\"'"):
+        manifest.claim("python", python, line_of(text, "python_requires"), f"python_requires = {python}")
+    if key := next((key for key in _INSTALL_KEYS if re.search(rf"^(\[options\.)?{key}\b", text, re.MULTILINE)), ""):
+        manifest.needs_install = Place(file, line_of(text, key))
+    return manifest
+
+
+def _has_marker(requirement: str) -> bool:
+    return bool(re.search(r""";.*["']""", requirement))
+
+
+def read_pyproject(tree: Tree, file: str) -> Manifest:
+    text, data = _load(tree, file)
+    project, poetry = _table(data, "project"), _table(data, "tool", "poetry")
+    manifest = Manifest(file, "project", installable=bool(project or poetry))
+    groups = [project.get("dependencies"), *_table(project, "optional-dependencies").values()]
+    for index, group in enumerate(groups):
+        for requirement in map(str, group if isinstance(group, list) else ()):
+            manifest.require(tree, requirement, line_of(text, requirement, after="dependencies"), optional=index > 0)
+    if python := project.get("requires-python"):
+        manifest.claim("python", str(python), line_of(text, "requires-python"), f"requires-python {python}")
+    _read_table(tree, manifest, text, _table(poetry, "dependencies"), "poetry.dependencies]")
+    _read_table(tree, manifest, text, _table(poetry, "dev-dependencies"), "dev-dependencies]", optional=True)
+    for name in _table(poetry, "group"):
+        table = _table(poetry, "group", name, "dependencies")
+        _read_table(tree, manifest, text, table, f"{name}.dependencies]", optional=True)
+    _read_sources(manifest, text, poetry)
+    if "scripts" in project or "scripts" in poetry:
+        manifest.needs_install = Place(file, line_of(text, "scripts"))
+    return manifest
+
+
+def read_pipfile(tree: Tree, file: str) -> Manifest:
+    text, data = _load(tree, file)
+    manifest = Manifest(file, "project")
+    _read_table(tree, manifest, text, _table(data, "packages"), "[packages]")
+    _read_table(tree, manifest, text, _table(data, "dev-packages"), "[dev-packages]", optional=True)
+    _read_sources(manifest, text, data)
+    for key, version in _table(data, "requires").items():
+        manifest.claim("python", f"=={version}", line_of(text, key), f"{key} = {version}")
+    return manifest
+
+
+def read_lock(tree: Tree, file: str) -> Manifest:
+    """Pipfile.lock, or the TOML of Poetry, uv and PDM."""
+    text, data = _load(tree, file)
+    manifest = Manifest(file, "lock")
+    for name, details in _table(data, "default").items():
+        if isinstance(details, dict) and "version" in details:
+            requirement = f"{name}{details['version']}{_marker(details)}"
+            manifest.require(tree, requirement, line_of(text, name, after=f'"{name}":'))
+    for package in _tables(data, "package"):
+        if "name" in package and "version" in package:
+            name = str(package["name"])
+            manifest.require(tree, f"{name}=={package['version']}", line_of(text, name, after=f'\nname = "{name}"'))
+    return manifest
+
+
+def _load(tree: Tree, file: str) -> tuple[str, Any]:
+    text = tree.read(file)
+    try:
+        return text, json.loads(text) if file.lower().endswith("pipfile.lock") else tomli.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(Place(file, getattr(error, "lineno", 1)), f"{error}. Correct it.") from error
+
+
+def _table(data: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def _tables(data: Any, key: str) -> list[dict[str, Any]]:
+    items = _table(data).get(key)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _read_sources(manifest: Manifest, text: str, data: dict[str, Any]) -> None:
+    for source in _tables(data, "source"):
+        if "url" in source and str(source.get("name")).lower() != "pypi":
+            place = Place(manifest.file, line_of(text, str(source["url"])))
+            manifest.indexes.append(IndexOption("--extra-index-url", str(source["url"]), place))
+
+
+def _read_table(
+    tree: Tree, manifest: Manifest, text: str, table: dict[str, Any], heading: str, *, optional: bool = False
+) -> None:
+    """Poetry's and Pipenv's `name = version or table`."""
+    # Poetry takes a list of alternatives, of which the last for Linux is kept.
+    for name, value in table.items():
+        if isinstance(value, list) and value:
+            value = next((one for one in reversed(value) if not _OTHER_SYSTEM.search(_marker(_table(one)))), value[-1])
+        details = value if isinstance(value, dict) else {"version": value}
+        line, specifier = line_of(text, name, after=heading), _from_poetry(str(details.get("version", "*")))
+        if name.lower() == "python":
+            manifest.claim("python", specifier, line, f"python {specifier}")
+            continue
+        extras = f"[{','.join(map(str, details['extras']))}]" if isinstance(details.get("extras"), list) else ""
+        if "git" in details:
+            revision = next((f"@{details[key]}" for key in ("rev", "ref", "tag", "branch") if key in details), "")
+            specifier = f" @ git+{str(details['git']).removeprefix('git+')}{revision}"
+        elif url := details.get("url", details.get("file")):
+            specifier = f" @ {url}"
+        requirement = f"./{details['path']}" if "path" in details else f"{name}{extras}{specifier}{_marker(details)}"
+        manifest.require(tree, requirement, line, optional=optional or bool(details.get("optional")))
+
+
+def _marker(details: dict[str, Any]) -> str:
+    """Pipenv also takes a marker's variable as a key, and Poetry `platform`."""
+    parts = [f"{key} {details[key]}" for key in ("sys_platform", "platform_system", "os_name") if key in details]
+    parts += [f"sys_platform == '{details['platform']}'"] if "platform" in details else []
+    parts += [f"({details['markers']})"] if details.get("markers") else []
+    return f" ; {' and '.join(parts)}" if parts else ""
+
+
+def _from_poetry(constraint: str) -> str:
+    """^1.2 and ~1.2 are ranges, and a bare version is exact."""
+    parts = []
+    for operator, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!-]*)", constraint.rpartition("|")[2]):
+        numbers = [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+        if operator in ("^", "~"):
+            first_not_zero = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
+            held = first_not_zero if operator == "^" else min(1, len(numbers) - 1)
+            parts += [f">={version}", "<" + ".".join(map(str, [*numbers[:held], numbers[held] + 1]))]
+        else:
+            parts.append(f"{operator if operator not in ('', '=') else '=='}{version}")
+    return ",".join(parts)

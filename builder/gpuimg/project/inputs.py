@@ -1,0 +1,106 @@
+"""Gathers what a project's files ask for, with the place of each line."""
+
+import re
+from dataclasses import dataclass
+
+import tomli
+from packaging.utils import canonicalize_name
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+from gpuimg.locking.lock import MAX_HOOK_BYTES, fingerprint
+from gpuimg.locking.settings import without_logins
+from gpuimg.project.checkout import PROJECT_FILE, Checkout, Project
+from gpuimg.project.requirements import Entry, IndexOption, parse_entry, read_requirements
+from gpuimg.project.tree import Place, Tree, UnreadableError
+
+MAX_REQUIREMENTS = 2_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    settings: Project
+    entries: tuple[Entry, ...]
+    indexes: tuple[str, ...]  # besides the user's own
+    link_pages: tuple[IndexOption, ...]  # --find-links, which no lock can name
+    hook: str | None  # the script's text
+
+    @property
+    def ignored(self) -> frozenset[str]:
+        return frozenset(map(canonicalize_name, self.settings.ignore))
+
+    @property
+    def fingerprint(self) -> str:
+        """Comments, the order of lines and `run` play no part."""
+        settings = self.settings
+        entries = sorted({(without_logins(str(entry)), entry.constraint) for entry in self.entries})
+        indexes = list(map(without_logins, self.indexes))
+        lists = [sorted(names) for names in (self.ignored, settings.system, settings.apt)]
+        return fingerprint([entries, indexes, lists, settings.date, self.hook])
+
+
+def read_inputs(checkout: Checkout) -> Inputs:
+    settings, tree = checkout.settings, Tree(checkout.folder)
+    own = [parse_entry(tree, text, _place_of(tree, text)) for text in settings.packages]
+    overruled = {entry.name for entry in own if entry.name}
+    files = [read_requirements(tree.root, _existing(tree, file)) for file in settings.requirements]
+    entries = [*(entry for file in files for entry in file.entries if entry.name not in overruled), *own]
+    if settings.install:
+        named = {entry.name for entry in entries if not entry.constraint}
+        entries += [entry for entry in _own_build_requirements(tree) if entry.name not in named]
+    if len(entries) > MAX_REQUIREMENTS:
+        cause = f"it is past the limit of {MAX_REQUIREMENTS:,} requirements. List only what the project uses."
+        raise UnreadableError(entries[MAX_REQUIREMENTS].place, cause)
+    options = [option for file in files for option in file.indexes]
+    indexes = [*settings.indexes, *(_index(option) for option in options if option.option != "--find-links")]
+    return Inputs(
+        settings,
+        tuple(entries),
+        tuple(dict.fromkeys(index.rstrip("/") + "/" for index in indexes if not _is_pypi(index))),
+        tuple(option for option in options if option.option == "--find-links"),
+        _read_hook(tree, settings.hook) if settings.hook else None,
+    )
+
+
+def _place_of(tree: Tree, text: str, file: str = PROJECT_FILE) -> Place:
+    word = re.compile(rf"^[^#]*(?<![\w.-]){re.escape(text)}(?![\w.-])")
+    lines = enumerate(tree.read(file).split("\n"), 1)
+    return Place(file, next((number for number, line in lines if word.search(line)), 1))
+
+
+def _existing(tree: Tree, file: str) -> str:
+    path = tree.inside(file.replace("\\", "/"))
+    if path is None:
+        raise UnreadableError(_place_of(tree, file), f"{file!r} lies outside the project. Copy it into the project.")
+    if not (tree.root / path).is_file():
+        raise UnreadableError(_place_of(tree, file), f"there is no file {file!r}. Check the name and its letter case.")
+    return path
+
+
+def _read_hook(tree: Tree, file: str) -> str:
+    script = tree.read(_existing(tree, file))
+    if len(script.encode()) > MAX_HOOK_BYTES or "\0" in script:
+        raise UnreadableError(Place(file, 1), f"a hook is a shell script of at most {MAX_HOOK_BYTES:,} bytes. Trim it.")
+    return script
+
+
+def _own_build_requirements(tree: Tree) -> list[Entry]:
+    """`gpuimg run` installs the project with what the image holds."""
+    file = "pyproject.toml"
+    if not (tree.root / file).exists():
+        return []
+    try:
+        requires = list(map(str, tomli.loads(tree.read(file)).get("build-system", {}).get("requires", [])))
+    except (tomli.TOMLDecodeError, AttributeError, TypeError) as error:
+        raise UnreadableError(Place(file, getattr(error, "lineno", 1)), f"{error}. Correct the TOML.") from error
+    return [parse_entry(tree, text, _place_of(tree, text, file)) for text in requires]
+
+
+def _index(option: IndexOption) -> str:
+    if not re.fullmatch(r"https?://[!-~]+", option.url):
+        raise UnreadableError(option.place, f"{option.option} needs an http or https address. Correct or delete it.")
+    return option.url
+
+
+def _is_pypi(index: str) -> bool:
+    """Exported files name PyPI itself, which means the user's mirror of it."""
+    return index.rstrip("/") == PYPI_SIMPLE_ENDPOINT.rstrip("/")

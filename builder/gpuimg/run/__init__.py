@@ -1,0 +1,1 @@
+"""Runs the user's own code in an image."""

@@ -1,0 +1,65 @@
+"""Installs the project itself, as editable, into a folder that lasts between runs.
+
+An install in the image would lose its metadata and compiled extensions under the mount of the project's folder.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from gpuimg.cache.folders import cache_folder
+from gpuimg.cache.writing import write_atomically
+from gpuimg.console import say
+from gpuimg.engine.commands import run_attached
+from gpuimg.engine.protocol import Container, Engine
+from gpuimg.errors import InputError
+from gpuimg.locking.lock import fingerprint
+from gpuimg.project.mounts import WORKSPACE
+from gpuimg.run.container import under_init
+
+PREFIX = "/opt/installed"
+
+_SETUP_FILES = ("setup.py", "setup.cfg", "pyproject.toml")
+_METADATA = ("*.egg-info", "src/*.egg-info")  # which `git clean` removes, along with the extensions
+_PIP = "python -m pip install --user --no-index --no-deps --no-build-isolation --no-cache-dir --no-warn-script-location"
+
+
+def with_project_installed(engine: Engine, container: Container, *, again: bool) -> Container:
+    folder = container.mounts[WORKSPACE]
+    if not any((folder / name).exists() for name in _SETUP_FILES):
+        raise InputError(
+            f"{folder} has no setup.py or pyproject.toml, so it cannot be installed. Do without `install`; "
+            f"to import its modules from anywhere, set the variable PYTHONPATH={WORKSPACE}."
+        )
+    place = cache_folder("installs", fingerprint([str(folder), container.image])[:16])
+    (place / "files").mkdir(exist_ok=True)
+    # Unlike PYTHONPATH, a user site honours the .pth files of an editable install.
+    environment = {**container.environment, "PYTHONUSERBASE": PREFIX, "PYTHONNOUSERSITE": ""}
+    container = replace(container, environment=environment, mounts={**container.mounts, PREFIX: place / "files"})
+    stamp = place / "installed"
+    with FileLock(place / ".lock"):
+        if again or not stamp.exists() or stamp.read_text() != _state(folder):
+            stamp.unlink(missing_ok=True)
+            _install(engine, container)
+            write_atomically(stamp, _state(folder))
+    return container
+
+
+def _state(folder: Path) -> str:
+    times = {path.name: path.stat().st_mtime_ns for name in _SETUP_FILES if (path := folder / name).exists()}
+    return fingerprint([times, [any(folder.glob(pattern)) for pattern in _METADATA]])
+
+
+def _install(engine: Engine, container: Container) -> None:
+    say(f"Installing {container.mounts[WORKSPACE]}")
+    command = under_init([*_PIP.split(), "--editable", WORKSPACE])
+    offline = replace(container, command=command, network=False, terminal=False, skip_entrypoint=True)
+    outcome = run_attached(engine, offline, to_stderr=True)
+    if outcome.interrupted:
+        raise KeyboardInterrupt
+    if outcome.code:
+        raise InputError(
+            "The project could not be installed; pip's output above says why. Its setup has no network, so add what "
+            "it needs to `packages` or `system` in gpuimg.yaml and build again. --no-install runs without it."
+        )

@@ -1,0 +1,6 @@
+"""Where the matrix, the templates, the locks and the receipts that come with gpuimg are."""
+
+from pathlib import Path
+
+# In a checkout this folder holds links to them; in a wheel, their contents.
+DATA = Path(__file__).parent / "data"

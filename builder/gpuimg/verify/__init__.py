@@ -1,1 +1,0 @@
-"""The smoke test and its receipts."""
