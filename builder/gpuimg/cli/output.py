@@ -35,6 +35,7 @@ def target_fields(target: Target) -> dict[str, object]:
         "target": target.name,
         "stack": stack.name,
         "base": stack.base,
+        "variant": stack.variant,
         "base_image": target.base_image,
         "tensorflow": stack.tensorflow,
         "python": stack.python,

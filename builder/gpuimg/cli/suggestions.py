@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 from gpuimg.errors import GpuimgError
 from gpuimg.matrix.gpus import Gpu, families
 from gpuimg.matrix.load import Matrix, load_matrix
-from gpuimg.matrix.request import Request
+from gpuimg.matrix.request import Request, target_name
 from gpuimg.matrix.resolve import try_resolve
 
 
@@ -48,15 +48,14 @@ def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
             if try_resolve(matrix, Request(name, gpu)):
                 yield f"tf{name}-{gpu.name}"
             if rest.startswith(f"{gpu.name}-"):
-                yield from _variants(matrix, name, gpu)
+                yield from _suffixed(matrix, name, gpu)
 
 
-def _variants(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
+def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
     for base in (None, *(stack.base_name for stack in matrix.stacks_by_series.get(series, ()))):
         for devel in (False, True):
             if target := try_resolve(matrix, Request(series, gpu, base=base, devel=devel, allow_jit=True)):
-                parts = [f"tf{series}", gpu.name, base, devel and "devel", target.jit and "jit"]
-                yield "-".join(part for part in parts if part)
+                yield target_name(series, gpu, base, devel, target.jit)
 
 
 def _capabilities(matrix: Matrix) -> list[Gpu]:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from gpuimg.diagnose.rulebook import load_rulebook
 from gpuimg.diagnose.scan import Sightings
 from gpuimg.errors import InputError
+from gpuimg.matrix.drivers import floor_of_cuda
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.rules import known_faults
 from gpuimg.matrix.tables import Tables, Wheel
-from gpuimg.matrix.values import at_least, numbers, series_of
+from gpuimg.matrix.values import agree, at_least, numbers, series_of
+from gpuimg.matrix.variants import Build
 
 LABELS = {
     "tensorflow": "TensorFlow",
@@ -65,7 +67,7 @@ def assess(sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | 
     # The want of a GPU is no cause where none was offered, or where the program stopped at a fault of its own.
     if on_cpu or (sightings.get("own-fault") and not (gpu or sightings.get("wants-gpu"))):
         facts["cpu_will_do"] = ""
-    wheel = _likeliest_wheel(facts, tables)
+    wheel = _likeliest_wheel(facts, matrix.stock_wheels)
     if wheel and "tensorflow" in facts:
         facts["wheel_python"] = wheel.python
         if "nvidia_build" not in facts:
@@ -96,25 +98,22 @@ def _logged_gpu(readings: list[dict[str, str]], tables: Tables, notice: Callable
     return Gpu.of_capability(max(capabilities, key=numbers)) if capabilities else None
 
 
-def _agree(version: str, other: str) -> bool:
-    return all(mine == theirs for mine, theirs in zip(numbers(version)[:2], numbers(other), strict=False))
-
-
-def _likeliest_wheel(facts: dict[str, str], tables: Tables) -> Wheel | None:
+def _likeliest_wheel(facts: dict[str, str], wheels: list[Wheel]) -> Wheel | None:
     if "tensorflow" in facts:
-        return next((wheel for wheel in tables.wheels if _agree(facts["tensorflow"], wheel.version)), None)
+        return next((wheel for wheel in wheels if agree(series_of(facts["tensorflow"]), wheel.version)), None)
     cuda = facts.get("wanted_cuda") or facts.get("cuda") or facts.get("cuda_guess")
     cudnn = facts.get("compiled_cudnn")
-    fitting = [w for w in tables.wheels if (_agree(cudnn, w.cudnn) if cudnn else cuda and _agree(cuda, w.cuda))]
+    if cudnn:
+        fitting = [wheel for wheel in wheels if agree(series_of(cudnn), wheel.cudnn)]
+    else:
+        fitting = [wheel for wheel in wheels if cuda and agree(series_of(cuda), wheel.cuda)]
     # Code for TensorFlow 1 does not run on 2, so the last of the earliest major is the safest offer.
     return max(fitting, key=lambda wheel: (-numbers(wheel.version)[0], numbers(wheel.version)), default=None)
 
 
 def _driver_facts(facts: dict[str, str], tables: Tables) -> Iterator[tuple[str, str]]:
     cuda = facts.get("wanted_cuda") or facts.get("cuda")
-    floors = [row.floor or row.driver for row in tables.toolkits if cuda and _agree(cuda, row.name)]
-    if cuda and floors:
-        floor = min(floors, key=numbers)
+    if cuda and (floor := floor_of_cuda(tables, cuda)):
         yield "driver_floor", floor
         yield "floor_cuda", cuda
         if "driver" in facts:
@@ -122,15 +121,14 @@ def _driver_facts(facts: dict[str, str], tables: Tables) -> Iterator[tuple[str, 
 
 
 def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tables) -> Iterator[tuple[str, str]]:
-    cuda, cudnn, stock = facts.get("cuda"), facts.get("cudnn"), "nvidia_build" not in facts
-    faults = known_faults(tables.known_bad, gpu.capabilities, cuda=cuda, cudnn=cudnn, stock=False)
-    if fault := next(faults, None):
-        yield "known_fault", fault.reason
-        return
-    # A log seldom tells a stock wheel from one that was built for the card, so this counts only with a symptom.
-    if fault := next(known_faults(tables.known_bad, gpu.capabilities, cuda=cuda, cudnn=cudnn, stock=stock), None):
-        yield "stock_fault", fault.reason
-    elif wheel and stock:
+    build = Build(
+        variant="nvidia" if "nvidia_build" in facts else "stock", cuda=facts.get("cuda"), cudnn=facts.get("cudnn")
+    )
+    # A log seldom tells a stock wheel from one that was built for the card, so its faults count only with a symptom.
+    faults = sorted(known_faults(tables, build, gpu.capabilities), key=lambda fault: fault.stock_only)
+    if faults:
+        yield ("stock_fault" if faults[0].stock_only else "known_fault"), faults[0].reason
+    elif wheel and build.variant == "stock":
         native = all(has_machine_code(wheel.sass, capability) for capability in gpu.capabilities)
         yield ("gpu_fits" if native else "needs_jit"), wheel.version
 
@@ -138,7 +136,7 @@ def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tab
 def _unknown_versions(facts: dict[str, str], matrix: Matrix) -> Iterator[str]:
     if "tensorflow" in facts and series_of(facts["tensorflow"]) not in matrix.series:
         yield f"gpuimg does not know TensorFlow {facts['tensorflow']}, so nothing is inferred from that version."
-    if "cuda" in facts and not any(_agree(facts["cuda"], row.name) for row in matrix.tables.toolkits):
+    if "cuda" in facts and not any(agree(series_of(facts["cuda"]), row.name) for row in matrix.tables.toolkits):
         yield f"gpuimg does not know CUDA {facts['cuda']}, so the driver is not checked against it."
     if "capability" in facts and all(row.capability != facts["capability"] for row in matrix.tables.cards):
         yield f"gpuimg knows no card of capability {facts['capability']}, and judges it by the number alone."

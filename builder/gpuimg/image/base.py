@@ -1,13 +1,12 @@
 """Gets a lock's base image, and completes the lock with its digest."""
 
-import re
-
 from msgspec.structs import replace
 
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import ServiceError
 from gpuimg.locking.lock import Lock
+from gpuimg.matrix.values import repository_of
 
 
 def obtain_base(lock: Lock, engine: Engine) -> Lock:
@@ -41,10 +40,5 @@ def _pull(lock: Lock, reference: str, engine: Engine) -> Image:
 
 def _digest(image: Image, reference: str) -> str | None:
     """An image can be in several repositories, with another digest in each."""
-    name, _, given = reference.partition("@")
-    digests = {_repository(entry.partition("@")[0]): entry.partition("@")[2] for entry in image.repo_digests}
-    return given or digests.get(_repository(name))
-
-
-def _repository(name: str) -> str:
-    return re.sub(r":[^/]*$", "", name).removeprefix("docker.io/").removeprefix("library/")
+    digests = {repository_of(entry): entry.partition("@")[2] for entry in image.repo_digests}
+    return reference.partition("@")[2] or digests.get(repository_of(reference))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from gpuimg.init import commands, conda_files, project_files, prose
+from gpuimg.init import conda_files, install_commands, project_files, prose
 from gpuimg.init.declarations import Manifest
 from gpuimg.project.requirements import scan_requirements
 from gpuimg.project.tree import MAX_LIST_LINES, Tree, UnreadableError
@@ -65,10 +65,10 @@ _READER_BY_NAME: dict[str, Reader] = {
     r"pyproject\.toml": project_files.read_pyproject,
     r"pipfile": project_files.read_pipfile,
     r"(pipfile|poetry|uv|pdm)\.lock": project_files.read_lock,
-    r"(docker|container)file([._-][^/]*)?|[^/]*\.dockerfile": commands.read_dockerfile,
+    r"(docker|container)file([._-][^/]*)?|[^/]*\.dockerfile": install_commands.read_dockerfile,
     r"readme|readme[\w.-]*\.(md|rst|txt|markdown)": prose.read_readme,
     r"(install(ation)?|setup|developers|getting.?started)\.(md|rst|txt)": prose.read_readme,
-    r"[^/]*(install|setup|env)[^/]*\.sh": commands.read_script,
+    r"[^/]*(install|setup|env)[^/]*\.sh": install_commands.read_script,
     r"\.python-version|runtime\.txt": _read_python_version,
 }
 _READERS = [(re.compile(rf"(^|/)({name})$", re.IGNORECASE), reader) for name, reader in _READER_BY_NAME.items()]

@@ -6,7 +6,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.init.weigh import ApiUse
 from gpuimg.matrix.gpus import Host, families
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.request import Flags, Request, parse_request
+from gpuimg.matrix.request import Flags, Request, parse_request, target_name
 from gpuimg.matrix.resolve import Target, left_out_notes, resolve, try_resolve
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import numbers
@@ -77,7 +77,6 @@ def _for_any_gpu(matrix: Matrix, candidates: list[str], flags: Flags) -> Choice:
     for series in candidates:
         for stack in matrix.stacks:
             lacks_nvcc = flags.devel and (stack.image_deleted or not stack.devel_image)
-            if stack.series == series and flags.base in (None, stack.base, stack.base_name) and not lacks_nvcc:
-                suffixes = [flags.base, "devel" * flags.devel, "jit" * flags.allow_jit]
-                return Choice("-".join(filter(None, [f"tf{series}", *suffixes])), stack, (note,))
+            if stack.series == series and stack.is_on(flags.base) and not lacks_nvcc:
+                return Choice(target_name(series, None, flags.base, flags.devel, flags.allow_jit), stack, (note,))
     raise NothingFitsError("No stack suits this code and these options. Name a GPU with --gpu to see why.")

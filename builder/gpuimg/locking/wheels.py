@@ -10,7 +10,8 @@ import msgspec
 import uv
 from packaging import tags
 from packaging.requirements import Requirement
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.specifiers import SpecifierSet
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pypi_simple import DistributionPackage
 
@@ -37,12 +38,34 @@ class WheelSolver:
         installers = {Requirement(installer).name for installer in recipe.installers}
         options = [f"--exclude-newer={_end_of(recipe.date)}"]
         options += [f"--exclude-newer-package={name}={_end_of(recipe.system_date)}" for name in sorted(installers)]
-        return self._files(self._compile([*recipe.wheels, *recipe.installers], options))
+        requirements = [*recipe.wheels, *recipe.installers]
+        if recipe.index is None:
+            return self._files(self._compile(requirements, options))
+        # uv gets the one file, so that nothing else comes from that index, and its lack of dates does no harm.
+        tensorflow = self._tensorflow_from(recipe.index)
+        requirements.append(f"{tensorflow.name} @ {self._indexes.url(tensorflow)}")
+        pins = self._compile(requirements, [*options, f"--no-emit-package={tensorflow.name}"])
+        return (*self._files(pins), tensorflow)
 
     def alone(self, requirements: Sequence[str]) -> Packages:
         """Only the packages named: their files are unpacked, not installed."""
         options = ["--no-deps", f"--exclude-newer={_end_of(self._recipe.system_date)}"]
         return self._files(self._compile(requirements, options)) if requirements else ()
+
+    def _tensorflow_from(self, index: str) -> Package:
+        """The newest wheel that the row admits. A version such as 1.15.5 stands for each 1.15.5+nv23.03."""
+        requirements = list(map(Requirement, self._recipe.wheels))
+        name = canonicalize_name(requirements[0].name)
+        bounds = [str(it.specifier) for it in requirements if canonicalize_name(it.name) == name]
+        wanted = SpecifierSet(",".join(bounds))
+        wheels = [file for file in self._indexes.project_files(name, index) if file.package_type == "wheel"]
+        for version in sorted(wanted.filter({file.version or "" for file in wheels}), key=Version, reverse=True):
+            if file := self._chooser.best([file for file in wheels if file.version == version]):
+                return self._chooser.package(name, version, file, index)
+        raise NothingFitsError(
+            f"{index} has no wheel of {name}{wanted} with a SHA-256 that Python {self._recipe.python} takes. "
+            "Correct `index`, `package`, `version` or `python` in the matrix's row."
+        )
 
     def _compile(self, requirements: Sequence[str], options: Sequence[str]) -> list[str]:
         settings, recipe = self._indexes.settings, self._recipe
@@ -60,7 +83,7 @@ class WheelSolver:
             raise NothingFitsError(f"{without_logins(result.stderr).strip()}\nRelax the matrix's pins or date.")
         if result.returncode:
             raise index_failure(f"uv could not resolve {', '.join(requirements)}:\n{result.stderr.strip()}")
-        return result.stdout.split()
+        return [line for line in result.stdout.splitlines() if line and not line.startswith("#")]
 
     def _files(self, pins: Sequence[str]) -> Packages:
         return tuple(in_parallel(self._file, pins))

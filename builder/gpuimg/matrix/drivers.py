@@ -7,10 +7,11 @@ major, which NVIDIA calls minor-version compatibility. That covers machine code,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuimg.matrix.machine_code import has_machine_code, needs_jit
+from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import GeneratedKernels, Platform, Tables, Toolkit, row_for_series
-from gpuimg.matrix.values import at_least, numbers, series_of
+from gpuimg.matrix.values import agree, at_least, numbers, series_of
+from gpuimg.matrix.variants import Build
 
 COMPATIBILITY_COST = (
     "minor-version compatibility: XLA may compile more slowly, and a custom op needs machine code for the card"
@@ -33,14 +34,24 @@ def first_toolkit(tables: Tables, cuda: str | None) -> Toolkit | None:
     return min(releases, key=lambda row: numbers(row.driver), default=None)
 
 
-def need_of_build(
-    tables: Tables, toolkit: Toolkit, capabilities: Sequence[str], *, stock_series: str | None, jit: bool
-) -> Need:
+def floor_of_cuda(tables: Tables, cuda: str | None) -> str | None:
+    """The oldest driver on which a CUDA starts. A bare major, such as a library's name gives, counts as its first."""
+    floors = [_floor(row) for row in tables.toolkits if cuda and agree(series_of(cuda), row.name)]
+    return min(floors, key=numbers, default=None)
+
+
+def _floor(toolkit: Toolkit) -> str:
+    return toolkit.floor or toolkit.driver
+
+
+def need_of_build(tables: Tables, toolkit: Toolkit, build: Build, capabilities: Sequence[str], *, jit: bool) -> Need:
     """The oldest driver on which a TensorFlow works by minor-version compatibility."""
-    needs = [Need(toolkit.floor or toolkit.driver)]
+    needs = [Need(_floor(toolkit))]
     if jit:
         needs.append(Need(toolkit.driver, "an older driver cannot compile PTX of this CUDA"))
-    generated = row_for_series(tables.generated_kernels, stock_series) if stock_series else None
+    generated = None
+    if build.variant == "stock" and build.series:
+        generated = row_for_series(tables.generated_kernels, build.series)
     for capability in capabilities:
         needs += _to_know_the_card(tables, toolkit, capability)
         if generated and not has_machine_code(generated.sass, capability):
@@ -67,8 +78,7 @@ def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> 
     toolkit, platform = first_toolkit(tables, stack.cuda), _platform_of(tables, stack)
     if toolkit is None:
         return Need(stack.min_driver)
-    stock_series = None if stack.base == "ngc" else stack.series
-    need = need_of_build(tables, toolkit, capabilities, stock_series=stock_series, jit=needs_jit(stack, capabilities))
+    need = need_of_build(tables, toolkit, stack.build, capabilities, jit=stack.needs_jit(capabilities))
     if platform and platform.min_driver and not at_least(need.driver, platform.min_driver):
         need = Need(platform.min_driver)
     return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)
@@ -118,5 +128,6 @@ def compatibility_note(stack: Stack, driver: str | None) -> str | None:
 
 
 def _platform_of(tables: Tables, stack: Stack) -> Platform | None:
-    names = next((wheel.platforms for wheel in tables.wheels if wheel.name == f"tf{stack.series}"), ())
+    wheels = (row for row in tables.wheels if (series_of(row.version), row.label) == (stack.series, stack.label))
+    names = next((wheel.platforms for wheel in wheels), ())
     return next((row for row in tables.platforms if row.name in names and row.image == stack.image), None)

@@ -10,7 +10,7 @@ import msgspec
 
 from gpuimg.documents import read_document
 from gpuimg.errors import InputError
-from gpuimg.matrix.stack import Recipe, Stack
+from gpuimg.matrix.stack import Base, Recipe, Stack
 from gpuimg.matrix.tables import MATRIX_VERSION, NgcRelease, Platform, Tables, Wheel
 from gpuimg.matrix.values import numbers, series_of
 from gpuimg.shipped import DATA
@@ -31,6 +31,19 @@ class Matrix:
     @property
     def series(self) -> list[str]:
         return sorted(self.stacks_by_series, key=numbers)
+
+    @property
+    def stock_wheels(self) -> list[Wheel]:
+        """What `pip install tensorflow` gives, one for each series."""
+        return [wheel for wheel in self.tables.wheels if not wheel.label]
+
+    def with_stack(self, stack: Stack) -> "Matrix":
+        """It takes the place of the stack of its name."""
+        return Matrix(self.tables, (*(other for other in self.stacks if other.name != stack.name), stack))
+
+    def with_current_facts(self, stack: Stack) -> Stack:
+        """A stack from a lock, with what has been corrected since."""
+        return next((stack.with_facts_of(own) for own in self.stacks if own.name == stack.name), stack)
 
 
 def load_matrix(additions: Sequence[Path] = (), *, shipped: Path = DATA / "matrix.yaml") -> Matrix:
@@ -65,7 +78,7 @@ def _stacks(tables: Tables) -> Iterator[Stack]:
         for name in wheel.platforms:
             if name not in platforms:
                 raise LookupError(f"{wheel.name} names the platform {name}. Add it, or use: {', '.join(platforms)}.")
-        stacks = [_stock_stack(tables, wheel, platforms[name]) for name in wheel.platforms]
+        stacks = [_wheel_stack(tables, wheel, platforms[name]) for name in wheel.platforms]
         if len({stack.base for stack in stacks}) < len(stacks):
             raise LookupError(f"{wheel.name} has two platforms on one base. Keep one with an image and one without.")
         yield from stacks
@@ -73,15 +86,16 @@ def _stacks(tables: Tables) -> Iterator[Stack]:
         yield _ngc_stack(tables, release)
 
 
-def _stock_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
+def _wheel_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
     system = tables.system
     assert system is not None, "the shipped matrix has one"
     on_scratch = platform.image is None
     # The wheel's own kernels need the driver of the CUDA that compiled them, even on an older platform.
     drivers = [_driver_of(tables, platform.cuda), _driver_of(tables, wheel.cuda), platform.min_driver or "0"]
+    base: Base = "scratch" if on_scratch else "cuda"
     return Stack(
-        name=f"{wheel.name}-{'scratch' if on_scratch else 'cuda'}",
-        base="scratch" if on_scratch else "cuda",
+        name="-".join(filter(None, [f"tf{series_of(wheel.version)}", base, wheel.label])),
+        base=base,
         image=platform.image,
         devel_image=platform.devel_image,
         image_deleted=platform.deleted,
@@ -108,6 +122,7 @@ def _stock_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
             installers=system.installers,
             date=wheel.date,
             wheels=(f"{wheel.package}=={wheel.version}", *wheel.pins),
+            index=wheel.index,
         ),
     )
 

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 
-from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import numbers
 
 
@@ -23,7 +22,3 @@ def _serves(built: str, capability: str, *, across_majors: bool) -> bool:
     if built.endswith("a"):
         return oldest == wanted
     return oldest <= wanted and (oldest[0] == wanted[0] or (across_majors and not built.endswith("f")))
-
-
-def needs_jit(stack: Stack, capabilities: Sequence[str]) -> bool:
-    return not all(has_machine_code(stack.tensorflow_sass, capability) for capability in capabilities)

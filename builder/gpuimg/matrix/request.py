@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from gpuimg.errors import InputError
 from gpuimg.matrix.gpus import Gpu, Host, parse_gpu
+from gpuimg.matrix.stack import BASE_NAME_PATTERN
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import VERSION_PATTERN, numbers
 
-_BASE = r"cuda|scratch|ngc(?:[0-9]{2}\.[0-9]{2})?"
+_BASE = f"{BASE_NAME_PATTERN}|ngc"
 _TARGET = re.compile(
     rf"tf(?P<series>[0-9]{{1,3}}\.[0-9]{{1,3}})(?:-(?P<gpu>.+?))??(?:-(?P<base>{_BASE}))?(?P<devel>-devel)?(?P<jit>-jit)?"
 )
@@ -50,7 +51,7 @@ def parse_request(tables: Tables, target: str, flags: Flags, host: Host) -> Requ
     if driver and flags.driver is None:
         notes += (f"The driver is this machine's, {driver}; --driver any ignores it.",)
     base = _choose_base(parts["base"], flags.base)
-    if base == "scratch" and flags.base_image:
+    if base and base.startswith("scratch") and flags.base_image:
         raise InputError("scratch has no base image for --base-image to replace. Drop one of them.")
     return Request(
         series=parts["series"],
@@ -64,6 +65,11 @@ def parse_request(tables: Tables, target: str, flags: Flags, host: Host) -> Requ
         already_built=flags.already_built,
         notes=notes,
     )
+
+
+def target_name(series: str, gpu: Gpu | None, base: str | None, devel: bool, jit: bool) -> str:
+    parts = [f"tf{series}", gpu and gpu.name, base, devel and "devel", jit and "jit"]
+    return "-".join(part for part in parts if isinstance(part, str))
 
 
 def is_target(text: str) -> bool:

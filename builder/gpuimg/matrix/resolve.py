@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.drivers import base_demand, compatibility_note, is_below_own, oldest_driver
 from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.machine_code import needs_jit
-from gpuimg.matrix.request import Request
-from gpuimg.matrix.rules import obstacles
+from gpuimg.matrix.request import Request, target_name
+from gpuimg.matrix.rules import known_faults, obstacles
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import numbers
@@ -31,6 +32,8 @@ class Target:
     reasons: tuple[str, ...]
     passed_over: dict[str, str]  # why not each other stack of the series
     project_image: str | None = None  # the name of the project's images, where the target is a project's
+    from_lock: bool = False  # a lock chose the stack
+    tolerated: tuple[str, ...] = ()  # what the matrix has learned against that stack since
 
     @property
     def tag(self) -> str:
@@ -49,13 +52,9 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
     stack = _first_fit(verdicts)
     if stack is None:
         return None
-    jit = needs_jit(stack, request.gpu.capabilities)
-    # The name must lead back to this stack without any flag.
-    plain = Request(request.series, request.gpu, devel=request.devel, allow_jit=jit)
-    is_default = plain == request or stack == _first_fit(_judge(matrix, plain))
-    suffixes = [stack.base_name] * (not is_default) + ["devel"] * request.devel + ["jit"] * jit
+    jit = stack.needs_jit(request.gpu.capabilities)
     return Target(
-        name="-".join([f"tf{stack.series}", request.gpu.name, *suffixes]),
+        name=target_name(stack.series, request.gpu, _base_in_name(matrix, request, stack), request.devel, jit),
         gpu=request.gpu,
         family=family_of(matrix.tables, request.gpu),
         stack=stack,
@@ -75,6 +74,37 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
     )
 
 
+def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:
+    """On a lock's stack. It is refused only where it never fitted, and not for what has been learned since."""
+    request = replace(request, base=locked.base_name)
+    current, capabilities = matrix.with_current_facts(locked), request.gpu.capabilities
+    faults = list(known_faults(matrix.tables, current.build, capabilities))
+    other_rows = tuple(row for row in matrix.tables.known_bad if row not in faults)
+    lenient = Matrix(msgspec.structs.replace(matrix.tables, known_bad=other_rows), matrix.stacks)
+    target = try_resolve(lenient.with_stack(current), request) or resolve(lenient.with_stack(locked), request)
+    tolerated = tuple(_obstacles(matrix, current, request))
+    reasons = _reasons(current, replace(request, base=None), target.jit, from_lock=True)
+    return replace(
+        target,
+        stack=current,
+        min_driver=oldest_driver(matrix.tables, current, capabilities, request.driver),
+        reasons=(*request.notes, *reasons),
+        passed_over={},
+        from_lock=True,
+        tolerated=tolerated,
+    )
+
+
+def _base_in_name(matrix: Matrix, request: Request, stack: Stack) -> str | None:
+    """The least that leads back to this stack without any flag."""
+    jit = stack.needs_jit(request.gpu.capabilities)
+    for base in (None, stack.base) if stack.label else (None,):
+        plain = Request(request.series, request.gpu, base=base, devel=request.devel, allow_jit=jit)
+        if plain == request or stack == _first_fit(_judge(matrix, plain)):
+            return base
+    return stack.base_name
+
+
 def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card], list[str]]:
     """The cards that the stack fits, those of the target first, and why the others are left out."""
     fitting, reasons = [], [host.problem] if host.problem else []
@@ -82,7 +112,7 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
         found = obstacles(
             tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit, own_base=target.own_base
         )
-        if obstacle := next(found, None):
+        if obstacle := next((reason for reason in found if reason not in target.tolerated), None):
             reasons.append(f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}")
         else:
             fitting.append(card)
@@ -109,6 +139,7 @@ def _judge(matrix: Matrix, request: Request) -> dict[Stack, str | None]:
     """The stacks of the series in order of preference, each with its first obstacle."""
     stacks = sorted(matrix.stacks_by_series.get(request.series, ()), key=_preference)
     stacks.sort(key=lambda stack: _driver_rank(matrix.tables, stack, request.driver))
+    stacks.sort(key=lambda stack: bool(stack.label))  # further wheels only fill gaps, so no name changes its stack
     return {stack: next(_obstacles(matrix, stack, request), None) for stack in stacks}
 
 
@@ -119,7 +150,9 @@ def _first_fit(verdicts: dict[Stack, str | None]) -> Stack | None:
 def _preference(stack: Stack) -> tuple[int, ...]:
     if stack.base == "ngc":
         return 3, *(-part for part in numbers(stack.base_name.removeprefix("ngc")))
-    return (1 if stack.base == "scratch" else 2 if stack.image_deleted else 0,)
+    if stack.base == "scratch":
+        return (1,)
+    return (2,) if stack.image_deleted else (0,)
 
 
 def _driver_rank(tables: Tables, stack: Stack, driver: str | None) -> int:
@@ -130,7 +163,7 @@ def _driver_rank(tables: Tables, stack: Stack, driver: str | None) -> int:
 
 
 def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
-    if not _has_base(stack, request):
+    if not stack.is_on(request.base):
         yield f"the base {request.base} was asked for"
     yield from obstacles(
         matrix.tables,
@@ -153,10 +186,6 @@ def _has_own_base(stack: Stack, request: Request) -> bool:
     return request.base_image not in (None, stack.image, stack.devel_image)
 
 
-def _has_base(stack: Stack, request: Request) -> bool:
-    return request.base in (None, stack.base, stack.base_name)
-
-
 def _base_image(stack: Stack, request: Request) -> str | None:
     image = stack.devel_image if request.devel else stack.image
     if image and request.base_mirror:
@@ -164,7 +193,7 @@ def _base_image(stack: Stack, request: Request) -> str | None:
     return request.base_image or image
 
 
-def _reasons(stack: Stack, request: Request, jit: bool) -> Iterator[str]:
+def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = False) -> Iterator[str]:
     capabilities = " and ".join(request.gpu.capabilities)
     if jit:
         yield f"cuBLAS and cuDNN have machine code for capability {capabilities}; TensorFlow compiles its PTX."
@@ -172,12 +201,16 @@ def _reasons(stack: Stack, request: Request, jit: bool) -> Iterator[str]:
         yield f"TensorFlow, cuBLAS and cuDNN all have machine code for capability {capabilities}."
     if stack.compiled_cudnn:
         yield f"cuDNN {stack.cudnn} serves a TensorFlow compiled with {stack.compiled_cudnn}."
-    if request.base:
+    if from_lock:
+        yield "It is the stack of the lock."
+    elif request.base:
         newest = ", and this is its newest release that fits" if request.base == "ngc" else ""
         yield f"The base {request.base} was asked for{newest}."
     elif stack.base == "ngc":
         how = " on its own driver" if request.driver and not is_below_own(stack, request.driver) else ""
         yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
+    if stack.label:
+        yield f"Its TensorFlow is the {stack.variant} variant of the matrix's row tf{stack.series}-{stack.label}."
     if caveat := compatibility_note(stack, request.driver):
         yield caveat
     elif request.driver:
@@ -187,6 +220,8 @@ def _reasons(stack: Stack, request: Request, jit: bool) -> Iterator[str]:
 
 
 def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | None) -> str:
+    if other.label and not chosen.label:
+        return "a further wheel is taken only where nothing else fits"
     rank = _driver_rank(tables, other, driver)
     if rank > _driver_rank(tables, chosen, driver):
         if rank == 1:
@@ -194,6 +229,8 @@ def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | No
         return "only by the exception that NVIDIA's image makes for data-centre cards"
     if chosen.base == "ngc":
         return "a newer release comes first"
+    if chosen.base == other.base:
+        return "the matrix lists the other first"
     return "a stock wheel comes first" if other.base == "ngc" else f"the {chosen.base} base comes first"
 
 
@@ -202,7 +239,7 @@ def _refusal(matrix: Matrix, request: Request) -> str:
     lines = [f"No stack runs TensorFlow {request.series} on {request.gpu.name}{driver}.", *request.notes]
     stacks_by_obstacle: dict[str | None, list[str]] = {}
     for stack, obstacle in _judge(matrix, request).items():
-        if _has_base(stack, request):
+        if stack.is_on(request.base):
             stacks_by_obstacle.setdefault(obstacle, []).append(stack.base_name)
     lines += [f"  {', '.join(names)}: {obstacle}." for obstacle, names in stacks_by_obstacle.items()]
     if request.series not in matrix.series:

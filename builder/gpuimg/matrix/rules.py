@@ -7,6 +7,7 @@ from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import KnownBad, Tables
 from gpuimg.matrix.values import at_least, numbers
+from gpuimg.matrix.variants import Build
 
 
 def obstacles(
@@ -19,10 +20,7 @@ def obstacles(
     own_base: bool = False,
 ) -> Iterator[str]:
     """Every reason why the stack does not fit, the most telling first. The user's own base makes its own demands."""
-    stock = stack.base != "ngc"
-    for row in known_faults(
-        tables.known_bad, capabilities, series=stack.series, cuda=stack.cuda, cudnn=stack.cudnn, stock=stock
-    ):
+    for row in known_faults(tables, stack.build, capabilities):
         yield row.reason
     for capability in capabilities:
         yield from _missing_code(stack, capability, allow_jit)
@@ -36,23 +34,17 @@ def obstacles(
         yield refusal
 
 
-def known_faults(
-    known_bad: Sequence[KnownBad],
-    capabilities: Sequence[str],
-    *,
-    series: str | None = None,
-    cuda: str | None,
-    cudnn: str | None,
-    stock: bool,
-) -> Iterator[KnownBad]:
+def known_faults(tables: Tables, build: Build, capabilities: Sequence[str]) -> Iterator[KnownBad]:
     def is_below(version: str | None, limit: str | None) -> bool:
         return limit is None or (version is not None and not at_least(version, limit))
 
-    for row in known_bad:
-        is_meant = (not row.tensorflow or series in row.tensorflow) and (stock or not row.stock_only)
-        is_old = is_below(cuda, row.cuda_below) and is_below(cudnn, row.cudnn_below)
-        reaches = any(at_least(capability, row.from_capability) for capability in capabilities)
-        if is_meant and is_old and reaches:
+    for row in tables.known_bad:
+        if row.tensorflow and build.series not in row.tensorflow:
+            continue
+        if row.stock_only and not build.is_stock_on(capabilities):
+            continue
+        is_old = is_below(build.cuda, row.cuda_below) and is_below(build.cudnn, row.cudnn_below)
+        if is_old and any(at_least(capability, row.from_capability) for capability in capabilities):
             yield row
 
 

@@ -1,22 +1,40 @@
 """A stack: one TensorFlow build with its Python, CUDA, cuDNN and base. Locks store it whole."""
 
 import datetime
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
+from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.values import (
     Capabilities,
     FilePatterns,
     ImageReference,
+    IndexAddress,
     MinorVersion,
     Record,
     Requirements,
     Version,
     series_of,
 )
+from gpuimg.matrix.variants import LABEL_PATTERN, Build, Variant, variant_of_label
 
 Base = Literal["cuda", "ngc", "scratch"]
+BASE_NAME_PATTERN = rf"(?:cuda|scratch)(?:-{LABEL_PATTERN})?|ngc[0-9]{{2}}\.[0-9]{{2}}"
+
+# What is known about a stack's binaries, and may be corrected. The other fields say which binaries they are.
+_FACTS = (
+    "image_deleted",
+    "compiled_cudnn",
+    "min_driver",
+    "tensorflow_sass",
+    "tensorflow_ptx",
+    "cublas_sass",
+    "cudnn_sass",
+    "recalled",
+)
 
 
 class Recipe(Record, frozen=True, kw_only=True):
@@ -31,11 +49,12 @@ class Recipe(Record, frozen=True, kw_only=True):
     python: MinorVersion
     installers: Requirements
     date: datetime.date
-    wheels: Requirements
+    wheels: Requirements  # TensorFlow first
+    index: IndexAddress | None = None  # of TensorFlow alone, where that is not PyPI
 
 
 class Stack(Record, frozen=True, kw_only=True):
-    name: Annotated[str, Meta(pattern=r"^tf[0-9]+\.[0-9]+-(cuda|scratch|ngc[0-9]{2}\.[0-9]{2})\Z")]
+    name: Annotated[str, Meta(pattern=rf"^tf[0-9]+\.[0-9]+-({BASE_NAME_PATTERN})\Z")]
     base: Base
     image: ImageReference | None = None
     devel_image: ImageReference | None = None
@@ -60,9 +79,37 @@ class Stack(Record, frozen=True, kw_only=True):
 
     @property
     def base_name(self) -> str:
-        """The base as a target spells it: cuda, scratch or ngc23.03."""
+        """The base as a target spells it: cuda, scratch, scratch-nvidia or ngc23.03."""
         return self.name.partition("-")[2]
+
+    @property
+    def label(self) -> str:
+        """Empty but for the further wheels of a series."""
+        return self.base_name.partition("-")[2]
+
+    @property
+    def variant(self) -> Variant:
+        return "nvidia" if self.base == "ngc" else variant_of_label(self.label)
+
+    @property
+    def build(self) -> Build:
+        return Build(
+            variant=self.variant, series=self.series, cuda=self.cuda, cudnn=self.cudnn, sass=self.tensorflow_sass
+        )
 
     @property
     def summary(self) -> str:
         return f"TensorFlow {self.tensorflow}, Python {self.python}, CUDA {self.cuda}, cuDNN {self.cudnn}"
+
+    def is_on(self, base: str | None) -> bool:
+        """Whether it answers to a base as a user names one."""
+        return base in (None, self.base, self.base_name)
+
+    def needs_jit(self, capabilities: Sequence[str]) -> bool:
+        return not all(has_machine_code(self.tensorflow_sass, capability) for capability in capabilities)
+
+    def with_facts_of(self, other: "Stack") -> "Stack":
+        """Takes over what is known of the other's binaries, if they are the same releases."""
+        if (self.name, self.summary) != (other.name, other.summary):
+            return self
+        return replace(self, **{fact: getattr(other, fact) for fact in _FACTS})

@@ -12,6 +12,7 @@ from gpuimg.matrix.values import (
     Capability,
     FilePatterns,
     ImageReference,
+    IndexAddress,
     MinorVersion,
     Name,
     Record,
@@ -21,6 +22,7 @@ from gpuimg.matrix.values import (
     numbers,
     series_of,
 )
+from gpuimg.matrix.variants import LABEL_PATTERN
 
 MATRIX_VERSION = 2
 _ANY_CAPABILITY = "1.0"
@@ -79,6 +81,7 @@ class System(Sourced, frozen=True, kw_only=True):
 class Wheel(Row, frozen=True, kw_only=True):
     version: MinorVersion
     package: Name = "tensorflow"
+    index: IndexAddress | None = None
     python: MinorVersion
     date: datetime.date
     cuda: MinorVersion
@@ -90,8 +93,16 @@ class Wheel(Row, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.name != f"tf{series_of(self.version)}":
-            raise ValueError(f"the row for version {self.version} must be named tf{series_of(self.version)}")
+        plain = f"tf{series_of(self.version)}"
+        if not re.fullmatch(rf"{re.escape(plain)}(-{LABEL_PATTERN})?", self.name):
+            raise ValueError(
+                f"the row for version {self.version} must be named {plain} or, for a further wheel of the series, "
+                f"{plain}-nvidia, {plain}-recompiled or {plain}-stock, with digits after it if you have several"
+            )
+
+    @property
+    def label(self) -> str:
+        return self.name.partition("-")[2]
 
 
 class Platform(Row, frozen=True, kw_only=True):

@@ -19,6 +19,8 @@ Capability = Annotated[str, Meta(pattern=r"^[1-9][0-9]?\.[0-9]\Z")]
 Capabilities = tuple[Capability, ...]
 ImageReference = Annotated[str, Meta(pattern=_IMAGE_PATTERN)]
 Requirements = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.,*+!<=>~|\[\] -]*\Z")], ...]
+# With no @, since a login would end up in locks. ~/.netrc is the place for one.
+IndexAddress = Annotated[str, Meta(pattern=r"^https?://[A-Za-z0-9._~:/%+-]+\Z", max_length=2000)]
 FilePatterns = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.*-]*\Z")], ...]
 
 
@@ -28,6 +30,15 @@ class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
 
 def is_image_reference(text: str) -> bool:
     return re.match(_IMAGE_PATTERN, text) is not None
+
+
+def image_without_registry(reference: str) -> str:
+    """The last two parts of its path, with the tag. A mirror changes only what comes before them."""
+    return "/".join(reference.partition("@")[0].split("/")[-2:])
+
+
+def repository_of(reference: str) -> str:
+    return re.sub(r":[^/]*$", "", reference.partition("@")[0]).removeprefix("docker.io/").removeprefix("library/")
 
 
 # `gpuimg list` asks these the same few questions tens of thousands of times.
@@ -46,3 +57,8 @@ def at_least(version: str, floor: str) -> bool:
     """Compares only the parts that `version` has, so that driver 470 stands for its whole branch."""
     given = numbers(version)
     return given >= numbers(floor)[: len(given)]
+
+
+def agree(version: str, other: str) -> bool:
+    """Whether the parts that both have are equal, as those of 11 and 11.2 are."""
+    return all(mine == theirs for mine, theirs in zip(numbers(version), numbers(other), strict=False))

@@ -70,7 +70,7 @@ class Selection:
         request = parse_request(self.matrix.tables, name, flags, detect_host())
         if lock := self._given_lock:
             stack = lock.stack
-            if request.series != stack.series or request.base not in (None, stack.base, stack.base_name):
+            if request.series != stack.series or not stack.is_on(request.base):
                 raise InputError(f"{self.lock_file} locks {stack.name}, so it cannot give {name}. Change the target.")
             request = dataclasses.replace(
                 request,

@@ -11,20 +11,17 @@ from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.matrix.rules import known_faults
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import at_least, numbers
+from gpuimg.matrix.variants import Build
 
 
 def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tables, way_out: str) -> Iterator[Finding]:
-    cuda, cudnn = survey.cuda, survey.loaded_version("cudnn")
-    # A build with machine code for the card is not the stock wheel that a known-bad row speaks of.
-    is_stock = tensorflow.is_from_pypi and not all(has_machine_code(tensorflow.code.sass, c) for c in gpu.capabilities)
-    faults = known_faults(
-        tables.known_bad, gpu.capabilities, series=tensorflow.series, cuda=cuda, cudnn=cudnn, stock=is_stock
-    )
-    if fault := next(faults, None):
+    build = _build_of(survey, tensorflow)
+    if fault := next(known_faults(tables, build, gpu.capabilities), None):
+        versions = f"TensorFlow {tensorflow.version}, CUDA {build.cuda}, cuDNN {build.cudnn}"
         yield Finding(
             id=fault.finding,
             message=f"This is known not to work on {gpu.name}: {fault.reason}.",
-            evidence=(f"TensorFlow {tensorflow.version}, CUDA {cuda}, cuDNN {cudnn}", f"source: {fault.source}"),
+            evidence=(versions, f"source: {fault.source}"),
             fix=f"{fault.fix} {way_out}" if fault.fix else way_out,
         )
     unusable, compiled_late = [], []
@@ -51,6 +48,16 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
         )
 
 
+def _build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
+    return Build(
+        variant=tensorflow.variant,
+        series=tensorflow.series,
+        cuda=survey.cuda,
+        cudnn=survey.loaded_version("cudnn"),
+        sass=tensorflow.code.sass,
+    )
+
+
 def _binaries_that_count(survey: Survey, tensorflow: TensorFlow, tables: Tables) -> dict[str, Binary]:
     counted = {row.name for row in tables.libraries if not row.only_for and not row.hides_code}
     binaries = {library.soname: library.code for library in survey.libraries if library.name in counted}
@@ -75,8 +82,7 @@ def driver_findings(
         message = f"The matrix does not know which driver CUDA {survey.cuda or 'of an unknown version'} needs."
         yield undetermined(message, fix="Add a row to `toolkits` in a --matrix file, or pass --driver any.")
         return
-    stock_series = tensorflow.series if tensorflow.is_from_pypi else None
-    need = need_of_build(tables, toolkit, gpu.capabilities if gpu else (), stock_series=stock_series, jit=jit)
+    need = need_of_build(tables, toolkit, _build_of(survey, tensorflow), gpu.capabilities if gpu else (), jit=jit)
     evidence = (f"the driver is {driver}; CUDA {toolkit.name} shipped with {toolkit.driver}",)
     fix = f"Upgrade the driver to {max(need.driver, toolkit.driver, key=numbers)} or later. {way_out}"
     if not at_least(driver, need.driver):

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from gpuimg.matrix.values import series_of
+from gpuimg.matrix.variants import Variant
 
 
 class Binary(Struct, frozen=True, kw_only=True):
@@ -83,9 +84,11 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
         return self.version and series_of(self.version)
 
     @property
-    def is_from_pypi(self) -> bool:
+    def variant(self) -> Variant:
         """NVIDIA's builds, and most others, mark their versions with a +."""
-        return not self.from_conda and not any("+" in version for version in self.distributions)
+        if self.nvidia_release:
+            return "nvidia"
+        return "recompiled" if self.from_conda or any("+" in version for version in self.distributions) else "stock"
 
     @property
     def nvidia_release(self) -> str | None:

@@ -104,7 +104,7 @@ def cudnn_findings(survey: Survey, tensorflow: TensorFlow, tables: Tables, way_o
 
 def _row_of_build(tensorflow: TensorFlow, tables: Tables) -> Wheel | NgcRelease | None:
     """The matrix's row for this very build. The binaries state only the major version of their cuDNN."""
-    if tensorflow.is_from_pypi:
+    if tensorflow.variant == "stock":
         # A build from source has the same version, but hardly the same CUDA and the same list of GPUs.
         built = tensorflow.series, series_of(tensorflow.compiled_cuda or ""), tensorflow.code.sass
         rows = (row for row in tables.wheels if (series_of(row.version), series_of(row.cuda), row.sass) == built)

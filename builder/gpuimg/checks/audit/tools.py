@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from gpuimg.checks.audit.survey import Survey, TensorFlow, Tool
 from gpuimg.findings import Finding
-from gpuimg.matrix.drivers import first_toolkit
+from gpuimg.matrix.drivers import floor_of_cuda
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.tables import Places, Tables, row_for_series
 from gpuimg.matrix.values import at_least
@@ -41,8 +41,8 @@ def tool_findings(
 
 
 def _too_new_for_driver(ptxas: Tool, driver: str, tables: Tables, way_out: str) -> Iterator[Finding]:
-    toolkit = first_toolkit(tables, ptxas.cuda)
-    if toolkit and not at_least(driver, floor := toolkit.floor or toolkit.driver):
+    floor = floor_of_cuda(tables, ptxas.cuda)
+    if floor and not at_least(driver, floor):
         yield Finding(
             id="driver-too-old",
             severity="warning",

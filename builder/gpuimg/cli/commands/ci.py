@@ -103,7 +103,7 @@ def check_command(globs: tuple[str, ...], selection: Selection, only: str | None
     stacks = [
         stack
         for stack in selection.matrix.stacks
-        if selection.flags.base in (None, stack.base, stack.base_name)
+        if stack.is_on(selection.flags.base)
         and any(fnmatchcase(name, glob.lower()) for name in (stack.name, f"tf{stack.series}") for glob in globs or "*")
     ]
     if not stacks:

@@ -1,0 +1,35 @@
+"""Where a TensorFlow comes from, apart from the base that it runs on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from gpuimg.matrix.machine_code import has_machine_code
+
+# The wheel from PyPI, that wheel compiled anew by anyone, and NVIDIA's own build.
+Variant = Literal["stock", "recompiled", "nvidia"]
+
+# Names each further wheel of a series: its variant, then digits where the series has several, as in nvidia23.03.
+LABEL_PATTERN = rf"(?:{'|'.join(get_args(Variant))})(?:[0-9][0-9.]{{0,30}})?"
+
+
+def variant_of_label(label: str) -> Variant:
+    """A series' first wheel has no label."""
+    variants: tuple[Variant, ...] = get_args(Variant)
+    return next((variant for variant in variants if label.startswith(variant)), "stock")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """A TensorFlow as the rules see it, whether a stack declares it, an audit finds it or a log tells of it."""
+
+    variant: Variant
+    series: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    sass: Sequence[str] = ()
+
+    def is_stock_on(self, capabilities: Sequence[str]) -> bool:
+        """Facts about the stock wheel on newer cards do not hold for one that has machine code for them."""
+        has_code = all(has_machine_code(self.sass, capability) for capability in capabilities)
+        return self.variant == "stock" and not has_code
