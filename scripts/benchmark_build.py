@@ -22,7 +22,6 @@ from gpuimg.image.build import Builder
 from gpuimg.image.context import write_standalone_context
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.lock import Lock
-from gpuimg.matrix.load import load_matrix
 from real_packages import GPUIMG, INDEXES, shipped_lock
 
 STACKS = ("tf1.15-scratch", "tf2.6-scratch")
@@ -79,7 +78,7 @@ def builds(engine: Engine) -> None:
         fetch(lock.layers.packages, INDEXES)
         prune_build_cache(engine)
         their_seconds, theirs = build_by_hand(engine, lock)
-        our_seconds, ours = timed(partial(Builder(engine, INDEXES, load_matrix(), True).build_anew, lock), runs=1)
+        our_seconds, ours = timed(partial(Builder(engine, INDEXES, no_cache=True).build_anew, lock), runs=1)
         report(f"{stack}, build", our_seconds, their_seconds, "s", 0.7)
         report(f"{stack}, size", ours.size / 1e9, theirs.size / 1e9, "GB", 0.85)
         for image in (ours, theirs):
@@ -93,7 +92,7 @@ def builds(engine: Engine) -> None:
 def second_stack(engine: Engine, first: Image) -> None:
     lock = shipped_lock(SAME_CUDA_AS_THE_FIRST)
     fetch(lock.layers.packages, INDEXES)
-    seconds, second = timed(partial(Builder(engine, INDEXES, load_matrix()).build_anew, lock), runs=1)
+    seconds, second = timed(partial(Builder(engine, INDEXES).build_anew, lock), runs=1)
     shared = layers_of(engine, first)[:2] == layers_of(engine, second)[:2]
     print(f"{SAME_CUDA_AS_THE_FIRST} after it: {seconds:.0f} s, CUDA layer {'shared' if shared else 'NOT SHARED'}")
     remove_image(engine, second.id)

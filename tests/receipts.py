@@ -24,7 +24,7 @@ def receipt(*, capability=None, minute=0, passed=True, **fields):
     values = {
         "version": RECEIPT_VERSION,
         "gpuimg": "0",
-        "time": datetime.datetime(2100, 1, 1, 0, minute, tzinfo=datetime.timezone.utc),
+        "time": datetime.datetime(2020, 1, 1, 0, minute, tzinfo=datetime.timezone.utc),
         "target": "tf1.1-turing-scratch",
         "stack": "tf1.1-scratch",
         "image_id": f"sha256:{'1' * 64}",

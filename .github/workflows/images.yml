@@ -49,7 +49,9 @@ jobs:
           SINCE: ${{ github.event.pull_request.base.sha || github.event.before }}
         run: |
           read -ra globs <<<"${GLOBS//[$'\r\n']/ }"
-          options=(--config .github/gpuimg.yaml)
+          config=.github/gpuimg-config.yaml
+          if [[ -e .github/gpuimg.yaml ]]; then config=.github/gpuimg.yaml; fi  # its former name
+          options=(--config "$config")
           # A first or a forced push has no earlier commit here, so every image counts.
           if git cat-file -e "$SINCE" 2>/dev/null; then options+=(--changed-since "$SINCE"); fi
           if [[ $GPUIMG_REGISTRY ]]; then next=release && options+=(--unpublished); else next=build; fi

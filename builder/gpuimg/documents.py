@@ -25,6 +25,11 @@ def read_document(path: Path, model: type[Model], *, version: int) -> Model:
             source = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return parse_document(source, str(path), model, version=version)
+
+
+def parse_document(source: bytes, path: str, model: type[Model], *, version: int) -> Model:
+    """`path` only names the source in errors."""
     if len(source) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Check that it is the right file.")
     try:
@@ -104,7 +109,7 @@ def _fault(problem: str, event: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
-def _check_version(path: Path, data: object, supported: int) -> None:
+def _check_version(path: str, data: object, supported: int) -> None:
     stated = str(data.get("version", "")) if isinstance(data, dict) else ""
     if not re.fullmatch(r"[1-9][0-9]{0,8}", stated):
         raise InputError(f"{path} does not state its format. Start it with the line `version: {supported}`.")
@@ -112,7 +117,7 @@ def _check_version(path: Path, data: object, supported: int) -> None:
         raise InputError(f"{path} has format version {stated}, and this gpuimg reads {supported}. Upgrade gpuimg.")
 
 
-def _quote_syntax_error(path: Path, source: bytes, error: yaml.MarkedYAMLError) -> str:
+def _quote_syntax_error(path: str, source: bytes, error: yaml.MarkedYAMLError) -> str:
     """Quotes the lines as ASCII, which shows up a tab or a no-break space. The fault is often on the line before."""
     number = error.problem_mark.line + 1 if error.problem_mark else 1
     lines = source.decode(errors="replace").splitlines()[max(number - 2, 0) : number]
@@ -121,7 +126,7 @@ def _quote_syntax_error(path: Path, source: bytes, error: yaml.MarkedYAMLError) 
     return f"{path}:{number}: {problem}:{quoted}\nCorrect the YAML, and indent with plain spaces only."
 
 
-def _locate(path: Path, source: bytes, complaint: str) -> str:
+def _locate(path: str, source: bytes, complaint: str) -> str:
     """Turns msgspec's "PROBLEM - at `$.rows[3].field`" into a message with a line and the offending text."""
     problem, _, place = complaint.rpartition(" - at `$") if " - at `$" in complaint else (complaint, "", "")
     problem = problem.replace("Invalid RFC3339 encoded date", "write a date as YYYY-MM-DD")

@@ -11,8 +11,8 @@ import yaml
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from gpuimg.image.built import remember_lock
 from gpuimg.locking.lock import fingerprint, read_lock
+from gpuimg.locking.store import remember_built
 from gpuimg.registry import artifacts
 from receipts import receipt
 from registries import PASSWORD, USER, Bottleneck, encoded_login, login_to, serving
@@ -31,7 +31,7 @@ def noise(bench, tmp_path):
     (tmp_path / "Dockerfile").write_text(f"FROM scratch\nCOPY noise /\nLABEL gpuimg.lock=sha256:{fingerprint(LOCK)}\n")
     bench.ask("build", f"--tag=gpuimg:{TARGET}", tmp_path)
     image_id = bench.engine.inspect(f"gpuimg:{TARGET}").id
-    remember_lock(LOCK)
+    remember_built(LOCK)
     receipt(image_id=image_id, target=TARGET, capability="7.5").save()
     yield image_id
     bench.ask("rmi", "--force", image_id)

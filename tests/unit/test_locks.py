@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint, format_lock, read_lock
-from gpuimg.locking.store import find_lock, keep, shipped_path
+from gpuimg.locking.store import keep, shipped_path, stack_lock
 from gpuimg.matrix.load import load_matrix
 from support import ROOT
 
@@ -19,7 +19,7 @@ def shipped(name):
 @pytest.mark.parametrize("name", STACKS)
 def test_the_shipped_lock_is_what_its_stack_declares(name):
     stack, lock = STACKS[name], shipped(name)
-    assert lock.stack == stack, "run scripts/update_locks.py"
+    assert lock.stack.with_facts_of(stack) == stack, "run scripts/update_locks.py"
     assert lock.base_digest is None
     assert format_lock(lock) == shipped_path(stack).read_text()
     assert "://" not in format_lock(lock)
@@ -42,8 +42,8 @@ def test_a_kept_lock_serves_only_its_own_base_image(monkeypatch, tmp_path):
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
     stack, digest = STACKS["tf2.6-cuda"], "sha256:" + "1" * 64
     keep(replace(shipped(stack.name), base_digest=digest))
-    assert find_lock(stack, stack.image, indexes=None).pinned_base == f"{stack.image}@{digest}"
-    assert find_lock(stack, stack.devel_image, indexes=None).pinned_base == stack.devel_image
+    assert stack_lock(stack, stack.image).pinned_base == f"{stack.image}@{digest}"
+    assert stack_lock(stack, stack.devel_image).pinned_base == stack.devel_image
 
 
 def test_a_locks_hash_ignores_its_layout(tmp_path):

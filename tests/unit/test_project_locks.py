@@ -17,13 +17,14 @@ from gpuimg.locking.lock import Package, ProjectPart, format_lock, read_lock
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.store import keep
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, choose_target
+from gpuimg.pipeline.lock import find_lock
 from gpuimg.project.checkout import find_project
 from gpuimg.project.inputs import read_inputs
 from gpuimg.project.known import read_table
 from gpuimg.project.locking.catalog import Catalog
 from gpuimg.project.locking.facts import companions
-from gpuimg.project.locking.freshness import current_lock
+from gpuimg.project.locking.freshness import why_outdated
 from gpuimg.shipped import DATA
 from package_index import serving_index
 from repositories import write_files
@@ -342,8 +343,8 @@ def test_another_index_comes_first_and_is_locked_without_its_login(index, projec
 
 def test_the_lock_is_kept_until_what_was_asked_changes(index, project):
     def layer():
-        selection = Selection(Flags(), (), None)
-        lock = selection.lock(selection.target(None), Indexes(read_settings()))
+        selection = Selection(Flags())
+        lock = find_lock(selection, choose_target(selection, None))
         assert lock == project.locked
         return {package.name: package.version for package in lock.layers.project}
 
@@ -375,24 +376,34 @@ def test_the_lock_is_kept_until_what_was_asked_changes(index, project):
         {"name": "TensorFlow_GPU", "index": "pypi"},
     ],
 )
-def test_a_shipped_lock_cannot_bring_what_was_left_out_for_being_tensorflow(project, fields):
+def test_a_shipped_lock_cannot_bring_what_was_left_out_for_being_tensorflow(project, matrix, fields):
     project.lock("tensorflow @ http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl")
-    checkout, target, lock = find_project(project.folder), Selection(Flags(), (), None).target(None), project.locked
-    assert current_lock(checkout, target) == lock
+    inputs, lock = read_inputs(find_project(project.folder)), project.locked
+    assert why_outdated(lock, inputs, matrix) is None
     planted = Package(version="1", file="x", size=1, sha256="0" * 64, **fields)
-    checkout.lock_path.write_text(format_lock(replace(lock, layers=replace(lock.layers, project=(planted,)))))
-    assert current_lock(checkout, target) is None
+    assert why_outdated(replace(lock, layers=replace(lock.layers, project=(planted,))), inputs, matrix)
 
 
-def test_a_shipped_lock_cannot_put_its_own_packages_beneath_apt(project):
-    write_files(project.folder, {"gpuimg.yaml": "version: 1\ntarget: tf2.6-ampere\napt: [tree]\n"})
-    checkout, target = find_project(project.folder), Selection(Flags(), (), None).target(None)
-    part = ProjectPart(inputs=read_inputs(checkout).fingerprint, date=STACK.stack.recipe.date, unlocked_apt=("tree",))
+@pytest.mark.parametrize("stack", ["tf2.6-cuda", "tf1.15-ngc23.03"])
+def test_a_shipped_lock_cannot_put_its_own_packages_beneath_apt(stack):
+    part = ProjectPart(inputs="0" * 64, date=STACK.stack.recipe.date, unlocked_apt=("tree",))
+    lock = replace(read_lock(DATA / "locks" / f"{stack}.lock"), project=part)
+    instructions = [line for line in render_dockerfile(lock).splitlines() if line[:1].isalpha()]
+    assert instructions[:2] == [f"FROM {lock.base_image}", "RUN apt-get update \\"]
+
+
+def test_a_shipped_lock_cannot_choose_its_own_base(project, matrix):
+    write_files(project.folder, {"gpuimg.yaml": "version: 1\ntarget: tf2.6-ampere\n"})
+    inputs = read_inputs(find_project(project.folder))
+    part = ProjectPart(inputs=inputs.fingerprint, date=STACK.stack.recipe.date)
     lock = replace(read_lock(DATA / "locks" / "tf2.6-cuda.lock"), project=part)
-    checkout.lock_path.write_text(format_lock(lock))
-    assert current_lock(checkout, target) == lock
-    checkout.lock_path.write_text(format_lock(replace(lock, layers=replace(lock.layers, python=STACK.layers.python))))
-    assert current_lock(checkout, target) is None
+    assert why_outdated(lock, inputs, matrix) is None
+    foreign = replace(lock, stack=replace(lock.stack, image="127.0.0.1:9/nvidia/cuda:11"))
+    assert "the matrix has none from that repository" in why_outdated(foreign, inputs, matrix)
+
+    (project.folder / "gpuimg.lock").write_text(format_lock(replace(lock, base_image="127.0.0.1:9/theirs")))
+    selection = Selection(Flags(driver="any"))
+    assert find_lock(selection, choose_target(selection, None)).base_image == lock.stack.image
 
 
 def test_projects_are_found_from_below_and_have_images_of_their_own(tmp_path):

@@ -17,8 +17,8 @@ from gpuimg.evidence.receipt import CheckResult
 from gpuimg.image import oci
 from gpuimg.locking.lock import Package, fingerprint, read_lock
 from gpuimg.pipeline.jobs import is_published
-from gpuimg.pipeline.publish import Publisher, Release
-from gpuimg.pipeline.release import staged_release
+from gpuimg.pipeline.publish import Publisher
+from gpuimg.pipeline.release import Release, staged_release
 from gpuimg.registry import artifacts
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository, Stored
@@ -54,8 +54,8 @@ def server(request, tmp_path, monkeypatch):
 either_kind = pytest.mark.parametrize("server", [True, False], ids=["referrers API", "no such API"], indirect=True)
 
 
-def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=True):
-    labels = {"gpuimg.lock": f"sha256:{fingerprint(lock)}", "build": build}
+def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=True, builder=None):
+    labels = {"gpuimg.lock": lock.digest, "build": build} | ({"gpuimg.builder": builder} if builder else {})
     configuration = json.dumps({"config": {"Labels": labels}}).encode()
     image_id = digest_of(configuration)
 
@@ -67,7 +67,7 @@ def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=Tru
         server.pushes.append(image_id)
 
     receipts = tuple(receipt(image_id=image_id, capability=card, passed=passed) for card in cards)
-    return Release((image_id,), lock, tuple(map(target_named, names)), receipts, SimpleNamespace(push=push))
+    return Release((image_id,), lock, builder, tuple(map(target_named, names)), receipts, SimpleNamespace(push=push))
 
 
 def publish(server, *releases, **options):
@@ -119,6 +119,31 @@ def test_the_immutable_tag_keeps_its_image_even_against_a_publisher_that_comes_b
             publish(server, slow)
     assert len(server.pushes) == 2
     assert {Published.find(server.repository, tag).ids[0] for tag in released(server)} == {server.pushes[1]}
+
+
+def test_a_later_gpuimg_publishes_the_same_lock_and_no_immutable_tag_moves(server):
+    later, latest = digest_of(b"a changed template"), digest_of(b"a changed self-test")
+    [first] = publish(server, release(server, TURING))
+    [second] = publish(server, release(server, TURING, builder=later))
+    [third] = publish(server, release(server, TURING, builder=latest))
+    assert released(server) == {
+        IMMUTABLE: first.digest,
+        f"{IMMUTABLE}-{later[7:19]}": second.digest,
+        f"{IMMUTABLE}-{latest[7:19]}": third.digest,
+        DESCRIPTIVE: third.digest,
+        TURING: third.digest,
+    }
+    assert publish(server, release(server, TURING, builder=latest)) == [third]
+    with pytest.raises(RefusedError, match=f"{IMMUTABLE}-{later[7:19]} already holds another build"):
+        publish(server, release(server, TURING, builder=later, build="again"))
+    assert len(server.pushes) == 3
+
+
+def test_the_first_image_of_a_lock_has_the_tag_without_the_builder(server):
+    builder = digest_of(b"this gpuimg")
+    assert publish(server, release(server, TURING, builder=builder))[0].tags == (TURING, DESCRIPTIVE, IMMUTABLE)
+    with pytest.raises(RefusedError, match=f"{IMMUTABLE} already holds another build"):
+        publish(server, release(server, TURING, builder=builder, build="again"))
 
 
 @either_kind

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from gpuimg.checks.imported import Subject, take_back
+from gpuimg.checks.imported import Subject, read_imported
 from gpuimg.errors import InputError, RefusedError
 from gpuimg.evidence.receipt import CheckResult
 from gpuimg.evidence.standing import standing, with_evidence
@@ -68,7 +68,7 @@ def test_one_card_of_a_family_leaves_the_other_capability_not_run():
 
 
 @pytest.fixture
-def taken_back(tmp_path, matrix):
+def imported(tmp_path, matrix):
     def take(*, subject_lock=LOCK, capability="8.6", check=(), **fields):
         check = {
             "name": "keras-fit",
@@ -79,25 +79,25 @@ def taken_back(tmp_path, matrix):
             **dict(check),
         }
         card = {"index": 0, "name": "Stand-in", "uuid": "", "capability": capability}
-        report = {"version": 1, "selftest": True, "time": "2100-01-01T00:00:00+00:00", "gpu": card, "driver": None}
+        report = {"version": 1, "selftest": True, "time": "2020-01-01T00:00:00+00:00", "gpu": card, "driver": None}
         report |= {"lock": f"sha256:{fingerprint(subject_lock)}", "image_id": IMAGE, "notes": [], "checks": [check]}
         (tmp_path / "receipt.json").write_text(json.dumps(report | fields))
-        [taken] = take_back([tmp_path], [Subject((IMAGE,), subject_lock, AMPERE)], matrix)
+        [taken] = read_imported([tmp_path], [Subject((IMAGE,), subject_lock, AMPERE, ())], matrix)
         return taken
 
     return take
 
 
-def test_a_self_test_becomes_a_receipt(taken_back):
-    assert (taken_back().evidence, taken_back(capability="7.5").evidence) == ("gpu-tested", "cpu-tested")
-    assert "matched by its lock" in taken_back(image_id=None).notes[-1]
-    failed = taken_back(check={"name": "matmul", "status": "failed", "finding": "nan-result"})
+def test_a_self_test_becomes_a_receipt(imported):
+    assert (imported().evidence, imported(capability="7.5").evidence) == ("gpu-tested", "cpu-tested")
+    assert "matched by its lock" in imported(image_id=None).notes[-1]
+    failed = imported(check={"name": "matmul", "status": "failed", "finding": "nan-result"})
     assert (failed.passed, failed.findings[0].id) == (False, "nan-result")
 
 
-def test_a_self_test_says_when_the_base_is_not_nvidias(taken_back):
+def test_a_self_test_says_when_the_base_is_not_nvidias(imported):
     lock = replace(read_lock(ROOT / "locks/tf2.6-cuda.lock"), base_image="example.org/mine:1")
-    assert "The base is example.org/mine:1, in place of NVIDIA's" in taken_back(subject_lock=lock).notes[0]
+    assert "The base is example.org/mine:1, in place of NVIDIA's" in imported(subject_lock=lock).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -112,6 +112,6 @@ def test_a_self_test_says_when_the_base_is_not_nvidias(taken_back):
         ({"check": {"status": "failed", "finding": "of-tomorrow"}}, InputError, "Upgrade"),
     ],
 )
-def test_a_self_test_that_proves_nothing_of_the_image_is_refused(taken_back, changes, error, message):
+def test_a_self_test_that_proves_nothing_of_the_image_is_refused(imported, changes, error, message):
     with pytest.raises(error, match=message):
-        taken_back(**changes)
+        imported(**changes)

@@ -9,7 +9,7 @@ from gpuimg.cache.folders import IN_USE
 from gpuimg.errors import ServiceError
 from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock
-from gpuimg.pipeline import sweep
+from gpuimg.pipeline import sweep_leftovers as sweep
 from receipts import target_named
 from support import ROOT
 

@@ -11,8 +11,7 @@ from gpuimg.engine.protocol import Image
 from gpuimg.evidence.receipt import CheckResult, read_receipt
 from gpuimg.evidence.standing import standing
 from gpuimg.evidence.swept import Record, sweep_file
-from gpuimg.locking.lock import fingerprint
-from gpuimg.locking.store import keep, stored_lock
+from gpuimg.locking.store import keep, stack_lock
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
@@ -37,8 +36,8 @@ def target(matrix):
 @pytest.fixture
 def evidence(target, tmp_path):
     def after_a_sweep(swept, asked, *, lock_changes=(), **fields):
-        lock = replace(stored_lock(target(swept).stack, target(swept).base_image), **dict(lock_changes))
-        made = receipt(lock=f"sha256:{fingerprint(lock)}", base_image=lock.pinned_base, **fields)
+        lock = replace(stack_lock(target(swept).stack, target(swept).base_image), **dict(lock_changes))
+        made = receipt(lock=lock.digest, base_image=lock.pinned_base, **fields)
         made = replace(made, target=swept, verdict="native", verdicts=VERDICTS, checks=(AUDIT, *made.checks))
         made.save(sweep_file(tmp_path, target(swept), made.gpu))
         return Record([tmp_path]).evidence(target(asked))
@@ -84,7 +83,7 @@ def test_a_receipt_counts_on_nvidias_base_and_not_on_another(evidence):
 
 def test_evidence_lapses_when_the_lock_changes(evidence, target, tmp_path):
     assert evidence("tf1.15-turing", "tf1.15-turing") == "cpu-tested"
-    lock = stored_lock(target("tf1.15-turing").stack, None)
+    lock = stack_lock(target("tf1.15-turing").stack, None)
     keep(replace(lock, layers=replace(lock.layers, tensorflow=lock.layers.tensorflow[1:])))
     assert Record([tmp_path]).evidence(target("tf1.15-turing")) == "declared"
 

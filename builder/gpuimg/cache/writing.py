@@ -1,6 +1,7 @@
 """Writes files so that nobody reads half of one."""
 
 import os
+import stat
 from pathlib import Path
 
 
@@ -16,3 +17,16 @@ def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error  # a failed write names no file
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path, text: str) -> None:
+    """For a file that the user names. It may be a link, a pipe or a device, and stays one."""
+    if path.is_symlink() or is_stream(path):
+        path.write_text(text, encoding="utf-8")
+    else:
+        write_atomically(path, text, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
+
+
+def is_stream(path: Path) -> bool:
+    """Such a file cannot be written over, only added to."""
+    return path.exists() and not path.is_file()

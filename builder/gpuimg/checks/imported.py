@@ -1,4 +1,4 @@
-"""Takes back receipts that were written elsewhere, by `gpuimg test` or by an image's self-test."""
+"""Imports receipts that were written elsewhere, by `gpuimg test` or by an image's self-test."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gpuimg import __version__
 from gpuimg.checks.results import findings_of
 from gpuimg.checks.smoke import base_notes
+from gpuimg.console import say
 from gpuimg.errors import InputError, RefusedError
 from gpuimg.evidence.receipt import (
     RECEIPT_VERSION,
@@ -17,11 +18,11 @@ from gpuimg.evidence.receipt import (
     Moment,
     Receipt,
     convert_fields,
+    now,
     read_fields,
-    receipts_for,
 )
-from gpuimg.evidence.standing import with_evidence
-from gpuimg.locking.lock import Lock, fingerprint
+from gpuimg.evidence.standing import placed_after, with_evidence
+from gpuimg.locking.lock import Lock
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
@@ -53,9 +54,10 @@ class Subject:
     ids: tuple[str, ...]  # the first is the one under which its receipts are kept
     lock: Lock
     target: Target
+    receipts: tuple[Receipt, ...]  # those that are known already
 
 
-def take_back(paths: Sequence[Path], subjects: Sequence[Subject], matrix: Matrix) -> list[Receipt]:
+def read_imported(paths: Sequence[Path], subjects: Sequence[Subject], matrix: Matrix) -> list[Receipt]:
     """The receipts in these files and folders. One that belongs to none of the images stops them all."""
     receipts = []
     for path in _files(paths):
@@ -63,11 +65,19 @@ def take_back(paths: Sequence[Path], subjects: Sequence[Subject], matrix: Matrix
         if fields.get("selftest"):
             report = convert_fields(fields, _SelfTest, str(path))
             subject = _subject_of(path, report.image_id, report.lock, subjects)
-            receipts.append(_from_selftest(path, report, subject, matrix))
+            receipt = _from_selftest(path, report, subject, matrix)
         else:
             receipt = convert_fields(fields, Receipt, str(path))
-            receipts.append(replace(receipt, image_id=_subject_of(path, receipt.image_id, None, subjects).ids[0]))
-    return receipts
+            subject = _subject_of(path, receipt.image_id, None, subjects)
+            receipt = replace(receipt, image_id=subject.ids[0])
+        if receipt.time > now():
+            say(f"{path} is dated {receipt.time:%Y-%m-%d %H:%M %Z}, which is yet to come. Check that machine's clock.")
+        receipts.append(receipt)
+    placed = []
+    for subject in subjects:
+        own = [receipt for receipt in receipts if receipt.image_id == subject.ids[0]]
+        placed += [placed_after(receipt, [*subject.receipts, *own], ran_here=False) for receipt in own]
+    return placed
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -77,7 +87,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 
 def _subject_of(path: Path, image_id: str | None, lock_hash: str | None, subjects: Sequence[Subject]) -> Subject:
     for subject in subjects:
-        is_same_lock = lock_hash in (None, f"sha256:{fingerprint(subject.lock)}")
+        is_same_lock = lock_hash in (None, subject.lock.digest)
         if is_same_lock and image_id in (None, *subject.ids):
             return subject
     ours = ", ".join(f"{subject.target.name} ({subject.ids[0]})" for subject in subjects)
@@ -129,4 +139,4 @@ def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matr
         checks=report.checks,
         findings=findings,
     )
-    return with_evidence(receipt, target, receipts_for(receipt.image_id))
+    return with_evidence(receipt, target, subject.receipts)

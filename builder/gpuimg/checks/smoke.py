@@ -1,6 +1,5 @@
 """Runs the smoke test in an image, on a card that its stack fits or else on the CPU, and keeps the receipt."""
 
-import datetime
 import shlex
 import shutil
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import GpuRequiredError, ServiceError
-from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, receipts_for
-from gpuimg.evidence.standing import with_evidence
+from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, now, receipts_for
+from gpuimg.evidence.standing import lacked_gpu, placed_after, with_evidence
 from gpuimg.findings import Finding
 from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Host
@@ -60,7 +59,7 @@ class SmokeTest:
         receipt = Receipt(
             version=RECEIPT_VERSION,
             gpuimg=__version__,
-            time=datetime.datetime.now(datetime.timezone.utc),
+            time=now(),
             target=target.name,
             stack=target.stack.name,
             image_id=image.id,
@@ -77,7 +76,8 @@ class SmokeTest:
             checks=(audit.check, *checks) if audit else checks,
             findings=findings,
         )
-        receipt = with_evidence(receipt, target, receipts_for(image.id))
+        earlier = receipts_for(image.id)
+        receipt = with_evidence(placed_after(receipt, earlier, ran_here=True), target, earlier)
         receipt.save()
         return receipt
 
@@ -89,11 +89,11 @@ class SmokeTest:
 
     def standing_receipt(self, image: Image, target: Target) -> Receipt | None:
         """The receipt of an audit and test that passed here, with this card and driver, if none has failed since."""
-        for receipt in reversed(receipts_for(image.id)):
-            if any(check.finding == "gpu-required" for check in receipt.checks):
-                continue  # it says nothing of the image
-            if not receipt.passed:
-                return None
+        receipts = [receipt for receipt in receipts_for(image.id) if not lacked_gpu(receipt)]
+        failures = [receipt for receipt in receipts if not receipt.passed]
+        for receipt in reversed(receipts):
+            if not receipt.passed or not all(map(receipt.comes_after, failures)):
+                continue
             same_run = (receipt.gpuimg, receipt.target, receipt.driver) == (__version__, target.name, self.host.driver)
             audited = receipt.verdict is not None and (receipt.verdict != "jit" or target.allow_jit)
             if same_run and audited and receipt.gpu == self._card(target) and (receipt.gpu or not self.require_gpu):

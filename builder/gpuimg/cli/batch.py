@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from gpuimg.cache.writing import is_stream
 from gpuimg.cli.failures import explained
 from gpuimg.cli.output import image_fields, print_json, print_outcome, print_table, say_checks, write_junit
 from gpuimg.console import human_size, say
@@ -42,7 +43,8 @@ class Batch:
             check = CheckResult(name="build", layer="image", status="failed", detail=str(error), seconds=0)
             self._note(name, "not built", str(error).partition("\n")[0], [check], error.exit_code)
 
-    def record(self, target: Target, tag: str | None, image: Image, receipt: Receipt) -> None:
+    def record(self, target: Target, image: Image, receipt: Receipt) -> None:
+        tag = target.tag if receipt.passed else None
         self._images.append(image_fields(target, tag, image, receipt))
         say_checks(receipt.checks, receipt.findings)
         if receipt.passed:
@@ -55,6 +57,7 @@ class Batch:
 
     def finish(self, **fields: object) -> None:
         """Exits with the highest code of any target."""
+        write_junit(self.junit, self._checks)
         if self.as_json:
             print_json(images=self._images, errors=self._errors, **fields)
         elif self.several and self._rows:
@@ -67,4 +70,5 @@ class Batch:
         self._rows.append((name, outcome, detail))
         self._checks[name] = checks
         self._exit_code = max(self._exit_code, exit_code)
-        write_junit(self.junit, self._checks)
+        if self.junit and not is_stream(self.junit):  # so that a job which is killed leaves its results so far
+            write_junit(self.junit, self._checks)

@@ -106,11 +106,9 @@ def selection_options(command: Command) -> Command:
     """Adds the options that choose a target, and passes them to the command as one `selection`."""
 
     @functools.wraps(command)
-    def with_selection(
-        matrix_files: tuple[Path, ...], trust: bool, lock_file: Path | None = None, **others: Any
-    ) -> None:
+    def with_selection(matrix_files: tuple[Path, ...], trust: bool, **others: Any) -> None:
         flags = Flags(**{name: others.pop(name) for name in Flags.__dataclass_fields__ if name in others})
-        selection = Selection(flags, matrix_files, lock_file, trust, others.get("engine_choice", "auto"))
-        command(selection=selection, **others)
+        optional = {name: others.pop(name) for name in ("lock_file", "engine_choice", "locked") if name in others}
+        command(selection=Selection(flags, matrix_files, trust=trust, **optional), **others)
 
     return _selection_options(with_selection)

@@ -79,8 +79,8 @@ def print_outcome(tag: str | None, image: "Image", receipt: "Receipt") -> None:
 
 
 def write_junit(path: Path | None, suites: Mapping[str, Sequence["CheckResult"]]) -> None:
-    from gpuimg.cache.writing import write_atomically
+    from gpuimg.cache.writing import write_output
     from gpuimg.checks.junit import format_junit
 
     if path:
-        write_atomically(path, format_junit(suites))
+        write_output(path, format_junit(suites))

@@ -10,8 +10,6 @@ import click
 from gpuimg.cli.options import FILE, Command, Decorator
 from gpuimg.errors import InputError
 from gpuimg.findings import printable
-from gpuimg.matrix.resolve import Target
-from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
     from gpuimg.evidence.standing import Standing
@@ -45,11 +43,6 @@ def _digest(_: click.Context, __: click.Parameter, text: str | None) -> str | No
     if digits is None:
         raise InputError(f"{text!r} is not a digest. Give sha256: and all 64 digits, as `gpuimg publish` prints them.")
     return f"sha256:{digits[1]}"
-
-
-def built_target(selection: Selection, name: str | None) -> Target:
-    """With no name, the project's. These commands act on nothing that its files ask for, so they need no trust."""
-    return selection.announced_target(name, built=True) if name else selection.target(None, built=True)
 
 
 def standing_fields(found: "Standing") -> dict[str, object]:

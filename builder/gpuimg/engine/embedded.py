@@ -12,23 +12,21 @@ from filelock import FileLock
 from gpuimg.cache.folders import cache_folder, cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.console import say
-from gpuimg.documents import read_document
 from gpuimg.engine.cdi import Cdi
 from gpuimg.engine.podman import Podman, podman_cdi
 from gpuimg.engine.protocol import EngineAbsentError
 from gpuimg.errors import ServiceError
 from gpuimg.host import ROOT
-from gpuimg.locking.lock import LOCK_VERSION, EngineLock, Packages, fingerprint
-from gpuimg.shipped import DATA
+from gpuimg.locking.lock import Packages, fingerprint
+from gpuimg.locking.store import engine_packages
 from gpuimg.templating import render_template
 
-ENGINE_LOCK = DATA / "locks" / "embedded-engine.lock"
 NAME = "Embedded Podman"
 
 
 def open_embedded(root: Path) -> Podman:
     folder = cache_folder("engine")
-    packages = _packages()
+    packages = engine_packages()
     programs = folder / f"programs-{fingerprint(packages)[:12]}"
     with FileLock(folder / ".lock"):
         if not (programs / "installed").exists():
@@ -53,12 +51,8 @@ def installed_embedded(root: Path = ROOT) -> Podman | None:
 
 def embedded_cdi(root: Path) -> Cdi:
     """What it will see, whether or not it is installed."""
-    version = next(package.version for package in _packages() if package.name == "podman")
+    version = next(package.version for package in engine_packages() if package.name == "podman")
     return podman_cdi(version, root, own_settings=True)
-
-
-def _packages() -> Packages:
-    return read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
 
 
 def _install(packages: Packages, programs: Path) -> None:

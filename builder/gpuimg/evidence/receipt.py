@@ -53,6 +53,13 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]  # what the run does not show, such as why no GPU ran it
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
+    follows: tuple[Moment, ...] | msgspec.UnsetType = msgspec.UNSET  # the times of runs known to be earlier
+
+    def comes_after(self, failure: "Receipt") -> bool:
+        """Clocks differ between machines, so times decide only for a receipt that does not say what it follows."""
+        if self.follows is msgspec.UNSET:
+            return failure.time < self.time <= now() and self.time not in (failure.follows or ())
+        return failure.time in self.follows
 
     @property
     def path(self) -> Path:
@@ -64,6 +71,10 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
 
     def save(self, path: Path | None = None) -> None:
         write_atomically(path or self.path, msgspec.json.format(msgspec.json.encode(self)).decode() + "\n")
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.timezone.utc)
 
 
 def receipts_for(image_id: str) -> list[Receipt]:

@@ -1,15 +1,18 @@
 """What an image's receipts show for one target. Every command takes its evidence from here, and never rounds it up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from gpuimg.evidence.receipt import CheckResult, Evidence, Receipt
+from gpuimg.evidence.receipt import CheckResult, Evidence, Receipt, now
 from gpuimg.findings import Verdict
 from gpuimg.matrix.resolve import Target
 
 EVIDENCE_VERSION = 1
+
+Kind = TypeVar("Kind")
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,15 +26,14 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
 
 def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     """The last audit for each target counts, and the last smoke test on each capability and on the CPU."""
-    ordered = sorted(receipts, key=lambda receipt: receipt.time)
-    audits = {receipt.target: (receipt, check) for receipt in ordered for check in receipt.checks if _is_audit(check)}
-    tests = {_capability(receipt): receipt for receipt in ordered if _ran_smoke_test(receipt)}
+    audits = _latest(filter(_has_audit, receipts), lambda receipt: receipt.target, _passed_audit)
+    tests = _latest(filter(_ran_smoke_test, receipts), _capability, _passed)
     passes = {capability: receipt for capability, receipt in tests.items() if _passed(receipt)}
-    audited = [name for name, (_, check) in audits.items() if check.status == "passed"]
+    audited = [name for name, receipt in audits.items() if _passed_audit(receipt)]
     # An image that the audit rejects for one GPU may be sound for another.
     rejected = [name for name in audits if name not in audited and (name == target.name or not audited)]
-    failed = [f"the audit for {name}: {_faults(audits[name][0])}" for name in rejected]
-    verdict = _verdict(target, {name: audits[name][0] for name in audited})
+    failed = [f"the audit for {name}: {_faults(audits[name])}" for name in rejected]
+    verdict = _verdict(target, {name: audits[name] for name in audited})
     if target.name not in audits and (verdict == "broken" or (verdict == "jit" and not target.allow_jit)):
         failed.append(f"the audit, whose verdict for {target.family} is {verdict}")
     failed += [f"{_describe(receipt)}: {_faults(receipt)}" for receipt in tests.values() if not _passed(receipt)]
@@ -59,9 +61,22 @@ def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     )
 
 
+def lacked_gpu(receipt: Receipt) -> bool:
+    return any(check.finding == "gpu-required" for check in receipt.checks)
+
+
 def shows_something(receipt: Receipt) -> bool:
     """A receipt that only says that there was no GPU to test on is about the machine, not the image."""
-    return _ran_smoke_test(receipt) or any(map(_is_audit, receipt.checks))
+    return _ran_smoke_test(receipt) or _has_audit(receipt)
+
+
+def placed_after(receipt: Receipt, known: Sequence[Receipt], *, ran_here: bool) -> Receipt:
+    """Records what came before a new receipt, where that matters: failures, and runs whose clock was ahead."""
+    failures = [other.time for other in known if not _passed(other)]
+    if not ran_here:  # only its own clock tells when it ran
+        failures = [time for time in failures if time < receipt.time <= now()]
+    ahead = [other.time for other in known if _passed(other) and other.time > max(now(), receipt.time)]
+    return replace(receipt, follows=tuple(sorted({*(receipt.follows or ()), *failures, *ahead})))
 
 
 def with_evidence(receipt: Receipt, target: Target, earlier: Sequence[Receipt] = ()) -> Receipt:
@@ -72,6 +87,21 @@ def with_evidence(receipt: Receipt, target: Target, earlier: Sequence[Receipt] =
         note = f"The test passed, but no audit has found the image fit for {target.gpu.name}, so it adds no evidence."
         return replace(receipt, evidence=evidence, notes=(*receipt.notes, note))
     return replace(receipt, evidence=evidence)
+
+
+def _latest(
+    receipts: Iterable[Receipt], kind_of: Callable[[Receipt], Kind], passed: Callable[[Receipt], bool]
+) -> dict[Kind, Receipt]:
+    """Of each kind of run, the one that counts: a failure, unless a pass came after it, and else the last pass."""
+    runs: dict[Kind, list[Receipt]] = {}
+    for receipt in sorted(receipts, key=lambda receipt: receipt.time):
+        runs.setdefault(kind_of(receipt), []).append(receipt)
+    latest = {}
+    for kind, alike in runs.items():
+        passes = [run for run in alike if passed(run)]
+        failures = [run for run in alike if not passed(run) and not any(one.comes_after(run) for one in passes)]
+        latest[kind] = (failures or passes)[-1]
+    return latest
 
 
 def _verdict(target: Target, audits: Mapping[str, Receipt]) -> Verdict | None:
@@ -90,8 +120,16 @@ def _is_audit(check: CheckResult) -> bool:
     return check.name == "audit"
 
 
+def _has_audit(receipt: Receipt) -> bool:
+    return any(map(_is_audit, receipt.checks))
+
+
+def _passed_audit(receipt: Receipt) -> bool:
+    return all(check.status == "passed" for check in receipt.checks if _is_audit(check))
+
+
 def _ran_smoke_test(receipt: Receipt) -> bool:
-    return any(not _is_audit(check) and check.finding != "gpu-required" for check in receipt.checks)
+    return not lacked_gpu(receipt) and not all(map(_is_audit, receipt.checks))
 
 
 def _passed(receipt: Receipt) -> bool:

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from gpuimg.cache.folders import cache_root
 from gpuimg.evidence.receipt import Evidence, Receipt, readable_receipts
 from gpuimg.evidence.standing import standing
-from gpuimg.locking.lock import fingerprint
-from gpuimg.locking.store import stored_lock
+from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.gpus import Card, Gpu
 from gpuimg.matrix.resolve import Target
 from gpuimg.shipped import DATA
@@ -24,7 +23,7 @@ def swept_folder() -> Path:
 def sweep_file(folder: Path, target: Target, card: Card | None) -> Path:
     """One for each image and kind of card."""
     ran_on = Gpu.of_capability(card.capability).name if card else "cpu"
-    return folder / f"{target.stack.name}{'-devel' * target.devel}-{ran_on}.json"
+    return folder / f"{target.image_name}-{ran_on}.json"
 
 
 class Record:
@@ -46,7 +45,6 @@ class Record:
 
 
 def _is_current(receipt: Receipt, target: Target) -> bool:
-    """Shipped locks hold no base's digest, so the receipt supplies it."""
-    lock = stored_lock(target.stack, target.base_image)
-    digest = (receipt.base_image or "").partition("@")[2] or None
-    return lock is not None and receipt.lock == f"sha256:{fingerprint(replace(lock, base_digest=digest))}"
+    lock = stack_lock(target.stack, target.base_image)
+    # A receipt of the base as it was counts, whichever digest this machine has pinned since.
+    return lock is not None and receipt.lock == replace(lock, base_digest=None).pinned_as(receipt.base_image).digest

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
-from gpuimg.errors import InputError
 from gpuimg.image.glibc import write_glibc_layer
 from gpuimg.image.render import TOOLS, package_stages, render_dockerfile
+from gpuimg.image.rendered import copy_keeping_edits
 from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
@@ -19,9 +19,10 @@ from gpuimg.locking.lock import Lock
 
 def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, folder: Path) -> None:
     """A folder that plain `docker build` or `podman build` builds, downloading the packages itself."""
-    _refuse_foreign_files(folder)
     fetch(lock.layers.bootstrap, indexes)
-    _write(lock, dockerfile, folder)
+    with temporary_folder() as draft:
+        _write(lock, dockerfile, draft)
+        copy_keeping_edits(draft, folder)
 
 
 @contextmanager
@@ -39,15 +40,6 @@ def offline_context(lock: Lock, indexes: Indexes) -> Iterator[BuildContext]:
             folder.chmod(0o755)  # Podman writes a hash of what a step mounts, modes included, into the image
         _write(lock, render_dockerfile(lock), temporary / "context")
         yield BuildContext(temporary / "context", stages, network=lock.has_unlocked_steps)
-
-
-def _refuse_foreign_files(folder: Path) -> None:
-    dockerfile = folder / "Dockerfile"
-    if dockerfile.is_file() and b"# Rendered by gpuimg" in dockerfile.read_bytes():
-        return
-    for path in (dockerfile, folder / "glibc.tar", folder / "selftest.tar", folder / "tools"):
-        if path.exists():
-            raise InputError(f"{path} exists, and gpuimg did not write it. Give --out a new or empty folder.")
 
 
 def _write(lock: Lock, dockerfile: str, folder: Path) -> None:

@@ -33,8 +33,9 @@ _WORKING_SPACE = {"oci": 1, "sif": 3.5}
 def export_image(engine: Engine, image: Image, name: str, destination: Path, kind: str) -> None:
     """The destination appears whole or not at all."""
     apptainer = _find_apptainer() if kind == "sif" else None
+    destination = destination.resolve()  # a link stays, and leads to the new file
     # One name, so that a second run replaces what a killed one left.
-    draft = destination.absolute().with_name(f".{destination.name}.part")
+    draft = destination.with_name(f".{destination.name}.part")
     draft.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)  # it may be a link, which writing would follow
     try:
@@ -42,7 +43,8 @@ def export_image(engine: Engine, image: Image, name: str, destination: Path, kin
             _check_space(work, _WORKING_SPACE[kind] * image.size)
             say(f"Reading the image from {engine.name}")
             # A SIF is another thing than the image, so it can tell the self-test which image it came from.
-            _write_layout(engine, image, name, work / "layout", [f"{IMAGE_ID_VARIABLE}={image.id}"] * bool(apptainer))
+            variables = [f"{IMAGE_ID_VARIABLE}={image.id}"] if apptainer else []
+            _write_layout(engine, image, name, work / "layout", variables)
             say(f"Writing {destination}")
             if apptainer:
                 _build_sif(apptainer, work, draft)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 
 from gpuimg.clock import FILE_TIME
+from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 from gpuimg.locking.settings import without_logins
@@ -15,6 +17,11 @@ from gpuimg.shipped import DATA
 from gpuimg.templating import render_template
 
 TOOLS = tuple(DATA / "templates/tools" / name for name in ("bytecode.py", "layer.sh", "symbols.py", "unpack-cuda"))
+_SHAPERS = (
+    *sorted((DATA / "templates").glob("*.j2")),
+    *TOOLS,
+    *(Path(__file__).with_name(name) for name in ("context.py", "glibc.py", "render.py")),
+)
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,21 @@ def render_dockerfile(lock: Lock, urls: Mapping[Package, str] | None = None) -> 
     )
 
 
+def builder_digest(lock: Lock) -> str:
+    """A hash of what gpuimg itself puts into the lock's image. It tells a later gpuimg's build from a repeated one."""
+    return f"sha256:{fingerprint([selftest_archive(lock), *(path.read_text('utf-8') for path in _SHAPERS)])}"
+
+
 def _labels(lock: Lock) -> dict[str, str]:
     """The lock's patterns keep all of these plain text."""
-    stack, lock_hash = lock.stack, f"sha256:{fingerprint(lock)}"
-    standard = {"title": stack.name, "description": stack.summary, "version": stack.tensorflow, "revision": lock_hash}
+    stack = lock.stack
+    standard = {"title": stack.name, "description": stack.summary, "version": stack.tensorflow, "revision": lock.digest}
     if lock.base_image:
         standard |= {"base.name": lock.base_image.partition("@")[0], "base.digest": lock.base_digest or ""}
-    ours = {"gpuimg.base": lock.pinned_base or "", "gpuimg.lock": lock_hash, "gpuimg.stack": stack.name}
+    ours = {
+        "gpuimg.base": lock.pinned_base or "",
+        "gpuimg.builder": builder_digest(lock),
+        "gpuimg.lock": lock.digest,
+        "gpuimg.stack": stack.name,
+    }
     return ours | {f"org.opencontainers.image.{name}": value for name, value in standard.items()}

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from gpuimg import payload
 from gpuimg.clock import FILE_TIME
-from gpuimg.locking.lock import Lock, fingerprint
+from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.templating import render_template
 
@@ -49,4 +49,4 @@ def _description(lock: Lock) -> dict[str, object]:
         "nccl_sass": lock.stack.tensorflow_sass,
         "stall_seconds": _STALL_SECONDS,
     }
-    return {"stack": lock.stack.name, "lock": f"sha256:{fingerprint(lock)}", "plan": plan}
+    return {"stack": lock.stack.name, "lock": lock.digest, "plan": plan}

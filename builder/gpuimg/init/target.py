@@ -1,8 +1,10 @@
 """Chooses what will run the code on a GPU, which is often a later series than it was written for."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gpuimg.errors import NothingFitsError
+from gpuimg.init.detection import Detection
 from gpuimg.init.weigh import ApiUse
 from gpuimg.matrix.gpus import Host, families
 from gpuimg.matrix.load import Matrix
@@ -19,7 +21,17 @@ class Choice:
     notes: tuple[str, ...]
 
 
-def choose_target(matrix: Matrix, written_for: str, api_use: ApiUse, flags: Flags, host: Host) -> Choice:
+def choose_for_project(folder: Path, detection: Detection, matrix: Matrix, flags: Flags, host: Host) -> Choice:
+    if detection.tensorflow is None:
+        instead = f"; it uses {detection.other_framework}" if detection.other_framework else ""
+        raise NothingFitsError(
+            f"The project in {folder} does not use TensorFlow{instead}. If it does, name the series with --tensorflow."
+        )
+    flags = replace(flags, devel=flags.devel or bool(detection.native.nvcc))
+    return choose_for_series(matrix, detection.tensorflow, detection.api_use, flags, host)
+
+
+def choose_for_series(matrix: Matrix, written_for: str, api_use: ApiUse, flags: Flags, host: Host) -> Choice:
     candidates = _candidates(matrix, written_for, api_use)
     if not flags.gpu and not host.cards:
         return _for_any_gpu(matrix, candidates, flags)

@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 import msgspec
 import yaml
 from msgspec import Meta
+from msgspec.structs import replace
 
-from gpuimg.documents import read_document
+from gpuimg.documents import parse_document, read_document
 from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.values import ImageReference, Name, Record
+from gpuimg.matrix.values import ImageReference, Name, Record, image_without_registry
 
-LOCK_VERSION = 1
+LOCK_VERSION = 2
 
 # The last three are a project's own, and come with an `origin`: another index, a git repository, one file.
 Index = Literal["conda-forge/linux-64", "conda-forge/noarch", "pypi", "other", "git", "url"]
@@ -105,6 +106,11 @@ class Lock(Record, frozen=True, kw_only=True):
                 raise ValueError(f"the layer `{layer}` needs {name}")
 
     @property
+    def digest(self) -> str:
+        """The lock's hash, as labels and receipts state it. A new field needs a default, or it changes every hash."""
+        return f"sha256:{fingerprint(self)}"
+
+    @property
     def has_unlocked_steps(self) -> bool:
         """Such steps need the network, and may give another image each time."""
         return bool(self.project and (self.project.unlocked_apt or self.project.unlocked_hook))
@@ -115,6 +121,25 @@ class Lock(Record, frozen=True, kw_only=True):
             return f"{self.base_image.partition('@')[0]}@{self.base_digest}"
         return self.base_image
 
+    def has_base(self, image: str | None) -> bool:
+        """From any mirror."""
+        if image is None or self.base_image is None:
+            return False
+        return image_without_registry(image) == image_without_registry(self.base_image)
+
+    def on_base(self, image: str | None) -> "Lock":
+        return self if self.base_image == image else replace(self, base_image=image, base_digest=None)
+
+    def pinned_as(self, pinned_base: str | None) -> "Lock":
+        """With the base's digest from an image's label or a receipt, if it has none. Shipped locks have none."""
+        return replace(self, base_digest=self.base_digest or (pinned_base or "").partition("@")[2] or None)
+
+    def admits(self, built: "Lock") -> bool:
+        """Whether building this lock can have given the other: with its base pinned, or NVIDIA's replaced."""
+        is_on_own_base = self.base_image in (self.stack.image, self.stack.devel_image)
+        lock = self.on_base(built.base_image) if is_on_own_base else self
+        return lock.pinned_as(built.pinned_base).digest == built.digest
+
 
 class EngineLock(Record, frozen=True, kw_only=True):
     version: int
@@ -124,6 +149,15 @@ class EngineLock(Record, frozen=True, kw_only=True):
 def fingerprint(content: object) -> str:
     """A SHA-256 of what a value says, however its file is laid out."""
     return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
+
+
+def version_for(stack: Stack) -> int:
+    """The oldest that can state the stack. The version is part of a lock's hash, which must not change for nothing."""
+    return 2 if stack.label or (stack.recipe and stack.recipe.index) else 1
+
+
+def parse_lock(source: bytes, origin: str) -> Lock:
+    return parse_document(source, origin, Lock, version=LOCK_VERSION)
 
 
 def read_lock(path: Path) -> Lock:

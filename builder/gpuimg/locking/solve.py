@@ -3,15 +3,15 @@
 from gpuimg.console import say
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.indexes import Indexes
-from gpuimg.locking.lock import LOCK_VERSION, Layers, Lock
+from gpuimg.locking.lock import Layers, Lock, version_for
 from gpuimg.locking.wheels import WheelSolver
 from gpuimg.matrix.stack import Recipe, Stack
 
 
-def solve_lock(stack: Stack, indexes: Indexes) -> Lock:
+def solve_stack(stack: Stack, indexes: Indexes) -> Lock:
     say(f"Locking {stack.name}")
     layers = _solve_layers(stack.recipe, indexes) if stack.recipe else Layers()
-    return Lock(version=LOCK_VERSION, base_image=stack.image, stack=stack, layers=layers)
+    return Lock(version=version_for(stack), base_image=stack.image, stack=stack, layers=layers)
 
 
 def _solve_layers(recipe: Recipe, indexes: Indexes) -> Layers:

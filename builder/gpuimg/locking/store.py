@@ -1,52 +1,100 @@
-"""Which lock a target is built from: the copy kept in the cache, else the shipped one, else a new one."""
+"""Every lock that gpuimg stores: those that it ships, those kept in the cache, those of images, and a project's.
 
+A stored lock is handed out as its file has it, so that its hash depends on that file alone.
+"""
+
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
-from gpuimg.locking.lock import Lock, fingerprint, format_lock, read_lock
+from gpuimg.documents import read_document
+from gpuimg.errors import InputError
+from gpuimg.locking.lock import LOCK_VERSION, EngineLock, Lock, Packages, fingerprint, format_lock, read_lock
 from gpuimg.matrix.stack import Stack
 from gpuimg.shipped import DATA
 
-if TYPE_CHECKING:
-    from gpuimg.locking.indexes import Indexes
+PROJECT_LOCK = "gpuimg.lock"
+ENGINE_LOCK = DATA / "locks" / "embedded-engine.lock"
+
+
+def engine_packages() -> Packages:
+    return read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
 
 
 def shipped_path(stack: Stack) -> Path:
     return DATA / "locks" / f"{stack.name}.lock"
 
 
-def kept_path(stack: Stack, base_image: str | None) -> Path:
-    """One file for each recipe and base image, so that a changed row or another base never meets a stale lock."""
-    return cache_root() / "locks" / f"{stack.name}-{fingerprint([stack.recipe, base_image])[:12]}.lock"
+def stack_lock(stack: Stack, base_image: str | None) -> Lock | None:
+    """The one kept in the cache, else the shipped one, provided that it was solved from the stack's recipe."""
+    for path in (_kept_path(stack, base_image), _kept_path(stack, stack.image), shipped_path(stack)):
+        if path.exists() and (lock := read_lock(path)).stack.recipe == stack.recipe:
+            if lock.stack.with_facts_of(stack) != stack:  # the same packages now make another image
+                lock = replace(lock, stack=stack)
+            return lock.on_base(base_image)
+    return None
+
+
+def kept_project_lock(stack: Stack, base_image: str | None, inputs: str) -> Lock | None:
+    """A project's lock for another stack than that of its gpuimg.lock."""
+    path = _kept_path(stack, base_image, inputs)
+    return read_lock(path) if path.exists() else None
 
 
 def keep(lock: Lock) -> Path:
-    path = kept_path(lock.stack, lock.base_image)
+    path = _kept_path(lock.stack, lock.base_image, lock.project.inputs if lock.project else None)
     write_atomically(path, format_lock(lock))
     return path
 
 
-def on_base(lock: Lock, base_image: str | None) -> Lock:
-    return lock if lock.base_image == base_image else replace(lock, base_image=base_image, base_digest=None)
+def _kept_path(stack: Stack, base_image: str | None, inputs: str | None = None) -> Path:
+    """One file for each recipe and base image, so that a changed row or another base never meets a stale lock."""
+    key = [stack.recipe, base_image, inputs] if inputs else [stack.recipe, base_image]
+    return cache_root() / "locks" / f"{stack.name}-{fingerprint(key)[:12]}.lock"
 
 
-def stored_lock(stack: Stack, base_image: str | None) -> Lock | None:
-    for path in (kept_path(stack, base_image), kept_path(stack, stack.image), shipped_path(stack)):
-        if path.exists() and (lock := read_lock(path)).stack.recipe == stack.recipe:
-            return on_base(replace(lock, stack=stack), base_image)
+def committed_lock(folder: Path) -> Lock | None:
+    """The project's gpuimg.lock."""
+    path = folder / PROJECT_LOCK
+    if not path.exists():
+        return None
+    if not path.resolve().is_relative_to(folder):
+        raise InputError(f"{path} is a link out of the project. Run `gpuimg lock` to replace it.")
+    try:
+        return read_lock(path)
+    except InputError as error:
+        raise InputError(f"{error}\n`gpuimg lock` writes it anew.") from error
+
+
+def commit(folder: Path, lock: Lock) -> Path:
+    """A link is replaced and not followed, since it came with the repository."""
+    write_atomically(folder / PROJECT_LOCK, format_lock(lock))
+    return folder / PROJECT_LOCK
+
+
+def remember_built(lock: Lock) -> None:
+    """For an image that was built or pulled just now."""
+    write_atomically(built_path(lock.digest), format_lock(lock))
+
+
+def built_lock(digest: str | None) -> Lock | None:
+    """The lock whose hash an image's label states."""
+    if digest is None or not re.fullmatch("sha256:[0-9a-f]{64}", digest) or not built_path(digest).exists():
+        return None
+    lock = read_lock(built_path(digest))
+    return lock if lock.digest == digest else None
+
+
+def built_path(digest: str) -> Path:
+    return cache_root() / "locks" / "built" / f"{digest.removeprefix('sha256:')}.lock"
+
+
+def kept_since(built: Lock) -> Lock | None:
+    """The lock that `gpuimg lock` has kept for the stack since that image came. An image pulled later overrules it."""
+    path = _kept_path(built.stack, built.base_image)
+    if path.exists() and path.stat().st_mtime_ns > built_path(built.digest).stat().st_mtime_ns:
+        return read_lock(path)
     return None
-
-
-def find_lock(stack: Stack, base_image: str | None, indexes: "Indexes") -> Lock:
-    if lock := stored_lock(stack, base_image):
-        return lock
-
-    from gpuimg.locking.solve import solve_lock
-
-    lock = solve_lock(stack, indexes)
-    keep(lock)
-    return on_base(lock, base_image)

@@ -13,7 +13,7 @@ from gpuimg.matrix.request import Request, target_name
 from gpuimg.matrix.rules import known_faults, obstacles
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Tables
-from gpuimg.matrix.values import numbers
+from gpuimg.matrix.values import in_mirror, numbers
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Target:
     project_image: str | None = None  # the name of the project's images, where the target is a project's
     from_lock: bool = False  # a lock chose the stack
     tolerated: tuple[str, ...] = ()  # what the matrix has learned against that stack since
+
+    @property
+    def image_name(self) -> str:
+        """The same for all targets that share an image."""
+        return f"{self.stack.name}-devel" if self.devel else self.stack.name
 
     @property
     def tag(self) -> str:
@@ -130,6 +135,8 @@ def sibling_tags(matrix: Matrix, target: Target) -> list[str]:
     gpus += [Gpu.of_capability(capability) for family in gpus for capability in family.capabilities]
     base, devel = target.stack.base_name, target.devel
     request = Request(target.stack.series, target.gpu, base=base, devel=devel, allow_jit=True, already_built=True)
+    if target.from_lock:
+        matrix = matrix.with_stack(target.stack)
     siblings = (try_resolve(matrix, replace(request, gpu=gpu)) for gpu in gpus)
     tags = (replace(target, name=sibling.name).tag for sibling in siblings if sibling)
     return list(dict.fromkeys([target.tag, *tags]))
@@ -188,9 +195,7 @@ def _has_own_base(stack: Stack, request: Request) -> bool:
 
 def _base_image(stack: Stack, request: Request) -> str | None:
     image = stack.devel_image if request.devel else stack.image
-    if image and request.base_mirror:
-        image = f"{request.base_mirror}/{image.split('/', 1)[-1]}"
-    return request.base_image or image
+    return request.base_image or (image and in_mirror(image, request.base_mirror))
 
 
 def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = False) -> Iterator[str]:

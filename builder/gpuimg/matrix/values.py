@@ -32,6 +32,10 @@ def is_image_reference(text: str) -> bool:
     return re.match(_IMAGE_PATTERN, text) is not None
 
 
+def in_mirror(reference: str, mirror: str | None) -> str:
+    return f"{mirror}/{reference.split('/', 1)[-1]}" if mirror else reference
+
+
 def image_without_registry(reference: str) -> str:
     """The last two parts of its path, with the tag. A mirror changes only what comes before them."""
     return "/".join(reference.partition("@")[0].split("/")[-2:])

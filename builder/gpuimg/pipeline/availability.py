@@ -1,17 +1,22 @@
 """Whether the base images and the locked files can still be had, found out without downloading them."""
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import msgspec
 import requests
 
 from gpuimg.engine.logins import host_of
-from gpuimg.errors import GpuimgError
+from gpuimg.errors import GpuimgError, NothingFitsError
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.settings import without_logins
+from gpuimg.locking.store import engine_packages
 from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.values import in_mirror
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.lock import find_stack_lock
 from gpuimg.registry.repository import Repository
 
 
@@ -20,6 +25,27 @@ class Availability(msgspec.Struct, frozen=True):
     used_by: tuple[str, ...]
     status: Literal["present", "missing", "unreachable"]
     detail: str = ""
+
+
+def check_availability(selection: Selection, globs: Sequence[str], only: str | None) -> list[Availability]:
+    """With no globs, of every stack and of the embedded engine."""
+    stacks = [
+        stack for stack in selection.matrix.stacks if stack.is_on(selection.flags.base) and _matches(stack, globs)
+    ]
+    if not stacks:
+        raise NothingFitsError("No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one.")
+    results = [] if only == "files" else check_bases(stacks, selection.flags.base_mirror)
+    if only != "bases":
+        packages = {stack.name: find_stack_lock(selection, stack, stack.image).layers.packages for stack in stacks}
+        if not globs:
+            packages["the embedded engine"] = engine_packages()
+        results += check_files(packages, selection.indexes)
+    return results
+
+
+def _matches(stack: Stack, globs: Sequence[str]) -> bool:
+    names = stack.name, f"tf{stack.series}"
+    return not globs or any(fnmatchcase(name, glob.lower()) for name in names for glob in globs)
 
 
 def check_files(packages_by_user: Mapping[str, Packages], indexes: Indexes) -> list[Availability]:
@@ -35,7 +61,7 @@ def check_bases(stacks: Sequence[Stack], mirror: str | None) -> list[Availabilit
     users: dict[str, dict[str, None]] = {}
     for stack in stacks:
         for image in () if stack.image_deleted else filter(None, (stack.image, stack.devel_image)):
-            users.setdefault(f"{mirror}/{image.split('/', 1)[-1]}" if mirror else image, {})[stack.name] = None
+            users.setdefault(in_mirror(image, mirror), {})[stack.name] = None
     return in_parallel(lambda image: _check_base(image, tuple(users[image])), list(users))
 
 

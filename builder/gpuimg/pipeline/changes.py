@@ -2,38 +2,38 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
 from gpuimg.errors import InputError
 from gpuimg.locking.store import shipped_path
-from gpuimg.matrix.load import Matrix, load_matrix
-from gpuimg.pipeline.jobs import Job
+from gpuimg.matrix.load import load_matrix
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.jobs import Job, all_jobs
 from gpuimg.shipped import DATA
 
 # What turns a lock into an image.
 _RECIPE = (DATA / "templates", DATA.parent / "image", DATA.parent / "payload")
 
 
-def changed_jobs(
-    jobs: Sequence[Job], ref: str, matrix_files: Sequence[Path], jobs_of: Callable[[Matrix], Sequence[Job]]
-) -> list[Job]:
+def changed_jobs(selection: Selection, jobs: Sequence[Job], ref: str) -> list[Job]:
     """Compares the working tree with the commit. Only files of this checkout count, not an installed gpuimg's."""
     checkout = _Checkout(ref)
     if any(path.is_relative_to(folder.resolve()) for path in checkout.changed for folder in _RECIPE):
         return list(jobs)
+    earlier: list[Job] = []
     with temporary_folder() as folder:
         shipped, *added = (
             checkout.as_it_was(path, folder / f"{number}.yaml")
-            for number, path in enumerate([DATA / "matrix.yaml", *matrix_files])
+            for number, path in enumerate([DATA / "matrix.yaml", *selection.matrix_files])
         )
         try:
-            earlier = jobs_of(load_matrix(list(filter(None, added)), shipped=shipped)) if shipped else ()
+            if shipped:
+                earlier = all_jobs(load_matrix(list(filter(None, added)), shipped=shipped), selection.flags)
         except InputError:
             say(f"The matrix of {ref} cannot be read, so every image counts as changed")
-            earlier = ()
     known = {(target.name, target.stack) for job in earlier for target in job}
     return [
         job

@@ -1,15 +1,18 @@
 """CI jobs: one for each distinct image, with the runners that build and test it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-from msgspec.structs import replace
 
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import Lock
-from gpuimg.matrix.gpus import Gpu, parse_gpu
+from gpuimg.matrix.gpus import Gpu, Host, parse_gpu
+from gpuimg.matrix.grid import grid
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.tables import Tables
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.lock import find_lock
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.tags import target_tag
@@ -39,9 +42,9 @@ class Runners:
         return [labels for gpu, labels in self.gpus.items() if {*gpu.capabilities} <= {*target.gpu.capabilities}]
 
 
-def group_by_image(targets: Iterable[Target]) -> list[Job]:
+def all_jobs(matrix: Matrix, flags: Flags, globs: Sequence[str] = ()) -> list[Job]:
     images: dict[tuple[str, str | None], list[Target]] = {}
-    for target in targets:
+    for target in grid(matrix, flags, Host(), globs):  # the machine that plans is not the one that runs
         images.setdefault((target.stack.name, target.base_image), []).append(target)
     return list(map(tuple, images.values()))
 
@@ -50,7 +53,7 @@ def describe_job(job: Job, runners: Runners) -> dict[str, object]:
     """Lists of targets are words in one string, which a shell splits as they are."""
     tests = [(target.name, labels) for target in job for labels in runners.for_target(target)]
     return {
-        "name": job[0].stack.name + "-devel" * job[0].devel,
+        "name": job[0].image_name,
         "base": job[0].stack.base,
         "targets": " ".join(target.name for target in job),
         "runner": runners.cpu,
@@ -59,10 +62,14 @@ def describe_job(job: Job, runners: Runners) -> dict[str, object]:
     }
 
 
+def unpublished_jobs(selection: Selection, jobs: Sequence[Job], repository: Repository) -> list[Job]:
+    return [job for job in jobs if not is_published(job, find_lock(selection, job[0]), repository)]
+
+
 def is_published(job: Sequence[Target], lock: Lock, repository: Repository) -> bool:
     """Whether each target's tag holds an image of this lock. A lock that pins no base digest accepts any."""
     for target in job:
         image = Published.find(repository, target_tag(target))
-        if image is None or image.lock != replace(lock, base_digest=lock.base_digest or image.lock.base_digest):
+        if image is None or image.lock != lock.pinned_as(image.lock.pinned_base):
             return False
     return True

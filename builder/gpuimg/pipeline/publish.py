@@ -1,4 +1,4 @@
-"""Publishes the very image that was tested: the layers first, then the evidence, and only then the tags."""
+"""The last step: publishes the very image that was tested. Its layers go first, then evidence, then tags."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,33 +6,17 @@ from dataclasses import dataclass
 import msgspec
 
 from gpuimg.console import say
-from gpuimg.engine.protocol import Engine
 from gpuimg.errors import RefusedError, ServiceError
 from gpuimg.evidence.receipt import Receipt
 from gpuimg.evidence.standing import EVIDENCE_VERSION, Standing, shows_something, standing
-from gpuimg.locking.lock import Lock, format_lock
-from gpuimg.matrix.resolve import Target
+from gpuimg.locking.lock import format_lock
+from gpuimg.pipeline.release import Release
 from gpuimg.registry import artifacts
 from gpuimg.registry.artifacts import Artifact
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.sbom import format_sbom
-from gpuimg.registry.tags import immutable_tag, release_tags, staging_tag
-
-
-@dataclass(frozen=True)
-class Release:
-    """One image, and the targets that share it."""
-
-    ids: tuple[str, ...]
-    lock: Lock
-    targets: tuple[Target, ...]
-    receipts: tuple[Receipt, ...]
-    source: Engine | Published  # what has its layers
-
-    @property
-    def immutable_tag(self) -> str:
-        return immutable_tag(self.lock, self.targets[0])
+from gpuimg.registry.tags import descriptive_tag, immutable_tags, staging_tag, target_tag
 
 
 @dataclass(frozen=True)
@@ -51,52 +35,46 @@ class Publisher:
 
     def plan(self, releases: Sequence[Release]) -> list[Outcome]:
         """Refuses whatever can be refused without asking the registry."""
-        by_tag = {release.immutable_tag: release for release in releases}
+        by_tag = {_immutable_tags(release)[0]: release for release in releases}
+        outcomes = []
         for release in releases:
             self._check_licence(release)
-            if (other := by_tag[release.immutable_tag]) is not release:
+            tag = _immutable_tags(release)[0]
+            if (other := by_tag[tag]) is not release:
                 names = f"{release.targets[0].name} {other.targets[0].name}"
                 raise RefusedError(
-                    f"The targets {names} are two builds of one lock, and only one can have the tag "
-                    f"{release.immutable_tag}. Run `gpuimg build {names}`, so that they share an image."
+                    f"The targets {names} are two builds of one lock, and only one can have the tag {tag}. "
+                    f"Run `gpuimg build {names}`, so that they share an image."
                 )
-        outcomes = [
-            outcome
-            for release in releases
-            for outcome in self._outcomes(release, release.source if isinstance(release.source, Published) else None)
-        ]
-        for outcome in outcomes:
-            self._check_evidence(outcome.standing)
+            outcomes += self._outcomes(release, tag, release.source if isinstance(release.source, Published) else None)
         return outcomes
 
     def publish(self, releases: Sequence[Release]) -> list[Outcome]:
         """Every refusal comes before the first push."""
         self.plan(releases)
-        pairs = [(release, self._already_released(release)) for release in releases]
-        for release, released in pairs:
+        places = [self._place(release) for release in releases]
+        for release, (tag, released) in zip(releases, places, strict=True):
             if released:
-                self._checked_outcomes(release, released)
-        return [outcome for pair in pairs for outcome in self._publish(*pair)]
-
-    def _checked_outcomes(self, release: Release, image: Published) -> list[Outcome]:
-        """With the receipts that the registry already has."""
-        outcomes = self._outcomes(release, image, image.receipts())
-        for outcome in outcomes:
-            self._check_evidence(outcome.standing)
+                self._outcomes(release, tag, released, released.receipts())
+        outcomes = []
+        for release, (tag, released) in zip(releases, places, strict=True):
+            outcomes += self._publish(release, tag, released or self._push(release))
         return outcomes
 
-    def _publish(self, release: Release, released: Published | None) -> list[Outcome]:
-        image = released or self._push(release)
-        outcomes = self._checked_outcomes(release, image)
+    def _publish(self, release: Release, immutable_tag: str, image: Published) -> list[Outcome]:
+        outcomes = self._outcomes(release, immutable_tag, image, image.receipts())
         say(f"Attaching the evidence to {image.reference}")
         artifacts.attach(self.repository, image.stored.descriptor, self._artifacts(release, outcomes))
         if self.stage:
             return outcomes
         # Asked again, since a push takes minutes and another publisher may have come first.
-        if self._already_released(release, image.digest) is None:
-            self.repository.put_manifest(release.immutable_tag, image.stored)
+        found = Published.find(self.repository, immutable_tag)
+        if found is None:
+            self.repository.put_manifest(immutable_tag, image.stored)
+        elif found.digest != image.digest:
+            raise self._taken(release, immutable_tag, found)
         for tag in dict.fromkeys(tag for outcome in outcomes for tag in outcome.tags):
-            if tag != release.immutable_tag:
+            if tag != immutable_tag:
                 self.repository.put_manifest(tag, image.stored)
         return outcomes
 
@@ -117,28 +95,38 @@ class Publisher:
             )
         return image
 
-    def _already_released(self, release: Release, digest: str | None = None) -> Published | None:
-        """The image under its immutable tag. Other content there is a refusal."""
-        found = Published.find(self.repository, release.immutable_tag)
-        digest = release.source.digest if isinstance(release.source, Published) else digest
-        if found and not (found.digest == digest if digest else release.ids[0] in found.ids):
-            options = f"{release.targets[0].name} --registry {self.repository.name}"
-            raise RefusedError(
-                f"{self.repository.name}:{release.immutable_tag} already holds another build of this lock, and is "
-                f"never overwritten. To add targets or receipts to it, run `gpuimg pull {options} --digest "
-                f"{found.digest}`, test that image and publish again. To replace it, publish a new lock."
-            )
-        return found
+    def _place(self, release: Release) -> tuple[str, Published | None]:
+        """The image's immutable tag, and the image if it is there already."""
+        for tag in _immutable_tags(release):
+            found = Published.find(self.repository, tag)
+            if found is None or _is_same(release, found):
+                return tag, found
+            if found.labels.get("gpuimg.builder") == release.builder:
+                break
+        assert found is not None
+        raise self._taken(release, tag, found)
 
-    def _outcomes(self, release: Release, image: Published | None, more: Sequence[Receipt] = ()) -> list[Outcome]:
-        return [
-            Outcome(
-                standing(target, [*release.receipts, *more]),
-                () if self.stage else release_tags(release.lock, target),
-                image.digest if image else None,
-            )
-            for target in release.targets
-        ]
+    def _taken(self, release: Release, tag: str, found: Published) -> RefusedError:
+        target = release.targets[0]
+        pull = ["gpuimg", "pull"] if target.project_image else ["gpuimg", "pull", target.name]
+        pull += ["--registry", self.repository.name, "--digest", found.digest]
+        return RefusedError(
+            f"{self.repository.name}:{tag} already holds another build of this lock, and is never overwritten. "
+            f"To add targets or receipts to it, run `{' '.join(pull)}`, test that image and publish again. "
+            "Only a build of a changed lock, or by a later gpuimg, gets a tag of its own."
+        )
+
+    def _outcomes(
+        self, release: Release, immutable_tag: str, image: Published | None, attached: Sequence[Receipt] = ()
+    ) -> list[Outcome]:
+        """Refuses a target whose evidence does not allow it."""
+        outcomes = []
+        for target in release.targets:
+            found = standing(target, [*release.receipts, *attached])
+            self._check_evidence(found)
+            tags = () if self.stage else (target_tag(target), descriptive_tag(release.lock, target), immutable_tag)
+            outcomes.append(Outcome(found, tags, image.digest if image else None))
+        return outcomes
 
     def _artifacts(self, release: Release, outcomes: Sequence[Outcome]) -> list[Artifact]:
         files = [
@@ -173,6 +161,16 @@ class Publisher:
                 f"{'; '.join(found.not_run)}.\nRun `gpuimg test {found.target}` on such a card, or --stage the "
                 "image to test it elsewhere, or publish it as it is with --allow-untested."
             )
+
+
+def _immutable_tags(release: Release) -> list[str]:
+    return immutable_tags(release.lock, release.targets[0], release.builder)
+
+
+def _is_same(release: Release, found: Published) -> bool:
+    if isinstance(release.source, Published):
+        return found.digest == release.source.digest
+    return release.ids[0] in found.ids
 
 
 def _json(value: object) -> bytes:

@@ -4,19 +4,34 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import InputError, NothingFitsError, ServiceError
 from gpuimg.evidence.receipt import Receipt
-from gpuimg.image.built import remember_lock
+from gpuimg.locking.store import PROJECT_LOCK, remember_built
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.resolve import Target, sibling_tags, try_resolve
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.lock import stored_lock
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
-from gpuimg.registry.tags import release_tags, target_tag
+from gpuimg.registry.tags import descriptive_tag, immutable_tags, target_tag
 
 
-def by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> Published:
+def find_published(
+    selection: Selection, repository: Repository, targets: Sequence[Target], digest: str | None
+) -> Published:
+    """Says so if it is of another lock than the project's, or than the one that --lock names."""
+    target = targets[0]
+    image = _by_digest(repository, digest, targets) if digest else _by_target(repository, selection.matrix, target)
+    wanted = stored_lock(selection, target) if selection.lock_file or target.project_image else None
+    if wanted and not wanted.admits(image.lock):
+        say(f"Warning: {image.reference} was built from another lock than {selection.lock_file or PROJECT_LOCK}.")
+    return image
+
+
+def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> Published:
     image = Published.find(repository, digest)
     if image is None:
         raise InputError(f"{repository.name} has no image {digest}. Give the digest that `gpuimg publish` printed.")
@@ -30,7 +45,7 @@ def by_digest(repository: Repository, digest: str, targets: Sequence[Target]) ->
     return image
 
 
-def by_target(repository: Repository, matrix: Matrix, target: Target) -> Published:
+def _by_target(repository: Repository, matrix: Matrix, target: Target) -> Published:
     """The target's own tag, else that of a target for another GPU that shares its image."""
     tags = set(repository.tags())
     for tag in _tags_of(matrix, target):
@@ -48,7 +63,10 @@ def by_target(repository: Repository, matrix: Matrix, target: Target) -> Publish
 def tags_of_image(matrix: Matrix, image: Published, target: Target) -> list[str]:
     """Those of the tags of the target and its siblings that point to the image now."""
     existing = set(image.repository.tags())
-    tags = dict.fromkeys([*release_tags(image.lock, target), *_tags_of(matrix, target)])
+    immutable = immutable_tags(image.lock, target, image.labels.get("gpuimg.builder"))
+    tags = dict.fromkeys(
+        [target_tag(target), descriptive_tag(image.lock, target), *immutable, *_tags_of(matrix, target)]
+    )
     return [tag for tag in tags if tag in existing and image.repository.manifest(tag) == image.stored]
 
 
@@ -57,7 +75,7 @@ def bring(engine: Engine, published: Published, target: Target, receipts: Sequen
     image = engine.inspect(published.reference) or engine.pull(published.reference)
     if image.id not in published.ids:
         raise ServiceError(f"{engine.name} pulled {image.id}, which is not {published.reference}. Check its mirrors.")
-    remember_lock(published.lock)
+    remember_built(published.lock)
     for receipt in (replace(receipt, image_id=image.id) for receipt in receipts):
         if not receipt.path.exists():
             receipt.save()
@@ -72,7 +90,6 @@ def _tags_of(matrix: Matrix, target: Target) -> list[str]:
 def _serves(image: Published, target: Target) -> bool:
     lock, stack = image.lock, target.stack
     other_flavour = stack.image if target.devel else stack.devel_image
-    # A mirror changes only the host.
-    if stack.base == "cuda" and other_flavour and str(lock.base_image).endswith(other_flavour.partition("/")[2]):
+    if stack.base == "cuda" and lock.has_base(other_flavour):
         return False
     return lock.stack.name == stack.name and bool(lock.project) == bool(target.project_image)

@@ -1,47 +1,69 @@
-"""Gathers what is to be published: images of an engine, or one that is staged in the registry."""
+"""The fourth step: gathers what is to be published, from an engine or from where it is staged, with its receipts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from gpuimg.checks.imported import Subject, read_imported
 from gpuimg.engine.protocol import Engine, Image
-from gpuimg.errors import InputError
+from gpuimg.engine.select import open_engine
 from gpuimg.evidence.receipt import Receipt, receipts_for
-from gpuimg.image.built import lock_of
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.resolve import Target
-from gpuimg.pipeline.publish import Release
-from gpuimg.pipeline.pull import by_digest
+from gpuimg.pipeline.built import find_image, required_lock
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.pull import find_published
+from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
 
 
-def required_lock(image: Image, target: Target) -> Lock:
-    lock = lock_of(image)
-    if lock is None:
-        command = "gpuimg build" if target.project_image else f"gpuimg build {target.name}"
-        raise InputError(
-            f"The cache does not have the lock that {target.tag} was built from. Set GPUIMG_CACHE to the cache "
-            f"that built or pulled it, or run `{command}`."
-        )
-    return lock
+@dataclass(frozen=True)
+class Release:
+    """One image, and the targets that share it."""
+
+    ids: tuple[str, ...]
+    lock: Lock
+    builder: str | None  # the label that tells which gpuimg built it; the first release wrote none
+    targets: tuple[Target, ...]
+    receipts: tuple[Receipt, ...]
+    source: Engine | Published  # what has its layers
 
 
-def local_releases(engine: Engine, images: Sequence[tuple[Target, Image]]) -> list[Release]:
-    sharing: Mapping[str, list[Target]] = {image.id: [] for _, image in images}
-    for target, image in images:
-        sharing[image.id].append(target)
-    locks = {image.id: required_lock(image, target) for target, image in images}
+def local_releases(selection: Selection, targets: Sequence[Target]) -> list[Release]:
+    engine = open_engine(selection.engine_choice)
+    images = [find_image(selection, target, engine, strict=True)[1] for target in targets]
+    releases = []
+    for image in {image.id: image for image in images}.values():
+        sharing = tuple(target for target, other in zip(targets, images, strict=True) if other.id == image.id)
+        lock, builder = required_lock(selection, sharing[0], image), image.labels.get("gpuimg.builder")
+        releases.append(Release((image.id,), lock, builder, sharing, tuple(receipts_for(image.id)), engine))
+    return releases
+
+
+def staged_release(selection: Selection, repository: Repository, digest: str, targets: Sequence[Target]) -> Release:
+    image = find_published(selection, repository, targets, digest)
+    receipts = (*image.receipts(), *(receipt for image_id in image.ids for receipt in receipts_for(image_id)))
+    return Release(image.ids, image.lock, image.labels.get("gpuimg.builder"), tuple(targets), receipts, image)
+
+
+def import_receipts(selection: Selection, target: Target, image: Image, paths: Sequence[Path]) -> list[Receipt]:
+    subject = Subject((image.id,), required_lock(selection, target, image), target, tuple(receipts_for(image.id)))
+    imported = read_imported(paths, [subject], selection.matrix)
+    for receipt in imported:
+        receipt.save()
+    return imported
+
+
+def with_imported(
+    selection: Selection, releases: Sequence[Release], paths: Sequence[Path], *, keep: bool
+) -> list[Release]:
+    """Adds the receipts in these files and folders."""
+    subjects = [Subject(release.ids, release.lock, release.targets[0], release.receipts) for release in releases]
+    imported = read_imported(paths, subjects, selection.matrix)
+    if keep:
+        for receipt in imported:
+            receipt.save()
     return [
-        Release((image_id,), locks[image_id], tuple(targets), tuple(receipts_for(image_id)), engine)
-        for image_id, targets in sharing.items()
+        replace(release, receipts=(*release.receipts, *(one for one in imported if one.image_id in release.ids)))
+        for release in releases
     ]
-
-
-def staged_release(repository: Repository, digest: str, targets: Sequence[Target]) -> Release:
-    image = by_digest(repository, digest, targets)
-    kept_here = [receipt for image_id in image.ids for receipt in receipts_for(image_id)]
-    return Release(image.ids, image.lock, tuple(targets), (*image.receipts(), *kept_here), image)
-
-
-def with_receipts(release: Release, receipts: Sequence[Receipt]) -> Release:
-    own = (receipt for receipt in receipts if receipt.image_id in release.ids)
-    return replace(release, receipts=(*release.receipts, *own))

@@ -1,65 +1,58 @@
-"""Builds one stack after another on a disk that holds only two."""
+"""Builds and tests one stack after another, and keeps only the receipts."""
 
-import shutil
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
 
-from gpuimg.cache.folders import sole_use_if_free
-from gpuimg.console import say
-from gpuimg.engine.cleanup import prune_build_cache, remove_image
-from gpuimg.engine.protocol import Engine, Image
-from gpuimg.errors import ServiceError
-from gpuimg.locking.fetch import cached_path
-from gpuimg.locking.lock import Lock, Package
+from gpuimg.checks.smoke import SmokeTest
+from gpuimg.engine.protocol import Image
+from gpuimg.errors import InputError, NothingFitsError
+from gpuimg.evidence.receipt import Receipt
+from gpuimg.evidence.swept import Record, sweep_file
+from gpuimg.host import detect_host
+from gpuimg.image.build import Builder
+from gpuimg.matrix.grid import grid
 from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.values import numbers
+from gpuimg.pipeline.build import build_and_test
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.lock import find_lock
+from gpuimg.pipeline.sweep_leftovers import Leftovers
 
 
-class Leftovers:
-    """What the sweep brought onto the machine. Whatever was there before it stays."""
+def targets_to_sweep(selection: Selection, globs: Sequence[str], *, require_gpu: bool) -> list[Target]:
+    """One for each stack: that of the newest GPU that it fits."""
+    flags, host = selection.flags, detect_host()
+    if not require_gpu:
+        flags = dataclasses.replace(flags, base=flags.base or "scratch")
+    elif not host.cards:
+        raise InputError(f"--require-gpu needs a GPU, and {host.problem}. Drop it to test on the CPU.")
+    elif flags.gpu is None:
+        flags = dataclasses.replace(flags, gpu=max((card.capability for card in host.cards), key=numbers))
+    targets = {target.stack.name: target for target in grid(selection.matrix, flags, host, globs)}
+    if not targets:
+        raise NothingFitsError("No target matches. `gpuimg list` with the same options shows them all.")
+    return list(targets.values())
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._packages: set[Package] = set()
-        self._images: list[str] = []
-        self._older_images: list[str] = []
-        self._replaced: Image | None = None
 
-    def before_build(self, target: Target, lock: Lock) -> None:
-        self._remove_packages(self._packages - set(lock.layers.packages))
-        self._packages |= {package for package in lock.layers.packages if not cached_path(package).exists()}
-        self._replaced = self._engine.inspect(target.tag)
-        self._older_images += self._images
-        self._images = [lock.pinned_base] if lock.pinned_base and not self._engine.inspect(lock.pinned_base) else []
+def passed_already(targets: Sequence[Target], folder: Path, smoke_test: SmokeTest) -> list[str]:
+    record = Record([folder])
+    return [
+        target.name
+        for target in targets
+        if any(smoke_test.passed_on_same_kind(receipt, target) for receipt in record.receipts(target))
+    ]
 
-    def after_build(self, target: Target, image: Image, *, tagged: bool) -> None:
-        """The last stack's image goes only now, so that this one could share its CUDA layer."""
-        if self._replaced is None:
-            self._images.insert(0, target.tag if tagged else image.id)
-        elif not tagged and image.id != self._replaced.id:
-            self._images.insert(0, image.id)
-        self._remove_older_images()
 
-    def __enter__(self) -> "Leftovers":
-        return self
+class Sweep:
+    def __init__(self, selection: Selection, builder: Builder, smoke_test: SmokeTest, folder: Path) -> None:
+        self._selection, self._builder, self._smoke_test, self._folder = selection, builder, smoke_test, folder
+        self.leftovers = Leftovers(builder.engine)
 
-    def __exit__(self, interruption: object, *_: object) -> None:
-        """A sweep that was cut short keeps its last downloads, for the run that resumes it."""
-        self._older_images += self._images
-        self._remove_older_images()
-        if not interruption:
-            self._remove_packages(set(self._packages))
-
-    def _remove_older_images(self) -> None:
-        for reference in self._older_images:
-            remove_image(self._engine, reference)
-        self._older_images = []
-        try:
-            prune_build_cache(self._engine)
-        except ServiceError as error:  # the results must not be lost over it
-            say(f"{error}\nRun `gpuimg cache prune` later to free that space.")
-
-    def _remove_packages(self, packages: Iterable[Package]) -> None:
-        with sole_use_if_free() as is_alone:
-            for package in packages if is_alone else ():
-                if cached_path(package).exists():  # an unfinished download is kept, to be resumed
-                    shutil.rmtree(cached_path(package).parent)
-                self._packages.remove(package)
+    def test(self, target: Target) -> tuple[Image, Receipt]:
+        lock = find_lock(self._selection, target)
+        self.leftovers.before_build(target, lock)
+        image, receipt = build_and_test(self._selection, target, lock, self._builder, self._smoke_test)
+        receipt.for_sharing().save(sweep_file(self._folder, target, receipt.gpu))
+        self.leftovers.after_build(target, image, tagged=receipt.passed)
+        return image, receipt

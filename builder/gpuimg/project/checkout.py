@@ -15,7 +15,6 @@ from gpuimg.matrix.values import Name, Record
 
 PROJECT_FILE = "gpuimg.yaml"
 PROJECT_VERSION = 1
-PROJECT_LOCK = "gpuimg.lock"
 
 _Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]+\Z", max_length=2000)]
 _Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*(=[^\x00]*)?\Z")]
@@ -51,10 +50,6 @@ class Checkout:
 
     folder: Path
     settings: Project
-
-    @property
-    def lock_path(self) -> Path:
-        return self.folder / PROJECT_LOCK
 
     @property
     def image_name(self) -> str:

@@ -12,7 +12,7 @@ from gpuimg.locking.lock import fingerprint
 from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import Record
 from gpuimg.project.checkout import Checkout
-from gpuimg.project.inputs import read_inputs
+from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.addresses import address_of, is_git
 from gpuimg.project.locking.facts import TENSORFLOW, family_of
 from gpuimg.project.mounts import parse_mount
@@ -25,9 +25,9 @@ class _Trusted(Record, frozen=True, kw_only=True):
     settings: tuple[str, ...]  # fingerprints, since an index's address may hold a login
 
 
-def ensure_trusted(checkout: Checkout, *, granted: bool) -> None:
+def ensure_trusted(checkout: Checkout, inputs: Inputs, *, granted: bool) -> None:
     """Refuses settings that the user has not agreed to for this folder; with `granted`, remembers them."""
-    asked = {fingerprint(reach): printable(without_logins(reach)) for reach in _reaches(checkout)}
+    asked = {fingerprint(reach): printable(without_logins(reach)) for reach in _reaches(checkout, inputs)}
     path = cache_root() / "trust" / f"{fingerprint(str(checkout.folder))}.yaml"
     known = read_document(path, _Trusted, version=_TRUST_VERSION).settings if path.exists() else ()
     new = "".join(f"\n  - {reach}" for key, reach in asked.items() if key not in known)
@@ -42,8 +42,8 @@ def ensure_trusted(checkout: Checkout, *, granted: bool) -> None:
         write_atomically(path, f"version: {_TRUST_VERSION}\nsettings: {list(asked)}\n")
 
 
-def _reaches(checkout: Checkout) -> Iterator[str]:
-    settings, inputs = checkout.settings, read_inputs(checkout)
+def _reaches(checkout: Checkout, inputs: Inputs) -> Iterator[str]:
+    settings = checkout.settings
     for index in inputs.indexes:
         yield f"take packages from {index}"
     for entry in inputs.entries:

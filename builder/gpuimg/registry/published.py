@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.evidence.receipt import Receipt, convert_fields, parse_fields
 from gpuimg.findings import printable
 from gpuimg.image import oci
-from gpuimg.locking.lock import Lock, fingerprint, read_lock
+from gpuimg.locking.lock import Lock, parse_lock
 from gpuimg.registry import artifacts
 from gpuimg.registry.repository import Repository, Stored
 
@@ -56,19 +55,20 @@ class Published:
         return sum(layer.size for layer in self._manifest.layers)
 
     @functools.cached_property
+    def labels(self) -> dict[str, str]:
+        configuration = self.repository.decode(self.repository.blob(self._manifest.config), _Configuration)
+        return configuration.config.labels or {}
+
+    @functools.cached_property
     def lock(self) -> Lock:
         """The attached lock whose hash the image itself states."""
-        configuration = self.repository.decode(self.repository.blob(self._manifest.config), _Configuration)
-        stated = (configuration.config.labels or {}).get("gpuimg.lock")
         for content in artifacts.attached(self.repository, self.digest, artifacts.LOCK):
-            with temporary_folder() as folder:
-                (folder / "published.lock").write_bytes(content)
-                try:
-                    lock = read_lock(folder / "published.lock")
-                except InputError as error:
-                    say(printable(f"Ignoring a lock attached to {self.reference}. {error}"))
-                    continue
-            if f"sha256:{fingerprint(lock)}" == stated:
+            try:
+                lock = parse_lock(content, f"A lock attached to {self.reference}")
+            except InputError as error:
+                say(printable(f"Ignoring a lock. {error}"))
+                continue
+            if lock.digest == self.labels.get("gpuimg.lock"):
                 return lock
         raise ServiceError(
             f"{self.reference} does not have its lock attached, so `gpuimg publish` did not put it there or did not "

@@ -1,6 +1,6 @@
 """The tags of a published image."""
 
-from gpuimg.locking.lock import Lock, fingerprint
+from gpuimg.locking.lock import Lock
 from gpuimg.matrix.resolve import Target
 
 # A project's image must never pass for its stack's.
@@ -10,24 +10,28 @@ _HASH_DIGITS = 12
 
 def target_tag(target: Target, name: str | None = None) -> str:
     """With `name`, the tag of that sibling of the target."""
-    return f"{PROJECT_PREFIX * bool(target.project_image)}{name or target.name}"
+    prefix = PROJECT_PREFIX if target.project_image else ""
+    return f"{prefix}{name or target.name}"
 
 
 def descriptive_tag(lock: Lock, target: Target) -> str:
     stack = lock.stack
     versions = f"tf{stack.tensorflow}-py{stack.python}-cuda{stack.cuda}-cudnn{stack.cudnn}"
     # Every NGC image has nvcc, so there -devel names no other image.
-    return target_tag(target, f"{versions}-{stack.base_name}{'-devel' * (target.devel and stack.base == 'cuda')}")
+    flavour = "-devel" if target.devel and stack.base == "cuda" else ""
+    return target_tag(target, f"{versions}-{stack.base_name}{flavour}")
 
 
-def immutable_tag(lock: Lock, target: Target) -> str:
-    return f"{descriptive_tag(lock, target)}-{fingerprint(lock)[:_HASH_DIGITS]}"
-
-
-def release_tags(lock: Lock, target: Target) -> tuple[str, ...]:
-    return target_tag(target), descriptive_tag(lock, target), immutable_tag(lock, target)
+def immutable_tags(lock: Lock, target: Target, builder: str | None) -> list[str]:
+    """An image takes the first, unless another version of gpuimg has published the same lock there."""
+    of_lock = f"{descriptive_tag(lock, target)}-{_short(lock.digest)}"
+    return [of_lock, f"{of_lock}-{_short(builder)}"] if builder else [of_lock]
 
 
 def staging_tag(image_id: str) -> str:
     """Engines push only to a tag, and registries delete what has none."""
-    return f"staged-{image_id.removeprefix('sha256:')[:_HASH_DIGITS]}"
+    return f"staged-{_short(image_id)}"
+
+
+def _short(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:_HASH_DIGITS]

@@ -51,13 +51,17 @@ def audit_for_target(matrix: Matrix, engine: Engine, image: Image, target: Targe
 
 def findings_for_target(audit: Audit, target: Target) -> tuple[Finding, ...]:
     """The wrong series and unasked-for PTX are errors here. A row of the matrix that differs otherwise is not."""
-    findings = [
-        replace(finding, severity="error", fix=f"Accept the wait with --allow-jit. {finding.fix}")
-        if finding.id == NEEDS_JIT and not target.allow_jit and audit.verdict != "broken"
-        else finding
-        for finding in audit.findings
-    ]
+    findings = [_weighed(finding, audit, target) for finding in audit.findings]
     return (*(_differences(audit.survey, target.stack) if audit.survey else ()), *findings)
+
+
+def _weighed(finding: Finding, audit: Audit, target: Target) -> Finding:
+    if finding.id == NEEDS_JIT and not target.allow_jit and audit.verdict != "broken":
+        return replace(finding, severity="error", fix=f"Accept the wait with --allow-jit. {finding.fix}")
+    # A lock builds whatever has been learned since. The verdict stays `broken`, so the image gains no evidence.
+    if any(reason in finding.message for reason in target.tolerated):
+        return replace(finding, severity="warning")
+    return finding
 
 
 def _differences(survey: Survey, stack: Stack) -> Iterator[Finding]:

@@ -1,23 +1,19 @@
-import dataclasses
 from typing import TYPE_CHECKING
 
 import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, stall_limit_option
 from gpuimg.cli.output import print_json, print_table
-from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.findings import printable
 from gpuimg.host import detect_host
 from gpuimg.matrix.gpus import Gpu, parse_gpu
-from gpuimg.matrix.request import choose_driver, is_target, names_gpu
-from gpuimg.matrix.values import is_image_reference
+from gpuimg.matrix.request import choose_driver
 from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
     from gpuimg.checks.audit.judge import Audit
     from gpuimg.checks.audit.survey import Binary, Survey
-    from gpuimg.engine.protocol import Engine, Image
 
 
 @click.command("audit")
@@ -37,7 +33,6 @@ def command(
     subject: str | None,
     python: str | None,
     selection: Selection,
-    engine_choice: str,
     stall_limit: float | None,
     as_json: bool,
 ) -> None:
@@ -49,13 +44,14 @@ def command(
     from gpuimg.checks.audit.gather import STALL_SECONDS, survey_image, survey_interpreter
     from gpuimg.checks.audit.judge import judge
     from gpuimg.engine.select import open_engine
+    from gpuimg.pipeline.built import image_to_audit
 
     tables, flags = selection.matrix.tables, selection.flags
     gpu = parse_gpu(tables, flags.gpu) if flags.gpu else None
     driver = choose_driver(flags.driver, gpu, detect_host())
     if not python and (subject or selection.project):
-        engine = open_engine(engine_choice)
-        image, named = _find_image(subject, selection, engine)
+        engine = open_engine(selection.engine_choice)
+        image, named = image_to_audit(selection, subject, engine)
         if gpu is None and named:
             gpu, driver = named, choose_driver(flags.driver, named, detect_host())
         outcome = survey_image(engine, image, tables, stall_limit or STALL_SECONDS)
@@ -70,22 +66,6 @@ def command(
         _print_text(audit, gpu, driver)
     if "native" not in ([audit.verdict] if gpu else audit.verdicts.values()):
         raise SystemExit(CHECK_FAILED)
-
-
-def _find_image(subject: str | None, selection: Selection, engine: "Engine") -> tuple["Image", Gpu | None]:
-    """The image, and the GPU that a target names. Here --gpu and --driver say what to judge for, not which image."""
-    if subject is None or is_target(subject):
-        has_gpu = names_gpu(subject or selection.required_project.settings.target)
-        flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else selection.flags.gpu, driver=None)
-        selection = dataclasses.replace(selection, flags=flags)
-        target = selection.announced_target(subject, built=True)
-        return selection.built_image(target, engine)[1], target.gpu
-    if not is_image_reference(subject):
-        raise InputError(f"{subject!r} is neither a target nor an image reference. For an interpreter, use --python.")
-    if (image := engine.inspect(subject)) is None:
-        say(f"Pulling {subject}")
-        image = engine.pull(subject)
-    return image, None
 
 
 def _binaries(survey: "Survey | None") -> list[tuple[str, "Binary | None"]]:
@@ -134,9 +114,12 @@ def _print_architectures(binaries: dict[str, "Binary"]) -> None:
     from gpuimg.checks.audit.survey import by_capability
 
     if columns := by_capability({target for code in binaries.values() for target in (*code.sass, *code.ptx)}):
-        rows = [
-            [printable(name), *("M" * (column in code.sass) + "P" * (column in code.ptx) or "." for column in columns)]
-            for name, code in binaries.items()
-        ]
+        rows = [[printable(name), *(_marks(code, column) for column in columns)] for name, code in binaries.items()]
         print_table([["M: machine code, P: PTX", *columns], *rows])
         click.echo()
+
+
+def _marks(code: "Binary", capability: str) -> str:
+    machine_code = "M" if capability in code.sass else ""
+    ptx = "P" if capability in code.ptx else ""
+    return machine_code + ptx or "."

@@ -4,13 +4,14 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, smoke_test_options
 from gpuimg.host import detect_host
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, announced_target
 
 
 @click.command("build")
 @click.argument("names", nargs=-1, metavar="[TARGET]...")
 @selection_options
 @lock_option
+@click.option("--locked", is_flag=True, help="Exit 2 rather than make or change a lock. For CI.")
 @engine_option
 @click.option("--no-cache", is_flag=True, help="Build every layer anew, and test again. Downloads are still reused.")
 @smoke_test_options
@@ -18,7 +19,6 @@ from gpuimg.pipeline.choose import Selection
 def command(
     names: tuple[str, ...],
     selection: Selection,
-    engine_choice: str,
     no_cache: bool,
     require_gpu: bool,
     stall_limit: float | None,
@@ -31,27 +31,23 @@ def command(
     """
     from gpuimg.checks.smoke import SmokeTest
     from gpuimg.cli.batch import Batch
-    from gpuimg.engine.select import open_engine, require_ability_to_build
-    from gpuimg.image.build import Builder
-    from gpuimg.locking.indexes import Indexes
-    from gpuimg.locking.settings import read_settings
-    from gpuimg.project.trial import with_import_trial
+    from gpuimg.image.build import open_builder
+    from gpuimg.pipeline.build import build_and_test
+    from gpuimg.pipeline.lock import find_lock
 
     batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
     smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)
     targets = {}
     for name in names or (None,):
         with batch.attempt(name or ""):
-            target = selection.announced_target(name)
+            target = announced_target(selection, name)
             smoke_test.refuse_if_gpu_lacking(target)
+            if selection.locked:
+                find_lock(selection, target)  # its refusal needs no engine
             targets[target.name] = target
-    builder = Builder(open_engine(engine_choice), Indexes(read_settings()), selection.matrix, no_cache)
-    require_ability_to_build(builder.engine)  # before any base is pulled
+    builder = open_builder(selection.engine_choice, selection.indexes, no_cache=no_cache)
     for target in targets.values():
         with batch.attempt(target.name):
-            lock = selection.completed_lock(target, builder)
-            image, receipt = builder.build_tested(target, lock, smoke_test)
-            if target.project_image and selection.project:
-                receipt = with_import_trial(receipt, builder.engine, image, lock, selection.project.folder)
-            batch.record(target, target.tag if receipt.passed else None, image, receipt)
+            image, receipt = build_and_test(selection, target, find_lock(selection, target), builder, smoke_test)
+            batch.record(target, image, receipt)
     batch.finish()

@@ -1,6 +1,5 @@
 import json
 import re
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import click
@@ -9,8 +8,6 @@ from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import registry_options
 from gpuimg.errors import CHECK_FAILED, InputError, NothingFitsError, ServiceError
-from gpuimg.matrix.gpus import Host
-from gpuimg.matrix.load import Matrix
 from gpuimg.pipeline.choose import Selection
 
 _MOST_JOBS_ON_GITHUB = 256
@@ -49,28 +46,20 @@ def matrix_command(
     as_json: bool,
 ) -> None:
     """Print a GitHub matrix with one job for each distinct image. GLOBs are those of `gpuimg list`."""
-    from gpuimg.locking.indexes import Indexes
-    from gpuimg.locking.settings import read_settings
-    from gpuimg.matrix.grid import grid
     from gpuimg.pipeline.changes import changed_jobs
-    from gpuimg.pipeline.jobs import Job, Runners, describe_job, group_by_image, is_published
+    from gpuimg.pipeline.jobs import Runners, all_jobs, describe_job, unpublished_jobs
     from gpuimg.registry.config import choose_registry, read_config
     from gpuimg.registry.repository import Repository
 
-    def jobs_of(matrix: Matrix) -> list[Job]:
-        # With no host: the machine that plans is not the one that runs.
-        return group_by_image(grid(matrix, selection.flags, Host(), globs))
-
     runners = Runners.of(read_config(config_file).runners, selection.matrix.tables)
-    if not (jobs := jobs_of(selection.matrix)):
+    if not (jobs := all_jobs(selection.matrix, selection.flags, globs)):
         raise NothingFitsError("No target matches. `gpuimg list` shows them all; choose another base with --base.")
     # Before the filters, or a shard that starts late would see fewer jobs and take the wrong ones.
     jobs = jobs[shard]
     if changed_since is not None:
-        jobs = changed_jobs(jobs, changed_since, selection.matrix_files, jobs_of)
+        jobs = changed_jobs(selection, jobs, changed_since)
     if unpublished:
-        repository, indexes = Repository(choose_registry(registry, config_file)), Indexes(read_settings())
-        jobs = [job for job in jobs if not is_published(job, selection.lock(job[0], indexes), repository)]
+        jobs = unpublished_jobs(selection, jobs, Repository(choose_registry(registry, config_file)))
     include = [describe_job(job, runners) for job in jobs]
     if as_json:
         print_json(include=include)
@@ -92,29 +81,9 @@ def check_command(globs: tuple[str, ...], selection: Selection, only: str | None
 
     A GLOB such as 'tf2.*' or '*-scratch' chooses stacks. With none, the embedded engine's files are checked too.
     """
-    from gpuimg.documents import read_document
-    from gpuimg.engine.embedded import ENGINE_LOCK
-    from gpuimg.locking.indexes import Indexes
-    from gpuimg.locking.lock import LOCK_VERSION, EngineLock
-    from gpuimg.locking.settings import read_settings
-    from gpuimg.locking.store import find_lock
-    from gpuimg.pipeline.availability import check_bases, check_files
+    from gpuimg.pipeline.availability import check_availability
 
-    stacks = [
-        stack
-        for stack in selection.matrix.stacks
-        if stack.is_on(selection.flags.base)
-        and any(fnmatchcase(name, glob.lower()) for name in (stack.name, f"tf{stack.series}") for glob in globs or "*")
-    ]
-    if not stacks:
-        raise NothingFitsError("No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one.")
-    results = [] if only == "files" else check_bases(stacks, selection.flags.base_mirror)
-    if only != "bases":
-        indexes = Indexes(read_settings())
-        packages = {stack.name: find_lock(stack, stack.image, indexes).layers.packages for stack in stacks}
-        if not globs:
-            packages["the embedded engine"] = read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
-        results += check_files(packages, indexes)
+    results = check_availability(selection, globs, only)
     problems = [result for result in results if result.status != "present"]
     if as_json:
         print_json(checked=len(results), problems=problems)

@@ -5,10 +5,10 @@ import click
 
 from gpuimg.cli.options import FILE, engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.cli.publishing import built_target, describe_standing, standing_fields
+from gpuimg.cli.publishing import describe_standing, standing_fields
 from gpuimg.console import human_size
 from gpuimg.errors import InputError
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, built_target
 
 _SUFFIXES = {"oci": ".tar", "sif": ".sif"}
 
@@ -33,7 +33,6 @@ def command(
     out: Path | None,
     kind: str | None,
     force: bool,
-    engine_choice: str,
     as_json: bool,
 ) -> None:
     """Write a built image to a file, for a cluster or a machine with no registry.
@@ -45,6 +44,7 @@ def command(
     from gpuimg.evidence.standing import standing
     from gpuimg.image.export import export_image
     from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
+    from gpuimg.pipeline.built import find_image
     from gpuimg.registry.tags import target_tag
 
     target = built_target(selection, name)
@@ -52,8 +52,8 @@ def command(
     out = out or Path(target_tag(target) + _SUFFIXES[kind])
     if out.exists() and not (force and out.is_file()):
         raise InputError(f"{out} exists. Name another file with --out, or replace a plain file with --force.")
-    engine = open_engine(engine_choice)
-    _, image = selection.built_image(target, engine)
+    engine = open_engine(selection.engine_choice)
+    _, image = find_image(selection, target, engine)
     export_image(engine, image, target.tag, out, kind)
 
     found, size = standing(target, receipts_for(image.id)), out.stat().st_size

@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import re
 from pathlib import Path
@@ -40,6 +39,7 @@ def command(
     from gpuimg.init.detection import detect
     from gpuimg.init.draft import draft_project
     from gpuimg.init.edits import find_edits
+    from gpuimg.init.target import choose_for_project
 
     path = folder / PROJECT_FILE
     if os.path.lexists(path) and not (force or dry_run):
@@ -47,7 +47,7 @@ def command(
     detection = detect(folder, series=_series(tensorflow) if tensorflow else None)
     choice, refusal = None, None
     try:
-        choice = _choose(folder, detection, selection)
+        choice = choose_for_project(folder, detection, selection.matrix, selection.flags, detect_host())
     except NothingFitsError as error:
         refusal = error
     findings = find_edits(detection, choice.stack.series if choice else detection.tensorflow)
@@ -84,18 +84,6 @@ def _series(text: str) -> str:
             f"{text!r} is not a TensorFlow series. Name one from {SERIES[0]} to {SERIES[-1]}, such as 1.15."
         )
     return typed[1]
-
-
-def _choose(folder: Path, detection: "Detection", selection: Selection) -> "Choice":
-    from gpuimg.init.target import choose_target
-
-    if detection.tensorflow is None:
-        instead = f"; it uses {detection.other_framework}" if detection.other_framework else ""
-        raise NothingFitsError(
-            f"The project in {folder} does not use TensorFlow{instead}. If it does, name the series with --tensorflow."
-        )
-    flags = dataclasses.replace(selection.flags, devel=selection.flags.devel or bool(detection.native.nvcc))
-    return choose_target(selection.matrix, detection.tensorflow, detection.api_use, flags, detect_host())
 
 
 def _detected_fields(detection: "Detection") -> dict[str, object]:

@@ -5,7 +5,7 @@ import msgspec
 
 from gpuimg.cli.options import FILE, engine_option, json_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, announced_target
 
 
 @click.command("lock")
@@ -14,22 +14,21 @@ from gpuimg.pipeline.choose import Selection
 @engine_option
 @click.option("--out", type=FILE, help="Write the lock here, for `build --lock`, and leave the kept one alone.")
 @json_option
-def command(name: str | None, selection: Selection, engine_choice: str, out: Path | None, as_json: bool) -> None:
+def command(name: str | None, selection: Selection, out: Path | None, as_json: bool) -> None:
     """Resolve a target's packages afresh, and keep the lock for later builds.
 
     With no TARGET, lock the project in this folder as gpuimg.lock. That takes an engine only for an NGC base or a
     source package. Every shipped stack has a lock already. The next build pins the base's digest anew.
     """
-    from gpuimg.cache.writing import write_atomically
-    from gpuimg.locking.indexes import Indexes
+    from gpuimg.cache.writing import write_output
     from gpuimg.locking.lock import fingerprint, format_lock
-    from gpuimg.locking.settings import read_settings
+    from gpuimg.pipeline.lock import save_lock, solve_lock
 
-    target = selection.announced_target(name)
-    lock = selection.new_lock(target, Indexes(read_settings()))
+    target = announced_target(selection, name, afresh=True)
+    lock = solve_lock(selection, target)
     if out:
-        write_atomically(out, format_lock(lock))
-    path = str(out or selection.keep(target, lock))
+        write_output(out, format_lock(lock))
+    path = str(out or save_lock(selection, lock))
     if as_json:
         sha256, packages = fingerprint(lock), len(lock.layers.packages)
         fields = {"target": target.name, "stack": target.stack.name, "path": path, "sha256": sha256}

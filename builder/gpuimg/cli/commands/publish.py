@@ -6,7 +6,6 @@ from gpuimg.cli.options import engine_option, json_option, lock_option, selectio
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import (
     RECEIPTS,
-    built_target,
     describe_standing,
     digest_option,
     registry_options,
@@ -14,7 +13,7 @@ from gpuimg.cli.publishing import (
 )
 from gpuimg.console import say
 from gpuimg.errors import InputError
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, built_target
 
 
 @click.command("publish")
@@ -41,36 +40,27 @@ def command(
     staged_digest: str | None,
     receipt_paths: tuple[Path, ...],
     dry_run: bool,
-    engine_choice: str,
     as_json: bool,
 ) -> None:
     """Push tested images to a registry, each with its receipts, lock and SBOM.
 
     With no TARGET, the project's image.
     """
-    from gpuimg.checks.imported import Subject, take_back
-    from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.publish import Publisher
-    from gpuimg.pipeline.release import local_releases, staged_release, with_receipts
+    from gpuimg.pipeline.release import local_releases, staged_release, with_imported
     from gpuimg.registry.config import choose_registry
     from gpuimg.registry.repository import Repository
 
     if stage and staged_digest:
         raise InputError("--stage and --promote are two steps. Give one of them.")
     repository = Repository(choose_registry(registry, config_file), writing=not dry_run)
-    targets = {target.name: target for target in (built_target(selection, name) for name in names or (None,))}.values()
+    named = [built_target(selection, name) for name in names or (None,)]
+    targets = list({target.name: target for target in named}.values())
     if staged_digest:
-        releases = [staged_release(repository, staged_digest, list(targets))]
+        releases = [staged_release(selection, repository, staged_digest, targets)]
     else:
-        engine = open_engine(engine_choice)
-        releases = local_releases(engine, [(target, selection.built_image(target, engine)[1]) for target in targets])
-
-    subjects = [Subject(release.ids, release.lock, release.targets[0]) for release in releases]
-    given = take_back(receipt_paths, subjects, selection.matrix)
-    for receipt in () if dry_run else given:
-        receipt.save()
-    releases = [with_receipts(release, given) for release in releases]
-
+        releases = local_releases(selection, targets)
+    releases = with_imported(selection, releases, receipt_paths, keep=not dry_run)
     publisher = Publisher(repository=repository, stage=stage, allow_untested=allow_untested, allow_ngc=allow_ngc)
     outcomes = publisher.plan(releases) if dry_run else publisher.publish(releases)
     if as_json:
@@ -79,7 +69,8 @@ def command(
         return
     for outcome in outcomes:
         details = [f"{'Would tag' if dry_run else 'Tagged'} {repository.name}:{tag}" for tag in outcome.tags]
-        details += [f"{'Staged as' if stage else 'Digest'} {outcome.digest}"] * bool(outcome.digest)
+        if outcome.digest:
+            details.append(f"{'Staged as' if stage else 'Digest'} {outcome.digest}")
         click.echo(describe_standing(outcome.standing, details))
     if dry_run:
         say(f"Nothing was pushed. Without --dry-run, {len(releases)} image(s) go to {repository.name} with evidence.")

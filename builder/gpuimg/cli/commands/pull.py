@@ -4,10 +4,10 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.cli.publishing import built_target, describe_standing, digest_option, registry_options, standing_fields
-from gpuimg.console import human_size, say
+from gpuimg.cli.publishing import describe_standing, digest_option, registry_options, standing_fields
+from gpuimg.console import human_size
 from gpuimg.errors import RefusedError
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, built_target
 
 
 @click.command("pull")
@@ -26,7 +26,6 @@ def command(
     config_file: Path | None,
     digest: str | None,
     dry_run: bool,
-    engine_choice: str,
     as_json: bool,
 ) -> None:
     """Show a published image's evidence and size, then pull it by digest for `gpuimg run`.
@@ -35,24 +34,23 @@ def command(
     """
     from gpuimg.engine.select import open_engine
     from gpuimg.evidence.standing import standing
-    from gpuimg.pipeline.pull import bring, by_digest, by_target, tags_of_image
+    from gpuimg.pipeline.pull import bring, find_published, tags_of_image
     from gpuimg.registry.config import choose_registry
     from gpuimg.registry.repository import Repository
 
     repository, target = Repository(choose_registry(registry, config_file)), built_target(selection, name)
-    published = by_digest(repository, digest, [target]) if digest else by_target(repository, selection.matrix, target)
+    published = find_published(selection, repository, [target], digest)
     receipts = published.receipts()
     found, tags = standing(target, receipts), tags_of_image(selection.matrix, published, target)
     download = f"{human_size(published.download_size)} to download, less the layers that are here already"
-    (say if as_json else click.echo)(
-        describe_standing(found, [published.lock.stack.summary, f"Image {published.reference}", download])
-    )
+    details = [published.lock.stack.summary, f"Image {published.reference}", download]
+    click.echo(describe_standing(found, details), err=as_json)
     if found.failed and not digest:
         raise RefusedError(
             f"{published.reference} has failed for {target.name}. Build your own with `gpuimg build`, "
             f"or take it all the same with --digest {published.digest}."
         )
-    image = None if dry_run else bring(open_engine(engine_choice), published, target, receipts)
+    image = None if dry_run else bring(open_engine(selection.engine_choice), published, target, receipts)
     if as_json:
         remote = {"tags": tags, "digest": published.digest, "download_size": published.download_size}
         local = {"tag": image and target.tag, "id": image and image.id, "size": image and image.size}

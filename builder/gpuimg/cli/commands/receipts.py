@@ -4,38 +4,36 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.cli.publishing import RECEIPTS, built_target, describe_standing, standing_fields
+from gpuimg.cli.publishing import RECEIPTS, describe_standing, standing_fields
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, built_target
 
 
 @click.command("receipts")
 @click.argument("name", required=False, metavar="[TARGET]")
 @click.option(
-    "--add", "paths", type=RECEIPTS, multiple=True, help="Take back a receipt, such as a self-test's, or a folder."
+    "--add", "paths", type=RECEIPTS, multiple=True, help="Import a receipt from another machine, or a folder of them."
 )
 @selection_options
 @lock_option
 @engine_option
 @json_option
-def command(name: str | None, selection: Selection, paths: tuple[Path, ...], engine_choice: str, as_json: bool) -> None:
-    """Show what was and was not run on a built image, and take back receipts from other machines.
+def command(name: str | None, selection: Selection, paths: tuple[Path, ...], as_json: bool) -> None:
+    """Show what was and was not run on a built image, and import receipts from other machines.
 
     With no TARGET, the project's image.
     """
-    from gpuimg.checks.imported import Subject, take_back
     from gpuimg.engine.select import open_engine
     from gpuimg.evidence.receipt import receipts_for
     from gpuimg.evidence.standing import standing
-    from gpuimg.pipeline.release import required_lock
+    from gpuimg.pipeline.built import find_image
+    from gpuimg.pipeline.release import import_receipts
 
     target = built_target(selection, name)
-    _, image = selection.built_image(target, open_engine(engine_choice))
+    _, image = find_image(selection, target, open_engine(selection.engine_choice))
     if paths:
-        subject = Subject((image.id,), required_lock(image, target), target)
-        for receipt in take_back(paths, [subject], selection.matrix):
-            receipt.save()
+        for receipt in import_receipts(selection, target, image, paths):
             for finding in receipt.findings:
                 say(str(finding))
     receipts = receipts_for(image.id)

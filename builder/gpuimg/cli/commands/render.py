@@ -4,7 +4,7 @@ import click
 
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, announced_target
 
 
 @click.command("render")
@@ -21,14 +21,13 @@ def command(name: str | None, selection: Selection, out: Path | None, as_json: b
     """Print a target's Dockerfile."""
     from gpuimg.image.context import write_standalone_context
     from gpuimg.image.render import download_urls, render_dockerfile
-    from gpuimg.locking.indexes import Indexes
-    from gpuimg.locking.settings import read_settings
+    from gpuimg.pipeline.lock import find_lock
 
-    target, indexes = selection.announced_target(name), Indexes(read_settings())
-    lock = selection.lock(target, indexes)
-    dockerfile = render_dockerfile(lock, download_urls(lock, indexes))
+    target = announced_target(selection, name)
+    lock = find_lock(selection, target)
+    dockerfile = render_dockerfile(lock, download_urls(lock, selection.indexes))
     if out:
-        write_standalone_context(lock, dockerfile, indexes, out)
+        write_standalone_context(lock, dockerfile, selection.indexes, out)
     if as_json:
         print_json(target=target.name, dockerfile=dockerfile, folder=out and str(out))
     else:

@@ -4,9 +4,10 @@ import click
 
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table, target_fields
+from gpuimg.console import say
 from gpuimg.host import detect_host
 from gpuimg.matrix.resolve import left_out_notes
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, choose_target, lock_warning
 
 
 @click.command("resolve")
@@ -16,8 +17,10 @@ from gpuimg.pipeline.choose import Selection
 @json_option
 def command(name: str | None, selection: Selection, as_json: bool) -> None:
     """Say which stack a target gets, why, and why not the others."""
-    target = selection.target(name)
+    target = choose_target(selection, name)
     reasons = (*target.reasons, *left_out_notes(selection.matrix.tables, detect_host(), target))
+    if warning := lock_warning(selection, target):
+        say(warning)
     if as_json:
         passed_over = [{"stack": stack, "reason": reason} for stack, reason in target.passed_over.items()]
         print_json(**target_fields(target), reasons=reasons, passed_over=passed_over)

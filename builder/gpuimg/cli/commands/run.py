@@ -4,7 +4,7 @@ from gpuimg.cli.options import engine_option, lock_option, selection_options
 from gpuimg.errors import InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.request import is_target
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, announced_target
 
 _AROUND_DASHES = "gpuimg.dashes"
 _DASHES_ADVICE = "Put gpuimg's options first, then -- and the command, as in `gpuimg run -- python train.py --fast`."
@@ -57,40 +57,29 @@ def command(
     logdir: str | None,
     devcontainer: bool,
     selection: Selection,
-    engine_choice: str,
 ) -> None:
     """Run a command, or a shell, in a built image: with the GPU, as you, and with your folder at /workspace.
 
     With no TARGET, it takes the image and the settings of the project in this folder or above.
     """
-    from gpuimg.checks.gpu_access import request_cards
-    from gpuimg.engine.select import open_engine
+    from gpuimg.pipeline.prepare import prepare_run
     from gpuimg.project.checkout import RunSettings
-    from gpuimg.run.container import choose_cards, plan_container
     from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
-    from gpuimg.run.install import with_project_installed
     from gpuimg.run.launch import explain_failure, run_command
     from gpuimg.run.preferences import read_preferences
     from gpuimg.run.servers import connect, jupyter, tensorboard
 
     name, arguments = _split(name, arguments, selection)
-    servers = [jupyter()] * with_jupyter + ([tensorboard(logdir)] if logdir else [])
+    servers = [jupyter()] if with_jupyter else []
+    if logdir:
+        servers.append(tensorboard(logdir))
     if devcontainer and (arguments or servers):
         raise InputError("--devcontainer only writes a file. Leave out the command, --jupyter and --tensorboard.")
-    target, host = selection.announced_target(name, built=True), detect_host()
-    preferences = read_preferences(
-        None if name else selection.project, RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus)
-    )
+    target = announced_target(selection, name, built=True)
+    flags = RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus)
+    preferences = read_preferences(None if name else selection.project, flags)
     path = devcontainer_path(preferences.folder) if devcontainer else None
-    cards = choose_cards(selection.matrix.tables, host, target, preferences.cards)
-
-    engine = open_engine(engine_choice)
-    tag, image = selection.built_image(target, engine)
-    container = plan_container(
-        image, target, preferences, request_cards(engine, image.id, cards, host) if cards else None
-    )
-    if preferences.install if install is None else install:
-        container = with_project_installed(engine, container, again=bool(install))
+    engine, tag, container = prepare_run(selection, target, preferences, install)
     if path:
         write_devcontainer(path, engine, tag, container, preferences.ports)
         click.echo(path)
@@ -98,7 +87,7 @@ def command(
     container, server_commands = connect(engine, container, preferences.ports, servers)
     outcome = run_command(engine, container, arguments, server_commands)
     if arguments and outcome.code and not outcome.interrupted:
-        explain_failure(outcome, container, selection.matrix, host.driver)
+        explain_failure(outcome, container, selection.matrix, detect_host().driver)
     raise SystemExit(outcome.code)
 
 

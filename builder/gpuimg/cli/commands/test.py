@@ -7,7 +7,7 @@ from gpuimg.cli.output import image_fields, print_json, print_outcome, say_check
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.load import Matrix
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.choose import Selection, announced_target
 
 
 @click.command("test")
@@ -21,7 +21,6 @@ from gpuimg.pipeline.choose import Selection
 def command(
     name: str | None,
     selection: Selection,
-    engine_choice: str,
     on_host: bool,
     require_gpu: bool,
     stall_limit: float | None,
@@ -31,14 +30,15 @@ def command(
     """Smoke-test a built image, and keep the receipt."""
     from gpuimg.checks.smoke import SmokeTest
     from gpuimg.engine.select import open_engine
+    from gpuimg.pipeline.built import find_image
 
     if on_host and name:
         raise InputError("Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both.")
     if on_host:
         _test_host(selection.matrix, stall_limit, junit, as_json)
         return
-    target, engine = selection.announced_target(name, built=True), open_engine(engine_choice)
-    tag, image = selection.built_image(target, engine)
+    target, engine = announced_target(selection, name, built=True), open_engine(selection.engine_choice)
+    tag, image = find_image(selection, target, engine)
     receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit).run(engine, image, target)
     say_checks(receipt.checks, receipt.findings)
     write_junit(junit, {target.name: receipt.checks})

@@ -1,0 +1,35 @@
+"""The third step: from a lock to an image that has passed the audit and the smoke test, and has the target's tag."""
+
+from gpuimg.checks.audit.gate import audit_for_target
+from gpuimg.checks.smoke import SmokeTest
+from gpuimg.console import say
+from gpuimg.engine.protocol import Image
+from gpuimg.evidence.receipt import Receipt
+from gpuimg.image.build import Builder
+from gpuimg.locking.lock import Lock
+from gpuimg.locking.store import remember_built
+from gpuimg.matrix.resolve import Target
+from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.lock import pinned_lock
+from gpuimg.project.trial import with_import_trial
+
+
+def build_and_test(
+    selection: Selection, target: Target, lock: Lock, builder: Builder, smoke_test: SmokeTest
+) -> tuple[Image, Receipt]:
+    lock = pinned_lock(selection, target, lock, builder)
+    say(f"Building {target.name}: {target.stack.summary}")
+    remember_built(lock)
+    image = builder.build(lock)
+    receipt = None if builder.no_cache else smoke_test.standing_receipt(image, target)
+    if receipt:
+        say(f"Nothing has changed since the test of {receipt.time:%Y-%m-%d}; `gpuimg test` runs it again")
+    else:
+        say(f"Auditing {target.name}")
+        audit = audit_for_target(selection.matrix, builder.engine, image, target)
+        receipt = smoke_test.run(builder.engine, image, target, audit)
+    if receipt.passed:
+        builder.engine.tag(image.id, target.tag)
+    if target.project_image:
+        receipt = with_import_trial(receipt, builder.engine, image, lock, selection.required_project.folder)
+    return image, receipt

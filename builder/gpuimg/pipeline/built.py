@@ -1,0 +1,104 @@
+"""Finds the image that a target has in an engine, and tells whether it is still that of the target's lock."""
+
+import dataclasses
+import shlex
+
+from gpuimg.console import say
+from gpuimg.engine.protocol import Engine, Image
+from gpuimg.errors import InputError, RefusedError
+from gpuimg.locking import store
+from gpuimg.locking.lock import Lock
+from gpuimg.matrix.gpus import Gpu
+from gpuimg.matrix.request import is_target, names_gpu
+from gpuimg.matrix.resolve import Target, sibling_tags
+from gpuimg.matrix.rules import known_faults
+from gpuimg.matrix.values import is_image_reference
+from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.pipeline.lock import stored_lock
+from gpuimg.project.checkout import PROJECT_FILE
+
+
+def find_image(selection: Selection, target: Target, engine: Engine, *, strict: bool = False) -> tuple[str, Image]:
+    """With its tag. An image of another lock gets a warning or, if `strict`, a refusal."""
+    tag, image = _tagged_image(selection, target, engine)
+    built = store.built_lock(image.labels.get("gpuimg.lock"))
+    update = f"`{build_command(selection, target)}` updates it."
+    if difference := _lock_difference(selection, target, image, built):
+        if not strict:
+            say(f"Warning: {tag} {difference}. {update}")
+        elif built:
+            raise RefusedError(
+                f"{tag} {difference}. {update} To take it as it is, give --lock {store.built_path(built.digest)}"
+            )
+        else:
+            raise RefusedError(f"{tag} {difference}. {update}")
+    elif target.project_image and not selection.lock_file:
+        if image.labels.get("gpuimg.project") != f"sha256:{selection.inputs.fingerprint}":
+            say(f"{PROJECT_FILE} or the requirements have changed since this image; {update}")
+    elif built and not target.from_lock:
+        for fault in known_faults(selection.matrix.tables, built.stack.build, target.gpu.capabilities):
+            say(f"Warning: {tag} has a known fault: {fault.reason}. {update}")
+    return tag, image
+
+
+def required_lock(selection: Selection, target: Target, image: Image) -> Lock:
+    """The lock that the image was built from."""
+    stated = image.labels.get("gpuimg.lock")
+    if lock := store.built_lock(stated):
+        return lock
+    if lock := stored_lock(selection, target):
+        lock = lock.pinned_as(image.labels.get("gpuimg.base"))
+        if lock.digest == stated:
+            return lock
+    raise InputError(
+        f"The cache does not have the lock that {target.tag} was built from. Name it with --lock, set GPUIMG_CACHE "
+        f"to the cache that built or pulled the image, or run `{build_command(selection, target)}`."
+    )
+
+
+def image_to_audit(selection: Selection, subject: str | None, engine: Engine) -> tuple[Image, Gpu | None]:
+    """The image, and the GPU that a target names. Here --gpu and --driver say what to judge for, not which image."""
+    if subject is None or is_target(subject):
+        has_gpu = names_gpu(subject or selection.required_project.settings.target)
+        flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else selection.flags.gpu, driver=None)
+        selection = dataclasses.replace(selection, flags=flags)
+        target = announced_target(selection, subject, built=True)
+        return find_image(selection, target, engine)[1], target.gpu
+    if not is_image_reference(subject):
+        raise InputError(f"{subject!r} is neither a target nor an image reference. For an interpreter, use --python.")
+    if (image := engine.inspect(subject)) is None:
+        say(f"Pulling {subject}")
+        image = engine.pull(subject)
+    return image, None
+
+
+def build_command(selection: Selection, target: Target) -> str:
+    words = ["gpuimg", "build"] if target.project_image else ["gpuimg", "build", target.name]
+    if selection.lock_file:
+        words += ["--lock", str(selection.lock_file)]
+    return shlex.join(words)
+
+
+def _tagged_image(selection: Selection, target: Target, engine: Engine) -> tuple[str, Image]:
+    for tag in sibling_tags(selection.matrix, target):
+        image = engine.inspect(tag)
+        if image and image.labels.get("gpuimg.stack", target.stack.name) == target.stack.name:
+            return tag, image
+    raise InputError(f"{engine.name} has no image {target.tag}. Build it with `{build_command(selection, target)}`.")
+
+
+def _lock_difference(selection: Selection, target: Target, image: Image, built: Lock | None) -> str | None:
+    """A shipped lock outdates no image: one that was pulled may well be of another."""
+    if selection.lock_file or target.project_image:
+        name = str(selection.lock_file or store.PROJECT_LOCK)
+        try:
+            wanted = stored_lock(selection, target)
+        except InputError as error:
+            return f"cannot be held against its lock: {str(error).splitlines()[0].rstrip('.')}"
+    else:
+        name, wanted = "the one that `gpuimg lock` has made since", built and store.kept_since(built)
+    if wanted is None or (built and wanted.admits(built)):
+        return None
+    if wanted.pinned_as(image.labels.get("gpuimg.base")).digest == image.labels.get("gpuimg.lock"):
+        return None  # the cache lacks the image's lock
+    return f"was built from another lock than {name}"

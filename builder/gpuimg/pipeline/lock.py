@@ -1,0 +1,154 @@
+"""The second step: the lock that a target is built from.
+
+A project's gpuimg.lock is solved again only when the project's files change, or on `gpuimg lock`. Where the flags or
+this machine call for another stack, its lock is kept in the cache.
+"""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpuimg.console import say
+from gpuimg.errors import InputError
+from gpuimg.findings import printable
+from gpuimg.locking import store
+from gpuimg.locking.lock import Lock
+from gpuimg.locking.store import PROJECT_LOCK
+from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.stack import Stack
+from gpuimg.pipeline.choose import Selection, is_for_written_target
+from gpuimg.project.checkout import PROJECT_FILE
+
+if TYPE_CHECKING:
+    from gpuimg.image.build import Builder
+
+
+def stored_lock(selection: Selection, target: Target) -> Lock | None:
+    """The target's lock, if there is one. Nothing is solved or written."""
+    if selection.given_lock:
+        return selection.given_lock.on_base(target.base_image)
+    if not target.project_image:
+        return store.stack_lock(target.stack, target.base_image)
+    committed = store.committed_lock(selection.required_project.folder)
+    if committed and target.from_lock:
+        return committed.on_base(target.base_image)
+    if committed and _why_replaced(selection, committed) is None:
+        return store.kept_project_lock(target.stack, target.base_image, selection.inputs.fingerprint)
+    return None
+
+
+def find_lock(selection: Selection, target: Target) -> Lock:
+    """The stored lock, or else a new one."""
+    if selection.given_lock:
+        return selection.given_lock.on_base(target.base_image)
+    if not target.project_image:
+        return find_stack_lock(selection, target.stack, target.base_image)
+    committed = store.committed_lock(selection.required_project.folder)
+    if committed and target.from_lock:
+        if committed.base_image and not committed.has_base(target.base_image):
+            say(f"{PROJECT_LOCK} is on {committed.base_image}. Its packages go on {target.base_image} this time.")
+        return committed.on_base(target.base_image)
+    reason = _why_replaced(selection, committed) if committed else None
+    if committed and reason is None:
+        return _lock_beside(selection, target, committed)
+    state = f"{PROJECT_LOCK} is out of date: {reason}" if reason else f"The project has no {PROJECT_LOCK}"
+    _refuse_if_locked(selection, state, "Run `gpuimg lock`, and commit the file.")
+    if reason:
+        say(state)
+    lock = solve_lock(selection, target)
+    say(f"Wrote {save_lock(selection, lock)}")
+    return lock
+
+
+def find_stack_lock(selection: Selection, stack: Stack, base_image: str | None) -> Lock:
+    if lock := store.stack_lock(stack, base_image):
+        return lock
+
+    from gpuimg.locking.solve import solve_stack
+
+    _refuse_if_locked(selection, f"There is no lock for this row of {stack.name}", "Give one with --lock.")
+    lock = solve_stack(stack, selection.indexes)
+    store.keep(lock)
+    return lock.on_base(base_image)
+
+
+def solve_lock(selection: Selection, target: Target) -> Lock:
+    """Afresh: a project's packages on its stack's lock, or else the stack's own."""
+    from gpuimg.image.build import open_builder
+    from gpuimg.locking.solve import solve_stack
+    from gpuimg.project.locking.solve import solve_project
+
+    assert not target.from_lock, "solving may run packages' code, so its recipe must not come from a repository"
+    if not target.project_image:
+        return solve_stack(target.stack, selection.indexes).on_base(target.base_image)
+    if selection.inputs.settings.apt and target.stack.base == "scratch":
+        raise InputError(
+            f"{PROJECT_FILE} lists `apt` packages, and {target.name} has no apt. "
+            "List their conda-forge names under `system`, or choose a target on a cuda or ngc base."
+        )
+    system = selection.matrix.tables.system
+    assert system is not None, "the shipped matrix has one"
+    builder = functools.cache(lambda: open_builder(selection.engine_choice, selection.indexes))
+    beneath = find_stack_lock(selection, target.stack, target.base_image)
+    lock = solve_project(beneath, selection.inputs, system, selection.indexes, builder)
+    _say_what_differs(lock)
+    return lock
+
+
+def save_lock(selection: Selection, lock: Lock) -> Path:
+    """Where later builds find it."""
+    return store.commit(selection.required_project.folder, lock) if lock.project else store.keep(lock)
+
+
+def pinned_lock(selection: Selection, target: Target, lock: Lock, builder: "Builder") -> Lock:
+    """Gets the base. A lock that had no digest for it is stored with the one that it has now."""
+    pinned = builder.complete(lock)
+    if pinned == lock or selection.lock_file:
+        return pinned
+    if not target.project_image:
+        path = store.keep(pinned)
+    elif store.committed_lock(selection.required_project.folder) == lock:
+        _refuse_if_locked(selection, f"{PROJECT_LOCK} does not pin its base", "Build without it once, and commit.")
+        path = save_lock(selection, pinned)
+    elif not target.from_lock:
+        path = store.keep(pinned)
+    else:
+        return pinned  # a flag has named the base, so gpuimg.lock stays as it is
+    say(f"Pinned the base to {pinned.base_digest} in {path}")
+    return pinned
+
+
+def _why_replaced(selection: Selection, committed: Lock) -> str | None:
+    from gpuimg.project.locking.freshness import why_outdated
+
+    if not is_for_written_target(selection, committed):
+        return f"it is for {committed.stack.name}, and `target` is {selection.required_project.settings.target}"
+    return why_outdated(committed, selection.inputs, selection.matrix)
+
+
+def _lock_beside(selection: Selection, target: Target, committed: Lock) -> Lock:
+    state = f"{PROJECT_LOCK} is for {committed.stack.name}, which does not suit this machine or these options"
+    if committed.stack.name == target.stack.name:
+        state = f"{PROJECT_LOCK} is for another release or base of {target.stack.name} than is needed here"
+    _refuse_if_locked(selection, state, "Run `gpuimg lock` with the same options, and commit the file.")
+    say(f"{state}. It stays as it is, and {target.name} gets a lock in the cache; `gpuimg lock` would replace it.")
+    lock = stored_lock(selection, target)
+    if lock is None:
+        lock = solve_lock(selection, target)
+        store.keep(lock)
+    return lock
+
+
+def _refuse_if_locked(selection: Selection, state: str, advice: str) -> None:
+    if selection.locked:
+        raise InputError(f"{state}, and --locked forbids making or changing a lock. {advice}")
+
+
+def _say_what_differs(lock: Lock) -> None:
+    changes = lock.project.changes if lock.project else ()
+    if changes:
+        say("Changed from what was asked:")
+    for change in changes:
+        say(printable(f"  {change}"))
+    if lock.has_unlocked_steps:
+        say("`apt` and `hook` are not locked: they use the network, and may give another image each time")

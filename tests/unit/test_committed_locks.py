@@ -1,0 +1,200 @@
+"""A committed gpuimg.lock gives the same packages under the same hash, whatever a later matrix says."""
+
+import dataclasses
+import datetime
+import json
+import re
+
+import pytest
+import yaml
+from msgspec.structs import replace
+
+from gpuimg.checks.audit.gate import findings_for_target
+from gpuimg.checks.audit.judge import Audit
+from gpuimg.errors import InputError
+from gpuimg.findings import Finding
+from gpuimg.locking.lock import ProjectPart, format_lock, read_lock
+from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.request import Flags
+from gpuimg.matrix.resolve import fitting_cards
+from gpuimg.pipeline import lock as locking
+from gpuimg.pipeline.choose import Selection, choose_target
+from gpuimg.pipeline.lock import find_lock, pinned_lock
+from gpuimg.project.checkout import find_project
+from gpuimg.project.inputs import read_inputs
+from support import ROOT
+
+SHIPPED = yaml.load((ROOT / "matrix.yaml").read_text(), yaml.CBaseLoader)
+DIGEST = "sha256:" + "1" * 64
+FAULT = "it was found to round every tenth gradient to zero"
+LEARNED = {"known_bad": [{"name": "later", "tensorflow": ["2.6"], "reason": FAULT, "source": "a test"}]}
+
+
+def changed(table, name, **fields):
+    return {table: [next(row for row in SHIPPED[table] if row["name"] == name) | fields]}
+
+
+def lock_for(folder, stack):
+    part = ProjectPart(inputs=read_inputs(find_project(folder)).fingerprint, date=datetime.date(2022, 1, 1))
+    return replace(read_lock(ROOT / "locks" / f"{stack}.lock"), project=part)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A project with its lock. Solving gives the stack's shipped packages, and is counted in `solved`."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "cache"))
+    (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-ampere\n")
+    (folder / "gpuimg.lock").write_text(format_lock(lock_for(folder, "tf2.6-cuda")))
+    return folder
+
+
+@pytest.fixture
+def solved(folder, monkeypatch):
+    stacks = []
+
+    def solve(_, target):
+        stacks.append(target.stack.name)
+        return lock_for(folder, target.stack.name).on_base(target.base_image)
+
+    monkeypatch.setattr(locking, "solve_lock", solve)
+    return stacks
+
+
+@pytest.fixture
+def later_matrix(tmp_path):
+    def write(tables):
+        (tmp_path / "later.yaml").write_text(json.dumps({"version": 2, **tables}))
+        return tmp_path / "later.yaml"
+
+    return write
+
+
+def chosen(*matrix_files, name=None, lock_file=None, **flags):
+    selection = Selection(Flags(**{"driver": "any", **flags}), matrix_files, lock_file)
+    target = choose_target(selection, name)
+    return selection, target, find_lock(selection, target)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"system": SHIPPED["system"] | {"date": "2027-06-01"}},
+        changed("wheels", "tf2.6", python="3.8", version="2.6.6"),
+        changed("wheels", "tf2.6", platforms=["scratch-11.2.2"]),
+        changed("wheels", "tf2.6", sass=["7.0"], ptx=[]),
+        changed("platforms", "cuda-11.2.2", min_driver="999"),
+        changed("platforms", "cuda-11.2.2", deleted="true"),
+        changed("platforms", "cuda-11.2.2", image="nvidia/cuda:a-later-tag", libraries=["libother*"]),
+        LEARNED,
+    ],
+)
+def test_no_change_of_the_matrix_changes_it(folder, solved, later_matrix, tables):
+    text = (folder / "gpuimg.lock").read_text()
+    _, target, lock = chosen(later_matrix(tables))
+    assert lock.digest == read_lock(folder / "gpuimg.lock").digest
+    assert (target.stack.name, solved, (folder / "gpuimg.lock").read_text()) == ("tf2.6-cuda", [], text)
+
+
+@pytest.mark.parametrize("name", [None, "tf2.6-ampere"])
+def test_a_corrected_fact_reaches_the_user_and_leaves_the_hash_alone(folder, later_matrix, name):
+    _, before, lock = chosen(name=name)
+    _, after, same = chosen(later_matrix(changed("platforms", "cuda-11.2.2", min_driver="999")), name=name)
+    assert (before.min_driver != "999", after.min_driver, same.digest) == (True, "999", lock.digest)
+
+
+def test_a_stack_whose_image_would_differ_gets_another_hash(folder, later_matrix):
+    later = later_matrix(changed("platforms", "cuda-11.2.2", libraries=["libother*"]))
+    first, second = chosen(name="tf2.6-ampere")[2], chosen(later, name="tf2.6-ampere")[2]
+    assert (second.layers, second.stack.cuda_libraries) == (first.layers, ("libother*",))
+    assert second.digest != first.digest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "command"),
+    [([], "gpuimg lock"), (["tf2.6-ampere", "--lock", "gpuimg.lock"], "gpuimg lock tf2.6-ampere --out FILE")],
+)
+def test_a_stack_found_bad_since_gets_a_warning(gpuimg, folder, later_matrix, arguments, command):
+    result = gpuimg("resolve", "--matrix", later_matrix(LEARNED), *arguments)
+    assert re.search(f"Warning: .*{FAULT}.* run `{command}`", result.stderr)
+    assert re.search(r"Target +tf2.6-ampere\n", result.stdout)
+    assert FAULT in gpuimg("resolve", "tf2.6-ampere", "--matrix", later_matrix(LEARNED), exits=3).stderr
+
+
+def test_that_fault_stops_neither_the_audit_nor_the_card_and_any_other_does(folder, later_matrix):
+    selection, target, _ = chosen(later_matrix(LEARNED))
+    known, other = (Finding(id="unsupported-gpu-arch", message=f"It fails: {text}.", fix="") for text in (FAULT, "new"))
+    weighed = findings_for_target(Audit(None, (known, other), "broken", {}), target)
+    assert [finding.severity for finding in weighed] == ["warning", "error"]
+    cards = tuple(Card(index=0, name="Stand-in", uuid="", capability=capability) for capability in ("8.6", "9.0"))
+    assert fitting_cards(selection.matrix.tables, Host(cards, "570.86.10"), target)[0] == [cards[0]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "stack"),
+    [
+        ("target: tf2.6-ampere\nignore: [six]", "tf2.6-cuda"),
+        ("target: tf2.7-ampere", "tf2.7-cuda"),
+        ("target: tf2.6-ampere-scratch", "tf2.6-scratch"),
+    ],
+)
+def test_a_change_of_the_projects_files_does_change_it(gpuimg, folder, solved, settings, stack):
+    (folder / "gpuimg.yaml").write_text(f"version: 1\n{settings}\n")
+    text = (folder / "gpuimg.lock").read_text()
+    refusal = gpuimg("build", "--locked", exits=2).stderr
+    assert re.search("gpuimg.lock is out of date: .*--locked.*`gpuimg lock`", refusal)
+    assert (folder / "gpuimg.lock").read_text() == text
+    assert (chosen()[2], solved) == (read_lock(folder / "gpuimg.lock"), [stack])
+
+
+def test_a_target_for_a_card_that_the_locked_stack_never_served_changes_it(folder, solved):
+    (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf1.15-ampere\n")
+    (folder / "gpuimg.lock").write_text(format_lock(lock_for(folder, "tf1.15-scratch")))
+    assert chosen()[2].stack.name == read_lock(folder / "gpuimg.lock").stack.name == "tf1.15-ngc23.03"
+
+
+@pytest.mark.parametrize(
+    ("written", "locked", "flags", "needed"),
+    [
+        ("tf2.6-ampere", "tf2.6-cuda", {"base": "scratch"}, "tf2.6-scratch"),
+        ("tf1.15", "tf1.15-scratch", {"gpu": "ampere"}, "tf1.15-ngc23.03"),
+        ("tf2.19-ampere", "tf2.19-cuda", {"driver": "535.104.05"}, "tf2.19-scratch"),
+        ("tf1.15-ampere", "tf1.15-ngc23.03", {"base_image": "127.0.0.1:9/mine"}, "tf1.15-ngc23.03"),
+    ],
+)
+def test_another_machine_or_flag_gets_a_lock_in_the_cache(gpuimg, folder, solved, written, locked, flags, needed):
+    (folder / "gpuimg.yaml").write_text(f"version: 1\ntarget: {written}\n")
+    text = format_lock(lock_for(folder, locked))
+    (folder / "gpuimg.lock").write_text(text)
+    assert chosen(**flags)[2] == chosen(**flags)[2]
+    assert (solved, (folder / "gpuimg.lock").read_text()) == ([needed], text)
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+    assert "--locked forbids" in gpuimg("build", "--locked", *options, exits=2).stderr
+
+
+def test_locked_makes_no_lock(gpuimg, folder, later_matrix):
+    (folder / "gpuimg.lock").unlink()
+    assert "has no gpuimg.lock" in gpuimg("build", "--locked", exits=2).stderr
+    later = later_matrix(changed("wheels", "tf2.6", python="3.8"))
+    assert "no lock for this row" in gpuimg("build", "tf2.6-ampere", "--locked", "--matrix", later, exits=2).stderr
+    assert not (folder / "gpuimg.lock").exists()
+
+
+class Pinning:
+    def complete(self, lock):
+        return replace(lock, base_digest=lock.base_digest or DIGEST)
+
+
+def test_a_build_adds_only_the_digest_of_the_locks_own_base(folder):
+    before = read_lock(folder / "gpuimg.lock")
+    for flags in ({"base_mirror": "127.0.0.1:9"}, {"base_image": "127.0.0.1:9/mine"}, {"devel": True}):
+        pinned = pinned_lock(*chosen(**flags), Pinning())
+        assert (pinned.layers, pinned.base_digest, read_lock(folder / "gpuimg.lock")) == (before.layers, DIGEST, before)
+        assert before.admits(pinned)
+    selection, target, lock = chosen()
+    with pytest.raises(InputError, match="does not pin its base"):
+        pinned_lock(dataclasses.replace(selection, locked=True), target, lock, Pinning())
+    assert pinned_lock(selection, target, lock, Pinning()) == read_lock(folder / "gpuimg.lock")
+    assert read_lock(folder / "gpuimg.lock") == replace(before, base_digest=DIGEST)
