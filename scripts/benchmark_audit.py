@@ -52,7 +52,7 @@ def packages() -> Iterator[tuple[str, Package]]:
 def targets_in(listing: str, extension: str) -> set[str]:
     """Suffixes began with 9.0. cuobjdump reads one into a flag of CUDA 10's code, and leaves out that of 120f."""
     found = re.findall(rf"sm_(\d+)(a?)f?\.{extension}", listing)
-    return {number + suffix * (int(number) >= 90) for number, suffix in found}
+    return {number + suffix if int(number) >= 90 else number for number, suffix in found}
 
 
 def compare_scans(old_tool: Path, new_tool: Path) -> bool:

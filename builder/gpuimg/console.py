@@ -1,10 +1,29 @@
 """Progress goes to stderr, so that stdout holds only results."""
 
+import re
 import sys
+
+verbose = False  # set by --verbose
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def say_detail(message: str) -> None:
+    """For --verbose alone. People paste these lines into bug reports."""
+    if verbose and message.strip():
+        say(printable(without_logins(message.rstrip())))
+
+
+def printable(text: str) -> str:
+    """What an image or a log holds must not steer the terminal, nor turn the direction of its text."""
+    return re.sub(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "", text)
+
+
+def without_logins(text: str) -> str:
+    """Removes the user names, passwords and conda tokens from any URL in the text."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[A-Za-z0-9-]+/(?=conda-forge)", "", text)
 
 
 def human_size(size: float) -> str:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 import yaml
 
+from gpuimg.console import printable
 from gpuimg.errors import InputError
-from gpuimg.findings import printable
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 20

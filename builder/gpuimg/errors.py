@@ -25,6 +25,12 @@ class GpuRequiredError(RefusedError):
         self.findings = (finding,)
 
 
+class InternalError(GpuimgError):
+    """An exception that gpuimg did not expect."""
+
+    exit_code = 1  # as Python's own
+
+
 class InputError(GpuimgError):
     """Bad usage, or a bad file from the user."""
 

@@ -12,6 +12,7 @@ from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card, Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.payload.checks import BROKEN, Plan
+from gpuimg.programs import run_program
 
 _CHECK_THE_BASE = "If you replaced the base, use one with the stack's CUDA and cuDNN, or build with --base scratch."
 _FIXES = {
@@ -43,7 +44,7 @@ _FIXES = {
 def check_host(stall_seconds: float) -> tuple[CheckResult, ...]:
     """The CUDA step alone, on this machine's own driver and libraries."""
     command = [sys.executable, *payload_arguments("smoke", Plan(stall_seconds=stall_seconds)._asdict())]
-    return read_checks(subprocess.run(command, input=payload_program(), capture_output=True, text=True))
+    return read_checks(run_program(command, stdin=payload_program()))
 
 
 def read_checks(run: subprocess.CompletedProcess[str]) -> tuple[CheckResult, ...]:

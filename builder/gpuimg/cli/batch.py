@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from gpuimg.cache.writing import is_stream
-from gpuimg.cli.failures import explained
+from gpuimg.cli.failures import LEFT_TO_CLICK, explained
 from gpuimg.cli.output import image_fields, print_json, print_outcome, print_table, say_checks, write_junit
 from gpuimg.console import human_size, say
 from gpuimg.engine.protocol import Image
-from gpuimg.errors import CHECK_FAILED, GpuimgError
+from gpuimg.errors import CHECK_FAILED
 from gpuimg.evidence.receipt import CheckResult, Receipt
 from gpuimg.matrix.resolve import Target
 
@@ -32,9 +32,9 @@ class Batch:
     def attempt(self, name: str) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
+        except LEFT_TO_CLICK:
             raise
-        except (GpuimgError, OSError) as caught:
+        except Exception as caught:
             if not self.several:
                 raise
             error = explained(caught)

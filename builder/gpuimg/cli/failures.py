@@ -1,18 +1,39 @@
 """What the user is told of an exception."""
 
 import errno
+import traceback
 from pathlib import Path
 
+import click
+
+from gpuimg import __version__
 from gpuimg.cache.folders import cache_root
-from gpuimg.errors import GpuimgError, InputError, ServiceError
+from gpuimg.console import say_detail, without_logins
+from gpuimg.errors import GpuimgError, InputError, InternalError, ServiceError
+
+# click answers these itself. After a broken pipe it ends quietly.
+LEFT_TO_CLICK = (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit)
 
 
-def explained(error: GpuimgError | OSError) -> GpuimgError:
+def explained(error: Exception) -> GpuimgError:
+    """Call it while handling the error."""
+    say_detail(traceback.format_exc())
     if isinstance(error, GpuimgError):
         return error
+    if isinstance(error, OSError):
+        return _of_file(error)
+    cause = without_logins(f"{type(error).__name__}: {error}".partition("\n")[0])
+    return InternalError(
+        f"gpuimg {__version__} met a bug of its own ({cause}). Run the command again with --verbose, "
+        "and report its output with that of `gpuimg doctor --markdown` in gpuimg's issue tracker."
+    )
+
+
+def _of_file(error: OSError) -> GpuimgError:
     cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return ServiceError(f"{cause}. Free some space, or set GPUIMG_CACHE to a folder on a larger disk.")
     path, cache = Path(str(error.filename)), cache_root()
-    moving = "; GPUIMG_CACHE moves gpuimg's own files" * (path.is_relative_to(cache) or cache.is_relative_to(path))
-    return InputError(f"{cause}. Check the path and its permissions{moving}.")
+    if path.is_relative_to(cache) or cache.is_relative_to(path):
+        return InputError(f"{cause}. Check the path and its permissions; GPUIMG_CACHE moves gpuimg's own files.")
+    return InputError(f"{cause}. Check the path and its permissions.")

@@ -10,14 +10,13 @@ from typing import Any
 
 import click
 
-from gpuimg import __version__
+from gpuimg import __version__, console
 from gpuimg.cli import commands
-from gpuimg.cli.failures import explained
+from gpuimg.cli.failures import LEFT_TO_CLICK, explained
 from gpuimg.cli.output import JSON_WANTED, print_json
 from gpuimg.cli.suggestions import add_completion
-from gpuimg.console import say
-from gpuimg.errors import INTERRUPTED, GpuimgError
-from gpuimg.findings import printable
+from gpuimg.console import printable, say
+from gpuimg.errors import INTERRUPTED
 from gpuimg.matrix.request import is_target
 
 _OTHER_TOOLS_WORDS = {
@@ -32,6 +31,29 @@ _OTHER_TOOLS_WORDS = {
 }
 
 
+def _remember_verbose(_: click.Context, __: click.Parameter, wanted: bool) -> None:
+    if wanted:  # it may come before the command's name or after it
+        console.verbose = True
+
+
+_verbose_option = click.option(
+    "--verbose",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_remember_verbose,
+    help="Show the commands run, their own messages, and tracebacks.",
+)
+
+
+def _add_verbose(command: click.Command) -> None:
+    if all(parameter.name != "verbose" for parameter in command.params):
+        _verbose_option(command)
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            _add_verbose(subcommand)
+
+
 class _Group(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
         return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
@@ -42,6 +64,7 @@ class _Group(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
         add_completion(command)
+        _add_verbose(command)
         return command
 
     def resolve_command(
@@ -61,9 +84,9 @@ class _Group(click.Group):
         except KeyboardInterrupt:
             say("\nInterrupted. Downloads and finished layers are kept.")
             context.exit(INTERRUPTED)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except (GpuimgError, OSError) as caught:
+        except LEFT_TO_CLICK:
+            raise
+        except Exception as caught:
             error = explained(caught)
             say(f"Error: {printable(str(error))}")
             if context.meta.get(JSON_WANTED):
@@ -73,6 +96,7 @@ class _Group(click.Group):
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(__version__, prog_name="gpuimg")
+@_verbose_option
 def gpuimg() -> None:
     """Build TensorFlow GPU images from locked packages, and smoke-test them.
 

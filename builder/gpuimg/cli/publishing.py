@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuimg.cli.options import FILE, Command, Decorator
+from gpuimg.console import printable
 from gpuimg.errors import InputError
-from gpuimg.findings import printable
 
 if TYPE_CHECKING:
     from gpuimg.evidence.standing import Standing

@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import re2
 
+from gpuimg.console import printable
 from gpuimg.diagnose.rulebook import Clue, load_rulebook
-from gpuimg.findings import printable
 
 BLOCK_BYTES = 1 << 18
 _OVERLAP_BYTES = 1 << 12  # more than any match, with the lines around it

@@ -1,8 +1,7 @@
 """Gives back the disk that gpuimg's images and builds took, and no other."""
 
-import subprocess
-
 from gpuimg.engine.protocol import Engine
+from gpuimg.programs import run_program
 
 # How BuildKit describes the package stages and the steps of the templates.
 _OUR_RECORD = (
@@ -13,7 +12,7 @@ _OUR_RECORD = (
 
 def remove_image(engine: Engine, reference: str) -> None:
     """An image that a container or another tag still needs stays."""
-    subprocess.run([engine.executable, "rmi", reference], capture_output=True)
+    run_program([engine.executable, "rmi", reference])
 
 
 def prune_build_cache(engine: Engine) -> None:

@@ -15,12 +15,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuimg import console
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.engine.leftovers import Job, tracked
 from gpuimg.engine.protocol import PLATFORM, BuildContext, Container, Engine, Image
 from gpuimg.engine.relay import Relay
 from gpuimg.errors import INTERRUPTED, ServiceError
+from gpuimg.programs import run_program, start_program
 
 ENGINE_FAILED = 125  # the exit code of `run` when no container started
 _FORWARDED_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
@@ -56,13 +58,15 @@ def build_image(
         command += [f"--build-context={name}={folder}" for name, folder in context.stages.items()]
         # A secret that no step reads marks Podman's working containers, and changes neither image nor cache key.
         command += [f"--secret=id={job.folder.name},src={os.devnull}"]
-        command += ["--no-cache"] * no_cache + [str(context.folder)]
+        if no_cache:
+            command.append("--no-cache")
+        command.append(str(context.folder))
         environment = os.environ | {"TMPDIR": str(job.folder)}
+        if console.verbose:
+            environment["BUILDKIT_PROGRESS"] = "plain"  # on a terminal, each step's output would be folded away
         with Relay() as relay:
             progress = relay.to(sys.stderr)
-            client = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=progress, stderr=progress, env=environment
-            )
+            client = start_program(command, stdin=subprocess.DEVNULL, stdout=progress, stderr=progress, env=environment)
             with _ended_on_exit(client):
                 least_free = _least_free_space(engine, client)
         job.ended_well = client.returncode == 0
@@ -111,7 +115,7 @@ def run_attached(engine: Engine, container: Container, *, to_stderr: bool = Fals
     """Runs with this process's streams and signals. With `to_stderr`, stdin and stdout are left for later."""
     received: set[int] = set()
     with tracked(engine) as job, Relay() as relay:
-        client = subprocess.Popen(
+        client = start_program(
             _run_command(engine, container, job),
             stdin=subprocess.DEVNULL if to_stderr else None,
             stdout=relay.to(sys.stderr if to_stderr else sys.stdout),
@@ -152,9 +156,7 @@ def csv_option(*fields: str) -> str:
 
 def _captured(engine: Engine, command: list[str], stdin: str, timeout: float) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
-            command, input=stdin, capture_output=True, timeout=timeout, encoding="utf-8", errors="replace"
-        )
+        return run_program(command, stdin=stdin, timeout=timeout)
     except subprocess.TimeoutExpired as error:
         raise NoAnswerError(f"{engine.name} gave no answer in {timeout:.0f} s. Check that it is well.") from error
 
@@ -224,7 +226,9 @@ def access_options(engine: Engine, container: Container) -> Iterator[str]:
 
 def mount_option(container: Container, inside: str) -> str:
     fields = ["type=bind", f"source={container.mounts[inside]}", f"target={inside}"]
-    return csv_option(*fields, *["readonly"] * (inside in container.read_only))
+    if inside in container.read_only:
+        fields.append("readonly")
+    return csv_option(*fields)
 
 
 def _options(engine: Engine, container: Container) -> Iterator[str]:

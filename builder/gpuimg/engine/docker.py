@@ -5,7 +5,6 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +26,7 @@ from gpuimg.findings import Finding
 from gpuimg.host import ROOT, is_wsl, text_of
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
+from gpuimg.programs import run_program
 
 # NVIDIA/cloud-native-docs, container-toolkit/install-guide.md.
 _SETUP = "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker"
@@ -59,7 +59,7 @@ class Docker:
                 )
                 raise EngineUnfitError(denial) from error
             raise EngineAbsentError("Docker is not running") from error
-        plugin = subprocess.run([executable, "buildx", "version"], capture_output=True, text=True)
+        plugin = run_program([executable, "buildx", "version"])
         if plugin.returncode or "buildah" in plugin.stdout:
             raise EngineAbsentError(
                 "Docker has no BuildKit (install the package docker-buildx-plugin or docker-buildx)"

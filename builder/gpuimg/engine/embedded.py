@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from gpuimg.errors import ServiceError
 from gpuimg.host import ROOT
 from gpuimg.locking.lock import Packages, fingerprint
 from gpuimg.locking.store import engine_packages
+from gpuimg.programs import run_program
 from gpuimg.templating import render_template
 
 NAME = "Embedded Podman"
@@ -69,7 +69,7 @@ def _install(packages: Packages, programs: Path) -> None:
         command = [f"{work}/bin/micromamba", "create", "--no-rc", "--no-env", "--offline", "--yes", "--always-copy"]
         command += [f"--root-prefix={work}/root", f"--prefix={programs}", *files]
         # With a home of its own, micromamba adds nothing to the user's list of environments.
-        result = subprocess.run(command, env={"HOME": str(work), "PATH": os.defpath}, capture_output=True, text=True)
+        result = run_program(command, env={"HOME": str(work), "PATH": os.defpath})
     if result.returncode:
         raise ServiceError(f"Cannot install the embedded Podman: {result.stderr.strip()}\nInstall Docker or Podman.")
     (programs / "installed").touch()

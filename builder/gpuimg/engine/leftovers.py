@@ -20,6 +20,7 @@ from gpuimg.cache.folders import (
 )
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine
+from gpuimg.programs import run_program
 
 _AREA = "containers"
 _REMOVAL_SECONDS = 60
@@ -70,9 +71,8 @@ def _identity(engine: Engine) -> str:
 def _remove(engine: Engine, folder: Path) -> bool:
     """False where the engine does not answer."""
 
-    def ask(*arguments: str) -> subprocess.CompletedProcess[bytes]:
-        command = [engine.executable, *arguments]
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_REMOVAL_SECONDS)
+    def ask(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return run_program([engine.executable, *arguments], timeout=_REMOVAL_SECONDS)
 
     try:
         _end_build_steps(folder)
@@ -111,4 +111,4 @@ def _unmount_within(folder: Path) -> None:
     for line in reversed(mounts):
         point = re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), line.split(b" ")[4])
         if Path(os.fsdecode(point)).is_relative_to(folder):
-            subprocess.run(["umount", "--lazy", point], capture_output=True)
+            run_program(["umount", "--lazy", os.fsdecode(point)])

@@ -20,6 +20,7 @@ from gpuimg.findings import Finding
 from gpuimg.host import ROOT, text_of
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
+from gpuimg.programs import run_program
 
 _OLDEST_VERSION = "4.2"  # the first with --build-context
 # Before each Podman, the newest CDI that was read: the vendored container-device-interface/specs-go at its tags.
@@ -89,7 +90,7 @@ class Podman:
         return ["--userns=keep-id"] if self._rootless else [f"--user={os.getuid()}:{os.getgid()}"]
 
     def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([self.executable, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return run_program([self.executable, *arguments])
 
     def _require(self, *arguments: str) -> str:
         result = self._ask(*arguments)

@@ -12,6 +12,7 @@ from typing import IO, Any
 from gpuimg.engine.logins import find_login, host_of, is_loopback
 from gpuimg.engine.protocol import Engine
 from gpuimg.errors import InputError, ServiceError
+from gpuimg.programs import start_program
 
 
 @contextlib.contextmanager
@@ -43,7 +44,7 @@ def copy_image(engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO
 def copy_with_podman(engine: Engine, verb: str, arguments: Sequence[str]) -> None:
     """On Docker's terms: with its logins, and over plain HTTP to this machine."""
     host = host_of(arguments[-1])
-    options = ["--tls-verify=false"] * is_loopback(host)
+    options = ["--tls-verify=false"] if is_loopback(host) else []
     # A file with no name, so that the login is in no command line and nothing can leave it on the disk.
     with tempfile.TemporaryFile("w+") as logins:
         if entry := _login_entry(host):
@@ -65,7 +66,7 @@ def _login_entry(host: str) -> dict[str, str] | None:
 @contextlib.contextmanager
 def _child(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[Any]"]:
     """A signal to gpuimg alone must also end the transfer."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
+    with start_program(command, stdout=subprocess.PIPE, **options) as process:
         try:
             yield process
         finally:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import ServiceError
+from gpuimg.programs import run_program, start_program
 
 _CHUNK_BYTES = 1 << 20
 
@@ -40,12 +41,12 @@ def _changes(before: _File | None, after: _File | None) -> tuple[str, ...]:
 
 def _files(engine: Engine, image: Image) -> dict[str, _File]:
     """From a container that never starts, so that the image needs no tools and runs nothing."""
-    created = subprocess.run([engine.executable, "create", image.id, "true"], capture_output=True, text=True)
+    created = run_program([engine.executable, "create", image.id, "true"])
     if created.returncode:
         raise ServiceError(f"{engine.name} could not open {image.id}: {created.stderr.strip()}\nCheck the engine.")
     container = created.stdout.strip()
     try:
-        with subprocess.Popen([engine.executable, "export", container], stdout=subprocess.PIPE) as export:
+        with start_program([engine.executable, "export", container], stdout=subprocess.PIPE) as export:
             assert export.stdout is not None
             files = _read_archive(export.stdout)
             export.stdout.read()  # padding
@@ -55,7 +56,7 @@ def _files(engine: Engine, image: Image) -> dict[str, _File]:
     except tarfile.TarError as error:
         raise ServiceError(f"{engine.name} could not export {image.id}: {error}. Check the engine.") from error
     finally:
-        subprocess.run([engine.executable, "rm", "--force", "--volumes", container], capture_output=True)
+        run_program([engine.executable, "rm", "--force", "--volumes", container])
 
 
 def _read_archive(stream: IO[bytes]) -> dict[str, _File]:

@@ -23,6 +23,7 @@ from gpuimg.errors import ServiceError
 from gpuimg.image import oci
 from gpuimg.image.oci import Descriptor
 from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
+from gpuimg.programs import start_program
 
 # Docker's containerd store saves layers compressed.
 _COMPRESSIONS = {b"\x1f\x8b": "+gzip", b"\x28\xb5": "+zstd"}
@@ -148,7 +149,11 @@ def _pack(layout: Path, destination: Path) -> None:
 def _build_sif(apptainer: str, work: Path, destination: Path) -> None:
     scratch = {f"{prefix}_TMPDIR": str(work) for prefix in ("APPTAINER", "SINGULARITY")}
     command = [apptainer, "build", "--force", "--disable-cache", str(destination), "oci:layout"]
-    if subprocess.run(
-        command, cwd=work, env=os.environ | scratch, stdin=subprocess.DEVNULL, stdout=sys.stderr
-    ).returncode:
+    environment = os.environ | scratch
+    with start_program(command, cwd=work, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr) as process:
+        try:
+            process.wait()
+        finally:
+            process.kill()  # a signal to gpuimg alone must also end Apptainer
+    if process.returncode:
         raise ServiceError("Apptainer could not write the SIF. Its own output above names the cause.")

@@ -8,10 +8,10 @@ from urllib.parse import quote
 import msgspec
 
 from gpuimg.clock import FILE_TIME
+from gpuimg.console import without_logins
 from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
-from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import series_of
 from gpuimg.shipped import DATA
 from gpuimg.templating import render_template

@@ -15,7 +15,7 @@ _COMMAND = "usr/local/bin/gpuimg-selftest"
 _LIBRARY = "usr/local/lib/gpuimg"
 # Only these, so that a change to the audit or to `run` changes no image.
 _MODULES = (
-    *("__init__", "all_reduce", "checks", "cuda_step", "framework", "installation", "libraries"),
+    *("__init__", "all_reduce", "checks", "cuda_step", "framework", "installation", "library_step"),
     *("operations", "reference", "selftest", "supervisor", "training", "workload"),
 )
 _STALL_SECONDS = 600  # a cluster's shared disk is slow to give a first import

@@ -92,7 +92,7 @@ def _of_code(detection: Detection, series: str) -> Iterator[Finding]:
 
 
 def _warning(
-    name: str,
+    id: str,
     message: str,
     quotes: Iterable[Quote | tuple[str, str]],
     fix: str,
@@ -100,7 +100,7 @@ def _warning(
     severity: Literal["warning", "info"] = "warning",
 ) -> Finding:
     lines = list(dict.fromkeys(f"{place}: {text}" for place, text in quotes))
-    return Finding(id=name, severity=severity, message=message, evidence=_shortened(lines, MAX_PLACES), fix=fix)
+    return Finding(id=id, severity=severity, message=message, evidence=_shortened(lines, MAX_PLACES), fix=fix)
 
 
 def _shortened(lines: list[str], limit: int) -> tuple[str, ...]:

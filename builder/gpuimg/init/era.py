@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import dataclass
 
 from gpuimg.init.api import RELEASED
+from gpuimg.programs import run_program
 from gpuimg.project.tree import Tree
 
 _COMMITS = 200
@@ -48,7 +49,7 @@ def _commit_days(tree: Tree) -> list[datetime.date]:
     ]
     environment = os.environ | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
     try:
-        output = subprocess.run(command, cwd=tree.root, env=environment, capture_output=True, timeout=10).stdout
+        output = run_program(command, cwd=tree.root, env=environment, timeout=10).stdout
         return [_day(int(line.split()[0])) for line in output.splitlines()]
     except (OSError, subprocess.TimeoutExpired, ValueError, OverflowError):
         return []

@@ -9,11 +9,10 @@ import subprocess
 from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
-from gpuimg.console import say
+from gpuimg.console import printable, say, without_logins
 from gpuimg.errors import InputError, ServiceError
-from gpuimg.findings import printable
 from gpuimg.locking.lock import Package
-from gpuimg.locking.settings import without_logins
+from gpuimg.programs import run_program
 
 # The repository's own attributes could run a filter that the user has set up, or make the archive differ by machine.
 _ATTRIBUTES = "* -filter -text -ident -export-ignore -export-subst -working-tree-encoding\n"
@@ -75,12 +74,4 @@ def _archive(clone: Path, commit: str, destination: Path) -> None:
 def _git(clone: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     # Inside a git hook these would point at the user's own repository.
     inherited = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    return subprocess.run(
-        ["git", "-c", "safe.bareRepository=all", *arguments],
-        cwd=clone,
-        env=inherited | _ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    return run_program(["git", "-c", "safe.bareRepository=all", *arguments], cwd=clone, env=inherited | _ENVIRONMENT)

@@ -9,9 +9,10 @@ from pypi_simple import DistributionPackage, NoSuchProjectError, PyPISimple, Uns
 from requests.adapters import HTTPAdapter, Retry
 
 from gpuimg import __version__
+from gpuimg.console import without_logins
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking.lock import Package
-from gpuimg.locking.settings import Settings, without_logins
+from gpuimg.locking.settings import Settings
 
 PARALLEL_REQUESTS = 6
 TIMEOUT_SECONDS = 60  # of silence; a caching mirror may first fetch the whole file

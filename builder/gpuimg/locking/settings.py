@@ -2,7 +2,6 @@
 
 import configparser
 import os
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ import yaml
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 from rattler import Channel
 
+from gpuimg.console import without_logins
 from gpuimg.errors import InputError
 
 
@@ -37,11 +37,6 @@ def read_settings() -> Settings:
         proxy=_variable("PIP_PROXY") or pip.get("proxy"),
         ca_bundle=ca_bundle,
     )
-
-
-def without_logins(text: str) -> str:
-    """Removes the user names, passwords and conda tokens from any URL in the text."""
-    return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[A-Za-z0-9-]+/(?=conda-forge)", "", text)
 
 
 def _variable(*names: str) -> str | None:

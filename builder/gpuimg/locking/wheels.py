@@ -2,7 +2,6 @@
 
 import datetime
 import os
-import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -16,12 +15,13 @@ from packaging.version import InvalidVersion, Version
 from pypi_simple import DistributionPackage
 
 from gpuimg.cache.folders import cache_folder
+from gpuimg.console import without_logins
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel, index_failure
 from gpuimg.locking.lock import Package, Packages
-from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.stack import Recipe
 from gpuimg.matrix.values import numbers
+from gpuimg.programs import run_program
 
 _LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
@@ -78,7 +78,7 @@ class WheelSolver:
         environment |= {name: value for name, value in ours.items() if value} | {
             "UV_CACHE_DIR": str(cache_folder("metadata", "uv"))
         }
-        result = subprocess.run(command, input="\n".join(requirements), env=environment, capture_output=True, text=True)
+        result = run_program(command, stdin="\n".join(requirements), env=environment)
         if "No solution found" in result.stderr:
             raise NothingFitsError(f"{without_logins(result.stderr).strip()}\nRelax the matrix's pins or date.")
         if result.returncode:

@@ -6,7 +6,7 @@ from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any, List
 
 from .checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, Check, CheckError, Plan, compare, describe_error
-from .libraries import cudnn_version, open_library
+from .library_step import cudnn_version, open_library
 
 # From cuda.h, cublas_api.h and cudnn.h.
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76

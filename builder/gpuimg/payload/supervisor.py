@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, Callable, Dict, Iterator, List
 
-from . import all_reduce, cuda_step, libraries, workload
+from . import all_reduce, cuda_step, library_step, workload
 from .checks import BROKEN, MULTI_GPU_FAILURE, Check, CheckError, Plan, SkipError
 
 _LOG_LINES = 15
@@ -21,7 +21,7 @@ Receive = Callable[[float], Any]
 
 
 def run_plan(plan: Plan) -> Iterator[Result]:
-    for stage in (libraries, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,):
+    for stage in (library_step, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,):
         for result in supervise(stage.checks(plan), plan):
             yield result
             if result["status"] == "failed":

@@ -17,7 +17,7 @@ from .child import describe_end, run_program, run_python
 from .elf import DamagedError, ElfFile
 from .gpu_code import describe_binary
 from .loader import DRIVER, ask_loader
-from .tools import find_tools
+from .tool_search import find_tools
 
 Facts = Dict[str, Any]
 

@@ -7,11 +7,11 @@ from typing import Literal
 import msgspec
 import requests
 
+from gpuimg.console import without_logins
 from gpuimg.engine.logins import host_of
 from gpuimg.errors import GpuimgError, NothingFitsError
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel
 from gpuimg.locking.lock import Package, Packages
-from gpuimg.locking.settings import without_logins
 from gpuimg.locking.store import engine_packages
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import in_mirror

@@ -1,9 +1,9 @@
 """Which images a git checkout has changed since one of its commits."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
@@ -12,6 +12,7 @@ from gpuimg.locking.store import shipped_path
 from gpuimg.matrix.load import load_matrix
 from gpuimg.pipeline.choose import Selection
 from gpuimg.pipeline.jobs import Job, all_jobs
+from gpuimg.programs import start_program
 from gpuimg.shipped import DATA
 
 # What turns a lock into an image.
@@ -75,5 +76,6 @@ class _Checkout:
 
 
 def _git(*arguments: str, folder: Path | None = None) -> bytes | None:
-    result = subprocess.run(["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    return None if result.returncode else result.stdout
+    git = start_program(["git", *arguments], cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL)
+    output: bytes = git.communicate()[0]
+    return None if git.returncode else output

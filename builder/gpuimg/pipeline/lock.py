@@ -8,9 +8,8 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpuimg.console import say
+from gpuimg.console import printable, say
 from gpuimg.errors import InputError
-from gpuimg.findings import printable
 from gpuimg.locking import store
 from gpuimg.locking.lock import Lock
 from gpuimg.locking.store import PROJECT_LOCK

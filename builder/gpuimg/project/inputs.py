@@ -7,8 +7,8 @@ import tomli
 from packaging.utils import canonicalize_name
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
+from gpuimg.console import without_logins
 from gpuimg.locking.lock import MAX_HOOK_BYTES, fingerprint
-from gpuimg.locking.settings import without_logins
 from gpuimg.project.checkout import PROJECT_FILE, Checkout, Project
 from gpuimg.project.requirements import Entry, IndexOption, parse_entry, read_requirements
 from gpuimg.project.tree import Place, Tree, UnreadableError

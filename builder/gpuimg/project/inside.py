@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from gpuimg.checks.delivery import read_report
+from gpuimg.console import printable
 from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import Container, Engine
 from gpuimg.errors import ServiceError
-from gpuimg.findings import printable
 from gpuimg.payload import REPORT_MARK, project
 
 Report = TypeVar("Report")

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
-from gpuimg.console import say
+from gpuimg.console import printable, say, without_logins
 from gpuimg.documents import read_document
 from gpuimg.errors import InputError
-from gpuimg.findings import printable
 from gpuimg.locking.lock import fingerprint
-from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import Record
 from gpuimg.project.checkout import Checkout
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.addresses import address_of, is_git
-from gpuimg.project.locking.facts import TENSORFLOW, family_of
+from gpuimg.project.locking.facts import TENSORFLOW, twin_name
 from gpuimg.project.mounts import parse_mount
 
 _TRUST_VERSION = 1
@@ -47,7 +45,7 @@ def _reaches(checkout: Checkout, inputs: Inputs) -> Iterator[str]:
     for index in inputs.indexes:
         yield f"take packages from {index}"
     for entry in inputs.entries:
-        if entry.url and not is_git(entry) and family_of(entry.name or "") != TENSORFLOW:
+        if entry.url and not is_git(entry) and twin_name(entry.name or "") != TENSORFLOW:
             yield f"take a package from {address_of(entry)}"
         elif is_git(entry) and address_of(entry).startswith(("file:", "ssh:")):  # this machine's files, or its keys
             yield f"read the git repository {address_of(entry)}"

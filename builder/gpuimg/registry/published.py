@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from gpuimg.console import say
+from gpuimg.console import printable, say
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.evidence.receipt import Receipt, convert_fields, parse_fields
-from gpuimg.findings import printable
 from gpuimg.image import oci
 from gpuimg.locking.lock import Lock, parse_lock
 from gpuimg.registry import artifacts

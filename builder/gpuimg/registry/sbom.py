@@ -8,8 +8,8 @@ from cyclonedx.model.component import Component, ComponentScope, ComponentType
 from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 
+from gpuimg.console import without_logins
 from gpuimg.locking.lock import Lock, Package, fingerprint
-from gpuimg.locking.settings import without_logins
 
 
 def format_sbom(lock: Lock) -> str:

@@ -10,9 +10,9 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from gpuimg import __version__
+from gpuimg.console import printable
 from gpuimg.engine.logins import find_login, is_loopback
 from gpuimg.errors import ServiceError
-from gpuimg.findings import printable
 
 _TIMEOUT_SECONDS = 60
 _DENIED = (requests.codes.unauthorized, requests.codes.forbidden)

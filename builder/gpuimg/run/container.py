@@ -19,7 +19,7 @@ from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import at_least
-from gpuimg.payload import init
+from gpuimg.payload import process_one
 from gpuimg.payload.installation import DRIVER_STUB
 from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.preferences import Preferences
@@ -94,7 +94,8 @@ def plan_container(image: Image, target: Target, preferences: Preferences, gpus:
 
 
 def under_init(command: Sequence[str], *, beside: Sequence[Sequence[str]] = ()) -> tuple[str, ...]:
-    return "python", "-I", "-S", "-c", Path(init.__file__).read_text(encoding="utf-8"), json.dumps(beside), *command
+    program = Path(process_one.__file__).read_text(encoding="utf-8")
+    return "python", "-I", "-S", "-c", program, json.dumps(beside), *command
 
 
 def _make_mount_points(mounts: Mapping[str, Path]) -> None:

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gpuimg.console import say
+from gpuimg.console import printable, say
 from gpuimg.engine.commands import Outcome, run_attached
 from gpuimg.engine.protocol import Container, Engine
-from gpuimg.findings import printable
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.values import numbers

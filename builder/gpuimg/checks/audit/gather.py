@@ -15,11 +15,13 @@ from msgspec.structs import replace
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.checks.delivery import payload_arguments, payload_program, read_report
+from gpuimg.console import say_detail
 from gpuimg.engine.commands import ENGINE_FAILED, NoAnswerError, run_captured
 from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.findings import Finding
 from gpuimg.matrix.tables import Tables
+from gpuimg.programs import start_program
 
 STALL_SECONDS = 60
 _GRACE_SECONDS = 10  # for the payload to report what did not answer
@@ -34,7 +36,7 @@ def survey_interpreter(python: str, tables: Tables, stall_seconds: float) -> Sur
     if shutil.which(python) is None:
         raise InputError(f"{python} is not a program. Give --python an interpreter, such as venv/bin/python.")
     command = [python, *_arguments(tables, stall_seconds)]
-    with subprocess.Popen(
+    with start_program(
         command, start_new_session=True, encoding="utf-8", errors="replace", stdin=PIPE, stdout=PIPE, stderr=PIPE
     ) as process:
         try:
@@ -44,6 +46,7 @@ def survey_interpreter(python: str, tables: Tables, stall_seconds: float) -> Sur
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+    say_detail(stderr)
     return read_report(stdout, Survey) or _no_report(python, stderr)
 
 

@@ -31,7 +31,8 @@ def tool_findings(
             elsewhere = dict.fromkeys(f"{tool.path} exists, but it does not look there" for tool in found.values())
             message = f"TensorFlow finds no {name}, so {_WITHOUT[name]}."
             evidence = (f"it looks in: {', '.join(places)}", *elsewhere)
-            yield Finding(id=f"{name}-missing", severity="warning", message=message, evidence=evidence, fix=fix)
+            id = "ptxas-missing" if name == "ptxas" else "libdevice-missing"
+            yield Finding(id=id, severity="warning", message=message, evidence=evidence, fix=fix)
         elif name == "ptxas" and gpu and not set(gpu.capabilities) <= set(used.targets):
             message = f"The ptxas that TensorFlow finds cannot compile for {gpu.name}, so {_WITHOUT[name]}."
             evidence = (f"{used.path} compiles for {' '.join(used.targets) or 'nothing: it does not run'}",)

@@ -4,8 +4,8 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, stall_limit_option
 from gpuimg.cli.output import print_json, print_table
+from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED, InputError
-from gpuimg.findings import printable
 from gpuimg.host import detect_host
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.request import choose_driver

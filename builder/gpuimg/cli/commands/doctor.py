@@ -9,8 +9,8 @@ import click
 from gpuimg import __version__
 from gpuimg.cli.options import FILE, engine_option, json_option
 from gpuimg.cli.output import print_json
+from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED, InputError
-from gpuimg.findings import printable
 from gpuimg.host import read_driver
 from gpuimg.matrix.load import load_matrix
 

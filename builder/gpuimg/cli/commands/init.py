@@ -9,9 +9,9 @@ import msgspec
 from gpuimg.cache.writing import write_atomically
 from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json, print_table
-from gpuimg.console import say
+from gpuimg.console import printable, say
 from gpuimg.errors import InputError, NothingFitsError
-from gpuimg.findings import Finding, printable
+from gpuimg.findings import Finding
 from gpuimg.host import detect_host
 from gpuimg.pipeline.choose import Selection
 from gpuimg.project.checkout import PROJECT_FILE
@@ -109,11 +109,14 @@ def _print(detection: "Detection", choice: "Choice | None", findings: list[Findi
                 (f"  {one.file}:{one.line}", printable(one.text), one.means + ("" if one.agrees else " (outweighed)"))
                 for one in evidence
             ]
-            print_table(rows[:_SHOWN] + [(f"  and {len(rows) - _SHOWN} more in --json", "", "")] * (len(rows) > _SHOWN))
+            if len(rows) > _SHOWN:
+                rows[_SHOWN:] = [(f"  and {len(rows) - _SHOWN} more in --json", "", "")]
+            print_table(rows)
     if choice:
         click.echo(f"\nTarget {choice.name}: {choice.stack.summary}")
         for note in choice.notes:
             click.echo(f"  {note}")
     for finding in findings:
-        more = ("and more in --json",) * (len(finding.evidence) > _SHOWN)
-        click.echo(f"\n{msgspec.structs.replace(finding, evidence=finding.evidence[:_SHOWN] + more)}")
+        if len(finding.evidence) > _SHOWN:
+            finding = msgspec.structs.replace(finding, evidence=(*finding.evidence[:_SHOWN], "and more in --json"))
+        click.echo(f"\n{finding}")

@@ -41,7 +41,10 @@ def command(globs: tuple[str, ...], selection: Selection, as_json: bool) -> None
 
 
 def _print_grid(targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mapping[str, str]) -> None:
-    cells = {(t.stack.series, t.gpu): t.stack.base_name + "-jit" * t.jit + _MARKS[evidence[t.name]] for t in targets}
+    cells = {}
+    for target in targets:
+        base = f"{target.stack.base_name}-jit" if target.jit else target.stack.base_name
+        cells[target.stack.series, target.gpu] = base + _MARKS[evidence[target.name]]
     rows = dict.fromkeys(target.stack.series for target in targets)
     header = ["", *(gpu.name for gpu in gpus)]
     print_table([header, *([f"tf{row}", *(cells.get((row, gpu), "-") for gpu in gpus)] for row in rows)])

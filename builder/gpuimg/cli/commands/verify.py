@@ -2,8 +2,8 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table
+from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED
-from gpuimg.findings import printable
 from gpuimg.pipeline.choose import Selection, announced_target
 
 

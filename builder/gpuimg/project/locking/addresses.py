@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from gpuimg.locking.settings import without_logins
+from gpuimg.console import without_logins
 from gpuimg.project.requirements import Entry
 from gpuimg.project.tree import UnreadableError
 

@@ -12,14 +12,12 @@ import msgspec
 import requests
 
 from gpuimg.cache.folders import temporary_folder
-from gpuimg.console import say
+from gpuimg.console import printable, say, without_logins
 from gpuimg.errors import ServiceError
-from gpuimg.findings import printable
 from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.git import archive_revision
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes
 from gpuimg.locking.lock import Package
-from gpuimg.locking.settings import without_logins
 from gpuimg.project.locking.addresses import is_git, origin_of, split_url
 from gpuimg.project.requirements import Entry
 from gpuimg.project.tree import UnreadableError

@@ -17,7 +17,7 @@ from gpuimg.locking.lock import Lock, Package
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import series_of
 from gpuimg.project.inside import run_task
-from gpuimg.project.locking.facts import NO_RELEASE, TENSORFLOW, TENSORFLOW_STAYS, companions, family_of, in_role
+from gpuimg.project.locking.facts import NO_RELEASE, TENSORFLOW, TENSORFLOW_STAYS, companions, in_role, twin_name
 from gpuimg.project.locking.metadata import parse_requirements, wheel_metadata
 
 
@@ -49,7 +49,7 @@ class Environment:
         name = in_role("renamed").get(name, name)
         if name in self.installed:
             return name
-        return next((twin for twin in self.installed if family_of(twin) == family_of(name)), name)
+        return next((twin for twin in self.installed if twin_name(twin) == twin_name(name)), name)
 
     def guarded_from(self, pins: Mapping[str, SpecifierSet]) -> "Environment":
         """A `pip freeze` beside another TensorFlow holds that one's dependencies, which may break this one."""
@@ -131,7 +131,7 @@ def base_environment(lock: Lock, engine: Engine) -> Environment:
             installed[canonicalize_name(found.name)] = Installed(
                 Version(found.version), parse_requirements(found.requires)
             )
-    builds = [installed.pop(name) for name in list(installed) if family_of(name) == TENSORFLOW]
+    builds = [installed.pop(name) for name in list(installed) if twin_name(name) == TENSORFLOW]
     requires = tuple(requirement for build in builds for requirement in build.requires)
     # The matrix knows only the series of some releases, and 1.15 would not meet tensorflow>=1.15.2.
     version = builds[0].version.public if builds else lock.stack.tensorflow

@@ -19,7 +19,7 @@ def in_role(role: str) -> dict[str, str]:
     return {row["package"]: row["value"] for row in read_table("locking") if row["role"] == role}
 
 
-def family_of(name: str) -> str:
+def twin_name(name: str) -> str:
     """The one name of the packages that overwrite each other's files."""
     return in_role("twin").get(name, name)
 

@@ -8,7 +8,7 @@ from gpuimg.matrix.values import repository_of
 from gpuimg.project.checkout import PROJECT_FILE
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.addresses import address_of, is_git, origin_of
-from gpuimg.project.locking.facts import TENSORFLOW, family_of
+from gpuimg.project.locking.facts import TENSORFLOW, twin_name
 
 
 def why_outdated(lock: Lock, inputs: Inputs, matrix: Matrix) -> str | None:
@@ -18,7 +18,7 @@ def why_outdated(lock: Lock, inputs: Inputs, matrix: Matrix) -> str | None:
     steps = set(lock.project.unlocked_apt), lock.project.unlocked_hook
     if _has_unnamed_source(lock, inputs, matrix) or steps != (set(inputs.settings.apt), inputs.hook):
         return "it holds sources or steps that the project's files do not name"
-    if any(family_of(canonicalize_name(package.name)) == TENSORFLOW for package in lock.layers.project):
+    if any(twin_name(canonicalize_name(package.name)) == TENSORFLOW for package in lock.layers.project):
         return "it would replace the stack's TensorFlow"
     repositories = {repository_of(stack.image) for stack in matrix.stacks if stack.image}
     for image in filter(None, [lock.stack.image, lock.stack.devel_image]):
@@ -29,7 +29,7 @@ def why_outdated(lock: Lock, inputs: Inputs, matrix: Matrix) -> str | None:
 
 def _has_unnamed_source(lock: Lock, inputs: Inputs, matrix: Matrix) -> bool:
     indexes = [*inputs.indexes, *(wheel.index for wheel in matrix.tables.wheels if wheel.index)]
-    direct = [entry for entry in inputs.entries if entry.url and family_of(entry.name or "") != TENSORFLOW]
+    direct = [entry for entry in inputs.entries if entry.url and twin_name(entry.name or "") != TENSORFLOW]
     named = {("other", origin_of(index)) for index in indexes}
     named |= {("git" if is_git(entry) else "url", origin_of(address_of(entry))) for entry in direct}
     return any(package.origin and (package.index, package.origin) not in named for package in lock.layers.packages)

@@ -52,6 +52,7 @@ def is_exact(specifier: SpecifierSet) -> bool:
 def _bounds(specifier: SpecifierSet) -> list[Version]:
     bounds = []
     for clause in specifier:
-        with contextlib.suppress(InvalidVersion):
-            bounds += [Version(clause.version.removesuffix(".*"))] * (clause.operator != "!=")
+        if clause.operator != "!=":
+            with contextlib.suppress(InvalidVersion):
+                bounds.append(Version(clause.version.removesuffix(".*")))
     return bounds

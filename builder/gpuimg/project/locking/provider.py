@@ -11,8 +11,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from gpuimg.console import without_logins
 from gpuimg.errors import NothingFitsError
-from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.values import series_of
 from gpuimg.project.locking.catalog import Catalog, Release, admits
 from gpuimg.project.locking.environment import Environment

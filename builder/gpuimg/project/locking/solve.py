@@ -10,11 +10,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from gpuimg.console import say
+from gpuimg.console import say, without_logins
 from gpuimg.image.build import Builder
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Change, Lock, Package, Packages, ProjectPart
-from gpuimg.locking.settings import without_logins
 from gpuimg.matrix.tables import System
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.catalog import Catalog, Release

@@ -24,7 +24,7 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 from gpuimg.project.inside import last_lines, run_task
 from gpuimg.project.known import known_modules
-from gpuimg.project.locking.facts import TENSORFLOW, family_of, in_role
+from gpuimg.project.locking.facts import TENSORFLOW, in_role, twin_name
 from gpuimg.project.locking.metadata import UnusableError
 from gpuimg.project.locking.system_packages import SystemPackages
 
@@ -124,7 +124,7 @@ def _undeclared(log: str) -> list[str]:
     """The packages of modules that setup.py imports without saying so, where the table knows them."""
     rows = (known_modules().get(module, {}) for module in re.findall(r"No module named '(\w+)'", log))
     names = (name for row in rows for name in row.get("packages", "").split()[:1])
-    return [name for name in names if family_of(name) != TENSORFLOW]
+    return [name for name in names if twin_name(name) != TENSORFLOW]
 
 
 def _build_system(package: Package) -> BuildSystem:

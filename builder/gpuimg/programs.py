@@ -1,0 +1,36 @@
+"""Starts other programs, and shows them to --verbose."""
+
+import re
+import shlex
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+from gpuimg.console import say_detail
+
+
+def start_program(command: Sequence[str], **options: Any) -> "subprocess.Popen[Any]":
+    _announce(command)
+    return subprocess.Popen(command, **options)
+
+
+def run_program(command: Sequence[str], *, stdin: str = "", **options: Any) -> subprocess.CompletedProcess[str]:
+    """Waits for it, and returns its output, which the user does not see."""
+    _announce(command)
+    result = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", **options)
+    say_detail(result.stderr)
+    if result.returncode:
+        say_detail(f"It ended with exit code {result.returncode}.")
+    return result
+
+
+def _announce(command: Sequence[str]) -> None:
+    say_detail(f"$ {shlex.join(map(_shown, command))}")
+
+
+def _shown(argument: str) -> str:
+    """Without the value of a variable that looks secret, and with only the first line of a script."""
+    if secret := re.match(r"--env=\w*(KEY|TOKEN|SECRET|PASS)\w*=", argument, re.IGNORECASE):
+        return f"{secret[0]}..."
+    first_line, _, rest = argument.partition("\n")
+    return f"{first_line} ..." if rest else first_line
