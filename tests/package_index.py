@@ -83,12 +83,15 @@ class _Handler(BaseHTTPRequestHandler):
         part = content[start : int(wanted[2]) + 1 if all(wanted.groups()) else None]
         return self.answer(206, part, {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"})
 
+    do_HEAD = do_GET  # noqa: N815
+
     def answer(self, status, body, headers=None):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass

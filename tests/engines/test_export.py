@@ -74,3 +74,11 @@ def test_a_sif_passes_the_smoke_test_under_apptainer_as_an_ordinary_user(docker,
     assert json.loads(receipt)["image_id"] == tf115["id"]
     (folder / "receipt.json").write_text(receipt)
     assert "cpu-tested" in docker.gpuimg("receipts", "tf1.15-turing", "--add", folder / "receipt.json").stdout
+
+
+def test_an_export_to_a_link_is_written_through_it(docker, tmp_path):
+    docker.build_small(SMALL[0])
+    (tmp_path / "latest.tar").symlink_to("dated.tar")
+    docker.gpuimg("export", *SMALL, "--out", tmp_path / "latest.tar")
+    assert (tmp_path / "latest.tar").is_symlink()
+    assert tarfile.is_tarfile(tmp_path / "dated.tar")

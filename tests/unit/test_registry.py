@@ -16,6 +16,8 @@ from gpuimg.errors import InputError, RefusedError, ServiceError
 from gpuimg.evidence.receipt import CheckResult
 from gpuimg.image import oci
 from gpuimg.locking.lock import Package, fingerprint, read_lock
+from gpuimg.matrix.request import Flags
+from gpuimg.pipeline.choose import Selection
 from gpuimg.pipeline.jobs import is_published
 from gpuimg.pipeline.publish import Publisher
 from gpuimg.pipeline.release import Release, staged_release
@@ -171,8 +173,8 @@ def test_a_staged_image_is_promoted_only_as_what_it_is(server):
     [staged] = publish(server, release(server, TURING), stage=True)
     assert (staged.tags, released(server)) == ((), {})
     with pytest.raises(InputError, match=r"is the image of tf2\.6-scratch"):
-        staged_release(server.repository, staged.digest, [target_named("tf2.5-turing-scratch")])
-    publish(server, staged_release(server.repository, staged.digest, [target_named(TURING)]))
+        staged_release(Selection(Flags()), server.repository, staged.digest, [target_named("tf2.5-turing-scratch")])
+    publish(server, staged_release(Selection(Flags()), server.repository, staged.digest, [target_named(TURING)]))
     assert released(server)[TURING] == staged.digest
 
 
@@ -229,7 +231,9 @@ def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinn
     publish(server, release(server, "tf2.6-turing", lock=replace(shipped, base_digest=digest_of(b"base"))))
     assert is_published(job, shipped, server.repository)
     with pytest.raises(InputError, match="-devel"):
-        staged_release(server.repository, server.tags["tf2.6-turing"], [target_named("tf2.6-turing-devel")])
+        staged_release(
+            Selection(Flags()), server.repository, server.tags["tf2.6-turing"], [target_named("tf2.6-turing-devel")]
+        )
     assert not is_published([*job, target_named("tf2.6-ampere")], shipped, server.repository)
     assert not is_published(job, replace(shipped, base_digest=digest_of(b"later")), server.repository)
 

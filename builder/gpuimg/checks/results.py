@@ -15,7 +15,7 @@ from gpuimg.payload.checks import BROKEN, Plan
 from gpuimg.programs import run_program
 
 _CHECK_THE_BASE = "If you replaced the base, use one with the stack's CUDA and cuDNN, or build with --base scratch."
-_FIXES = {
+FIXES = {
     "cpu-fallback": "The log lines name the library or device that TensorFlow gave up on. " + _CHECK_THE_BASE,
     "cudnn-version-mismatch": _CHECK_THE_BASE,
     "driver-not-loaded": "Check that `nvidia-smi` works on the host; after a driver upgrade, restart the machine.",
@@ -81,5 +81,5 @@ def _finding_of(check: CheckResult, id: str) -> Finding:
         severity="error" if check.status == "failed" else "warning",
         message=f"The check {check.name} {outcome} in the {check.layer} layer: {check.detail}",
         evidence=check.log,
-        fix=_FIXES[id],
+        fix=FIXES[id],
     )

@@ -1,0 +1,39 @@
+"""Holds today's gpuimg to what a release answered. released/README.md describes the files."""
+
+import json
+import shlex
+import shutil
+
+from support import ROOT
+
+RELEASE = ROOT / "tests" / "released" / "7559661"
+
+
+def recorded(part):
+    return json.loads((RELEASE / "contract.json").read_text())[part]
+
+
+def key_paths(value, path=""):
+    """Each key at any depth with the type of its value, such as `images[].size: int`. A null says nothing of that."""
+    paths = set() if value is None or not path else {f"{path}: {type(value).__name__}"}
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            inner_path = f"{path}.{key}" if path else key
+            paths |= {inner_path} if inner is None else key_paths(inner, inner_path)
+    elif isinstance(value, list):
+        for inner in value:
+            paths |= key_paths(inner, f"{path}[]")
+    return paths
+
+
+def working_copy(folder):
+    return shutil.copytree(RELEASE, folder / "release")
+
+
+def replay(gpuimg, step, folder):
+    """Runs a recorded command line, which must end as it did and answer with at least the same keys."""
+    gpuimg = gpuimg.with_environment(**step.get("environment", {}))
+    result = gpuimg(*shlex.split(step["command"]), exits=step["exits"], cwd=folder / step["folder"])
+    paths = key_paths(json.loads(result.stdout))
+    names = {path.partition(":")[0] for path in paths}
+    assert set(step["keys"]) - paths - names == set(), step["command"]

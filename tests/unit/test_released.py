@@ -1,0 +1,102 @@
+"""What release 7559661 wrote opens whole, and what it answered is still answered."""
+
+import json
+
+import click
+import msgspec
+import pytest
+import yaml
+
+from contract import RELEASE, recorded, replay, working_copy
+from gpuimg.cli.main import gpuimg as command_line
+from gpuimg.evidence.receipt import read_receipt
+from gpuimg.locking.lock import format_lock
+from gpuimg.matrix.load import load_matrix
+from gpuimg.matrix.request import Flags
+from gpuimg.pipeline.choose import Selection, choose_target
+from gpuimg.pipeline.lock import find_lock
+from gpuimg.registry import artifacts
+from gpuimg.registry.published import Published
+from gpuimg.registry.repository import Repository
+from registries import StandInRegistry, digest_of, login_to, serving
+
+SMALL = ["tf1.1-turing-scratch", "--matrix", RELEASE / "small-matrix.yaml"]
+
+
+@pytest.mark.parametrize(("words", "flags"), recorded("flags").items())
+def test_a_command_keeps_its_flags(words, flags):
+    command = command_line
+    for word in words.split():
+        command = command.get_command(click.Context(command), word)
+    today = {flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)}
+    assert set(flags.split()) <= today
+
+
+@pytest.mark.parametrize("step", recorded("answers"), ids=lambda step: step["command"])
+def test_a_command_line_keeps_its_exit_code_and_its_keys(gpuimg, tmp_path, step):
+    replay(gpuimg, step, working_copy(tmp_path))
+
+
+def test_its_matrix_opens_whole():
+    written = yaml.load((RELEASE / "matrix.yaml").read_text(), yaml.CBaseLoader)
+    tables = json.loads(msgspec.json.encode(load_matrix([RELEASE / "matrix.yaml"]).tables))
+    assert written.pop("version") == "1"
+    for name, rows in written.items():
+        opened = {None: tables[name]} if name == "system" else {row["name"]: row for row in tables[name]}
+        for row in [rows] if name == "system" else rows:
+            for field, value in row.items():
+                assert opened[row.get("name")][field] in (value, value == "true"), (name, row.get("name"), field)
+
+
+def test_its_project_builds_from_its_lock_under_the_same_hash(tmp_path, monkeypatch):
+    project = working_copy(tmp_path) / "project"
+    monkeypatch.chdir(project)
+    written = (project / "gpuimg.lock").read_text()
+    selection = Selection(Flags(), locked=True)
+    lock = find_lock(selection, choose_target(selection, None))
+    assert lock.digest == f"sha256:{recorded('project_lock')}"
+    assert format_lock(lock) == (project / "gpuimg.lock").read_text() == written
+
+
+@pytest.mark.parametrize("path", sorted(RELEASE.glob("receipts/*.json")), ids=lambda path: path.name)
+def test_its_receipts_open_whole(path, tmp_path):
+    read_receipt(path).save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == path.read_text()
+
+
+@pytest.fixture
+def registry(tmp_path, monkeypatch):
+    """Holds what the release published."""
+    with serving(StandInRegistry(referrers=False)) as server:
+        for path in (RELEASE / "published").iterdir():
+            content = path.read_bytes()
+            server.blobs[digest_of(content)] = content
+            if b'"schemaVersion"' in content:
+                server.manifests[digest_of(content)] = content, json.loads(content)["mediaType"]
+        server.manifests |= {tag: server.manifests[digest] for tag, digest in recorded("tags").items()}
+        (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(server.address)}))
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        monkeypatch.setenv("GPUIMG_REGISTRY", f"{server.address}/lab/tf")
+        monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "cache"))
+        server.repository = Repository(f"{server.address}/lab/tf")
+        yield server
+
+
+def test_its_published_image_opens_whole(registry):
+    *_, immutable = recorded("published")["tags"]
+    image = Published.find(registry.repository, immutable)
+    assert image.lock.digest.startswith(f"sha256:{immutable.rpartition('-')[2]}")
+    assert [format_lock(image.lock).encode()] == list(
+        artifacts.attached(image.repository, image.digest, artifacts.LOCK)
+    )
+    attached = map(json.loads, artifacts.attached(image.repository, image.digest, artifacts.RECEIPT))
+    assert [json.loads(msgspec.json.encode(receipt)) for receipt in image.receipts()] == list(attached) != []
+
+
+def test_its_published_image_is_found_and_keeps_its_tags(gpuimg, registry):
+    published = recorded("published")
+    [found] = gpuimg.json("pull", *SMALL, "--dry-run")["images"]
+    assert (found["digest"], found["evidence"]) == (published["digest"], published["evidence"])
+    [promoted] = gpuimg.json("publish", *SMALL, "--promote", published["digest"], "--allow-untested")["images"]
+    assert promoted["tags"] == published["tags"]
+    assert {registry.tags[tag] for tag in published["tags"]} == {published["digest"]}

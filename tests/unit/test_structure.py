@@ -1,0 +1,91 @@
+"""The source is as docs/architecture.md says, and the catalogue lists the findings that it reports."""
+
+import ast
+import re
+import runpy
+
+import pytest
+
+from gpuimg.checks.results import FIXES
+from gpuimg.diagnose.rulebook import load_rulebook
+from gpuimg.findings import CATALOGUE
+from support import ROOT
+
+PACKAGE = ROOT / "builder" / "gpuimg"
+MODULES = {path: ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
+# The first column of the page's table, from top to bottom.
+ORDER = re.findall(r"^\| `(\w+(?:/|\.py))` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+PARTS = [name.removesuffix("/").removesuffix(".py") for name in ORDER]
+
+
+def imported_parts(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name.split(".")[1] for name in names if re.match(r"gpuimg\.[a-z]", name))
+
+
+def modules_that_call(*names):
+    return {
+        str(path.relative_to(PACKAGE))
+        for path, tree in MODULES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in names and "payload" not in path.parts
+    }
+
+
+def test_the_table_lists_the_whole_tree():
+    entries = [path for path in PACKAGE.iterdir() if not path.name.startswith("__")]
+    assert sorted(ORDER) == sorted(f"{path.name}/" if path.is_dir() else path.name for path in entries)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_imports_point_down_the_table(part):
+    allowed = PARTS[PARTS.index(part) :] if part != "payload" else []
+    for path, tree in MODULES.items():
+        if path.relative_to(PACKAGE).parts[0].removesuffix(".py") == part:
+            assert set(imported_parts(tree)) <= set(allowed), path
+
+
+def test_only_one_module_starts_programs():
+    assert modules_that_call("subprocess.run", "subprocess.Popen", "subprocess.check_output") == {"programs.py"}
+
+
+def test_only_one_module_stores_locks():
+    handing_out = {"cli/commands/lock.py", "pipeline/publish.py"}  # to --out, and to a registry
+    assert modules_that_call("format_lock") - handing_out == {"locking/store.py"}
+
+
+def ids_in_source():
+    """The text that is given as `id`: by keyword, in an assignment, or to a function with such a parameter."""
+    nodes = [node for tree in MODULES.values() for node in ast.walk(tree)]
+    positions = {
+        node.name: index
+        for node in nodes
+        if isinstance(node, ast.FunctionDef)
+        for index, parameter in enumerate(node.args.args)
+        if parameter.arg == "id"
+    }
+    for node in nodes:
+        given = []
+        if isinstance(node, ast.Call):
+            given = [keyword.value for keyword in node.keywords if keyword.arg == "id"]
+            if (index := positions.get(ast.unparse(node.func))) is not None:
+                given += node.args[index : index + 1]
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "id":
+            given = [node.value]
+        for value in given:
+            choices = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
+            yield from (choice.value for choice in choices if isinstance(choice, ast.Constant))
+
+
+def test_the_catalogue_lists_each_id_once_and_no_other():
+    reported = {*ids_in_source(), *FIXES, *(rule.id for rule in load_rulebook().rules)}
+    assert sorted(id for causes in CATALOGUE.values() for id in causes) == sorted(reported)
+
+
+def test_the_findings_page_is_what_the_catalogue_gives():
+    script = runpy.run_path(str(ROOT / "scripts/update_findings_page.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run scripts/update_findings_page.py"
