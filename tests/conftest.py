@@ -12,15 +12,20 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also run the engine tests that are not marked `quick`.")
     parser.addoption("--no-engine-skips", action="store_true", help="Fail an engine test that would be skipped.")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Engine tests share images and count containers, so one process runs them all, beside the other tests."""
-    for item in items:
-        if item.get_closest_marker("engine"):
-            item.add_marker(pytest.mark.xdist_group("engine"))
+def pytest_collection_modifyitems(config, items):
+    engine_tests = [item for item in items if item.get_closest_marker("engine")]
+    for item in engine_tests:  # they share images and count containers, so one process runs them all
+        item.add_marker(pytest.mark.xdist_group("engine"))
+    chosen_by_hand = config.args_source == config.ArgsSource.ARGS or config.option.keyword
+    if not (config.getoption("--all") or chosen_by_hand or config.option.markexpr != "not slow"):
+        left_out = [item for item in engine_tests if not item.get_closest_marker("quick")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -54,6 +59,7 @@ def gpuimg(tmp_path_factory):
     """The command on a machine with no driver, whatever this one has; `with_cards` gives it stand-in cards."""
     folder = tmp_path_factory.mktemp("nvml")
     compile_library("nvml.c", folder / "libnvidia-ml.so.1")
+    ctypes.CDLL(folder / "libnvidia-ml.so.1")  # from now on this process finds it by its name
     search_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
     return Gpuimg({"LD_LIBRARY_PATH": search_path})
 

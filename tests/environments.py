@@ -3,14 +3,16 @@
 import shutil
 import struct
 import sys
-import tempfile
+from dataclasses import replace
+from pathlib import Path
 
-from support import ROOT, output_of
+from support import output_of
 
 KINDS = {"ptx": 1, "sass": 2, "lto": 8}
 FLAGS = {"a": 0x100000, "f": 0x200000}
 OPENED = ["CudaRuntime", "Cublas", "CublasLt", "Cudnn", "Cupti"]
 CUDNN_8_PARTS = ["ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"]
+_COMPILED = {}
 
 
 def entry(kind, target, payload=b"payload!"):
@@ -32,10 +34,16 @@ def compile_so(path, source="", *, code=b"", needs=(), options=()):
     path.parent.mkdir(parents=True, exist_ok=True)
     if code:
         source += f'\n__attribute__((section(".nv_fatbin"))) const char code[] = {{{",".join(map(str, code))}}};'
-    with tempfile.NamedTemporaryFile("w", suffix=".c") as file:
-        print(source, file=file, flush=True)
+    # Most tests start from the same libraries, so each is compiled once. An option may name a file that changes.
+    recipe = (path.name, source, tuple(Path(needed).read_bytes() for needed in needs), tuple(options))
+    if recipe in _COMPILED and not options:
+        path.unlink(missing_ok=True)
+        path.write_bytes(_COMPILED[recipe])
+        path.chmod(0o755)
+    else:
         linking = [f"-Wl,-soname,{path.name}", "-Wl,--no-as-needed", *needs, *options]
-        output_of("gcc", "-shared", "-fPIC", "-w", "-o", path, file.name, *linking)
+        output_of("gcc", "-shared", "-fPIC", "-w", "-o", path, "-xc", "-", "-xnone", *linking, input=f"{source}\n")
+        _COMPILED[recipe] = path.read_bytes()
     return path
 
 
@@ -140,9 +148,9 @@ class Environment:
 
     def command(self):
         paths = ":".join([*map(str, self.library_path), self.gpuimg.environment["LD_LIBRARY_PATH"]])
-        return self.gpuimg.with_environment(
-            PYTHONPATH=f"{self.site}:{ROOT}/builder", LD_LIBRARY_PATH=paths, PATH="/usr/bin:/bin"
-        )
+        settings = {"PYTHONPATH": self.site, "LD_LIBRARY_PATH": paths, "PATH": "/usr/bin:/bin"}
+        # These are for the interpreter that is audited, so gpuimg needs no process of its own.
+        return replace(self.gpuimg.with_environment(**settings), own_process=self.gpuimg.own_process)
 
     def audit(self, *options, verdict):
         exits = 0 if verdict in ("native", None) else 1

@@ -8,8 +8,17 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from gpuimg import console
+from gpuimg.cache import folders
+from gpuimg.cli.main import gpuimg as command_line
+from gpuimg.host import detect_host
 
 ROOT = Path(__file__).parent.parent
 STAND_INS = ROOT / "tests" / "stand_ins"
@@ -18,13 +27,16 @@ SMALL_MATRIX = STAND_INS / "small-matrix.yaml"
 
 @dataclass(frozen=True)
 class Gpuimg:
-    """The real command, in a process of its own."""
+    """The real command. It runs in this process, which is much quicker, unless it needs one of its own."""
 
     environment: dict = field(default_factory=dict)
     launcher: tuple = ()  # a command that runs it, as another user or in another network
+    own_process: bool = False
 
     def with_environment(self, **variables):
-        return replace(self, environment=self.environment | {name: str(value) for name, value in variables.items()})
+        environment = self.environment | {name: str(value) for name, value in variables.items()}
+        read_at_start = any(name.startswith(("PYTHON", "LD_")) for name in variables)
+        return replace(self, environment=environment, own_process=self.own_process or read_at_start)
 
     def with_cards(self, *capabilities, driver="570.86.10"):
         return self.with_environment(STAND_IN_CARDS=" ".join(map(str, capabilities)), STAND_IN_DRIVER=driver)
@@ -34,16 +46,39 @@ class Gpuimg:
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, env=os.environ | self.environment, text=True, **streams | options)
 
-    def __call__(self, *arguments, exits=0, stdin="", cwd=None):
-        process = self.start(*arguments, cwd=cwd)
-        stdout, stderr = process.communicate(stdin)
-        assert process.returncode == exits, stdout + stderr
-        return subprocess.CompletedProcess(arguments, exits, stdout, stderr)
+    def __call__(self, *arguments, exits=0, stdin="", cwd=None, bug=False):
+        """With `exits=None`, any exit code will do."""
+        if self.own_process or self.launcher or "-" in arguments:  # which reads the real stdin
+            process = self.start(*arguments, cwd=cwd)
+            stdout, stderr = process.communicate(stdin)
+            code = process.returncode
+        else:
+            with pytest.MonkeyPatch.context() as patch, _as_a_new_process(patch):
+                patch.chdir(cwd or Path.cwd())
+                words, settings = list(map(str, arguments)), {"env": self.environment, "prog_name": "gpuimg"}
+                result = CliRunner().invoke(command_line, words, catch_exceptions=False, **settings)
+            code, stdout, stderr = result.exit_code, result.stdout, result.stderr
+        assert exits in (code, None), stdout + stderr
+        # A bug has the exit code of a failed check.
+        assert ("met a bug of its own" in stdout + stderr) == bug, stdout + stderr
+        return subprocess.CompletedProcess(arguments, code, stdout, stderr)
 
     def json(self, command, *arguments, exits=0):
         answer = json.loads(self(command, "--json", *arguments, exits=exits).stdout)
         assert answer["schema"] == 1
         return answer
+
+
+@contextmanager
+def _as_a_new_process(patch):
+    """Forgets what gpuimg keeps for the life of a process."""
+    patch.setattr(console, "verbose", False)
+    detect_host.cache_clear()
+    try:
+        yield
+    finally:
+        detect_host.cache_clear()
+        folders._shared_claim.cache_clear()
 
 
 def output_of(*command, **options):
@@ -87,7 +122,7 @@ def wait_for(condition, seconds=120):
 
 
 def compile_library(source, destination):
-    output_of("gcc", "-shared", "-fPIC", "-o", destination, STAND_INS / source)
+    output_of("gcc", "-shared", "-fPIC", f"-Wl,-soname,{destination.name}", "-o", destination, STAND_INS / source)
 
 
 def free_port():

@@ -1,5 +1,6 @@
 """Real engines, a real registry on loopback, and the images that tests share."""
 
+import dataclasses
 import datetime
 import json
 import os
@@ -32,6 +33,12 @@ def opened(choice):
 def tags_and_ids(engine):
     listing = output_of(engine.executable, "images", "--format={{.Repository}}:{{.Tag}} {{.ID}}")
     return dict(line.split() for line in listing.splitlines() if "<none>" not in line)
+
+
+@pytest.fixture(scope="session")
+def gpuimg(gpuimg):
+    """Engines write to its real streams, and tests send it signals."""
+    return dataclasses.replace(gpuimg, own_process=True)
 
 
 @pytest.fixture(scope="session")

@@ -344,7 +344,8 @@ def test_a_stub_is_not_taken_for_a_library_that_lacks_nothing(environment):
 
 
 @pytest.mark.parametrize(("script", "message"), [("sleep 600", "gave no answer in 0.1 s"), ("exit 1", "did not run")])
-def test_an_interpreter_that_hangs_or_is_none(gpuimg, tmp_path, script, message):
+def test_an_interpreter_that_hangs_or_is_none(gpuimg, tmp_path, monkeypatch, script, message):
+    monkeypatch.setattr("gpuimg.checks.audit.gather._GRACE_SECONDS", 3)
     (tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "python").chmod(0o755)
     answer = gpuimg.json("audit", "--python", tmp_path / "python", "--stall-limit=0.1", exits=1)

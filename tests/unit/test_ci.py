@@ -60,7 +60,8 @@ def test_only_what_a_checkout_changed(gpuimg, tmp_path):
     shutil.copy(ROOT / "matrix.yaml", tmp_path)
     (tmp_path / "builder/gpuimg/data/matrix.yaml").unlink()
     (tmp_path / "builder/gpuimg/data/matrix.yaml").symlink_to(tmp_path / "matrix.yaml")
-    checkout = gpuimg.with_environment(PYTHONPATH=tmp_path / "builder", PYTHONDONTWRITEBYTECODE=1)
+    (tmp_path / ".gitignore").write_text("__pycache__\n")
+    checkout = gpuimg.with_environment(PYTHONPATH=tmp_path / "builder")
     assert "needs a git checkout" in checkout("ci", "matrix", "--changed-since=HEAD", cwd=tmp_path, exits=2).stderr
     for command in (["init"], ["add", "."], ["-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-mA"]):
         output_of("git", *command, cwd=tmp_path)

@@ -80,6 +80,8 @@ def test_render_overwrites_only_its_own_files(gpuimg, tmp_path):
     for _ in range(2):
         gpuimg("render", "tf1.15-ampere", "--out", tmp_path)
     (tmp_path / "Dockerfile").write_text("FROM mine")
+    assert "was edited" in gpuimg("render", "tf1.15-ampere", "--out", tmp_path, exits=2).stderr
+    (tmp_path / ".gpuimg.sha256").unlink()
     assert "did not write it" in gpuimg("render", "tf1.15-ampere", "--out", tmp_path, exits=2).stderr
     assert (tmp_path / "Dockerfile").read_text() == "FROM mine"
 

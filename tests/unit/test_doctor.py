@@ -22,8 +22,8 @@ def doctor(gpuimg, docker_daemon, programs):
 
     def run(*cards, driver=None, **variables):
         host = (gpuimg.with_cards(*cards, driver=driver) if driver else gpuimg).with_environment(**variables)
-        process = host.start("doctor", "--json")
-        answer = json.loads(process.communicate()[0])
+        process = host("doctor", "--json", exits=None)
+        answer = json.loads(process.stdout)
         statuses = {check["name"]: check["status"] for check in answer["checks"]}
         assert process.returncode == ("error" in statuses.values())
         answer["findings"] = [found for found in answer["findings"] if found["id"] != "disk-space"]
@@ -63,7 +63,7 @@ def test_pascal_turing_and_ampere_together(doctor, gpuimg, docker_daemon):
     assert ([statuses[f"GPU {index}"] for index in range(3)], answer["findings"]) == (["fine"] * 3, [])
     assert {"tf1.14-sm61", "tf1.14-sm75", "tf1.15-sm86", "tf2.6-sm86"} <= set(answer["targets"])
     assert "tf1.14-sm86" not in answer["targets"]
-    text = gpuimg.with_cards(61, 75, 86, driver="580.65.06").start("doctor").communicate()[0]
+    text = gpuimg.with_cards(61, 75, 86, driver="580.65.06")("doctor", exits=None).stdout
     assert "one stack for all the cards: 1.15, 2.3," in text
     assert {path.rpartition("/")[2] for path in docker_daemon.requests} == {"version", "info"}
 

@@ -106,7 +106,7 @@ def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tm
     host, name = gpuimg.with_cards(capability, driver="535.183.01"), f"tf2.19-sm{capability}-scratch"
     assert (COST in host("resolve", "tf2.19", exits=0 if fits else 3).stdout) is fits
 
-    doctor = json.loads(host.start("doctor", "--json").communicate()[0])
+    doctor = host.json("doctor", exits=None)
     [card] = [check for check in doctor["checks"] if check["name"] == "GPU 0"]
     assert (name in doctor["targets"], card["status"]) == (fits, "fine" if fits else "warning")
     assert "minor-version compatibility" in card["detail"]

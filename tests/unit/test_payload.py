@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from gpuimg.checks.results import _FIXES
+from gpuimg.checks.results import FIXES
 from gpuimg.payload import reference
 from gpuimg.payload.all_reduce import _has_nccl_code
 from gpuimg.payload.checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, Check, CheckError, Plan, SkipError, compare
@@ -26,7 +26,7 @@ def test_the_payload_is_python_3_6_and_imports_nothing_from_gpuimg():
 def test_every_finding_of_the_payload_has_a_fix():
     smoke_test = "".join(source for source in SOURCES if "CheckError" in source)
     raised = re.findall(r'(?:CheckError\(|_failure\(|[A-Z] = |finding = | else |": )"([a-z]+(?:-[a-z]+)+)"', smoke_test)
-    assert {*raised, "gpu-required"} == set(_FIXES)
+    assert {*raised, "gpu-required"} == set(FIXES)
 
 
 def test_the_reference_agrees_with_numpys_correlation_and_with_finite_differences():

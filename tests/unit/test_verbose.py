@@ -58,11 +58,11 @@ def buggy(gpuimg, tmp_path):
 
 
 def test_a_bug_gives_one_line_and_the_way_to_report_it(buggy):
-    [line] = buggy("list", exits=1).stderr.splitlines()
+    [line] = buggy("list", exits=1, bug=True).stderr.splitlines()
     assert "(ValueError: a slip)" in line
     assert "--verbose, and report" in line
-    assert buggy.json("list", exits=1)["error"] == line.removeprefix("Error: ")
-    details = buggy("list", "--verbose", exits=1).stderr
+    assert json.loads(buggy("list", "--json", exits=1, bug=True).stdout)["error"] == line.removeprefix("Error: ")
+    details = buggy("list", "--verbose", exits=1, bug=True).stderr
     assert details.startswith("Traceback")
     assert details.endswith(f"of two lines\n{line}\n")
 
