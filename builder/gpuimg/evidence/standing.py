@@ -40,7 +40,8 @@ def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     own = [receipt for capability, receipt in passes.items() if capability in target.gpu.capabilities]
     # A run elsewhere speaks for the target's GPU only where no audit leaves that GPU in doubt.
     in_doubt = bool(audits) and not (verdict == "native" or (verdict == "jit" and target.jit))
-    notes = [note for receipt in (own or [*passes.values()])[-1:] for note in receipt.notes]
+    telling = own or list(passes.values())
+    notes = list(telling[-1].notes) if telling else []
     for receipt in passes.values():
         unfinished = [check for check in receipt.checks if check.status == "skipped" and check.finding]
         notes += [f"The check {check.name} gave no result: {check.detail}" for check in unfinished]
@@ -99,8 +100,9 @@ def _latest(
     latest = {}
     for kind, alike in runs.items():
         passes = [run for run in alike if passed(run)]
-        failures = [run for run in alike if not passed(run) and not any(one.comes_after(run) for one in passes)]
-        latest[kind] = (failures or passes)[-1]
+        failures = [run for run in alike if not passed(run)]
+        uncleared = [failure for failure in failures if not any(run.comes_after(failure) for run in passes)]
+        latest[kind] = (uncleared or passes)[-1]
     return latest
 
 

@@ -56,11 +56,14 @@ def _of_code(detection: Detection, series: str) -> Iterator[Finding]:
         "Replace them in the files that you run.",
     )
     gone = {place for use in missing for place in use.places}
-    private = ([(at, name) for name, at in one.tensorflow.items() if _PRIVATE.search(name)] for one in sources)
+    private = []
+    for source in sources:
+        uses = [(place, name) for name, place in source.tensorflow.items() if _PRIVATE.search(name)]
+        private += [use for use in uses if use[0] not in gone][:1]  # the first in each file
     yield _warning(
         "tf-private-api",
         "The code uses private parts of TensorFlow, which change between series without notice.",
-        filter(None, (next((use for use in uses if use[0] not in gone), None) for uses in private)),
+        private,
         "If one fails, use its public counterpart.",
         severity="info" if series == detection.tensorflow else "warning",
     )

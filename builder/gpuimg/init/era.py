@@ -35,18 +35,8 @@ def dependency_date(era: Era | None, series: str) -> datetime.date:
 
 def _commit_days(tree: Tree) -> list[datetime.date]:
     """A repository's git settings can name programs. rev-list starts none, once it may not fetch what is missing."""
-    command = [
-        "git",
-        "-c",
-        "core.fsmonitor=false",
-        "rev-list",
-        f"-{_COMMITS}",
-        "--timestamp",
-        "HEAD",
-        "--",
-        "*.py",
-        "*.ipynb",
-    ]
+    command = ["git", "-c", "core.fsmonitor=false", "rev-list", f"-{_COMMITS}", "--timestamp"]
+    command += ["HEAD", "--", "*.py", "*.ipynb"]
     environment = os.environ | {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
     try:
         output = run_program(command, cwd=tree.root, env=environment, timeout=10).stdout

@@ -106,9 +106,10 @@ def _claim_image(manifest: Manifest, image: str, line: int) -> None:
     elif ngc := re.search(r"nvidia/tensorflow:(\d\d)\.(0[1-9]|1[0-2])(-tf2)?", image):
         # NVIDIA's monthly builds trail a release by up to a few months.
         month = datetime.date(2000 + int(ngc[1]), int(ngc[2]), 1)
-        out = [series for series, day in RELEASED.items() if day < month and series[0] == ("2" if ngc[3] else "1")]
-        if out:
-            manifest.claim("tensorflow", f"=={out[-1]}", line, text)
+        major = "2" if ngc[3] else "1"
+        released = [series for series, day in RELEASED.items() if day < month and series[0] == major]
+        if released:
+            manifest.claim("tensorflow", f"=={released[-1]}", line, text)
     elif stock := re.search(r"tensorflow[\w-]*:v?(\d\.\d+)|/tf2?-[cg]pu\.(\d-\d+)", image):
         manifest.claim("tensorflow", f"=={stock[1] or stock[2].replace('-', '.')}", line, text)
 

@@ -25,7 +25,8 @@ class NativeCode:
 
 def find_native_code(tree: Tree, scope: Scope) -> NativeCode:
     """Sources alone prove nothing: something must build or load them."""
-    files = [file for file in tree.files if not file.startswith(tuple(f"{other}/" for other in scope.others))]
+    other_projects = tuple(f"{other}/" for other in scope.others)
+    files = [file for file in tree.files if not file.startswith(other_projects)]
     if not any(file.endswith(_SOURCE) for file in files):
         return NativeCode()
     loads = [

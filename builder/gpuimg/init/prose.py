@@ -87,7 +87,11 @@ def _read_clause(manifest: Manifest, clause: str, line: int) -> None:
         if subject == "python" and not is_exact and " " not in mention[0]:
             continue  # the command
         is_stated = _REQUIREMENT.search(words) or len(words) < len(mention[0]) + 30
-        share = (1 if is_stated else 0.5) * (1 if is_exact else 0.5) * (0.25 if _ELSEWHERE.search(words) else 1)
+        share = 1.0 if is_stated else 0.5
+        if not is_exact:
+            share /= 2
+        if _ELSEWHERE.search(words):
+            share /= 4
         text = clause if len(clause) <= 70 else clause[mention.start() : mention.end()]
         if _DENIAL.search(words):
             specifier = f"<{_number(mention['version'])}" if mention["onward"] else f"!={_series(mention['version'])}"

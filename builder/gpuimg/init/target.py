@@ -77,11 +77,16 @@ def _candidates(matrix: Matrix, written_for: str, api_use: ApiUse) -> list[str]:
     def preference(series: str) -> tuple[object, ...]:
         version = numbers(series)
         distance = version if version >= wanted else tuple(-part for part in version)
+        # A series is not preferred for having names that the original lacked too.
         lost = max(missing[series] - missing[written_for], 0)
         return version[0] != major, lost, version < wanted, distance
 
-    fitting = [one for one in matrix.series if numbers(one)[0] == major or (numbers(one) > wanted and not missing[one])]
-    return sorted(fitting, key=preference)
+    def can_run_it(series: str) -> bool:
+        if numbers(series)[0] == major:
+            return True
+        return numbers(series) > wanted and not missing[series]
+
+    return sorted(filter(can_run_it, matrix.series), key=preference)
 
 
 def _for_any_gpu(matrix: Matrix, candidates: list[str], flags: Flags) -> Choice:

@@ -59,9 +59,10 @@ class ApiUse:
         index = api.SERIES.index(series)
         found = []
         for others in (reversed(api.SERIES[:index]), api.SERIES[index + 1 :]):
-            ruling_out = ([use for use in self.missing_in(other) if series in use.series] for other in others)
-            if uses := next(filter(None, ruling_out), None):
-                found.append(max(uses, key=lambda use: len(use.places)))
+            for other in others:
+                if uses := [use for use in self.missing_in(other) if series in use.series]:
+                    found.append(max(uses, key=lambda use: len(use.places)))
+                    break
         return found
 
 

@@ -26,7 +26,9 @@ def find_package() -> Optional[Path]:
 
 def binaries(package: Path) -> List[Path]:
     """First the one that opens the CUDA libraries. Each file once, whatever names it has."""
-    found = [min(paths, key=str) for paths in (list(package.glob(pattern)) for pattern in _BINARIES) if paths]
+    found = []
+    for pattern in _BINARIES:
+        found += sorted(package.glob(pattern), key=str)[:1]
     return found + sorted(package.glob("python/lib_pywrap_tensorflow*.so"))
 
 

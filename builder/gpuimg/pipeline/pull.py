@@ -51,10 +51,7 @@ def _by_target(repository: Repository, matrix: Matrix, target: Target) -> Publis
     for tag in _tags_of(matrix, target):
         if tag in tags and (image := Published.find(repository, tag)) and _serves(image, target):
             return image
-    stacks = (stack for stack in matrix.stacks if stack.series == target.stack.series and stack != target.stack)
-    requests = (Request(stack.series, target.gpu, base=stack.base_name, already_built=True) for stack in stacks)
-    others = filter(None, (try_resolve(matrix, request) for request in requests))
-    offered = [other.name for other in others if not target.project_image and tags & {*_tags_of(matrix, other)}]
+    offered = [] if target.project_image else _on_other_bases(matrix, target, tags)
     advice = f"It has {', '.join(offered)} for this GPU." if offered else "Build it with `gpuimg build`."
     state = "has no image for" if tags else "is empty or does not exist, so it has no"
     raise NothingFitsError(f"{repository.name} {state} {target_tag(target)}. {advice}")
@@ -81,6 +78,17 @@ def bring(engine: Engine, published: Published, target: Target, receipts: Sequen
             receipt.save()
     engine.tag(image.id, target.tag)
     return image
+
+
+def _on_other_bases(matrix: Matrix, target: Target, tags: set[str]) -> list[str]:
+    """The targets for the same series and GPU that the registry has."""
+    names = []
+    for stack in matrix.stacks:
+        if stack.series == target.stack.series and stack != target.stack:
+            other = try_resolve(matrix, Request(stack.series, target.gpu, base=stack.base_name, already_built=True))
+            if other and not tags.isdisjoint(_tags_of(matrix, other)):
+                names.append(other.name)
+    return names
 
 
 def _tags_of(matrix: Matrix, target: Target) -> list[str]:

@@ -42,7 +42,8 @@ def local_releases(selection: Selection, targets: Sequence[Target]) -> list[Rele
 
 def staged_release(selection: Selection, repository: Repository, digest: str, targets: Sequence[Target]) -> Release:
     image = find_published(selection, repository, targets, digest)
-    receipts = (*image.receipts(), *(receipt for image_id in image.ids for receipt in receipts_for(image_id)))
+    kept_here = [receipt for image_id in image.ids for receipt in receipts_for(image_id)]
+    receipts = (*image.receipts(), *kept_here)
     return Release(image.ids, image.lock, image.labels.get("gpuimg.builder"), tuple(targets), receipts, image)
 
 

@@ -43,7 +43,8 @@ def read_inputs(checkout: Checkout) -> Inputs:
     own = [parse_entry(tree, text, _place_of(tree, text)) for text in settings.packages]
     overruled = {entry.name for entry in own if entry.name}
     files = [read_requirements(tree.root, _existing(tree, file)) for file in settings.requirements]
-    entries = [*(entry for file in files for entry in file.entries if entry.name not in overruled), *own]
+    from_files = [entry for file in files for entry in file.entries]
+    entries = [entry for entry in from_files if entry.name not in overruled] + own
     if settings.install:
         named = {entry.name for entry in entries if not entry.constraint}
         entries += [entry for entry in _own_build_requirements(tree) if entry.name not in named]

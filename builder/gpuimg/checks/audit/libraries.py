@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from gpuimg.checks.audit.survey import Binary, Library, Survey
+from gpuimg.checks.audit.survey import Binary, Library, Search, Survey
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
 from gpuimg.matrix.load import Matrix
@@ -112,9 +112,10 @@ def _failed_to_load(library: Library, survey: Survey, way_out: str) -> Finding:
         message = f"{library.soname} does not load."
         return Finding(id="corrupt-library", message=message, evidence=(error,), fix=f"Install it again. {way_out}")
     # What it needs was searched for now, or had been loaded for an earlier library.
-    suspects = {other.soname: other for other in survey.libraries if other.copies} | {
-        soname: search for soname, search in library.needs.items() if re.match("lib(cu|nv)", soname) and search.path
-    }
+    suspects: dict[str, Search] = {other.soname: other for other in survey.libraries if other.copies}
+    for soname, search in library.needs.items():
+        if search.path and soname.startswith(("libcu", "libnv")):
+            suspects[soname] = search
     others = [f"{soname} is {search}" for soname, search in suspects.items() if soname != library.soname]
     return Finding(
         id="library-shadowing",

@@ -35,7 +35,8 @@ def command(globs: tuple[str, ...], selection: Selection, as_json: bool) -> None
     if not targets:
         raise NothingFitsError("No target matches. `gpuimg list` shows them all; `gpuimg resolve TARGET` says why not.")
     gpus = [parse_gpu(matrix.tables, flags.gpu)] if flags.gpu else families(matrix.tables)
-    _print_grid(targets, [gpu for gpu in gpus if not globs or any(t.gpu == gpu for t in targets)], evidence)
+    matched = {target.gpu for target in targets}
+    _print_grid(targets, [gpu for gpu in gpus if gpu in matched] if globs else gpus, evidence)
     if flags.driver is None and (limited := [gpu.name for gpu in gpus if choose_driver(None, gpu, host)]):
         click.echo(f"This machine's driver, {host.driver}, limits {' and '.join(limited)}; --driver any ignores it.")
 
@@ -45,9 +46,10 @@ def _print_grid(targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mappin
     for target in targets:
         base = f"{target.stack.base_name}-jit" if target.jit else target.stack.base_name
         cells[target.stack.series, target.gpu] = base + _MARKS[evidence[target.name]]
-    rows = dict.fromkeys(target.stack.series for target in targets)
-    header = ["", *(gpu.name for gpu in gpus)]
-    print_table([header, *([f"tf{row}", *(cells.get((row, gpu), "-") for gpu in gpus)] for row in rows)])
+    rows = [["", *(gpu.name for gpu in gpus)]]
+    for series in dict.fromkeys(target.stack.series for target in targets):
+        rows.append([f"tf{series}", *(cells.get((series, gpu), "-") for gpu in gpus)])
+    print_table(rows)
     click.echo(f"\nA row and a column make a target, such as {targets[-1].name}; the cell is its base.")
     click.echo("* gpu-tested. + cpu-tested: built, audited for that GPU, and tested on the CPU. Others are declared.")
     click.echo("`gpuimg resolve TARGET` gives the reasons. `gpuimg sweep` tests rows here, and adds their marks.")
