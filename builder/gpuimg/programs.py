@@ -8,6 +8,9 @@ from typing import Any
 
 from gpuimg.console import say_detail
 
+# gpuimg's own variables, and those that a bug report needs. Any other may hold a secret, whatever its name.
+_PLAIN_VARIABLE = re.compile(r"HOME|USER|PATH|LD_\w+|XLA_FLAGS|CUDA_CACHE_\w+|(CUDA|NVIDIA)_VISIBLE_DEVICES")
+
 
 def start_program(command: Sequence[str], **options: Any) -> "subprocess.Popen[Any]":
     _announce(command)
@@ -29,8 +32,9 @@ def _announce(command: Sequence[str]) -> None:
 
 
 def _shown(argument: str) -> str:
-    """Without the value of a variable that looks secret, and with only the first line of a script."""
-    if secret := re.match(r"--env=\w*(KEY|TOKEN|SECRET|PASS)\w*=", argument, re.IGNORECASE):
-        return f"{secret[0]}..."
+    """Without the value of a user's variable, and with only the first line of a script."""
+    variable = re.match(r"--env=([^=]*)=", argument)
+    if variable and not _PLAIN_VARIABLE.fullmatch(variable[1]):
+        return f"{variable[0]}..."
     first_line, _, rest = argument.partition("\n")
     return f"{first_line} ..." if rest else first_line

@@ -38,12 +38,19 @@ def test_it_shows_the_commands_run_and_their_messages(gpuimg, tmp_path, argument
 def test_it_shows_no_secret_and_no_whole_script(monkeypatch, capsys):
     monkeypatch.setattr(console, "verbose", True)
     address = "https://me:hunter2@127.0.0.1/simple"
-    run_program(["sh", "-c", 'echo "$0" >&2\nexit 3', address, "--env=WANDB_API_KEY=hunter2", "--env=SEED=1"])
+    run_program(["sh", "-c", 'echo "$0" >&2\nexit 3', address, "--env=WANDB_API_KEY=hunter2", "--env=USER=me"])
     assert capsys.readouterr().err.splitlines() == [
-        """$ sh -c 'echo "$0" >&2 ...' https://127.0.0.1/simple --env=WANDB_API_KEY=... --env=SEED=1""",
+        """$ sh -c 'echo "$0" >&2 ...' https://127.0.0.1/simple --env=WANDB_API_KEY=... --env=USER=me""",
         "https://127.0.0.1/simple",
         "It ended with exit code 3.",
     ]
+
+
+@pytest.mark.parametrize("name", ["MYSQL_PWD", "AWS_CREDENTIALS", "HTTPS_PROXY", "db.password"])
+def test_a_secret_is_hidden_whatever_its_variable_is_called(monkeypatch, capsys, name):
+    monkeypatch.setattr(console, "verbose", True)
+    run_program(["true", f"--env={name}=me:hunter2@127.0.0.1:9", "--env=CUDA_VISIBLE_DEVICES=1"])
+    assert capsys.readouterr().err == f"$ true --env={name}=... --env=CUDA_VISIBLE_DEVICES=1\n"
 
 
 @pytest.fixture
