@@ -174,6 +174,20 @@ def test_another_machine_or_flag_gets_a_lock_in_the_cache(gpuimg, folder, solved
     assert "--locked forbids" in gpuimg("build", "--locked", *options, exits=2).stderr
 
 
+def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(gpuimg, folder, solved):
+    before = read_lock(folder / "gpuimg.lock")
+    (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-ampere-devel\n")
+    assert "--locked forbids" in gpuimg("build", "--locked", exits=2).stderr
+    assert read_lock(folder / "gpuimg.lock") == before
+    pinned_lock(*chosen(), Pinning())
+    after = replace(before, base_image=before.stack.devel_image, base_digest=DIGEST)
+    assert (read_lock(folder / "gpuimg.lock"), solved) == (after, [])
+
+    (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-ampere\n")
+    assert "--locked forbids" in gpuimg("build", "--locked", exits=2).stderr
+    assert (chosen()[2].base_image, read_lock(folder / "gpuimg.lock")) == (before.base_image, after)
+
+
 def test_locked_makes_no_lock(gpuimg, folder, later_matrix):
     (folder / "gpuimg.lock").unlink()
     assert "has no gpuimg.lock" in gpuimg("build", "--locked", exits=2).stderr

@@ -44,9 +44,7 @@ def find_lock(selection: Selection, target: Target) -> Lock:
         return find_stack_lock(selection, target.stack, target.base_image)
     committed = store.committed_lock(selection.required_project.folder)
     if committed and target.from_lock:
-        if committed.base_image and not committed.has_base(target.base_image):
-            say(f"{PROJECT_LOCK} is on {committed.base_image}. Its packages go on {target.base_image} this time.")
-        return committed.on_base(target.base_image)
+        return _on_wanted_base(selection, target, committed)
     reason = _why_replaced(selection, committed) if committed else None
     if committed and reason is None:
         return _lock_beside(selection, target, committed)
@@ -123,6 +121,22 @@ def _why_replaced(selection: Selection, committed: Lock) -> str | None:
     if not is_for_written_target(selection, committed):
         return f"it is for {committed.stack.name}, and `target` is {selection.required_project.settings.target}"
     return why_outdated(committed, selection.inputs, selection.matrix)
+
+
+def _on_wanted_base(selection: Selection, target: Target, committed: Lock) -> Lock:
+    lock = committed.on_base(target.base_image)
+    if committed.base_image is None or committed.has_base(target.base_image):
+        return lock
+    flags, state = selection.flags, f"{PROJECT_LOCK} is on {committed.base_image}"
+    if not (flags.base_image or flags.devel):  # so the project's own target asks for the other base
+        advice = "Run `gpuimg lock`, or give the options that it was made with."
+        _refuse_if_locked(selection, f"{state}, not {target.base_image}", advice)
+        # Only an edit of `target` leads here, whereas a lock on any other base may come from `gpuimg lock` with a flag.
+        if target.devel and committed.base_image == committed.stack.image and not flags.base_mirror:
+            say(f"Moved {save_lock(selection, lock)} to {target.base_image}, with the same packages")
+            return lock
+    say(f"{state}. Its packages go on {target.base_image} this time.")
+    return lock
 
 
 def _lock_beside(selection: Selection, target: Target, committed: Lock) -> Lock:
