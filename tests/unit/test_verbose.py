@@ -53,6 +53,13 @@ def test_a_secret_is_hidden_whatever_its_variable_is_called(monkeypatch, capsys,
     assert capsys.readouterr().err == f"$ true --env={name}=... --env=CUDA_VISIBLE_DEVICES=1\n"
 
 
+@pytest.mark.parametrize("variable", ["GPUIMG_PYPI", "GPUIMG_CONDA_FORGE"])
+def test_a_password_that_breaks_its_address_is_not_shown(gpuimg, variable):
+    mirrored = gpuimg.with_environment(**{variable: "http://me:hunter/two2@127.0.0.1:9/mirror"})
+    errors = mirrored("render", "tf2.6-ampere", "--verbose", exits=2).stderr
+    assert ("%2F" in errors, "hunter" in errors, "two2" in errors) == (True, False, False)
+
+
 @pytest.fixture
 def buggy(gpuimg, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(

@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import platformdirs
 import yaml
@@ -31,12 +32,25 @@ def read_settings() -> Settings:
     ca_bundle = _variable("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "PIP_CERT") or pip.get("cert")
     if ca_bundle is None and Path(str(conda.get("ssl_verify"))).is_file():
         ca_bundle = conda["ssl_verify"]
+    _check_address("PyPI", pypi or PYPI_SIMPLE_ENDPOINT)
+    _check_address("conda-forge", conda_forge)
     return Settings(
         pypi=(pypi or PYPI_SIMPLE_ENDPOINT).rstrip("/") + "/",
         conda_forge=conda_forge.rstrip("/") + "/",
         proxy=_variable("PIP_PROXY") or pip.get("proxy"),
         ca_bundle=ca_bundle,
     )
+
+
+def _check_address(index: str, address: str) -> None:
+    """A password with a bare / is read as a port, and the clients' own errors would print it."""
+    try:
+        _ = urlsplit(address).port
+    except ValueError:
+        raise InputError(
+            f"The address of your mirror of {index} has no valid host and port. "
+            "Correct it; in a password, write / as %2F, ? as %3F and # as %23."
+        ) from None
 
 
 def _variable(*names: str) -> str | None:
