@@ -188,6 +188,14 @@ def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(
     assert (chosen()[2].base_image, read_lock(folder / "gpuimg.lock")) == (before.base_image, after)
 
 
+def test_locked_holds_a_mirror_to_the_pinned_base(folder):
+    pinned_lock(*chosen(), Pinning())
+    selection, target, lock = chosen(base_mirror="mirror.example")
+    assert (lock.base_image.startswith("mirror.example/"), lock.base_digest) == (True, None)
+    held = find_lock(dataclasses.replace(selection, locked=True), target)
+    assert held == replace(lock, base_digest=DIGEST)
+
+
 def test_locked_makes_no_lock(gpuimg, folder, later_matrix):
     (folder / "gpuimg.lock").unlink()
     assert "has no gpuimg.lock" in gpuimg("build", "--locked", exits=2).stderr

@@ -7,7 +7,8 @@ import pytest
 
 from environments import Environment, compile_so
 from gpuimg.errors import NothingFitsError
-from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.advice import way_out
+from gpuimg.matrix.gpus import Card, Gpu, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.resolve import fitting_cards
 from gpuimg.run.container import choose_cards
@@ -142,3 +143,8 @@ def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(gpuimg, matrix, t
         compile_so(environment.lib / f"libcudnn_{part}.so.9")
     findings = environment.audit("--gpu=a100", verdict=verdict)["findings"]
     assert [(found["id"], "nvidia-cudnn-cu12==9.24.0.43" in found["fix"]) for found in findings] == expected
+
+
+def test_advice_names_the_oldest_driver_that_will_do(matrix):
+    advice = way_out(matrix, "2.19", Gpu.of_capability("8.0"), "470.103.01")
+    assert advice.endswith("avoids this, on driver 525.60.13 or later.")

@@ -1,17 +1,30 @@
-"""The sentence that ends a fix: the target nearest to a TensorFlow that has no such fault."""
+"""What a fix advises: the target nearest to a TensorFlow that has no such fault, and the driver for it."""
 
+from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
-from gpuimg.matrix.resolve import nearest_targets, try_resolve
+from gpuimg.matrix.resolve import nearest_targets, resolve, try_resolve
+from gpuimg.matrix.values import numbers
+
+
+def lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
+    """For a series that fits the GPU on some driver."""
+    stacks = matrix.stacks_by_series[series]
+    drivers = {stack.min_driver for stack in stacks}
+    drivers |= {need_of_stack(matrix.tables, stack, gpu.capabilities).driver for stack in stacks}
+    oldest_first = sorted(drivers, key=numbers)
+    return next(driver for driver in oldest_first if try_resolve(matrix, Request(series, gpu, driver=driver)))
 
 
 def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | None) -> str:
     if series and gpu:
         if target := try_resolve(matrix, Request(series, gpu, driver=driver)):
             return f"`gpuimg build {target.name}` avoids this."
-        if target := try_resolve(matrix, Request(series, gpu)):
-            return f"`gpuimg build {target.name}` avoids this, on driver {target.stack.min_driver} or later."
+        if try_resolve(matrix, Request(series, gpu)):
+            needed = lowest_driver(matrix, series, gpu)
+            target = resolve(matrix, Request(series, gpu, driver=needed))
+            return f"`gpuimg build {target.name}` avoids this, on driver {needed} or later."
         if name := next(nearest_targets(matrix, Request(series, gpu, driver=driver), same_gpu=True), None):
             return f"`gpuimg build {name}` avoids this, with another series of TensorFlow."
     if series in matrix.series and gpu is None:

@@ -125,8 +125,11 @@ def _why_replaced(selection: Selection, committed: Lock) -> str | None:
 
 def _on_wanted_base(selection: Selection, target: Target, committed: Lock) -> Lock:
     lock = committed.on_base(target.base_image)
-    if committed.base_image is None or committed.has_base(target.base_image):
+    if committed.base_image is None:
         return lock
+    if committed.has_base(target.base_image):
+        # A mirror that was filled by pushing may know the image by another digest, so only --locked insists on it.
+        return lock.pinned_as(committed.pinned_base) if selection.locked else lock
     flags, state = selection.flags, f"{PROJECT_LOCK} is on {committed.base_image}"
     if not (flags.base_image or flags.devel):  # so the project's own target asks for the other base
         advice = "Run `gpuimg lock`, or give the options that it was made with."

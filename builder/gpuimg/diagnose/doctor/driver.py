@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpuimg.diagnose.doctor.check import Check, failed
 from gpuimg.host import Driver, is_wsl, names_card, text_of, visible_cards, visible_names
-from gpuimg.matrix.drivers import need_of_stack
+from gpuimg.matrix.advice import lowest_driver
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
@@ -65,7 +65,7 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
             fix = "Use another card, or add a stack for this one with --matrix."
             yield failed(name, "unsupported-gpu-arch", f"{about}: no stack has machine code for it.", fix=fix)
         elif barred := [target.stack.series for target in possible if target.stack.series not in runnable]:
-            needed = max((_lowest_driver(matrix, series, gpu) for series in barred), key=numbers)
+            needed = max((lowest_driver(matrix, series, gpu) for series in barred), key=numbers)
             lost = f"TensorFlow {', '.join(barred)}" if runnable else "every target"
             message = f"{about}: driver {driver.version} is too old for {lost}."
             fix = f"Upgrade the driver to {needed} or later, if it has such a release for this card."
@@ -78,14 +78,6 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
     if not (driver.fault or driver.cards or driver.lost_cards):
         fix = "In a job or a container, ask for a GPU. Otherwise `sudo dmesg | grep NVRM` says what the driver met."
         yield failed("GPU", "gpu-lost", "The driver runs, but sees no GPU.", fix=fix)
-
-
-def _lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
-    stacks = matrix.stacks_by_series[series]
-    drivers = {stack.min_driver for stack in stacks}
-    drivers |= {need_of_stack(matrix.tables, stack, gpu.capabilities).driver for stack in stacks}
-    oldest_first = sorted(drivers, key=numbers)
-    return next(driver for driver in oldest_first if try_resolve(matrix, Request(series, gpu, driver=driver)))
 
 
 def check_slices(driver: Driver) -> Iterator[Check]:
