@@ -8,7 +8,7 @@ import pytest
 
 from package_index import serving_index
 from repositories import write_files
-from support import SMALL_MATRIX
+from support import SMALL_MATRIX, copy_of_cache
 
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("logged_in")]
 
@@ -17,8 +17,15 @@ ANOTHER = "was built from another lock than"
 
 
 @pytest.fixture
-def command(docker, lenient, tmp_path, repository):
-    gpuimg = docker.gpuimg.with_environment(GPUIMG_REGISTRY=repository, **lenient)
+def own_cache(docker, cache, tmp_path):
+    """The made-up receipts must not reach other tests of the same image."""
+    docker.build_small(TARGET)
+    return copy_of_cache(cache, tmp_path / "cache")
+
+
+@pytest.fixture
+def command(docker, lenient, own_cache, tmp_path, repository):
+    gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient)
     folder = tmp_path / "project"
     folder.mkdir()
 
@@ -58,20 +65,17 @@ def test_a_projects_image_after_gpuimg_lock(command, guarded_registry, repositor
         assert image["digest"] not in released.values()
 
 
-def test_a_targets_image_after_gpuimg_lock(command, cache):
+def test_a_targets_image_after_gpuimg_lock(command, own_cache):
     command("build", TARGET)
-    [kept] = (path for path in cache.glob("locks/tf1.1-scratch-*.lock") if "\nproject:" not in path.read_text())
+    [kept] = (path for path in own_cache.glob("locks/tf1.1-scratch-*.lock") if "\nproject:" not in path.read_text())
     text = kept.read_text()
-    try:
-        kept.write_text(text)  # as if solving had given the same again
-        command("publish", TARGET, "--allow-untested")
-        kept.write_text(re.sub(r"(name: termcolor, version: )[^,]+", r"\g<1>9.9", text))
-        assert ANOTHER in command("run", TARGET, "--", "true").stderr
-        assert ANOTHER in command("publish", TARGET, "--allow-untested", exits=1).stderr
-        command("pull", TARGET)
-        assert ANOTHER not in command("run", TARGET, "--", "true").stderr
-    finally:
-        kept.write_text(text)
+    kept.write_text(text)  # as if solving had given the same again
+    command("publish", TARGET, "--allow-untested")
+    kept.write_text(re.sub(r"(name: termcolor, version: )[^,]+", r"\g<1>9.9", text))
+    assert ANOTHER in command("run", TARGET, "--", "true").stderr
+    assert ANOTHER in command("publish", TARGET, "--allow-untested", exits=1).stderr
+    command("pull", TARGET)
+    assert ANOTHER not in command("run", TARGET, "--", "true").stderr
 
 
 def test_the_pull_that_a_refused_publish_suggests_for_a_project_works(command):
