@@ -928,35 +928,35 @@ ngc:
 # starts at all, with fewer features. `ptx` is the newest version of PTX that `driver` compiles, and `first_for` the
 # capabilities that no earlier release knew.
 toolkits:
-  - {name: 8.0.44, driver: 367.48, source: &notes CUDA 13.1 release notes (a second-hand copy)}
-  - {name: 8.0.61, driver: 375.26, source: *notes}
-  - {name: 9.0, driver: 384.81, source: *notes}
-  - {name: 9.1, driver: 390.46, source: *notes}
-  - {name: 9.2.88, driver: 396.26, source: *notes}
-  - {name: 9.2.148, driver: 396.37, source: *notes}
-  - {name: 10.0, driver: 410.48, source: *notes}
-  - {name: 10.1, driver: 418.39, source: *notes}
-  - {name: 10.2, driver: 440.33, source: *notes}
-  - {name: 11.0.2, driver: 450.51.05, floor: 450.36.06, ptx: 7.0, first_for: [8.0],
+  - {name: 8.0.44, driver: 367.48, ptx: 5.0,
     source: &ptx the release notes; NVIDIA/cccl ptx_isa.h; JuliaGPU/CUDA.jl@fd1008d compatibility.jl}
+  - {name: 8.0.61, driver: 375.26, source: &notes CUDA 13.1 release notes (a second-hand copy)}
+  - {name: 9.0, driver: 384.81, ptx: 6.0, source: *ptx}
+  - {name: 9.1, driver: 390.46, ptx: 6.1, source: *ptx}
+  - {name: 9.2.88, driver: 396.26, ptx: 6.2, source: *ptx}
+  - {name: 9.2.148, driver: 396.37, source: *notes}
+  - {name: 10.0, driver: 410.48, ptx: 6.3, source: *ptx}
+  - {name: 10.1, driver: 418.39, ptx: 6.4, source: *ptx}
+  - {name: 10.2, driver: 440.33, ptx: 6.5, source: *ptx}
+  - {name: 11.0.2, driver: 450.51.05, floor: 450.36.06, ptx: 7.0, first_for: [8.0], source: *ptx}
   - {name: 11.0.3, driver: 450.51.06, floor: 450.36.06, source: *notes}
   - {name: 11.1.0, driver: 455.23, floor: 450.80.02, ptx: 7.1, first_for: [8.6], source: *ptx}
   - {name: 11.1.1, driver: 455.32, floor: 450.80.02, source: *notes}
-  - {name: 11.2.0, driver: 460.27.03, floor: 450.80.02, source: *notes}
+  - {name: 11.2.0, driver: 460.27.03, floor: 450.80.02, ptx: 7.2, source: *ptx}
   - {name: 11.2.1, driver: 460.32.03, floor: 450.80.02, source: *notes}
   - {name: 11.2.2, driver: 460.32.03, floor: 450.80.02, source: *notes}
-  - {name: 11.3.0, driver: 465.19.01, floor: 450.80.02, source: *notes}
+  - {name: 11.3.0, driver: 465.19.01, floor: 450.80.02, ptx: 7.3, source: *ptx}
   - {name: 11.3.1, driver: 465.19.01, floor: 450.80.02, source: *notes}
-  - {name: 11.4.0, driver: 470.42.01, floor: 450.80.02, source: *notes}
+  - {name: 11.4.0, driver: 470.42.01, floor: 450.80.02, ptx: 7.4, source: *ptx}
   - {name: 11.4.1, driver: 470.57.02, floor: 450.80.02, source: *notes}
   - {name: 11.4.2, driver: 470.57.02, floor: 450.80.02, source: *notes}
   - {name: 11.4.3, driver: 470.82.01, floor: 450.80.02, source: *notes}
-  - {name: 11.5.0, driver: 495.29.05, floor: 450.80.02, source: *notes}
+  - {name: 11.5.0, driver: 495.29.05, floor: 450.80.02, ptx: 7.5, source: *ptx}
   - {name: 11.5.2, driver: 495.29.05, floor: 450.80.02, source: *notes}
-  - {name: 11.6.0, driver: 510.39.01, floor: 450.80.02, source: *notes}
+  - {name: 11.6.0, driver: 510.39.01, floor: 450.80.02, ptx: 7.6, source: *ptx}
   - {name: 11.6.1, driver: 510.47.03, floor: 450.80.02, source: *notes}
   - {name: 11.6.2, driver: 510.47.03, floor: 450.80.02, source: *notes}
-  - {name: 11.7.0, driver: 515.43.04, floor: 450.80.02, source: *notes}
+  - {name: 11.7.0, driver: 515.43.04, floor: 450.80.02, ptx: 7.7, source: *ptx}
   - {name: 11.7.1, driver: 515.48.07, floor: 450.80.02, source: *notes}
   - {name: 11.8.0, driver: 520.61.05, floor: 450.80.02, ptx: 7.8, first_for: [8.9, 9.0], source: *ptx}
   - {name: 12.0.0, driver: 525.60.13, floor: 525.60.13, ptx: 8.0, source: *ptx}

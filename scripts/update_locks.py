@@ -7,14 +7,37 @@ import sys
 
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.indexes import Indexes
-from gpuimg.locking.lock import EngineLock, format_lock, read_lock
+from gpuimg.locking.lock import ToolLock, format_lock, read_lock
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.solve import solve_stack
-from gpuimg.locking.store import ENGINE_LOCK, shipped_path
+from gpuimg.locking.store import ENGINE_LOCK, SIMULATOR_LOCK, shipped_path
 from gpuimg.matrix.load import load_matrix
 
-PODMAN = "podman=5.8.2"
 INSTALLER = "micromamba=2.9.0"
+# For each lock of tools: the packages that come with their dependencies, and those that come alone.
+TOOLS = {
+    ENGINE_LOCK: (["podman=5.8.2"], []),
+    # With glibc 2.17 the library loads wherever a TensorFlow wheel does. Of NVIDIA's libraries it needs the headers.
+    SIMULATOR_LOCK: (
+        ["gcc_impl_linux-64=12", "sysroot_linux-64=2.17"],
+        [
+            "cuda-cccl_linux-64=12.9",
+            "cuda-crt-dev_linux-64=12.9",
+            "cuda-cudart-dev_linux-64=12.9",
+            "cuda-driver-dev_linux-64=12.9",
+            "cuda-nvcc-tools=12.9",
+            "cuda-nvml-dev=12.9",
+            "libcublas-dev=12.9",
+            "libcudnn-dev=9.10",
+            "libcufft-dev=11.4.1",
+            "libcusolver-dev=11.7.5",
+            "libcusparse-dev=12.5.10",
+            "lz4-c=1.9.4",
+            "lz4-c-static=1.9.4",
+            "zstd-static=1.5.7",
+        ],
+    ),
+}
 
 
 def main(everything: bool) -> None:
@@ -23,13 +46,14 @@ def main(everything: bool) -> None:
     for path, stack in stacks.items():
         if everything or not path.exists() or read_lock(path).stack.with_facts_of(stack) != stack:
             path.write_text(format_lock(solve_stack(stack, indexes)))
-    for path in set(ENGINE_LOCK.parent.glob("*.lock")) - {*stacks, ENGINE_LOCK}:
+    for path in set(ENGINE_LOCK.parent.glob("*.lock")) - {*stacks, *TOOLS}:
         path.unlink()
-    if everything or not ENGINE_LOCK.exists():
-        assert matrix.tables.system is not None
-        conda = CondaSolver(indexes.settings, glibc="2.28", date=matrix.tables.system.date)
-        packages = conda.alone([INSTALLER]) + conda.environment([PODMAN])
-        ENGINE_LOCK.write_text(format_lock(EngineLock(version=1, packages=packages)))
+    assert matrix.tables.system is not None
+    conda = CondaSolver(indexes.settings, glibc="2.28", date=matrix.tables.system.date)
+    for path, (whole, alone) in TOOLS.items():
+        if everything or not path.exists():
+            packages = conda.alone([INSTALLER, *alone]) + conda.environment(whole)
+            path.write_text(format_lock(ToolLock(version=1, packages=packages)))
 
 
 if __name__ == "__main__":

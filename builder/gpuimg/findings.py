@@ -24,6 +24,10 @@ class Finding(Struct, frozen=True, kw_only=True):
         return printable(text)
 
 
+def has_error(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
 def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Errors first, and otherwise in the order given."""
     return tuple(sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity)))
@@ -86,7 +90,9 @@ CATALOGUE = {
         "smoke-test-broken": "The test itself failed, and showed no fault. The fix gives the `tag` command "
         "that lets you `run` the image anyway, with no evidence",
         "multi-gpu-failure": "The all-reduce failed or hung. It is a warning, because the image still works on one GPU",
-        "gpu-required": "`--require-gpu` was given, and no card fits",
+        "gpu-required": "`--require-gpu` was given and no card fits, or the only card is a simulated one",
+        "simulation-stopped": "A run on a simulated card crashed, hung or met an error of unknown cause. "
+        "It is a warning, because the simulation itself may be at fault",
     },
     "A project": {
         "python-2": "The project has syntax, names or modules of Python 2, or a README that asks for it",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from gpuimg.matrix.gpus import Card, Host
+from gpuimg.payload.checks import SIMULATED_CARD
 
 Fault = Literal["absent", "mismatch", "denied", "silent"]
 
@@ -70,6 +71,8 @@ def _list_cards() -> Driver:
     for index in range(pynvml.nvmlDeviceGetCount()):
         try:
             device = pynvml.nvmlDeviceGetHandleByIndex(index)
+            if pynvml.nvmlDeviceGetName(device) == SIMULATED_CARD:
+                continue
             major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(device)
             name, uuid = pynvml.nvmlDeviceGetName(device), pynvml.nvmlDeviceGetUUID(device)
             card = Card(index=index, name=name, uuid=uuid, capability=f"{major}.{minor}")

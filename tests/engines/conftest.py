@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from environments import compile_so, search_path
-from gpuimg.engine.embedded import _install
 from gpuimg.engine.select import open_engine
 from gpuimg.errors import ServiceError
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.settings import read_settings
+from gpuimg.locking.tools import install_tools
 from registries import RealRegistry, login_to
 from support import SMALL_MATRIX, STAND_INS, Workbench, output_of
 
@@ -129,7 +129,7 @@ def conda_programs(tmp_path_factory):
     def install(*specs, prefix=None):
         solver = CondaSolver(read_settings(), glibc="2.28", date=datetime.date(2026, 12, 1))
         prefix = prefix or tmp_path_factory.mktemp("programs")
-        _install(solver.environment(specs) + solver.alone(["micromamba"]), prefix)
+        install_tools(solver.environment(specs) + solver.alone(["micromamba"]), prefix, name=specs[0], way_out="")
         return prefix / "bin"
 
     return install

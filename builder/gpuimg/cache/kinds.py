@@ -38,6 +38,7 @@ KINDS = {
     "locks": Kind("Locks that you made or built from", (f"locks/tf*-{_hex(12)}.lock", f"locks/built/{_hex(64)}.*")),
     "receipts": Kind("Receipts of tests and sweeps", (f"receipts/{_hex(64)}", "sweep/tf*.json")),
     "trust": Kind("What you agreed to with --trust", (f"trust/{_hex(64)}.yaml",)),
+    "simulator": Kind("The simulated card", (f"simulator/{_hex(12)}", "simulator/.lock"), mounted=True),
     "engine": Kind(
         "The embedded Podman, with all its images",
         tuple(f"engine/{name}" for name in (f"programs-{_hex(12)}", "storage", "podman", "containers.conf", ".lock")),

@@ -1,16 +1,23 @@
 """Gets the payload into any interpreter through stdin, with nothing installed or mounted, and reads its report."""
 
 import base64
+import contextlib
 import io
 import json
+import os
+import signal
+import subprocess
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import TypeVar
 
 import msgspec
 
 from gpuimg import payload
+from gpuimg.console import say_detail
+from gpuimg.programs import start_program
 
 Report = TypeVar("Report")
 
@@ -47,3 +54,19 @@ def read_report(stdout: str, shape: type[Report]) -> Report | None:
         if line.startswith(payload.REPORT_MARK):
             return msgspec.json.decode(line.removeprefix(payload.REPORT_MARK), type=shape)
     return None
+
+
+def run_in_interpreter(
+    python: str, arguments: Sequence[str], timeout: float, variables: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Raises TimeoutExpired. Whatever the payload has started ends with it."""
+    command, environment = [python, *arguments], {**os.environ, **(variables or {})}
+    streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "encoding": "utf-8", "errors": "replace"}
+    with start_program(command, start_new_session=True, env=environment, **streams) as process:
+        try:
+            stdout, stderr = process.communicate(payload_program(), timeout)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    say_detail(stderr)
+    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

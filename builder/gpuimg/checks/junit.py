@@ -4,9 +4,26 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
-from gpuimg.evidence.receipt import CheckResult
+from gpuimg.evidence.receipt import CheckResult, Receipt
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def junit_cases(receipt: Receipt) -> list[CheckResult]:
+    cases = list(receipt.checks)
+    for run in receipt.simulation:
+        cases.append(
+            CheckResult(
+                name=f"capability-{run.capability}",
+                layer="simulation",
+                status="skipped" if run.status == "unsupported" else run.status,
+                detail=run.detail,
+                seconds=run.seconds,
+                finding=next((finding.id for finding in run.findings), None),
+                log=tuple(map(str, run.findings)),
+            )
+        )
+    return cases
 
 
 def format_junit(suites: Mapping[str, Sequence[CheckResult]]) -> str:

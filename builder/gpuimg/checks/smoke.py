@@ -9,19 +9,22 @@ from msgspec.structs import replace
 
 from gpuimg import __version__
 from gpuimg.checks.audit.gate import Gate
+from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.delivery import payload_arguments, payload_program
 from gpuimg.checks.gpu_access import request_cards
 from gpuimg.checks.results import findings_of, read_checks
+from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import GpuRequiredError, ServiceError
-from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, now, receipts_for
+from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, Simulation, now, receipts_for
 from gpuimg.evidence.standing import lacked_gpu, placed_after, with_evidence
-from gpuimg.findings import Finding
+from gpuimg.findings import Finding, has_error
 from gpuimg.matrix.drivers import compatibility_note
-from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.gpus import Card, Gpu, Host
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.request import choose_driver
 from gpuimg.matrix.resolve import Target, fitting_cards
 from gpuimg.payload import all_reduce
 from gpuimg.payload.checks import BROKEN, MULTI_GPU_FAILURE, Plan
@@ -34,11 +37,21 @@ _SHARED_MEMORY = 1 << 30  # NCCL needs more than the 64 MB that engines give
 
 
 @dataclass(frozen=True)
+class Simulating:
+    """Which cards to simulate after a test that has passed."""
+
+    wanted: bool | None  # None: each that no real card covers
+    driver: str | None = None  # as typed
+    gpu: Gpu | None = None  # in place of the target's
+
+
+@dataclass(frozen=True)
 class SmokeTest:
     matrix: Matrix
     host: Host
     require_gpu: bool = False
     stall_seconds: float | None = None
+    simulating: Simulating = Simulating(wanted=False)
 
     def run(self, engine: Engine, image: Image, target: Target, audit: Gate | None = None) -> Receipt:
         """An audit goes into the receipt, and one that rejected the image takes the test's place."""
@@ -55,7 +68,8 @@ class SmokeTest:
             checks = self._run_checks(engine, image, target, cards)
         findings = (*(audit.findings if audit else ()), *findings_of(checks, self.matrix, card, self.host.driver))
         findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
-        passed = not any(finding.severity == "error" for finding in findings)
+        simulation = () if has_error(findings) else self._simulate(engine, image, target, audit)
+        findings += tuple(dict.fromkeys(finding for run in simulation for finding in run.findings))
         receipt = Receipt(
             version=RECEIPT_VERSION,
             gpuimg=__version__,
@@ -66,7 +80,7 @@ class SmokeTest:
             lock=image.labels.get("gpuimg.lock"),
             base_image=image.labels.get("gpuimg.base") or None,
             engine=engine.name,
-            passed=passed,
+            passed=not has_error(findings),
             evidence="declared",
             verdict=audit.verdict if audit else None,
             verdicts=audit.verdicts if audit else {},
@@ -75,6 +89,7 @@ class SmokeTest:
             notes=(*notes, *base_notes(target, image.labels.get("gpuimg.base"))),
             checks=(audit.check, *checks) if audit else checks,
             findings=findings,
+            simulation=simulation,
         )
         earlier = receipts_for(image.id)
         receipt = with_evidence(placed_after(receipt, earlier, ran_here=True), target, earlier)
@@ -96,6 +111,7 @@ class SmokeTest:
                 continue
             same_run = (receipt.gpuimg, receipt.target, receipt.driver) == (__version__, target.name, self.host.driver)
             audited = receipt.verdict is not None and (receipt.verdict != "jit" or target.allow_jit)
+            same_run = same_run and self._has_simulations(receipt, target)
             if same_run and audited and receipt.gpu == self._card(target) and (receipt.gpu or not self.require_gpu):
                 return receipt
         return None
@@ -103,7 +119,27 @@ class SmokeTest:
     def passed_on_same_kind(self, receipt: Receipt, target: Target) -> bool:
         """Whether the receipt's test passed on the kind of card, or the CPU, that a test here would run on."""
         card = self._card(target)
-        return receipt.passed and (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
+        is_same_kind = (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
+        return receipt.passed and is_same_kind and self._has_simulations(receipt, target)
+
+    def _simulations(self, target: Target) -> Simulations:
+        wanted, gpu, card = self.simulating.wanted, self.simulating.gpu or target.gpu, self._card(target)
+        capabilities = [] if wanted is False else list(gpu.capabilities)
+        if wanted is None and card and card.capability in capabilities:
+            capabilities.remove(card.capability)
+        driver = choose_driver(self.simulating.driver, gpu, self.host)
+        return Simulations(self.matrix, capabilities, driver, self.stall_seconds)
+
+    def _has_simulations(self, receipt: Receipt, target: Target) -> bool:
+        done = {(run.capability, run.driver) for run in receipt.simulation}
+        return all((card.capability, card.driver.version) in done for card in self._simulations(target).cards)
+
+    def _simulate(self, engine: Engine, image: Image, target: Target, audit: Gate | None) -> tuple[Simulation, ...]:
+        simulations = self._simulations(target)
+        if not simulations.capabilities:
+            return ()
+        survey = audit and audit.survey
+        return simulations.in_image(engine, image, survey or survey_image(engine, image, self.matrix.tables))
 
     def _card(self, target: Target) -> Card | None:
         return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)

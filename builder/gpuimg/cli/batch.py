@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from gpuimg.cache.writing import is_stream
+from gpuimg.checks.junit import junit_cases
 from gpuimg.cli.failures import LEFT_TO_CLICK, explained
 from gpuimg.cli.output import image_fields, print_json, print_outcome, print_table, say_checks, write_junit
 from gpuimg.console import human_size, say
@@ -46,12 +47,12 @@ class Batch:
     def record(self, target: Target, image: Image, receipt: Receipt) -> None:
         tag = target.tag if receipt.passed else None
         self._images.append(image_fields(target, tag, image, receipt))
-        say_checks(receipt.checks, receipt.findings)
+        say_checks(receipt.checks, receipt.findings, receipt.simulation)
         if receipt.passed:
-            self._note(target.name, receipt.evidence, human_size(image.size), receipt.checks, 0)
+            self._note(target.name, receipt.evidence, human_size(image.size), junit_cases(receipt), 0)
         else:
             causes = dict.fromkeys(finding.id for finding in receipt.findings if finding.severity == "error")
-            self._note(target.name, "failed", ", ".join(causes), receipt.checks, CHECK_FAILED)
+            self._note(target.name, "failed", ", ".join(causes), junit_cases(receipt), CHECK_FAILED)
         if not self.as_json:
             print_outcome(tag, image, receipt)
 

@@ -70,6 +70,11 @@ engine_option = click.option(
 
 smoke_test_options = _all_of(
     click.option("--require-gpu", is_flag=True, help="Fail rather than test on the CPU."),
+    click.option(
+        "--simulate/--no-simulate",
+        default=None,
+        help="Also try a simulated card of every capability, or of none.  [default: of each that no real card covers]",
+    ),
     stall_limit_option("Fail a check that gives no answer for this long.  [default: 180; 3600 for -jit targets]"),
     click.option("--junit", type=FILE, help="Also write the results as JUnit XML."),
 )

@@ -1,18 +1,18 @@
 """Results, as text for people and as JSON for programs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
-from gpuimg.console import human_size, say
+from gpuimg.console import human_size, printable, say
 from gpuimg.matrix.resolve import Target
 
 if TYPE_CHECKING:
     from gpuimg.engine.protocol import Image
-    from gpuimg.evidence.receipt import CheckResult, Receipt
+    from gpuimg.evidence.receipt import CheckResult, Receipt, Simulation
     from gpuimg.findings import Finding
 
 JSON_WANTED = "gpuimg.json"
@@ -60,15 +60,28 @@ def image_fields(target: Target, tag: str | None, image: "Image", receipt: "Rece
         "gpu": receipt.gpu,
         "notes": receipt.notes,
         "findings": receipt.findings,
+        "simulation": receipt.simulation,
         "receipt": str(receipt.path),
     }
 
 
-def say_checks(checks: Sequence["CheckResult"], findings: Sequence["Finding"]) -> None:
+def say_checks(
+    checks: Sequence["CheckResult"], findings: Sequence["Finding"], simulation: Sequence["Simulation"] = ()
+) -> None:
     for check in checks:
         say(f"  {check.status:<8}{check.name:<19}{check.detail if check.status != 'failed' else ''}".rstrip())
+    for line in simulation_lines(simulation):
+        say(line)
     for finding in findings:
         say(str(finding))
+
+
+def simulation_lines(simulation: Sequence["Simulation"]) -> Iterator[str]:
+    from gpuimg.checks.simulator.report import describe_modules
+
+    for run in simulation:
+        yield printable(f"Simulated card {run.capability}, driver {run.driver}: {run.status}; {run.detail}")
+        yield from (printable(f"  {line}") for line in describe_modules(run))
 
 
 def print_outcome(tag: str | None, image: "Image", receipt: "Receipt") -> None:

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from gpuimg.errors import ServiceError
 from gpuimg.host import ROOT
 from gpuimg.locking.lock import Packages, fingerprint
 from gpuimg.locking.store import engine_packages
-from gpuimg.programs import run_program
 from gpuimg.templating import render_template
 
 NAME = "Embedded Podman"
@@ -56,22 +54,10 @@ def embedded_cdi(root: Path) -> Cdi:
 
 
 def _install(packages: Packages, programs: Path) -> None:
-    from gpuimg.locking.fetch import cached_path, fetch, unpacked
-    from gpuimg.locking.indexes import Indexes
-    from gpuimg.locking.settings import read_settings
+    from gpuimg.locking.tools import install_tools
 
     say(f"Installing the embedded Podman into {programs}")
-    fetch(packages, Indexes(read_settings()))
-    shutil.rmtree(programs, ignore_errors=True)
-    installer = next(package for package in packages if package.name == "micromamba")
-    files = [str(cached_path(package)) for package in packages if package != installer]
-    with unpacked(installer) as work:
-        command = [f"{work}/bin/micromamba", "create", "--no-rc", "--no-env", "--offline", "--yes", "--always-copy"]
-        command += [f"--root-prefix={work}/root", f"--prefix={programs}", *files]
-        # With a home of its own, micromamba adds nothing to the user's list of environments.
-        result = run_program(command, env={"HOME": str(work), "PATH": os.defpath})
-    if result.returncode:
-        raise ServiceError(f"Cannot install the embedded Podman: {result.stderr.strip()}\nInstall Docker or Podman.")
+    install_tools(packages, programs, name="the embedded Podman", way_out="Install Docker or Podman.")
     (programs / "installed").touch()
 
 

@@ -34,6 +34,30 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     log: tuple[str, ...] = ()
 
 
+class Module(msgspec.Struct, frozen=True, kw_only=True):
+    """GPU code that the driver would have to compile."""
+
+    kernel: str  # the first in it
+    library: str | None  # None if it was made at run time
+    ptx_bytes: int
+    seconds: float  # that ptxas took
+    outcome: Literal["compiled", "too-large", "unjudged"]
+
+
+class Simulation(msgspec.Struct, frozen=True, kw_only=True):
+    """A run on a simulated card. It is no evidence."""
+
+    capability: str
+    driver: str
+    status: Literal["passed", "failed", "unsupported"]
+    detail: str
+    seconds: float = 0
+    modules: tuple[Module, ...] = ()
+    unused_modules: int = 0  # that have only PTX for the card, and were not needed
+    unused_seconds: float | None = None  # for those, at the rate of the others
+    findings: tuple[Finding, ...] = ()
+
+
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     version: int
     gpuimg: str
@@ -53,6 +77,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]  # what the run does not show, such as why no GPU ran it
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
+    simulation: tuple[Simulation, ...] = ()
     follows: tuple[Moment, ...] | msgspec.UnsetType = msgspec.UNSET  # the times of runs known to be earlier
 
     def comes_after(self, failure: "Receipt") -> bool:

@@ -6,9 +6,10 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from gpuimg.evidence.receipt import CheckResult, Evidence, Receipt, now
+from gpuimg.evidence.receipt import CheckResult, Evidence, Receipt, Simulation, now
 from gpuimg.findings import Verdict
 from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.values import at_least
 
 EVIDENCE_VERSION = 1
 
@@ -27,8 +28,8 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
 def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     """The last audit for each target counts, and the last smoke test on each capability and on the CPU."""
     audits = _latest(filter(_has_audit, receipts), lambda receipt: receipt.target, _passed_audit)
-    tests = _latest(filter(_ran_smoke_test, receipts), _capability, _passed)
-    passes = {capability: receipt for capability, receipt in tests.items() if _passed(receipt)}
+    tests = _latest(filter(_ran_smoke_test, receipts), _capability, _passed_test)
+    passes = {capability: receipt for capability, receipt in tests.items() if _passed_test(receipt)}
     audited = [name for name, receipt in audits.items() if _passed_audit(receipt)]
     # An image that the audit rejects for one GPU may be sound for another.
     rejected = [name for name in audits if name not in audited and (name == target.name or not audited)]
@@ -36,7 +37,10 @@ def standing(target: Target, receipts: Sequence[Receipt]) -> Standing:
     verdict = _verdict(target, {name: audits[name] for name in audited})
     if target.name not in audits and (verdict == "broken" or (verdict == "jit" and not target.allow_jit)):
         failed.append(f"the audit, whose verdict for {target.family} is {verdict}")
-    failed += [f"{_describe(receipt)}: {_faults(receipt)}" for receipt in tests.values() if not _passed(receipt)]
+    failed += [f"{_describe(receipt)}: {_faults(receipt)}" for receipt in tests.values() if not _passed_test(receipt)]
+    for capability in target.gpu.capabilities:
+        if capability not in passes:  # a real card overrules a simulated one
+            failed += _simulation_faults(target, capability, receipts)
     own = [receipt for capability, receipt in passes.items() if capability in target.gpu.capabilities]
     # A run elsewhere speaks for the target's GPU only where no audit leaves that GPU in doubt.
     in_doubt = bool(audits) and not (verdict == "native" or (verdict == "jit" and target.jit))
@@ -106,6 +110,22 @@ def _latest(
     return latest
 
 
+def _simulation_faults(target: Target, capability: str, receipts: Sequence[Receipt]) -> Iterator[str]:
+    """Of the last simulation that gave an answer, on a driver for which the target is offered."""
+
+    def runs_in(receipt: Receipt) -> list[Simulation]:
+        runs = [run for run in receipt.simulation if run.capability == capability and run.status != "unsupported"]
+        return [run for run in runs if at_least(run.driver, target.min_driver)]
+
+    def passed(receipt: Receipt) -> bool:
+        return all(run.status == "passed" for run in runs_in(receipt))
+
+    for receipt in _latest(filter(runs_in, receipts), lambda _: capability, passed).values():
+        for run in runs_in(receipt):
+            if run.status == "failed":
+                yield f"a simulated card of capability {capability}, {receipt.time:%Y-%m-%d}: {run.detail}"
+
+
 def _verdict(target: Target, audits: Mapping[str, Receipt]) -> Verdict | None:
     """That of the target's own audit. An audit for another target has judged every family too."""
     if target.name in audits:
@@ -136,6 +156,12 @@ def _ran_smoke_test(receipt: Receipt) -> bool:
 
 def _passed(receipt: Receipt) -> bool:
     return receipt.passed and all(check.status != "failed" for check in receipt.checks)
+
+
+def _passed_test(receipt: Receipt) -> bool:
+    """A simulation follows only a test that passed, and its failure concerns only its own capability."""
+    failed_simulation = any(run.status == "failed" for run in receipt.simulation)
+    return (receipt.passed or failed_simulation) and all(check.status != "failed" for check in receipt.checks)
 
 
 def _describe(receipt: Receipt) -> str:

@@ -141,7 +141,9 @@ class Lock(Record, frozen=True, kw_only=True):
         return lock.pinned_as(built.pinned_base).digest == built.digest
 
 
-class EngineLock(Record, frozen=True, kw_only=True):
+class ToolLock(Record, frozen=True, kw_only=True):
+    """Programs that gpuimg installs for its own use."""
+
     version: int
     packages: Packages
 
@@ -164,7 +166,7 @@ def read_lock(path: Path) -> Lock:
     return read_document(path, Lock, version=LOCK_VERSION)
 
 
-def format_lock(lock: Lock | EngineLock) -> str:
+def format_lock(lock: Lock | ToolLock) -> str:
     # Through JSON, so that tuples are lists and no YAML anchors appear. One package to a line keeps diffs readable.
     content = msgspec.json.decode(msgspec.json.encode(lock))
     return "# Written by gpuimg. Lock again rather than editing.\n" + yaml.safe_dump(

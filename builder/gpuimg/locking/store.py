@@ -12,16 +12,21 @@ from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.documents import read_document
 from gpuimg.errors import InputError
-from gpuimg.locking.lock import LOCK_VERSION, EngineLock, Lock, Packages, fingerprint, format_lock, read_lock
+from gpuimg.locking.lock import LOCK_VERSION, Lock, Packages, ToolLock, fingerprint, format_lock, read_lock
 from gpuimg.matrix.stack import Stack
 from gpuimg.shipped import DATA
 
 PROJECT_LOCK = "gpuimg.lock"
 ENGINE_LOCK = DATA / "locks" / "embedded-engine.lock"
+SIMULATOR_LOCK = DATA / "locks" / "simulator.lock"
 
 
 def engine_packages() -> Packages:
-    return read_document(ENGINE_LOCK, EngineLock, version=LOCK_VERSION).packages
+    return read_document(ENGINE_LOCK, ToolLock, version=LOCK_VERSION).packages
+
+
+def simulator_packages() -> Packages:
+    return read_document(SIMULATOR_LOCK, ToolLock, version=LOCK_VERSION).packages
 
 
 def shipped_path(stack: Stack) -> Path:

@@ -28,6 +28,26 @@ class Need:
         return f"needs driver {self.driver} or later, not {driver}{because}"
 
 
+@dataclass(frozen=True)
+class DriverRelease:
+    version: str
+    cuda: str  # the newest series that it runs in full
+    ptx: str  # the newest that it compiles
+
+
+def describe_driver(tables: Tables, version: str | None) -> DriverRelease:
+    """With no version, the newest that the matrix knows. One older than all counts as the oldest."""
+    rows = sorted((row for row in tables.toolkits if row.ptx), key=lambda row: numbers(row.driver))
+    row = next((row for row in reversed(rows) if version is None or at_least(version, row.driver)), rows[0])
+    if version is None or ("." not in version and agree(version, row.driver)):  # a branch stands for its release
+        version = row.driver
+    return DriverRelease(version, series_of(row.name), str(row.ptx))
+
+
+def first_driver_for(tables: Tables, capability: str) -> str | None:
+    return next((row.driver for row in tables.toolkits if capability in row.first_for), None)
+
+
 def first_toolkit(tables: Tables, cuda: str | None) -> Toolkit | None:
     """The first release of a series of CUDA. Later patches bring no new PTX and no new floor."""
     releases = [row for row in tables.toolkits if cuda and series_of(row.name) == series_of(cuda)]

@@ -10,6 +10,8 @@ TF32_TOLERANCE = HALF_TOLERANCE = 1e-2
 # The finding for a failure of the test itself, which shows no fault in the image.
 BROKEN = "smoke-test-broken"
 MULTI_GPU_FAILURE = "multi-gpu-failure"
+# The name that checks/simulator/library/card.c gives its card.
+SIMULATED_CARD = "gpuimg simulated card"
 
 
 class Plan(NamedTuple):
@@ -21,6 +23,7 @@ class Plan(NamedTuple):
     cudnn_parts: Dict[str, List[str]] = {}  # noqa: RUF012
     nccl_sass: List[str] = []  # noqa: RUF012
     stall_seconds: float = 180
+    simulated: bool = False  # the card computes nothing, so no number is compared
 
 
 class Check(NamedTuple):

@@ -5,7 +5,7 @@ import random
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any, List
 
-from .checks import FLOAT32_TOLERANCE, TF32_TOLERANCE, Check, CheckError, Plan, compare, describe_error
+from .checks import FLOAT32_TOLERANCE, SIMULATED_CARD, TF32_TOLERANCE, Check, CheckError, Plan, compare, describe_error
 from .library_step import cudnn_version, open_library
 
 # From cuda.h, cublas_api.h and cudnn.h.
@@ -29,7 +29,7 @@ _ONE, _ZERO = c_float(1), c_float(0)
 def checks(plan: Plan) -> List[Check]:
     gpu = _Gpu()
     return [
-        Check("driver", "driver", gpu.start, needs_gpu=True),
+        Check("driver", "driver", lambda: gpu.start(plan), needs_gpu=True),
         Check("cublas-sgemm", "cuBLAS", lambda: _multiply(gpu), needs_gpu=True),
         Check("cudnn-convolution", "cuDNN", lambda: _convolve(gpu), needs_gpu=True),
     ]
@@ -73,7 +73,7 @@ class _Api:
 
 
 class _Gpu:
-    def start(self) -> str:
+    def start(self, plan: Plan) -> str:
         try:
             self._driver = driver = _Api(ctypes.CDLL("libcuda.so.1"))
         except OSError as error:
@@ -84,6 +84,8 @@ class _Gpu:
         driver("cuDriverGetVersion", byref(version))
         driver("cuDeviceGet", byref(device), 0)
         driver("cuDeviceGetName", name, len(name), device)
+        if name.value.decode() == SIMULATED_CARD and not plan.simulated:
+            raise CheckError("gpu-required", "the driver that was loaded is gpuimg's simulated one, which is no GPU")
         driver("cuDeviceGetAttribute", byref(major), _CAPABILITY_MAJOR, device)
         driver("cuDeviceGetAttribute", byref(minor), _CAPABILITY_MINOR, device)
         driver("cuDevicePrimaryCtxRetain", byref(context), device)

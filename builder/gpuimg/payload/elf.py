@@ -3,15 +3,14 @@
 import os
 import re
 import struct
-from typing import BinaryIO, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import BinaryIO, Dict, Iterator, List, NamedTuple, Optional, Set
 
-_IDENTITY = b"\x7fELF\x02\x01\x01"  # 64 bits, little-endian, version 1
-_FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
-_PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
+IDENTITY = b"\x7fELF\x02\x01\x01"  # 64 bits, little-endian, version 1
+FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 _SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
-_DYNAMIC_ENTRY = struct.Struct("<qQ")
+DYNAMIC_ENTRY = struct.Struct("<qQ")
 _NO_BITS = 8
-_NEEDED, _HASH, _STRTAB, _SYMTAB, _STRSZ, _SYMENT, _SONAME, _RPATH, _RUNPATH = 1, 4, 5, 6, 10, 11, 14, 15, 29
+NEEDED, RPATH, RUNPATH = 1, 15, 29
 _CHUNK, _LONGEST_NAME, _LARGEST_TABLE = 1 << 20, 256, 16 << 20
 
 
@@ -35,7 +34,7 @@ class ElfFile:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._size = file.seek(0, os.SEEK_END)
-        if self.read(0, min(self._size, len(_IDENTITY))) != _IDENTITY:
+        if self.read(0, min(self._size, len(IDENTITY))) != IDENTITY:
             raise DamagedError("it is not a 64-bit ELF file")
         self.sections = self._read_sections()
 
@@ -47,27 +46,33 @@ class ElfFile:
         return self._file.read(size)
 
     def needed(self) -> List[str]:
-        return self._dynamic_strings(_NEEDED)
+        return self._dynamic_strings(NEEDED)
 
     def search_path(self) -> Optional[SearchPath]:
-        paths = (SearchPath(text, tag == _RUNPATH) for tag in (_RUNPATH, _RPATH) for text in self._dynamic_strings(tag))
+        paths = (SearchPath(text, tag == RUNPATH) for tag in (RUNPATH, RPATH) for text in self._dynamic_strings(tag))
         return next(paths, None)
 
     def _dynamic_strings(self, wanted: int) -> List[str]:
         table = self.read(*self.sections.get(".dynamic", (0, 0)))
-        entries = _DYNAMIC_ENTRY.iter_unpack(table[: len(table) - len(table) % _DYNAMIC_ENTRY.size])
+        entries = DYNAMIC_ENTRY.iter_unpack(table[: len(table) - len(table) % DYNAMIC_ENTRY.size])
         offset, size = self.sections.get(".dynstr", (0, 0))
         texts = (self.read(offset + at, min(size - at, _CHUNK)) for tag, at in entries if tag == wanted and at < size)
         return [os.fsdecode(text.partition(b"\0")[0]) for text in texts]
 
     def find_names(self, pattern: bytes) -> Set[str]:
         """The matches of a short pattern among the names of its dynamic symbols."""
-        offset, size = self.sections.get(".dynstr", (0, 0))
-        chunks = (self.read(offset + at, min(_CHUNK + _LONGEST_NAME, size - at)) for at in range(0, size, _CHUNK))
-        return {match.decode() for chunk in chunks for match in re.findall(pattern, chunk)}
+        return {match.decode() for chunk in self._chunks(".dynstr") for match in re.findall(pattern, chunk)}
+
+    def holds_text(self, text: bytes) -> bool:
+        return any(text in chunk for chunk in self._chunks(".rodata"))
+
+    def _chunks(self, section: str) -> Iterator[bytes]:
+        """They overlap, so that a short text lies whole in one of them."""
+        offset, size = self.sections.get(section, (0, 0))
+        return (self.read(offset + at, min(_CHUNK + _LONGEST_NAME, size - at)) for at in range(0, size, _CHUNK))
 
     def _read_sections(self) -> Dict[str, Section]:
-        fields = _FILE_HEADER.unpack(self.read(0, _FILE_HEADER.size))
+        fields = FILE_HEADER.unpack(self.read(0, FILE_HEADER.size))
         offset, count, names_index = fields[6], fields[12], fields[13]
         if count == 0:
             return {}
@@ -84,36 +89,3 @@ class ElfFile:
     def _require(self, end: int) -> None:
         if end > self._size:
             raise DamagedError(f"it is truncated or corrupt: it has {self._size} bytes and refers to byte {end}")
-
-
-def empty_library(name: str, search_path: Optional[SearchPath] = None, *, is_own_name: bool = False) -> bytes:
-    """A library with no code. It needs the one named, or with `is_own_name` passes for it."""
-    strings = b"\0" + os.fsencode(name) + b"\0"
-    entries: List[Tuple[int, int]] = [(_SONAME if is_own_name else _NEEDED, 1)]
-    if search_path:
-        entries.append((_RUNPATH if search_path.is_runpath else _RPATH, len(strings)))
-        strings += os.fsencode(search_path.folders) + b"\0"
-    hash_table, symbols = struct.pack("<4I", 1, 1, 0, 0), bytes(24)
-    at_hash = _FILE_HEADER.size + 3 * _PROGRAM_HEADER.size
-    at_symbols = at_hash + len(hash_table)
-    at_dynamic = at_symbols + len(symbols)
-    at_strings = at_dynamic + (len(entries) + 6) * _DYNAMIC_ENTRY.size
-    entries += [(_HASH, at_hash), (_SYMTAB, at_symbols), (_SYMENT, len(symbols))]
-    entries += [(_STRTAB, at_strings), (_STRSZ, len(strings)), (0, 0)]
-    shared_object, x86_64, loadable, dynamic, stack_rights, read_write = 3, 62, 1, 2, 0x6474E551, 6
-    segments: Sequence[Tuple[int, int, int]] = [
-        (loadable, 0, at_strings + len(strings)),
-        (dynamic, at_dynamic, at_strings - at_dynamic),
-        (stack_rights, 0, 0),  # without it the loader would make the stack executable, or refuse
-    ]
-    sizes = _FILE_HEADER.size, _PROGRAM_HEADER.size, len(segments)
-    return b"".join(
-        [
-            _FILE_HEADER.pack(_IDENTITY, shared_object, x86_64, 1, 0, _FILE_HEADER.size, 0, 0, *sizes, 0, 0, 0),
-            *(_PROGRAM_HEADER.pack(kind, read_write, at, at, at, size, size, 4096) for kind, at, size in segments),
-            hash_table,
-            symbols,
-            *(_DYNAMIC_ENTRY.pack(*entry) for entry in entries),
-            strings,
-        ]
-    )

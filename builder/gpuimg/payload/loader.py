@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, List, Optional
 
 from .child import describe_end, run_python
-from .elf import DamagedError, ElfFile, SearchPath, empty_library
+from .elf import DamagedError, ElfFile, SearchPath
+from .elf_writer import small_library
 
 Answer = Dict[str, Any]
 
@@ -85,7 +86,7 @@ def _open(request: Dict[str, Any], folder: Path) -> Answer:
     openers = [opener if "/" in opener else _loaded_path(opener) for opener in request["openers"]]
     stand_in = folder / f"for-{Path(openers[0]).name}" / f"needs-{request['soname']}"
     stand_in.parent.mkdir(exist_ok=True)
-    stand_in.write_bytes(empty_library(request["soname"], _search_path(openers)))
+    stand_in.write_bytes(small_library(needs=request["soname"], search_path=_search_path(openers)))
     if request["soname"] == DRIVER:
         return _open_driver(stand_in)
     ctypes.CDLL(str(stand_in))
@@ -98,7 +99,7 @@ def _open_driver(needs_driver: Path) -> Answer:
         ctypes.CDLL(str(needs_driver))
     except OSError:
         empty = needs_driver.with_name(DRIVER)
-        empty.write_bytes(empty_library(DRIVER, is_own_name=True))
+        empty.write_bytes(small_library(soname=DRIVER))
         ctypes.CDLL(str(empty))
         return {}
     # A real driver may fail too, for want of a GPU. Stubs have had a status of their own since CUDA 11.

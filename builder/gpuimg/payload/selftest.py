@@ -9,7 +9,7 @@ import sys
 from ctypes import byref, c_int
 from typing import Any, Dict, List, Optional, Tuple
 
-from .checks import Plan
+from .checks import SIMULATED_CARD, Plan
 from .supervisor import forked, run_plan
 
 SELFTEST_VERSION = 1
@@ -90,6 +90,8 @@ def _first_card() -> Tuple[Optional[Dict[str, Any]], str]:
     if status:
         return None, f"the driver offers no GPU (CUDA error {status})"
     driver.cuDeviceGetName(name, len(name), device)
+    if name.value.decode() == SIMULATED_CARD:
+        return None, "the driver that was loaded is gpuimg's simulated one"
     for part, attribute in zip((major, minor), _CAPABILITY_ATTRIBUTES):
         driver.cuDeviceGetAttribute(byref(part), attribute, device)
     return {"index": 0, "name": name.value.decode(), "uuid": "", "capability": f"{major.value}.{minor.value}"}, ""

@@ -8,12 +8,13 @@ import time
 import traceback
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from typing import Any, Callable, Dict, Iterator, List
+from typing import IO, Any, Callable, Dict, Iterator, List, Sequence
 
 from . import all_reduce, cuda_step, library_step, workload
 from .checks import BROKEN, MULTI_GPU_FAILURE, Check, CheckError, Plan, SkipError
 
 _LOG_LINES = 15
+_SIMULATED_LOG_LINES = 200
 _WRONG_NUMBERS = ("nan-result", "wrong-result")
 
 Result = Dict[str, Any]
@@ -21,7 +22,10 @@ Receive = Callable[[float], Any]
 
 
 def run_plan(plan: Plan) -> Iterator[Result]:
-    for stage in (library_step, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,):
+    stages: Sequence[Any] = (library_step, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,)
+    if plan.simulated:  # the libraries are replaced, and there is one card
+        stages = (cuda_step, workload)
+    for stage in stages:
         for result in supervise(stage.checks(plan), plan):
             yield result
             if result["status"] == "failed":
@@ -59,19 +63,28 @@ def forked(work: Callable[[Connection], None]) -> Iterator[Receive]:
 
 def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
     runnable = [check for check in checks if plan.gpu or not check.needs_gpu]
-    with tempfile.TemporaryFile() as log, forked(lambda sender: _work(runnable, sender, log.fileno())) as receive:
+    logged = 0
+    with tempfile.TemporaryFile() as log, forked(lambda sender: _work(runnable, plan, sender, log.fileno())) as receive:
         for check in checks:
             started = time.monotonic()
             if check in runnable:
                 outcome = _await_outcome(receive, check, plan)
             else:
                 outcome = {"status": "skipped", "detail": "needs a GPU"}
-            if outcome["status"] == "failed":
-                log.seek(0)
-                outcome["log"] = log.read().decode(errors="replace").splitlines()[-_LOG_LINES:]
+            if plan.simulated:  # even a check that passes may have warned, as of a ptxas that is too old
+                outcome["log"] = _read_lines(log, logged)[-_SIMULATED_LOG_LINES:]
+                logged = os.fstat(log.fileno()).st_size
+            elif outcome["status"] == "failed":
+                outcome["log"] = _read_lines(log, 0)[-_LOG_LINES:]
                 if not check.essential and outcome["finding"] not in _WRONG_NUMBERS:
                     outcome.update(status="skipped", finding=MULTI_GPU_FAILURE)
             yield dict(outcome, name=check.name, layer=check.layer, seconds=round(time.monotonic() - started, 2))
+
+
+def _read_lines(log: IO[bytes], start: int) -> List[str]:
+    """Without a seek, which would move the child's place in the file too."""
+    size = os.fstat(log.fileno()).st_size
+    return os.pread(log.fileno(), size - start, start).decode(errors="replace").splitlines()
 
 
 def _await_outcome(receive: Receive, check: Check, plan: Plan) -> Result:
@@ -84,17 +97,27 @@ def _await_outcome(receive: Receive, check: Check, plan: Plan) -> Result:
         return _failure("smoke-test-error", str(death))
 
 
-def _work(checks: List[Check], sender: Connection, log: int) -> None:
+def _work(checks: List[Check], plan: Plan, sender: Connection, log: int) -> None:
     os.dup2(log, 1)
     os.dup2(log, 2)
     for check in checks:
         try:
-            sender.send({"status": "passed", "detail": check.run()})
+            sender.send({"status": "passed", "detail": _run(check, plan)})
         except SkipError as reason:
             sender.send({"status": "skipped", "detail": str(reason)})
         except Exception as error:
             sender.send(_failure_of(error))
             return
+
+
+def _run(check: Check, plan: Plan) -> str:
+    try:
+        return check.run()
+    except CheckError as error:
+        # A check compares its numbers last, so it has done all its work by now.
+        if plan.simulated and error.finding in _WRONG_NUMBERS:
+            return "ran"
+        raise
 
 
 def _failure_of(error: Exception) -> Result:

@@ -34,6 +34,7 @@ os._exit(0)
 _NOT_ITS_FAULT = (None, -signal.SIGKILL, -signal.SIGILL)
 _OPENERS = rb"Get([A-Za-z]+)DsoHandle"
 _NCCL_KERNELS = rb"nccl(?:Dev)?Kernel"
+_TEXT_OF_THE_RUNTIME = b"CUDA driver version is insufficient for CUDA runtime version"
 
 
 def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_seconds: float) -> Facts:
@@ -55,6 +56,7 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
             "ngc_release": os.environ.get("NVIDIA_TENSORFLOW_VERSION"),
             "compiled_cuda": configuration.get("CUDA_VERSION") or None,
             "binaries": [describe_binary(str(path)) for path in binaries],
+            "has_own_runtime": _has_own_runtime(binaries),
             "imported": importing.result(),
         }
     return facts
@@ -121,7 +123,7 @@ def _load(
         library.update(real_path=path and os.path.realpath(path))
         library.update(error=answer.get("error"), timed_out=answer.get("timed_out", False))
         library.update(needs=answer["searches"], copies=_copies(request["soname"], path, folders))
-        found.append(dict(library, code=path and describe_binary(path)))
+        found.append(dict(library, code=path and describe_binary(path), functions=_functions(request["name"], path)))
     versions = {
         question["name"]: answer.get("version") for question, answer in zip(questions, answers[len(requests) :])
     }
@@ -130,6 +132,24 @@ def _load(
         "versions": versions,
         "driver_stub": driver["searches"].get(DRIVER) if driver.get("is_stub") else None,
     }
+
+
+def _functions(name: str, path: Optional[str]) -> List[str]:
+    """Those of a library's interface, which begin with its name."""
+    prefix = b"(?:__)?cuda" if name == "cudart" else name.encode()
+    with contextlib.suppress(DamagedError, OSError):
+        if path and Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return sorted(ElfFile(file).find_names(rb"\b%b[A-Z]\w*" % prefix))
+    return []
+
+
+def _has_own_runtime(binaries: List[Path]) -> bool:
+    for path in binaries:
+        with contextlib.suppress(DamagedError, OSError), path.open("rb") as file:
+            if ElfFile(file).holds_text(_TEXT_OF_THE_RUNTIME):
+                return True
+    return False
 
 
 def _other_folders(package: Path, deadline: float) -> List[str]:

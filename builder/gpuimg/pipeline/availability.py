@@ -12,7 +12,7 @@ from gpuimg.engine.logins import host_of
 from gpuimg.errors import GpuimgError, NothingFitsError
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel
 from gpuimg.locking.lock import Package, Packages
-from gpuimg.locking.store import engine_packages
+from gpuimg.locking.store import engine_packages, simulator_packages
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import in_mirror
 from gpuimg.pipeline.choose import Selection
@@ -28,7 +28,7 @@ class Availability(msgspec.Struct, frozen=True):
 
 
 def check_availability(selection: Selection, globs: Sequence[str], only: str | None) -> list[Availability]:
-    """With no globs, of every stack and of the embedded engine."""
+    """With no globs, of every stack and of gpuimg's own tools."""
     stacks = [
         stack for stack in selection.matrix.stacks if stack.is_on(selection.flags.base) and _matches(stack, globs)
     ]
@@ -39,6 +39,7 @@ def check_availability(selection: Selection, globs: Sequence[str], only: str | N
         packages = {stack.name: find_stack_lock(selection, stack, stack.image).layers.packages for stack in stacks}
         if not globs:
             packages["the embedded engine"] = engine_packages()
+            packages["the simulated card"] = simulator_packages()
         results += check_files(packages, selection.indexes)
     return results
 

@@ -8,7 +8,7 @@ from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import InputError, RefusedError
 from gpuimg.locking import store
 from gpuimg.locking.lock import Lock
-from gpuimg.matrix.gpus import Gpu
+from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.request import is_target, names_gpu
 from gpuimg.matrix.resolve import Target, sibling_tags
 from gpuimg.matrix.rules import known_faults
@@ -56,14 +56,20 @@ def required_lock(selection: Selection, target: Target, image: Image) -> Lock:
     )
 
 
+def target_and_card(selection: Selection, name: str | None) -> tuple[Target, Gpu]:
+    """For an audit or a simulation, in which --gpu and --driver say what to judge for, and not which image."""
+    typed = selection.flags.gpu
+    has_gpu = names_gpu(name or selection.required_project.settings.target)
+    flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else typed, driver=None)
+    target = announced_target(dataclasses.replace(selection, flags=flags), name, built=True)
+    return target, parse_gpu(selection.matrix.tables, typed) if typed else target.gpu
+
+
 def image_to_audit(selection: Selection, subject: str | None, engine: Engine) -> tuple[Image, Gpu | None]:
-    """The image, and the GPU that a target names. Here --gpu and --driver say what to judge for, not which image."""
+    """The image and, for a target, the GPU to judge for."""
     if subject is None or is_target(subject):
-        has_gpu = names_gpu(subject or selection.required_project.settings.target)
-        flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else selection.flags.gpu, driver=None)
-        selection = dataclasses.replace(selection, flags=flags)
-        target = announced_target(selection, subject, built=True)
-        return find_image(selection, target, engine)[1], target.gpu
+        target, gpu = target_and_card(selection, subject)
+        return find_image(selection, target, engine)[1], gpu
     if not is_image_reference(subject):
         raise InputError(f"{subject!r} is neither a target nor an image reference. For an interpreter, use --python.")
     if (image := engine.inspect(subject)) is None:

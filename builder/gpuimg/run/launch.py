@@ -30,14 +30,15 @@ def run_command(
     return run_attached(engine, replace(container, command=under_init(main, beside=others)))
 
 
-def explain_failure(outcome: Outcome, container: Container, matrix: Matrix, driver: str | None) -> None:
+def explain_failure(
+    outcome: Outcome, container: Container, matrix: Matrix, capabilities: Sequence[str], driver: str | None
+) -> None:
     from gpuimg.diagnose.log import diagnose_log
 
     log = outcome.output
     if outcome.code in _CRASHES:
         log += f"\n{signal.strsignal(outcome.code - 128)}\n".encode()  # as a shell would have said
     # Without a card, the host's facts say nothing about this run. Of several, the newest counts, as in a log.
-    capabilities = [card.capability for card in container.gpus.cards] if container.gpus else []
     gpu = Gpu.of_capability(max(capabilities, key=numbers)) if capabilities else None
     if findings := diagnose_log(io.BytesIO(log), matrix, gpu, driver if gpu else None):
         say(f"\nThe command exited with {outcome.code}. gpuimg's diagnosis of its output:")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from gpuimg.checks.audit.gather import STALL_SECONDS, survey_image
+from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.audit.judge import Audit, judge
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.verdicts import NEEDS_JIT
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.evidence.receipt import CheckResult
-from gpuimg.findings import Finding, Verdict
+from gpuimg.findings import Finding, Verdict, has_error
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
@@ -24,10 +24,11 @@ class Gate:
     verdicts: dict[str, Verdict]
     findings: tuple[Finding, ...]
     seconds: float
+    survey: Survey | None = None
 
     @property
     def passed(self) -> bool:
-        return not any(finding.severity == "error" for finding in self.findings)
+        return not has_error(self.findings)
 
     @property
     def check(self) -> CheckResult:
@@ -44,9 +45,9 @@ class Gate:
 
 def audit_for_target(matrix: Matrix, engine: Engine, image: Image, target: Target) -> Gate:
     started = time.monotonic()
-    audit = judge(survey_image(engine, image, matrix.tables, STALL_SECONDS), matrix, target.gpu, driver=None)
+    audit = judge(survey_image(engine, image, matrix.tables), matrix, target.gpu, driver=None)
     seconds = round(time.monotonic() - started, 2)
-    return Gate(audit.verdict, audit.verdicts, findings_for_target(audit, target), seconds)
+    return Gate(audit.verdict, audit.verdicts, findings_for_target(audit, target), seconds, audit.survey)
 
 
 def findings_for_target(audit: Audit, target: Target) -> tuple[Finding, ...]:

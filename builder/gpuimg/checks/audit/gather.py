@@ -1,27 +1,21 @@
 """Runs the survey in an image or in an interpreter on this machine."""
 
-import contextlib
 import dataclasses
-import os
 import re
 import shutil
-import signal
 import subprocess
 from collections.abc import Sequence
-from subprocess import PIPE
 
 from msgspec.structs import replace
 
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.verdicts import undetermined
-from gpuimg.checks.delivery import payload_arguments, payload_program, read_report
-from gpuimg.console import say_detail
+from gpuimg.checks.delivery import payload_arguments, payload_program, read_report, run_in_interpreter
 from gpuimg.engine.commands import ENGINE_FAILED, NoAnswerError, run_captured
 from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.findings import Finding
 from gpuimg.matrix.tables import Tables
-from gpuimg.programs import start_program
 
 STALL_SECONDS = 60
 _GRACE_SECONDS = 10  # for the payload to report what did not answer
@@ -35,24 +29,23 @@ _WRAPPER = re.compile(r"\.sh\b|entrypoint|activate|conda|mamba", re.IGNORECASE)
 def survey_interpreter(python: str, tables: Tables, stall_seconds: float) -> Survey | Finding:
     if shutil.which(python) is None:
         raise InputError(f"{python} is not a program. Give --python an interpreter, such as venv/bin/python.")
-    command = [python, *_arguments(tables, stall_seconds)]
-    with start_program(
-        command, start_new_session=True, encoding="utf-8", errors="replace", stdin=PIPE, stdout=PIPE, stderr=PIPE
-    ) as process:
-        try:
-            stdout, stderr = process.communicate(payload_program(), stall_seconds + _GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            return _hang(python, stall_seconds)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-    say_detail(stderr)
-    return read_report(stdout, Survey) or _no_report(python, stderr)
+    try:
+        run = run_in_interpreter(python, _arguments(tables, stall_seconds), stall_seconds + _GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return _hang(python, stall_seconds)
+    return read_report(run.stdout, Survey) or _no_report(python, run.stderr)
 
 
-def survey_image(engine: Engine, image: Image, tables: Tables, stall_seconds: float) -> Survey | Finding:
+def bare_container(image: Image) -> Container:
+    """Any image, whatever its user and folders, can write temporary files in it."""
+    return Container(image.id, (), environment={"TMPDIR": _SCRATCH}, scratch_folder=_SCRATCH)
+
+
+def survey_image(
+    engine: Engine, image: Image, tables: Tables, stall_seconds: float = STALL_SECONDS
+) -> Survey | Finding:
     """Through the image's entrypoint if that may set up the environment, and without it if that leads nowhere."""
-    template = Container(image.id, (), environment={"TMPDIR": _SCRATCH}, scratch_folder=_SCRATCH)
+    template = bare_container(image)
     if _WRAPPER.search(" ".join(image.entrypoint)):
         outcome = _survey_container(engine, template, tables, stall_seconds)
         if isinstance(outcome, Survey):

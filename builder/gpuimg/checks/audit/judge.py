@@ -10,6 +10,7 @@ from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.tensorflow import binary_findings, cudnn_findings, import_findings, is_cpu_only
 from gpuimg.checks.audit.tools import tool_findings
 from gpuimg.checks.audit.verdicts import verdict_of
+from gpuimg.evidence.receipt import Simulation
 from gpuimg.findings import Finding, Verdict, by_severity
 from gpuimg.matrix import advice
 from gpuimg.matrix.gpus import Gpu, families
@@ -23,11 +24,22 @@ class Audit:
     findings: tuple[Finding, ...]  # for the GPU named, else those that hold on any
     verdict: Verdict | None
     verdicts: dict[str, Verdict]
+    simulation: tuple[Simulation, ...] = ()
+
+    def with_simulation(self, simulation: tuple[Simulation, ...], tables: Tables) -> "Audit":
+        """A card that fails makes the verdict `broken`, for its family too."""
+        failed = {run.capability for run in simulation if run.status == "failed"}
+        verdicts = self.verdicts.copy()
+        for family in families(tables):
+            if failed.intersection(family.capabilities):
+                verdicts[family.name] = "broken"
+        findings = dict.fromkeys([*self.findings, *(finding for run in simulation for finding in run.findings)])
+        return Audit(self.survey, by_severity(findings), "broken" if failed else self.verdict, verdicts, simulation)
 
 
 def judge(outcome: Survey | Finding, matrix: Matrix, gpu: Gpu | None, driver: str | None) -> Audit:
     survey = outcome if isinstance(outcome, Survey) else None
-    series = survey.tensorflow.series if survey and survey.tensorflow else None
+    series = survey.series if survey else None
     way_out = advice.way_out(matrix, series, gpu, driver)
     general = [outcome] if isinstance(outcome, Finding) else [*_general_findings(outcome, matrix, way_out)]
 

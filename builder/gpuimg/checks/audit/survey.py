@@ -36,6 +36,7 @@ class Library(Search, frozen=True, kw_only=True):
     needs: dict[str, Search]
     copies: tuple[str, ...]
     code: Binary | None
+    functions: tuple[str, ...] = ()
 
     @property
     def version_in_file_name(self) -> str | None:
@@ -70,6 +71,7 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
     ngc_release: str | None
     compiled_cuda: str | None
     binaries: tuple[Binary, ...]
+    has_own_runtime: bool = False  # a CUDA runtime is linked into it
     imported: Import
 
     @property
@@ -117,6 +119,10 @@ class Survey(Struct, frozen=True, kw_only=True):
     tools: tuple[Tool, ...] = ()
     driver_stub: Search | None = None
     skipped_entrypoint: tuple[str, ...] = ()
+
+    @property
+    def series(self) -> str | None:
+        return self.tensorflow.series if self.tensorflow else None
 
     def library(self, name: str) -> Library | None:
         return next((library for library in self.libraries if library.name == name), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from gpuimg.findings import Finding, Verdict
+from gpuimg.findings import Finding, Verdict, has_error
 
 NEEDS_JIT = "ptx-jit-stall"
 _UNDETERMINED = "undetermined"
@@ -14,6 +14,6 @@ def undetermined(message: str, *, evidence: Iterable[str] = (), fix: str) -> Fin
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
     ids = {finding.id for finding in findings}
-    if any(finding.severity == "error" for finding in findings):
+    if has_error(findings):
         return "broken"
     return "unknown" if _UNDETERMINED in ids else "jit" if NEEDS_JIT in ids else "native"

@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, stall_limit_option
-from gpuimg.cli.output import print_json, print_table
+from gpuimg.cli.output import print_json, print_table, simulation_lines
 from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.gpus import Gpu, parse_gpu
-from gpuimg.matrix.request import choose_driver
+from gpuimg.matrix.request import choose_driver, is_target
 from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     metavar="EXE",
     help="Audit this interpreter's environment instead, with no engine.",
 )
+@click.option("--simulate", is_flag=True, help="Also run TensorFlow on a simulated card of that GPU and driver.")
 @selection_options
 @lock_option
 @engine_option
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 def command(
     subject: str | None,
     python: str | None,
+    simulate: bool,
     selection: Selection,
     stall_limit: float | None,
     as_json: bool,
@@ -43,23 +45,30 @@ def command(
     """
     from gpuimg.checks.audit.gather import STALL_SECONDS, survey_image, survey_interpreter
     from gpuimg.checks.audit.judge import judge
+    from gpuimg.checks.simulator.simulate import Simulations
     from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.built import image_to_audit
 
-    tables, flags = selection.matrix.tables, selection.flags
-    gpu = parse_gpu(tables, flags.gpu) if flags.gpu else None
+    matrix, flags, stall_seconds = selection.matrix, selection.flags, stall_limit or STALL_SECONDS
+    gpu = parse_gpu(matrix.tables, flags.gpu) if flags.gpu else None
     driver = choose_driver(flags.driver, gpu, detect_host())
-    if not python and (subject or selection.project):
+    if bool(python) == bool(subject) and (python or not selection.project):
+        raise InputError("Name an image or a target, as in `gpuimg audit my/image --gpu ampere`, or give --python EXE.")
+    if simulate and gpu is None and (python or (subject and not is_target(subject))):
+        raise InputError("--simulate needs a card. Name one, as in --gpu 'RTX 4090' or --gpu hopper.")
+    if python:
+        outcome = survey_interpreter(python, matrix.tables, stall_seconds)
+    else:
         engine = open_engine(selection.engine_choice)
         image, named = image_to_audit(selection, subject, engine)
-        if gpu is None and named:
-            gpu, driver = named, choose_driver(flags.driver, named, detect_host())
-        outcome = survey_image(engine, image, tables, stall_limit or STALL_SECONDS)
-    elif python and not subject:
-        outcome = survey_interpreter(python, tables, stall_limit or STALL_SECONDS)
-    else:
-        raise InputError("Name an image or a target, as in `gpuimg audit my/image --gpu ampere`, or give --python EXE.")
-    audit = judge(outcome, selection.matrix, gpu, driver)
+        gpu = named or gpu
+        driver = choose_driver(flags.driver, gpu, detect_host())
+        outcome = survey_image(engine, image, matrix.tables, stall_seconds)
+    audit = judge(outcome, matrix, gpu, driver)
+    if simulate and gpu:
+        cards = Simulations(matrix, gpu.capabilities, driver, stall_limit)
+        simulation = cards.in_interpreter(python, outcome) if python else cards.in_image(engine, image, outcome)
+        audit = audit.with_simulation(simulation, matrix.tables)
     if as_json:
         _print_json(audit)
     else:
@@ -90,7 +99,7 @@ def _print_json(audit: "Audit") -> None:
         for name, code in _binaries(audit.survey)
     ]
     fields = {"verdict": audit.verdict, "verdicts": audit.verdicts, "findings": audit.findings, "libraries": libraries}
-    print_json(**fields, **_versions(audit.survey))
+    print_json(**fields, simulation=audit.simulation, **_versions(audit.survey))
 
 
 def _print_text(audit: "Audit", gpu: Gpu | None, driver: str | None) -> None:
@@ -101,6 +110,8 @@ def _print_text(audit: "Audit", gpu: Gpu | None, driver: str | None) -> None:
             _print_architectures({name: code for name, code in binaries if code and (code.sass or code.ptx)})
         print_table([(printable(name), printable(code.path) if code else "not found") for name, code in binaries])
         click.echo()
+    if audit.simulation:
+        click.echo("\n".join(simulation_lines(audit.simulation)) + "\n")
     for finding in audit.findings:
         click.echo(f"{finding}\n")
     if gpu:

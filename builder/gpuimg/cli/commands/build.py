@@ -21,6 +21,7 @@ def command(
     selection: Selection,
     no_cache: bool,
     require_gpu: bool,
+    simulate: bool | None,
     stall_limit: float | None,
     junit: Path | None,
     as_json: bool,
@@ -29,14 +30,15 @@ def command(
 
     With no TARGET, build the project in this folder.
     """
-    from gpuimg.checks.smoke import SmokeTest
+    from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.batch import Batch
     from gpuimg.image.build import open_builder
     from gpuimg.pipeline.build import build_and_test
     from gpuimg.pipeline.lock import find_lock
 
     batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
-    smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)
+    simulating = Simulating(simulate, selection.flags.driver)
+    smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating)
     targets = {}
     for name in names or (None,):
         with batch.attempt(name or ""):

@@ -1,6 +1,7 @@
 import click
 
 from gpuimg.cli.options import engine_option, lock_option, selection_options
+from gpuimg.console import say
 from gpuimg.errors import InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.request import is_target
@@ -38,6 +39,9 @@ class _Command(click.Command):
 @click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="Set a variable, or pass on this machine's.")
 @click.option("--port", "-p", "ports", multiple=True, metavar="[HOST_PORT:]PORT", help="Publish a port on loopback.")
 @click.option("--gpus", metavar="CARDS", help="all, none, or indexes or UUIDs, as in 0,2.  [default: all that fit]")
+@click.option(
+    "--simulate", is_flag=True, help="Run on a simulated card of the target or of --gpu. It computes nothing."
+)
 @click.option("--install/--no-install", default=None, help="Install the project itself anew, or do without it.")
 @click.option("--jupyter", "with_jupyter", is_flag=True, help="Serve Jupyter on loopback.")
 @click.option("--tensorboard", "logdir", type=click.Path(), metavar="LOGDIR", help="Serve TensorBoard on loopback.")
@@ -52,6 +56,7 @@ def command(
     env: tuple[str, ...],
     ports: tuple[str, ...],
     gpus: str | None,
+    simulate: bool,
     install: bool | None,
     with_jupyter: bool,
     logdir: str | None,
@@ -62,7 +67,7 @@ def command(
 
     With no TARGET, it takes the image and the settings of the project in this folder or above.
     """
-    from gpuimg.pipeline.prepare import prepare_run
+    from gpuimg.pipeline.prepare import prepare_run, target_and_simulated_card
     from gpuimg.project.checkout import RunSettings
     from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
     from gpuimg.run.launch import explain_failure, run_command
@@ -75,19 +80,37 @@ def command(
         servers.append(tensorboard(logdir))
     if devcontainer and (arguments or servers):
         raise InputError("--devcontainer only writes a file. Leave out the command, --jupyter and --tensorboard.")
-    target = announced_target(selection, name, built=True)
+    if simulate and (devcontainer or gpus):
+        raise InputError("--simulate goes with neither --devcontainer nor --gpus. To name its card, use --gpu.")
+    card = None
+    if simulate:
+        say("The card is simulated and runs no kernel, so every number that the command computes will be meaningless.")
+        say("Let it save nothing that you want to keep: your folder is mounted as usual.")
+        target, card = target_and_simulated_card(selection, name)
+    else:
+        target = announced_target(selection, name, built=True)
     flags = RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus)
     preferences = read_preferences(None if name else selection.project, flags)
     path = devcontainer_path(preferences.folder) if devcontainer else None
-    engine, tag, container = prepare_run(selection, target, preferences, install)
+    engine, tag, image, container = prepare_run(selection, target, preferences, install, real_cards=not simulate)
     if path:
         write_devcontainer(path, engine, tag, container, preferences.ports)
         click.echo(path)
         return
     container, server_commands = connect(engine, container, preferences.ports, servers)
-    outcome = run_command(engine, container, arguments, server_commands)
+    if card:
+        from gpuimg.run.simulated import on_simulated_card
+
+        with on_simulated_card(selection.matrix, engine, image, container, card) as simulated:
+            outcome = run_command(engine, simulated, arguments, server_commands)
+        capabilities = [card.capability]
+        driver: str | None = card.driver.version
+    else:
+        outcome = run_command(engine, container, arguments, server_commands)
+        capabilities = [card.capability for card in container.gpus.cards] if container.gpus else []
+        driver = detect_host().driver
     if arguments and outcome.code and not outcome.interrupted:
-        explain_failure(outcome, container, selection.matrix, detect_host().driver)
+        explain_failure(outcome, container, selection.matrix, capabilities, driver)
     raise SystemExit(outcome.code)
 
 

@@ -24,6 +24,7 @@ def command(
     selection: Selection,
     out: Path | None,
     require_gpu: bool,
+    simulate: bool | None,
     stall_limit: float | None,
     junit: Path | None,
     as_json: bool,
@@ -33,14 +34,15 @@ def command(
     With --require-gpu, test instead what this machine's card gets for each series, on any base.
     A second run skips what has passed.
     """
-    from gpuimg.checks.smoke import SmokeTest
+    from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.batch import Batch
     from gpuimg.evidence.swept import swept_folder
     from gpuimg.image.build import open_builder
     from gpuimg.pipeline.sweep import Sweep, passed_already, targets_to_sweep
 
     folder, targets = out or swept_folder(), targets_to_sweep(selection, globs, require_gpu=require_gpu)
-    smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit)
+    simulating = Simulating(simulate, selection.flags.driver)
+    smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating)
     done = passed_already(targets, folder, smoke_test)
     if done:
         say(f"Skipping {len(done)} of {len(targets)} stacks, which have passed already")

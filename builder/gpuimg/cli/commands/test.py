@@ -23,25 +23,38 @@ def command(
     selection: Selection,
     on_host: bool,
     require_gpu: bool,
+    simulate: bool | None,
     stall_limit: float | None,
     junit: Path | None,
     as_json: bool,
 ) -> None:
-    """Smoke-test a built image, and keep the receipt."""
-    from gpuimg.checks.smoke import SmokeTest
+    """Smoke-test a built image, and keep the receipt.
+
+    With --simulate, --gpu and --driver say which card to simulate, and need not fit the target.
+    """
+    from gpuimg.checks.junit import junit_cases
+    from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.built import find_image
+    from gpuimg.pipeline.built import find_image, target_and_card
 
     if on_host and name:
         raise InputError("Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both.")
+    if on_host and simulate:
+        raise InputError("--host tests this machine's real driver. To simulate a card, use `gpuimg audit --simulate`.")
     if on_host:
         _test_host(selection.matrix, stall_limit, junit, as_json)
         return
-    target, engine = announced_target(selection, name, built=True), open_engine(selection.engine_choice)
+    target, gpu = (
+        target_and_card(selection, name) if simulate else (announced_target(selection, name, built=True), None)
+    )
+    engine = open_engine(selection.engine_choice)
     tag, image = find_image(selection, target, engine)
-    receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit).run(engine, image, target)
-    say_checks(receipt.checks, receipt.findings)
-    write_junit(junit, {target.name: receipt.checks})
+    simulating = Simulating(simulate, selection.flags.driver, gpu)
+    receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating).run(
+        engine, image, target
+    )
+    say_checks(receipt.checks, receipt.findings, receipt.simulation)
+    write_junit(junit, {target.name: junit_cases(receipt)})
     if as_json:
         print_json(images=[image_fields(target, tag, image, receipt)])
     else:

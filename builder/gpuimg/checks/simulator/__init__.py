@@ -1,0 +1,1 @@
+"""A simulated card, on which TensorFlow takes its GPU path with no GPU. `library/` holds its C."""

@@ -1,0 +1,73 @@
+"""Compiles the simulated card, once, with a compiler that is downloaded for the purpose and not kept."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from gpuimg.cache.folders import cache_folder, keep_from_pruning, temporary_folder
+from gpuimg.console import say
+from gpuimg.errors import ServiceError
+from gpuimg.locking.lock import fingerprint
+from gpuimg.locking.store import simulator_packages
+from gpuimg.payload.elf import ElfFile
+from gpuimg.programs import run_program
+
+LIBRARY = "libgpuimg-simulator.so"
+SOURCES = Path(__file__).parent / "library"
+
+# An environment has no driver to take the names of functions from, so they come from NVIDIA's stubs for linking.
+_DRIVER_LIBRARIES = {"libcuda.so.1": "libcuda.so", "libnvidia-ml.so.1": "libnvidia-ml.so"}
+_CUDA_FOLDER = "targets/x86_64-linux"
+_OPTIONS = ("-std=gnu2x", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC")
+# TensorFlow defines functions of the same names, so the library must call its own. It must not export zstd's.
+_LINK_OPTIONS = ("-ldl", "-lpthread", f"-Wl,-soname={LIBRARY},-Bsymbolic,--exclude-libs=ALL,--no-undefined")
+_WAY_OUT = "--no-simulate does without it."
+
+
+@dataclass(frozen=True)
+class Simulator:
+    folder: Path  # holds the library, ptxas and NVIDIA's stubs
+
+    def own_functions(self) -> set[str]:
+        return self._functions(LIBRARY)
+
+    def driver_functions(self) -> dict[str, set[str]]:
+        return {soname: self._functions(file) for soname, file in _DRIVER_LIBRARIES.items()}
+
+    def _functions(self, name: str) -> set[str]:
+        with (self.folder / name).open("rb") as file:
+            return ElfFile(file).find_names(rb"\b(?:__)?(?:cu|nvml)\w+")
+
+
+def install_simulator() -> Simulator:
+    sources = {path.name: path.read_text(encoding="utf-8") for path in SOURCES.glob("*.[ch]")}
+    folder = cache_folder("simulator") / fingerprint([sources, simulator_packages(), _OPTIONS, _LINK_OPTIONS])[:12]
+    keep_from_pruning()
+    with FileLock(folder.parent / ".lock"):
+        if not folder.exists():
+            say("Preparing the simulated card. This is done once")
+            with temporary_folder() as work:
+                _compile(work / "tools", work / "result")
+                (work / "result").rename(folder)
+    return Simulator(folder)
+
+
+def _compile(tools: Path, result: Path) -> None:
+    from gpuimg.locking.tools import install_tools
+
+    install_tools(simulator_packages(), tools, name="the simulated card's compiler", way_out=_WAY_OUT)
+    result.mkdir()
+    command = [tools / "bin/x86_64-conda-linux-gnu-gcc", *_OPTIONS, "-o", result / LIBRARY]
+    command += [f"-isystem{tools}/include", f"-isystem{tools}/{_CUDA_FOLDER}/include", *sorted(SOURCES.glob("*.c"))]
+    command += [tools / "lib/liblz4.a", tools / "lib/libzstd.a", *_LINK_OPTIONS]
+    compiled = run_program(list(map(str, command)), env={"PATH": os.defpath, "TMPDIR": str(tools)})
+    if compiled.returncode:
+        raise ServiceError(f"Cannot compile the simulated card: {compiled.stderr.strip()}\n{_WAY_OUT}")
+    shutil.copy(tools / "bin/ptxas", result)
+    for file in _DRIVER_LIBRARIES.values():
+        shutil.copy(tools / _CUDA_FOLDER / "lib/stubs" / file, result)
+    for path in (result, *result.iterdir()):  # an image may run as any user
+        path.chmod(0o755)

@@ -1,0 +1,186 @@
+// The driver's functions, but for those of memory. There is one card with one context, and work is done at once.
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "simulator.h"
+
+// Most functions only write one value and succeed.
+#define ANSWER(place, value) return *(place) = (value), CUDA_SUCCESS
+
+CUresult cuInit(unsigned) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return !visible || *visible == '0' ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuDriverGetVersion(int *version) { ANSWER(version, settings.driver_cuda); }
+CUresult cuGetErrorName(CUresult error, const char **name) { ANSWER(name, error_name(error)); }
+CUresult cuGetErrorString(CUresult error, const char **text) { ANSWER(text, error_name(error)); }
+
+// Gives the newest version of a function, which is the one that cuda.h names.
+CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CUdriverProcAddressQueryResult *status) {
+    char versioned[200];
+    snprintf(versioned, sizeof versioned, "%s_v2", name);
+    *function = dlsym(RTLD_DEFAULT, versioned);
+    if (!*function) *function = dlsym(RTLD_DEFAULT, name);
+    if (status) *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetExportTable(const void **, const CUuuid *) {
+    record((struct event){
+        .kind = "lacking",
+        .module = __builtin_return_address(0),
+        .detail = "a CUDA runtime that is linked into it asks the driver for tables that NVIDIA does not document",
+    });
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// The card
+
+CUresult cuDeviceGetCount(int *count) { ANSWER(count, 1); }
+CUresult cuDeviceGet(CUdevice *device, int) { ANSWER(device, 0); }
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { ANSWER(bytes, CARD_MEMORY); }
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice) { ANSWER(uuid, (CUuuid){0}); }
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice) { ANSWER(pool, new_handle()); }
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
+    ANSWER(value, card_attribute(attribute));
+}
+
+CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice) {
+    *major = settings.capability / 10;
+    ANSWER(minor, settings.capability % 10);
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice) {
+    snprintf(name, size, "%s", CARD_NAME);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice) {
+    snprintf(id, size, "%s", BUS_ID);
+    return CUDA_SUCCESS;
+}
+
+// The context
+
+static char the_context;
+static __thread CUcontext current;
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) { ANSWER(context, (CUcontext)&the_context); }
+CUresult cuCtxSetCurrent(CUcontext context) { ANSWER(&current, context); }
+CUresult cuCtxGetCurrent(CUcontext *context) { ANSWER(context, current); }
+CUresult cuCtxGetDevice(CUdevice *device) { ANSWER(device, 0); }
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned *flags, int *is_active) {
+    *flags = 0;
+    ANSWER(is_active, 0);
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+    if (least) *least = 0;
+    if (greatest) *greatest = -1;
+    return CUDA_SUCCESS;
+}
+
+// Streams, events and graphs
+
+CUresult cuStreamCreate(CUstream *stream, unsigned) { ANSWER(stream, new_handle()); }
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned, int) { ANSWER(stream, new_handle()); }
+CUresult cuStreamGetCtx(CUstream, CUcontext *context) { return cuDevicePrimaryCtxRetain(context, 0); }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *status) { ANSWER(status, CU_STREAM_CAPTURE_STATUS_NONE); }
+CUresult cuStreamEndCapture(CUstream, CUgraph *graph) { ANSWER(graph, new_handle()); }
+CUresult cuEventCreate(CUevent *event, unsigned) { ANSWER(event, new_handle()); }
+CUresult cuEventElapsedTime(float *milliseconds, CUevent, CUevent) { ANSWER(milliseconds, 1); }
+CUresult cuGraphCreate(CUgraph *graph, unsigned) { ANSWER(graph, new_handle()); }
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph, unsigned long long) { ANSWER(ready, new_handle()); }
+CUresult cuGraphGetNodes(CUgraph, CUgraphNode *, size_t *count) { ANSWER(count, 1); }
+
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data, unsigned) {
+    callback(stream, CUDA_SUCCESS, data);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void *data) {
+    function(data);
+    return CUDA_SUCCESS;
+}
+
+// Modules and kernels
+
+CUresult cuModuleLoadData(CUmodule *handle, const void *module) {
+    CUresult result = load_module(module);
+    *handle = result == CUDA_SUCCESS ? new_handle() : NULL;
+    return result;
+}
+
+CUresult cuModuleLoadFatBinary(CUmodule *handle, const void *module) { return cuModuleLoadData(handle, module); }
+CUresult cuModuleLoadDataEx(CUmodule *handle, const void *module, unsigned, CUjit_option *, void **) {
+    return cuModuleLoadData(handle, module);
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *) {
+    *function = module ? new_handle() : NULL;
+    return module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+// No kernel reads a module's variables, so they can all share one place.
+CUresult cuModuleGetGlobal(CUdeviceptr *pointer, size_t *size, CUmodule, const char *) {
+    static CUdeviceptr shared;
+    const size_t room = 1 << 30;
+    if (!shared && allocate(&shared, room, ON_DEVICE)) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (pointer) *pointer = shared;
+    if (size) *size = room;
+    return CUDA_SUCCESS;
+}
+
+// Each part is judged as it is added, and the last stands for the linked whole.
+struct CUlinkState_st {
+    void *last;
+    size_t size;
+};
+
+CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *state) { ANSWER(state, calloc(1, sizeof **state)); }
+
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType, void *part, size_t size, const char *, unsigned, CUjit_option *,
+                       void **) {
+    free(state->last);
+    state->last = memcpy(calloc(size + 1, 1), part, size);  // PTX may come without its final zero
+    state->size = size + 1;
+    return load_module(state->last);
+}
+
+CUresult cuLinkComplete(CUlinkState state, void **module, size_t *size) {
+    *size = state->size;
+    ANSWER(module, state->last);
+}
+
+CUresult cuLinkDestroy(CUlinkState state) {
+    free(state->last);
+    free(state);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction) {
+    bool is_threads = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+    ANSWER(value, is_threads ? card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) : 0);
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int, size_t) { ANSWER(blocks, 1); }
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction, int, size_t, unsigned) {
+    ANSWER(blocks, 1);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *, CUfunction function, void **, void **) {
+    static bool has_launched;
+    if (!function) return CUDA_ERROR_INVALID_HANDLE;
+    if (!__atomic_exchange_n(&has_launched, true, __ATOMIC_RELAXED)) record((struct event){.kind = "launched"});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        CUstream, void **, void **) {
+    return cuLaunchKernelEx(NULL, function, NULL, NULL);
+}

@@ -1,0 +1,147 @@
+// The driver's rule for a module: machine code that fits the card, else PTX that it can compile, else an error.
+
+#include <elf.h>
+#include <lz4.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "simulator.h"
+
+// A fat binary is a header followed by entries. payload/gpu_code.py reads the same format.
+#define FAT_BINARY_MAGIC 0xBA55ED50
+#define WRAPPER_MAGIC 0x466243B1
+
+struct fat_binary {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t payload_size;
+} __attribute__((packed));
+
+// What nvcc hands to the runtime.
+struct wrapper {
+    uint32_t magic, version;
+    const struct fat_binary *fat_binary;
+};
+
+struct entry {
+    uint16_t kind, unused_1;
+    uint32_t header_size;
+    uint64_t payload_size;
+    uint32_t compressed_size, unused_2[2], architecture;
+    uint64_t unused_3, flags, unused_4, unpacked_size;
+} __attribute__((packed));
+
+enum { PTX = 1, MACHINE_CODE = 2 };
+enum { LZ4 = 0x2000, ZSTD = 0x8000, ONE_ARCHITECTURE = 0x100000, ONE_FAMILY = 0x200000 };
+
+struct choice {
+    bool has_machine_code;
+    const struct entry *ptx;  // the newest that the card could take
+    char held[200];           // all that there was, for the refusal
+};
+
+static bool fits(int kind, int architecture, uint64_t flags) {
+    if (flags & ONE_ARCHITECTURE) return architecture == settings.capability;
+    bool same_major = architecture / 10 == settings.capability / 10;
+    if ((kind == MACHINE_CODE || flags & ONE_FAMILY) && !same_major) return false;
+    return architecture <= settings.capability;
+}
+
+static struct choice choose(const struct fat_binary *fat_binary) {
+    struct choice choice = {0};
+    const char *position = (const char *)fat_binary + fat_binary->header_size;
+    const char *end = position + fat_binary->payload_size;
+    while (position < end) {
+        const struct entry *entry = (const void *)position;
+        if (entry->header_size == 0) break;
+        position += entry->header_size + entry->payload_size;
+        if (entry->kind != PTX && entry->kind != MACHINE_CODE) continue;
+
+        size_t length = strlen(choice.held);
+        snprintf(choice.held + length, sizeof choice.held - length, " %s_%u%s", entry->kind == PTX ? "compute" : "sm",
+                 entry->architecture, entry->flags & ONE_ARCHITECTURE ? "a" : "");
+        if (!fits(entry->kind, entry->architecture, entry->flags)) continue;
+        if (entry->kind == MACHINE_CODE)
+            choice.has_machine_code = true;
+        else if (!choice.ptx || entry->architecture > choice.ptx->architecture)
+            choice.ptx = entry;
+    }
+    return choice;
+}
+
+static size_t size_of_ptx(const struct entry *entry) {
+    return entry->flags & (LZ4 | ZSTD) ? entry->unpacked_size : entry->payload_size;
+}
+
+// NULL if it is damaged. The caller frees it.
+static char *unpack_ptx(const struct entry *entry) {
+    const char *payload = (const char *)entry + entry->header_size;
+    size_t size = size_of_ptx(entry);
+    char *ptx = calloc(size + 1, 1);
+    if (!ptx) return NULL;
+    bool is_whole = true;
+    if (entry->flags & LZ4)
+        is_whole = LZ4_decompress_safe(payload, ptx, entry->compressed_size, size) >= 0;
+    else if (entry->flags & ZSTD)
+        is_whole = !ZSTD_isError(ZSTD_decompress(ptx, size, payload, entry->compressed_size));
+    else
+        memcpy(ptx, payload, size);
+    if (is_whole) return ptx;
+    free(ptx);
+    return NULL;
+}
+
+static CUresult refuse_for_lack_of_code(const void *module, const char *held) {
+    char detail[300];
+    snprintf(detail, sizeof detail, "CUDA_ERROR_NO_BINARY_FOR_GPU: its code is for%s", *held ? held : " no GPU");
+    record((struct event){.kind = "refused", .module = module, .detail = detail});
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+}
+
+static CUresult load_fat_binary(const struct fat_binary *fat_binary) {
+    struct choice choice = choose(fat_binary);
+    if (choice.has_machine_code) return CUDA_SUCCESS;
+    if (!choice.ptx) return refuse_for_lack_of_code(fat_binary, choice.held);
+    char *ptx = unpack_ptx(choice.ptx);
+    if (!ptx) {
+        record((struct event){.kind = "unjudged", .module = fat_binary, .detail = "its PTX cannot be unpacked"});
+        return CUDA_SUCCESS;
+    }
+    CUresult result = compile_ptx(fat_binary, ptx);
+    free(ptx);
+    return result;
+}
+
+static CUresult load_machine_code(const Elf64_Ehdr *header) {
+    // The architecture moved up by one byte with version 8 of the format.
+    int architecture = (header->e_flags >> (header->e_ident[EI_ABIVERSION] >= 8 ? 8 : 0)) & 0xff;
+    if (fits(MACHINE_CODE, architecture, 0)) return CUDA_SUCCESS;
+    char held[16];
+    snprintf(held, sizeof held, " sm_%d", architecture);
+    return refuse_for_lack_of_code(header, held);
+}
+
+static bool starts_with(const void *module, uint32_t magic) { return memcmp(module, &magic, sizeof magic) == 0; }
+
+static const void *unwrapped(const void *module) {
+    return starts_with(module, WRAPPER_MAGIC) ? ((const struct wrapper *)module)->fat_binary : module;
+}
+
+CUresult load_module(const void *module) {
+    if (!module) return CUDA_ERROR_INVALID_VALUE;
+    module = unwrapped(module);
+    if (starts_with(module, FAT_BINARY_MAGIC)) return load_fat_binary(module);
+    if (memcmp(module, ELFMAG, SELFMAG) == 0) return load_machine_code(module);
+    return compile_ptx(module, module);
+}
+
+void announce_module(const void *module) {
+    module = unwrapped(module);
+    if (!starts_with(module, FAT_BINARY_MAGIC)) return;
+    struct choice choice = choose(module);
+    if (!choice.has_machine_code && choice.ptx)
+        record((struct event){.kind = "waiting", .module = module, .ptx_bytes = size_of_ptx(choice.ptx)});
+}

@@ -1,0 +1,216 @@
+// The CUDA runtime. nvcc's code registers each module as its library loads, and the driver gets it at the first launch.
+
+#include <cuda_runtime_api.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "simulator.h"
+
+#define ANSWER(place, value) return *(place) = (value), cudaSuccess
+
+// Errors. Those of the driver have the same numbers here.
+
+static __thread cudaError_t last_error;
+
+static cudaError_t remembered(int error) {
+    if (error) last_error = error;
+    return error;
+}
+
+cudaError_t cudaPeekAtLastError(void) { return last_error; }
+
+cudaError_t cudaGetLastError(void) {
+    cudaError_t error = last_error;
+    last_error = cudaSuccess;
+    return error;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    switch (error) {
+    case cudaSuccess: return "no error";
+    case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorInsufficientDriver: return "CUDA driver version is insufficient for CUDA runtime version";
+    case cudaErrorInvalidDeviceFunction: return "invalid device function";
+    case cudaErrorNoDevice: return "no CUDA-capable device is detected";
+    case cudaErrorNoKernelImageForDevice: return "no kernel image is available for execution on the device";
+    case cudaErrorInvalidPtx: return "a PTX JIT compilation failed";
+    case cudaErrorUnsupportedPtxVersion: return "the provided PTX was compiled with an unsupported toolchain.";
+    default: return "unknown error";
+    }
+}
+
+const char *cudaGetErrorName(cudaError_t error) { return error_name((CUresult)error); }
+
+// The card
+
+static cudaError_t start(void) {
+    // From CUDA 11 on, any driver of the same major will do.
+    int needed = settings.runtime >= 11000 ? settings.runtime / 1000 * 1000 : settings.runtime;
+    if (settings.driver_cuda >= needed) return remembered(cuInit(0));
+    char detail[200];
+    snprintf(detail, sizeof detail, "cudaErrorInsufficientDriver: CUDA %d.%d does not start on driver %s",
+             settings.runtime / 1000, settings.runtime % 1000 / 10, settings.driver);
+    record((struct event){.kind = "refused", .detail = detail});
+    return remembered(cudaErrorInsufficientDriver);
+}
+
+cudaError_t cudaSetDevice(int) { return start(); }
+cudaError_t cudaGetDevice(int *device) { return *device = 0, start(); }
+cudaError_t cudaDriverGetVersion(int *version) { ANSWER(version, settings.driver_cuda); }
+cudaError_t cudaRuntimeGetVersion(int *version) { ANSWER(version, settings.runtime); }
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) { return remembered(cuMemGetInfo(free, total)); }
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int) {
+    ANSWER(value, card_attribute((CUdevice_attribute)attribute));
+}
+
+cudaError_t cudaGetDeviceCount(int *count) {
+    cudaError_t error = start();
+    *count = error ? 0 : 1;
+    return error;
+}
+
+cudaError_t cudaGetDeviceProperties_v2(struct cudaDeviceProp *properties, int) {
+#define OF(attribute) card_attribute(CU_DEVICE_ATTRIBUTE_##attribute)
+    *properties = (struct cudaDeviceProp){
+        .major = OF(COMPUTE_CAPABILITY_MAJOR),
+        .minor = OF(COMPUTE_CAPABILITY_MINOR),
+        .totalGlobalMem = CARD_MEMORY,
+        .sharedMemPerBlock = OF(MAX_SHARED_MEMORY_PER_BLOCK),
+        .sharedMemPerBlockOptin = OF(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .sharedMemPerMultiprocessor = OF(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .regsPerBlock = OF(MAX_REGISTERS_PER_BLOCK),
+        .regsPerMultiprocessor = OF(MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .warpSize = OF(WARP_SIZE),
+        .maxThreadsPerBlock = OF(MAX_THREADS_PER_BLOCK),
+        .maxThreadsPerMultiProcessor = OF(MAX_THREADS_PER_MULTIPROCESSOR),
+        .maxThreadsDim = {OF(MAX_BLOCK_DIM_X), OF(MAX_BLOCK_DIM_Y), OF(MAX_BLOCK_DIM_Z)},
+        .maxGridSize = {OF(MAX_GRID_DIM_X), OF(MAX_GRID_DIM_Y), OF(MAX_GRID_DIM_Z)},
+        .multiProcessorCount = OF(MULTIPROCESSOR_COUNT),
+        .clockRate = OF(CLOCK_RATE),
+        .memoryClockRate = OF(MEMORY_CLOCK_RATE),
+        .memoryBusWidth = OF(GLOBAL_MEMORY_BUS_WIDTH),
+        .l2CacheSize = OF(L2_CACHE_SIZE),
+        .unifiedAddressing = OF(UNIFIED_ADDRESSING),
+    };
+    strcpy(properties->name, CARD_NAME);
+    return start();
+}
+
+// The header is that of CUDA 12. In CUDA 11 the structure ends sooner, and in CUDA 10 it also lacks a field.
+#undef cudaGetDeviceProperties
+cudaError_t cudaGetDeviceProperties(char *properties, int device) {
+#define AT(field) offsetof(struct cudaDeviceProp, field)
+    struct cudaDeviceProp newest;
+    cudaError_t error = cudaGetDeviceProperties_v2(&newest, device);
+    if (settings.runtime >= 13000) {
+        record((struct event){.kind = "lacking", .detail = "it does not know how CUDA 13 describes a card"});
+        return remembered(cudaErrorNotSupported);
+    }
+    if (settings.runtime >= 11000) {
+        memcpy(properties, &newest, AT(hostRegisterSupported));
+    } else {
+        size_t rest = AT(sharedMemPerMultiprocessor) - AT(maxThreadsPerMultiProcessor);
+        memcpy(properties, &newest, AT(maxBlocksPerMultiProcessor));
+        memcpy(properties + AT(persistingL2CacheMaxSize), &newest.maxThreadsPerMultiProcessor, rest);
+    }
+    return error;
+}
+
+// Memory and streams
+
+cudaError_t cudaMalloc(void **pointer, size_t size) { return remembered(allocate(pointer, size, ON_DEVICE)); }
+cudaError_t cudaMallocHost(void **pointer, size_t size) { return remembered(allocate(pointer, size, ON_HOST)); }
+cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned) { return cudaMallocHost(pointer, size); }
+cudaError_t cudaFree(void *pointer) { return pointer ? remembered(release(pointer)) : start(); }
+cudaError_t cudaFreeHost(void *pointer) { return remembered(release(pointer)); }
+cudaError_t cudaMemset(void *to, int value, size_t size) { return memset(to, value, size), cudaSuccess; }
+cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t) { return cudaMemset(to, value, size); }
+cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind) {
+    return memmove(to, from, size), cudaSuccess;
+}
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, cudaStream_t) {
+    return cudaMemcpy(to, from, size, kind);
+}
+cudaError_t cudaStreamCreate(cudaStream_t *stream) { ANSWER(stream, new_handle()); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) { ANSWER(stream, new_handle()); }
+cudaError_t cudaStreamIsCapturing(cudaStream_t, enum cudaStreamCaptureStatus *status) {
+    ANSWER(status, cudaStreamCaptureStatusNone);
+}
+
+// Kernels. The functions that begin with __cuda are those that nvcc's crt/host_runtime.h declares.
+
+struct module {
+    const void *code;
+    bool is_judged;
+    CUresult result;
+};
+
+struct kernel {
+    const void *host_function;
+    struct module *module;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *kernels;  // a tree of tsearch
+
+static int by_host_function(const void *first, const void *second) {
+    const struct kernel *a = first, *b = second;
+    return (a->host_function > b->host_function) - (a->host_function < b->host_function);
+}
+
+struct module *__cudaRegisterFatBinary(const void *code) {
+    announce_module(code);
+    struct module *module = calloc(1, sizeof *module);
+    module->code = code;
+    return module;
+}
+
+void __cudaRegisterFunction(struct module *module, const void *host_function) {
+    struct kernel *kernel = malloc(sizeof *kernel);
+    *kernel = (struct kernel){host_function, module};
+    pthread_mutex_lock(&lock);
+    tsearch(kernel, &kernels, by_host_function);
+    pthread_mutex_unlock(&lock);
+}
+
+static cudaError_t load_kernel(const void *host_function) {
+    pthread_mutex_lock(&lock);
+    struct kernel **found = tfind(&(struct kernel){.host_function = host_function}, &kernels, by_host_function);
+    struct module *module = found ? (*found)->module : NULL;
+    if (module && !module->is_judged) {
+        module->result = load_module(module->code);
+        module->is_judged = true;
+    }
+    pthread_mutex_unlock(&lock);
+    return remembered(module ? (int)module->result : cudaErrorInvalidDeviceFunction);
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *host_function, void **) {
+    cudaError_t error = load_kernel(host_function);
+    return error ? error : remembered(cuLaunchKernelEx(NULL, new_handle(), NULL, NULL));
+}
+
+cudaError_t cudaLaunchKernel(const void *host_function, dim3, dim3, void **, size_t, cudaStream_t) {
+    return cudaLaunchKernelExC(NULL, host_function, NULL);
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {
+    *function = new_handle();
+    return load_kernel(host_function);
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *host_function) {
+    // The structure has grown at its end, so only what every CUDA has is written.
+    memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
+    attributes->maxThreadsPerBlock = card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    attributes->ptxVersion = attributes->binaryVersion = settings.capability;
+    return load_kernel(host_function);
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int, size_t) { ANSWER(blocks, 1); }
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *, int, size_t, unsigned) {
+    ANSWER(blocks, 1);
+}

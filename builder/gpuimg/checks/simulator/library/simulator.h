@@ -1,0 +1,75 @@
+// A simulated card, in place of NVIDIA's driver, runtime, NVML and maths libraries. It runs no kernel.
+//
+// These files hold only the functions that must answer something. stage.py generates all others, which just succeed.
+// NVIDIA's own headers give the signatures and the constants.
+
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+// What these files share stays out of the program's sight.
+#pragma GCC visibility push(hidden)
+
+// card.c
+
+struct settings {
+    int capability;      // 86 for 8.6
+    const char *driver;  // as in 535.54.03
+    int driver_cuda;     // 12020 for CUDA 12.2
+    int driver_ptx;      // the newest PTX that the driver compiles, 82 for 8.2
+    int runtime;         // the environment's CUDA, written as driver_cuda is
+    int cudnn[3];        // the environment's major, minor and patch
+    const char *ptxas;   // stands for the driver's compiler
+    int ptxas_seconds;   // for each module
+    const char *log;
+};
+
+extern struct settings settings;
+extern const char CARD_NAME[], BUS_ID[];
+extern const size_t CARD_MEMORY;
+
+int card_attribute(CUdevice_attribute attribute);
+void *new_handle(void);
+const char *error_name(CUresult error);
+
+// One line of the log, which events.py reads. Only the kind is needed.
+struct event {
+    const char *kind;
+    const void *module;
+    const char *kernel;
+    size_t ptx_bytes;
+    double seconds;
+    const char *detail;
+};
+
+void record(struct event event);
+
+// memory.c
+
+enum place { ON_DEVICE = CU_MEMORYTYPE_DEVICE, ON_HOST = CU_MEMORYTYPE_HOST };
+
+struct allocation {
+    char *start;  // NULL where there is none
+    size_t size;
+    enum place place;
+};
+
+CUresult allocate(void *pointer_to_pointer, size_t size, enum place place);
+CUresult release(void *start);
+struct allocation allocation_at(const void *address);
+size_t free_memory(void);
+
+// modules.c
+
+// The module is a fat binary, machine code or PTX.
+CUresult load_module(const void *module);
+// Notes a module that the driver would have to compile, were it loaded.
+void announce_module(const void *module);
+
+// compiler.c
+
+CUresult compile_ptx(const void *module, const char *ptx);
+
+#pragma GCC visibility pop

@@ -1,0 +1,43 @@
+"""Words what the driver would have to compile."""
+
+from collections.abc import Iterator
+
+from gpuimg.checks.simulator.stage import PTXAS_SECONDS
+from gpuimg.evidence.receipt import Module, Simulation
+
+_NAMED_MODULES = 5
+_NAME_LENGTH = 60
+
+
+def describe_modules(simulation: Simulation) -> Iterator[str]:
+    compiled = [module for module in simulation.modules if module.outcome == "compiled"]
+    if compiled:
+        seconds = sum(module.seconds for module in compiled)
+        yield f"The driver would compile {_count(len(compiled))} from PTX, which took ptxas {_duration(seconds)}:"
+        yield from (f"  {module.seconds:5.2f} s  {_name(module)}" for module in compiled[:_NAMED_MODULES])
+        if len(compiled) > _NAMED_MODULES:
+            yield f"  and {len(compiled) - _NAMED_MODULES} quicker"
+    for module in simulation.modules:
+        if module.outcome == "too-large":
+            size = f"{module.ptx_bytes / 1e6:.1f} MB of PTX"
+            yield f"Too large to compile in {PTXAS_SECONDS} s, and so not judged: {_name(module)}, with {size}"
+    if unjudged := sum(module.outcome == "unjudged" for module in simulation.modules):
+        yield f"The simulation's ptxas could not judge {_count(unjudged)}, since it lacks the card or the PTX's version."
+    if simulation.unused_modules:
+        unused = f"Not used in this run, but also only PTX for this card: {_count(simulation.unused_modules)}."
+        if simulation.unused_seconds is not None:
+            unused += f" At the same rate that is about {_duration(simulation.unused_seconds)} more."
+        yield unused
+
+
+def _name(module: Module) -> str:
+    kernel = module.kernel if len(module.kernel) <= _NAME_LENGTH else f"{module.kernel[:_NAME_LENGTH]}..."
+    return f"{kernel or 'a module with no kernel'} ({module.library or 'made at run time'})"
+
+
+def _count(modules: int) -> str:
+    return "1 module" if modules == 1 else f"{modules} modules"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"

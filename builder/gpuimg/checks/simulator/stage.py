@@ -1,0 +1,94 @@
+"""Puts a simulated card in front of an environment's own CUDA libraries, for one run.
+
+Each library that the environment has is replaced by a generated one of the same soname and functions. Those that
+`library/` defines come from there, and the others just succeed. What the environment lacks stays lacking.
+"""
+
+import dataclasses
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.simulator.install import LIBRARY, Simulator
+from gpuimg.engine.protocol import Container
+from gpuimg.matrix.drivers import DriverRelease
+from gpuimg.matrix.values import numbers
+from gpuimg.payload.elf_writer import small_library
+
+PTXAS_SECONDS = 20  # for each module
+
+_INSIDE = "/.gpuimg-simulator"
+_LEFT_AS_THEY_ARE = {"nccl"}  # with one card, nothing asks it for work
+
+
+@dataclass(frozen=True)
+class SimulatedCard:
+    capability: str
+    driver: DriverRelease
+
+    def __str__(self) -> str:
+        return f"a simulated card of capability {self.capability} with driver {self.driver.version}"
+
+
+class Stage:
+    def __init__(self, folder: Path, simulator: Simulator, survey: Survey, card: SimulatedCard) -> None:
+        """The folder is an empty one that only this user may enter."""
+        self._survey, self._card, self._ptxas = survey, card, simulator.folder / "ptxas"
+        self._libraries, self.log = folder / "libraries", folder / "log"
+        self._libraries.mkdir()
+        shutil.copy(simulator.folder / LIBRARY, self._libraries)
+        # A file's name comes from its place in the list, since a soname may come from anybody's image.
+        self._files = [LIBRARY]
+        hand_written = simulator.own_functions()
+        for soname, functions in (_functions_of(survey) | simulator.driver_functions()).items():
+            self._files.append(f"replacement-{len(self._files)}.so")
+            library = small_library(soname=soname, needs=LIBRARY, functions=sorted(functions - hand_written))
+            (self._libraries / self._files[-1]).write_bytes(library)
+        self.log.touch()
+        self.log.chmod(0o666)  # an image may run as any user
+        for path in (self._libraries, *self._libraries.iterdir()):
+            path.chmod(0o755)
+
+    def variables(self) -> dict[str, str]:
+        """For a program on this machine."""
+        return self._variables(str(self._libraries), str(self._ptxas), str(self.log))
+
+    def added_to(self, container: Container) -> Container:
+        libraries, ptxas, log = (f"{_INSIDE}/{name}" for name in ("libraries", "ptxas", "log"))
+        variables = self._variables(libraries, ptxas, log)
+        if preloaded := container.environment.get("LD_PRELOAD"):
+            variables["LD_PRELOAD"] += f" {preloaded}"
+        return dataclasses.replace(
+            container,
+            environment={**container.environment, **variables},
+            mounts={**container.mounts, libraries: self._libraries, ptxas: self._ptxas, log: self.log},
+            read_only=container.read_only | {libraries, ptxas},
+        )
+
+    def _variables(self, libraries: str, ptxas: str, log: str) -> dict[str, str]:
+        driver = self._card.driver
+        settings = {
+            "CAPABILITY": self._card.capability.replace(".", ""),
+            "DRIVER": driver.version,
+            "DRIVER_CUDA": _as_cuda_writes_it(driver.cuda),
+            "DRIVER_PTX": driver.ptx.replace(".", ""),
+            "RUNTIME": _as_cuda_writes_it(self._survey.cuda or driver.cuda),
+            "CUDNN": self._survey.loaded_version("cudnn") or "",
+            "PTXAS": ptxas,
+            "PTXAS_SECONDS": str(PTXAS_SECONDS),
+            "LOG": log,
+        }
+        # The loader takes a library that is already there for its soname, whatever any search path says.
+        preloaded = " ".join(f"{libraries}/{file}" for file in self._files)
+        return {"LD_PRELOAD": preloaded, **{f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}}
+
+
+def _functions_of(survey: Survey) -> dict[str, set[str]]:
+    usable = [library for library in survey.libraries if not library.error and not library.is_part]
+    return {library.soname: set(library.functions) for library in usable if library.name not in _LEFT_AS_THEY_ARE}
+
+
+def _as_cuda_writes_it(series: str) -> str:
+    major, minor = numbers(series)
+    return str(1000 * major + 10 * minor)

@@ -1,0 +1,27 @@
+"""Installs the programs that gpuimg itself runs on this machine."""
+
+import os
+import shutil
+from pathlib import Path
+
+from gpuimg.errors import ServiceError
+from gpuimg.locking.fetch import cached_path, fetch, unpacked
+from gpuimg.locking.indexes import Indexes
+from gpuimg.locking.lock import Packages
+from gpuimg.locking.settings import read_settings
+from gpuimg.programs import run_program
+
+
+def install_tools(packages: Packages, prefix: Path, *, name: str, way_out: str) -> None:
+    """One of the packages is micromamba, which installs the others."""
+    fetch(packages, Indexes(read_settings()))
+    shutil.rmtree(prefix, ignore_errors=True)
+    installer = next(package for package in packages if package.name == "micromamba")
+    files = [str(cached_path(package)) for package in packages if package != installer]
+    with unpacked(installer) as work:
+        command = [f"{work}/bin/micromamba", "create", "--no-rc", "--no-env", "--offline", "--yes", "--always-copy"]
+        command += [f"--root-prefix={work}/root", f"--prefix={prefix}", *files]
+        # With a home of its own, micromamba adds nothing to the user's list of environments.
+        result = run_program(command, env={"HOME": str(work), "PATH": os.defpath})
+    if result.returncode:
+        raise ServiceError(f"Cannot install {name}: {result.stderr.strip()}\n{way_out}")

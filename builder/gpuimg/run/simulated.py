@@ -1,0 +1,48 @@
+"""Runs the user's own command on a simulated card, and says how far it got."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpuimg.cache.folders import temporary_folder
+from gpuimg.checks.audit.gather import survey_image
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.simulator.events import Events, read_events
+from gpuimg.checks.simulator.install import install_simulator
+from gpuimg.checks.simulator.outcome import not_simulated, refusals, what_was_lacking, with_modules
+from gpuimg.checks.simulator.report import describe_modules
+from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
+from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.console import printable, say
+from gpuimg.engine.protocol import Container, Engine, Image
+from gpuimg.errors import NothingFitsError
+from gpuimg.matrix.load import Matrix
+
+
+@contextmanager
+def on_simulated_card(
+    matrix: Matrix, engine: Engine, image: Image, container: Container, card: SimulatedCard
+) -> Iterator[Container]:
+    if finding := card_newer_than_driver(matrix, card):
+        raise NothingFitsError(f"{finding.message} {finding.fix}")
+    survey = survey_image(engine, image, matrix.tables)
+    if reason := why_not(survey, engine):
+        raise NothingFitsError(f"No card can be simulated: {reason.rstrip('.')}. Run without --simulate.")
+    assert isinstance(survey, Survey)
+    with temporary_folder() as folder:
+        stage = Stage(folder, install_simulator(), survey, card)
+        say(f"Running on {card}")
+        yield stage.added_to(container)
+        _report(matrix, survey.series, card, read_events(stage.log))
+
+
+def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Events) -> None:
+    if events.of_kind("launched"):
+        say("\nThe command got as far as launching kernels on the simulated card. None of them ran.")
+    else:
+        say("\nThe command launched no kernel on the simulated card.")
+    for line in describe_modules(with_modules(not_simulated(card, ""), events)):
+        say(printable(line))
+    if lack := what_was_lacking(events):
+        say(printable(f"A real card may get further, because {lack}."))
+    for finding in refusals(matrix, series, card, events):
+        say(str(finding))
