@@ -18,7 +18,7 @@ from gpuimg.diagnose import scan
 from gpuimg.diagnose.log import diagnose_log, read_log, supplied_facts
 from gpuimg.diagnose.rulebook import load_rulebook
 from gpuimg.engine.commands import Outcome
-from gpuimg.engine.protocol import Container, GpuRequest
+from gpuimg.engine.protocol import Container
 from gpuimg.evidence.receipt import CheckResult
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import load_matrix
@@ -175,9 +175,9 @@ def test_a_failed_smoke_test_is_judged_by_the_matrix_that_was_given(tmp_path):
     [(1, b"Skipping registering GPU devices...", "missing-cuda-library"), (137, b"Epoch 1/9", "host-memory")],
 )
 def test_a_run_on_unlike_cards_is_explained_also_if_it_was_killed(matrix, capsys, code, output, cause):
-    cards = tuple(Card(index=0, name="Card", uuid="GPU-0", capability=each) for each in ("7.5", "8.6"))
-    container = Container("image", (), gpus=GpuRequest(cards, whole_host=True))
-    explain_failure(Outcome(code, output, interrupted=False), container, matrix, "570.86.10")
+    explain_failure(
+        Outcome(code, output, interrupted=False), Container("image", ()), matrix, ["7.5", "8.6"], "570.86.10"
+    )
     assert f"[{cause}]" in capsys.readouterr().err
 
 

@@ -18,7 +18,7 @@ from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Container, Engine, Image
 from gpuimg.errors import GpuRequiredError, ServiceError
-from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, Simulation, now, receipts_for
+from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, Simulation, now, receipts_for, with_simulated
 from gpuimg.evidence.standing import lacked_gpu, placed_after, with_evidence
 from gpuimg.findings import Finding, has_error
 from gpuimg.matrix.drivers import compatibility_note
@@ -69,7 +69,7 @@ class SmokeTest:
         findings = (*(audit.findings if audit else ()), *findings_of(checks, self.matrix, card, self.host.driver))
         findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
         simulation = () if has_error(findings) else self._simulate(engine, image, target, audit)
-        findings += tuple(dict.fromkeys(finding for run in simulation for finding in run.findings))
+        findings = with_simulated(findings, simulation)
         receipt = Receipt(
             version=RECEIPT_VERSION,
             gpuimg=__version__,

@@ -58,6 +58,16 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
 
 
+def with_simulated(findings: Iterable[Finding], simulation: Iterable[Simulation]) -> tuple[Finding, ...]:
+    """Adds the simulation's, but for warnings of a kind that has been reported already."""
+    joined = list(findings)
+    for finding in (finding for run in simulation for finding in run.findings):
+        is_known = any(finding.id == other.id for other in joined)
+        if finding not in joined and (finding.severity == "error" or not is_known):
+            joined.append(finding)
+    return tuple(joined)
+
+
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     version: int
     gpuimg: str

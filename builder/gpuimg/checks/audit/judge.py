@@ -10,7 +10,7 @@ from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.tensorflow import binary_findings, cudnn_findings, import_findings, is_cpu_only
 from gpuimg.checks.audit.tools import tool_findings
 from gpuimg.checks.audit.verdicts import verdict_of
-from gpuimg.evidence.receipt import Simulation
+from gpuimg.evidence.receipt import Simulation, with_simulated
 from gpuimg.findings import Finding, Verdict, by_severity
 from gpuimg.matrix import advice
 from gpuimg.matrix.gpus import Gpu, families
@@ -33,7 +33,7 @@ class Audit:
         for family in families(tables):
             if failed.intersection(family.capabilities):
                 verdicts[family.name] = "broken"
-        findings = dict.fromkeys([*self.findings, *(finding for run in simulation for finding in run.findings)])
+        findings = with_simulated(self.findings, simulation)
         return Audit(self.survey, by_severity(findings), "broken" if failed else self.verdict, verdicts, simulation)
 
 

@@ -1,5 +1,6 @@
 """Reads what the simulated card logged: the modules that the driver had to compile, and those that it refused."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def subject(self) -> str:
-        module = f"the module of {self.kernel}" if self.kernel else "a module"
+        module = f"the module of {_plain_name(self.kernel)}" if self.kernel else "a module"
         return f"{module} in {self.library}" if self.library else module
 
 
@@ -44,11 +45,7 @@ class Events:
     def modules(self) -> tuple[Module, ...]:
         """The slowest first. A real driver caches what it has compiled, so each counts once."""
         distinct = {_identity(event): event for event in self.of_kind(*_COMPILED)}
-        fields = (
-            {**msgspec.structs.asdict(event), "library": event.library, "outcome": event.kind}
-            for event in sorted(distinct.values(), key=lambda event: -event.seconds)
-        )
-        return tuple(msgspec.convert(module, Module) for module in fields)
+        return tuple(map(_module_of, sorted(distinct.values(), key=lambda event: -event.seconds)))
 
     def unused(self) -> tuple[int, float | None]:
         """How many further modules have only PTX for the card, and their time at the rate of those that were timed."""
@@ -75,3 +72,17 @@ def _parse(lines: list[str]) -> Iterator[Event]:
 
 def _identity(event: Event) -> tuple[str, str | int]:
     return (event.path, event.offset) if event.path else (event.kernel, event.ptx_bytes)
+
+
+def _module_of(event: Event) -> Module:
+    fields = {"kernel": _plain_name(event.kernel), "library": event.library, "outcome": event.kind}
+    return msgspec.convert(msgspec.structs.asdict(event) | fields, Module)
+
+
+def _plain_name(kernel: str) -> str:
+    """Of a mangled C++ name, the function's own. Each of its parts follows its length."""
+    name, rest = kernel, re.sub(r"^_ZN?L?", "", kernel)
+    while length := re.match(r"[0-9]+", rest):
+        end = length.end() + int(length[0])
+        name, rest = rest[length.end() : end], rest[end:]
+    return name

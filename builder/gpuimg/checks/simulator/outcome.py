@@ -45,7 +45,7 @@ def judge_run(
     output = [line for check in checks for line in check.log]
     if stopped:
         output += stopped.detail.splitlines()
-    causes = [*refusals(matrix, series, card, events, output), *_diagnose(matrix, card, output)]
+    causes = [*refusals(matrix, series, card, events, output), *_diagnose(matrix, series, card, output)]
     causes = list({cause.id: cause for cause in reversed(causes)}.values())[::-1]  # the first of each id
     if stopped is None:
         ran = sum(check.status == "passed" for check in checks)
@@ -100,8 +100,8 @@ def refusals(
         )
 
 
-def _diagnose(matrix: Matrix, card: SimulatedCard, output: Sequence[str]) -> list[Finding]:
-    log = io.BytesIO("\n".join(output).encode(errors="replace"))
+def _diagnose(matrix: Matrix, series: str | None, card: SimulatedCard, output: Sequence[str]) -> list[Finding]:
+    log = io.BytesIO("\n".join([f"TensorFlow version: {series}", *output]).encode(errors="replace"))
     findings = diagnose_log(log, matrix, _gpu(card), card.driver.version)
     return [finding for finding in findings if finding.id in _SHARED_WITH_A_REAL_CARD]
 
@@ -112,5 +112,5 @@ def _gpu(card: SimulatedCard) -> Gpu:
 
 def _gist(error: str) -> str:
     """TensorFlow puts a traceback before the sentence that matters."""
-    lines = error.splitlines() or [""]
+    lines = re.sub(r"\{\{.*?\}\} ", "", error).splitlines() or [""]
     return next((line for line in lines if not _AROUND_A_TRACEBACK.match(line)), lines[0])[:300]

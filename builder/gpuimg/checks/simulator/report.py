@@ -6,7 +6,6 @@ from gpuimg.checks.simulator.stage import PTXAS_SECONDS
 from gpuimg.evidence.receipt import Module, Simulation
 
 _NAMED_MODULES = 5
-_NAME_LENGTH = 60
 
 
 def describe_modules(simulation: Simulation) -> Iterator[str]:
@@ -22,7 +21,7 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
             size = f"{module.ptx_bytes / 1e6:.1f} MB of PTX"
             yield f"Too large to compile in {PTXAS_SECONDS} s, and so not judged: {_name(module)}, with {size}"
     if unjudged := sum(module.outcome == "unjudged" for module in simulation.modules):
-        yield f"The simulation's ptxas could not judge {_count(unjudged)}, since it lacks the card or the PTX's version."
+        yield f"Not judged, since the simulation's ptxas does not know the card or the PTX: {_count(unjudged)}."
     if simulation.unused_modules:
         unused = f"Not used in this run, but also only PTX for this card: {_count(simulation.unused_modules)}."
         if simulation.unused_seconds is not None:
@@ -31,8 +30,7 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
 
 
 def _name(module: Module) -> str:
-    kernel = module.kernel if len(module.kernel) <= _NAME_LENGTH else f"{module.kernel[:_NAME_LENGTH]}..."
-    return f"{kernel or 'a module with no kernel'} ({module.library or 'made at run time'})"
+    return f"{module.kernel or 'a module with no kernel'} ({module.library or 'made at run time'})"
 
 
 def _count(modules: int) -> str:

@@ -112,10 +112,11 @@ static bool is_beyond_ptxas(const char *message) {
     return strstr(message, "is not defined for option") || strstr(message, "Unsupported .version") || !*message;
 }
 
-CUresult compile_ptx(const void *module, const char *ptx) {
+CUresult compile_ptx(const void *module, const char *kernel, const char *ptx) {
     struct header header = read_header(ptx);
     char detail[500];
-    struct event event = {.module = module, .kernel = header.kernel, .ptx_bytes = strlen(ptx), .detail = detail};
+    if (!kernel) kernel = header.kernel;
+    struct event event = {.module = module, .kernel = kernel, .ptx_bytes = strlen(ptx), .detail = detail};
     if (header.version > settings.driver_ptx) {
         snprintf(detail, sizeof detail, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION: it is PTX %d.%d, and driver %s compiles up to %d.%d",
                  header.version / 10, header.version % 10, settings.driver, settings.driver_ptx / 10,

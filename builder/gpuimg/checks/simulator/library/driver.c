@@ -111,7 +111,7 @@ CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void *data) {
 // Modules and kernels
 
 CUresult cuModuleLoadData(CUmodule *handle, const void *module) {
-    CUresult result = load_module(module);
+    CUresult result = load_module(module, NULL);
     *handle = result == CUDA_SUCCESS ? new_handle() : NULL;
     return result;
 }
@@ -149,7 +149,7 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType, void *part, size_t siz
     free(state->last);
     state->last = memcpy(calloc(size + 1, 1), part, size);  // PTX may come without its final zero
     state->size = size + 1;
-    return load_module(state->last);
+    return load_module(state->last, NULL);
 }
 
 CUresult cuLinkComplete(CUlinkState state, void **module, size_t *size) {

@@ -94,23 +94,23 @@ static char *unpack_ptx(const struct entry *entry) {
     return NULL;
 }
 
-static CUresult refuse_for_lack_of_code(const void *module, const char *held) {
+static CUresult refuse_for_lack_of_code(const void *module, const char *kernel, const char *held) {
     char detail[300];
     snprintf(detail, sizeof detail, "CUDA_ERROR_NO_BINARY_FOR_GPU: its code is for%s", *held ? held : " no GPU");
-    record((struct event){.kind = "refused", .module = module, .detail = detail});
+    record((struct event){.kind = "refused", .module = module, .kernel = kernel, .detail = detail});
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
-static CUresult load_fat_binary(const struct fat_binary *fat_binary) {
+static CUresult load_fat_binary(const struct fat_binary *fat_binary, const char *kernel) {
     struct choice choice = choose(fat_binary);
     if (choice.has_machine_code) return CUDA_SUCCESS;
-    if (!choice.ptx) return refuse_for_lack_of_code(fat_binary, choice.held);
+    if (!choice.ptx) return refuse_for_lack_of_code(fat_binary, kernel, choice.held);
     char *ptx = unpack_ptx(choice.ptx);
     if (!ptx) {
         record((struct event){.kind = "unjudged", .module = fat_binary, .detail = "its PTX cannot be unpacked"});
         return CUDA_SUCCESS;
     }
-    CUresult result = compile_ptx(fat_binary, ptx);
+    CUresult result = compile_ptx(fat_binary, kernel, ptx);
     free(ptx);
     return result;
 }
@@ -121,7 +121,7 @@ static CUresult load_machine_code(const Elf64_Ehdr *header) {
     if (fits(MACHINE_CODE, architecture, 0)) return CUDA_SUCCESS;
     char held[16];
     snprintf(held, sizeof held, " sm_%d", architecture);
-    return refuse_for_lack_of_code(header, held);
+    return refuse_for_lack_of_code(header, NULL, held);
 }
 
 static bool starts_with(const void *module, uint32_t magic) { return memcmp(module, &magic, sizeof magic) == 0; }
@@ -130,12 +130,12 @@ static const void *unwrapped(const void *module) {
     return starts_with(module, WRAPPER_MAGIC) ? ((const struct wrapper *)module)->fat_binary : module;
 }
 
-CUresult load_module(const void *module) {
+CUresult load_module(const void *module, const char *kernel) {
     if (!module) return CUDA_ERROR_INVALID_VALUE;
     module = unwrapped(module);
-    if (starts_with(module, FAT_BINARY_MAGIC)) return load_fat_binary(module);
+    if (starts_with(module, FAT_BINARY_MAGIC)) return load_fat_binary(module, kernel);
     if (memcmp(module, ELFMAG, SELFMAG) == 0) return load_machine_code(module);
-    return compile_ptx(module, module);
+    return compile_ptx(module, kernel, module);
 }
 
 void announce_module(const void *module) {

@@ -150,6 +150,7 @@ struct module {
 
 struct kernel {
     const void *host_function;
+    const char *name;
     struct module *module;
 };
 
@@ -168,9 +169,9 @@ struct module *__cudaRegisterFatBinary(const void *code) {
     return module;
 }
 
-void __cudaRegisterFunction(struct module *module, const void *host_function) {
+void __cudaRegisterFunction(struct module *module, const void *host_function, const char *name) {
     struct kernel *kernel = malloc(sizeof *kernel);
-    *kernel = (struct kernel){host_function, module};
+    *kernel = (struct kernel){host_function, name, module};
     pthread_mutex_lock(&lock);
     tsearch(kernel, &kernels, by_host_function);
     pthread_mutex_unlock(&lock);
@@ -181,7 +182,7 @@ static cudaError_t load_kernel(const void *host_function) {
     struct kernel **found = tfind(&(struct kernel){.host_function = host_function}, &kernels, by_host_function);
     struct module *module = found ? (*found)->module : NULL;
     if (module && !module->is_judged) {
-        module->result = load_module(module->code);
+        module->result = load_module(module->code, (*found)->name);
         module->is_judged = true;
     }
     pthread_mutex_unlock(&lock);

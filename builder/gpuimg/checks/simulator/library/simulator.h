@@ -63,13 +63,13 @@ size_t free_memory(void);
 
 // modules.c
 
-// The module is a fat binary, machine code or PTX.
-CUresult load_module(const void *module);
+// The module is a fat binary, machine code or PTX. The kernel that is wanted from it may be unknown, and so NULL.
+CUresult load_module(const void *module, const char *kernel);
 // Notes a module that the driver would have to compile, were it loaded.
 void announce_module(const void *module);
 
 // compiler.c
 
-CUresult compile_ptx(const void *module, const char *ptx);
+CUresult compile_ptx(const void *module, const char *kernel, const char *ptx);
 
 #pragma GCC visibility pop
