@@ -972,7 +972,7 @@ toolkits:
   - {name: 12.4.1, driver: 550.54.15, floor: 525.60.13, source: *notes}
   - {name: 12.5.0, driver: 555.42.02, floor: 525.60.13, ptx: 8.5, source: *ptx}
   - {name: 12.5.1, driver: 555.42.06, floor: 525.60.13, source: *notes}
-  - {name: 12.6.0, driver: 560.28.03, floor: 525.60.13, source: *notes}
+  - {name: 12.6.0, driver: 560.28.03, floor: 525.60.13, ptx: 8.5, source: *ptx}
   - {name: 12.6.1, driver: 560.35.03, floor: 525.60.13, source: *notes}
   - {name: 12.6.2, driver: 560.35.03, floor: 525.60.13, source: *notes}
   - {name: 12.6.3, driver: 560.35.05, floor: 525.60.13, source: *notes}

@@ -12,7 +12,7 @@ from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
-HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs and evidence")
+HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs and evidence", "Simulated")
 INTRODUCTION = """\
 # The matrix
 
@@ -20,7 +20,8 @@ INTRODUCTION = """\
 
 Each row is a stack, with the GPU families for which it has machine code. [Targets](targets.md) says which stack a
 target gets, and when a driver older than its own will do. The evidence comes from the receipts of
-[`gpuimg sweep`](commands.md#sweep), and lapses when a stack's lock changes.
+[`gpuimg sweep`](commands.md#sweep), and lapses when a stack's lock changes. The last column is the outcome on
+[simulated cards](simulation.md), which is no evidence.
 
 | Evidence | Meaning |
 | --- | --- |
@@ -40,7 +41,9 @@ def row_of(targets: Sequence[Target], record: Record) -> Sequence[str]:
         families_by_evidence.setdefault(record.evidence(target), []).append(target.gpu.name)
     evidence = "; ".join(f"`{level}`: {', '.join(names)}" for level, names in families_by_evidence.items())
     stack = targets[0].stack
-    return stack.name, stack.tensorflow, stack.python, stack.cuda, stack.cudnn, stack.min_driver, evidence
+    runs = (run for receipt in record.receipts(targets[0]) for run in receipt.simulation)
+    simulated = ", ".join(dict.fromkeys(f"{run.capability} {run.status}" for run in runs))
+    return stack.name, stack.tensorflow, stack.python, stack.cuda, stack.cudnn, stack.min_driver, evidence, simulated
 
 
 def sections() -> Iterator[str]:

@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="Also run the engine tests that are not marked `quick`.")
+    parser.addoption("--all", action="store_true", help="Also run the long tests, but for those marked `slow`.")
     parser.addoption("--no-engine-skips", action="store_true", help="Fail an engine test that would be skipped.")
 
 
@@ -24,6 +24,7 @@ def pytest_collection_modifyitems(config, items):
     chosen_by_hand = config.args_source == config.ArgsSource.ARGS or config.option.keyword
     if not (config.getoption("--all") or chosen_by_hand or config.option.markexpr != "not slow"):
         left_out = [item for item in engine_tests if not item.get_closest_marker("quick")]
+        left_out += [item for item in items if item.get_closest_marker("downloads")]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
 

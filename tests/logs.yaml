@@ -386,3 +386,8 @@ an image's tag is not the CUDA that ran:
   causes: []
   gpu: RTX 3090
   log: docker run --gpus all nvidia/cuda:10.2-base nvidia-smi
+"LLVM aborts for a card that is newer than its PTX":
+  causes: [unsupported-gpu-arch]
+  says: its compiler aborts for this GPU
+  log: |
+    LLVM ERROR: PTX version 8.5 does not support target 'sm_100'. Minimum required PTX version is 8.6. Either remove the PTX version to use the default, or increase it to at least 8.6.

@@ -122,7 +122,7 @@ class SmokeTest:
         is_same_kind = (receipt.gpu and receipt.gpu.capability) == (card and card.capability)
         return receipt.passed and is_same_kind and self._has_simulations(receipt, target)
 
-    def _simulations(self, target: Target) -> Simulations:
+    def simulations(self, target: Target) -> Simulations:
         wanted, gpu, card = self.simulating.wanted, self.simulating.gpu or target.gpu, self._card(target)
         capabilities = [] if wanted is False else list(gpu.capabilities)
         if wanted is None and card and card.capability in capabilities:
@@ -132,10 +132,10 @@ class SmokeTest:
 
     def _has_simulations(self, receipt: Receipt, target: Target) -> bool:
         done = {(run.capability, run.driver) for run in receipt.simulation}
-        return all((card.capability, card.driver.version) in done for card in self._simulations(target).cards)
+        return all((card.capability, card.driver.version) in done for card in self.simulations(target).cards)
 
     def _simulate(self, engine: Engine, image: Image, target: Target, audit: Gate | None) -> tuple[Simulation, ...]:
-        simulations = self._simulations(target)
+        simulations = self.simulations(target)
         if not simulations.capabilities:
             return ()
         survey = audit and audit.survey

@@ -571,6 +571,12 @@ rules:
     source: Python's messages
 
   # The GPU is there, and the code is not for it.
+  - name: compiler-predates-gpu
+    id: unsupported-gpu-arch
+    patterns: ['PTX version [\d.]+ does not support target']
+    message: This TensorFlow compiles some kernels at first use, and its compiler aborts for this GPU.
+    fix: '{way_out}'
+    source: the message of LLVM's NVPTX back end, as TensorFlow 2.22 prints it for capability 10.0
   - name: no-code-for-gpu
     id: unsupported-gpu-arch
     patterns:

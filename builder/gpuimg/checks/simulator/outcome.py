@@ -45,18 +45,20 @@ def judge_run(
     output = [line for check in checks for line in check.log]
     if stopped:
         output += stopped.detail.splitlines()
-    causes = [*refusals(matrix, series, card, events, output), *_diagnose(matrix, series, card, output)]
-    causes = list({cause.id: cause for cause in reversed(causes)}.values())[::-1]  # the first of each id
+    refused = list(refusals(matrix, series, card, events, output))
+    diagnosed = _diagnose(matrix, series, card, output)
+    causes = refused + [cause for cause in diagnosed if cause.id not in (refusal.id for refusal in refused)]
     if stopped is None:
         ran = sum(check.status == "passed" for check in checks)
         warnings = tuple(replace(cause, severity="warning") for cause in causes)
         return replace(result, status="passed", detail=f"{ran} checks ran, with no number compared", findings=warnings)
 
     stop = f"the check {stopped.name} stopped: {_gist(stopped.detail)}"
+    lack = what_was_lacking(events)
+    if lack and not refused:
+        return replace(result, detail=lack)
     if has_error(causes):
         return replace(result, status="failed", detail=stop, findings=by_severity(causes))
-    if lack := what_was_lacking(events):
-        return replace(result, detail=lack)
     finding = Finding(
         id="simulation-stopped",
         severity="warning",
@@ -103,7 +105,11 @@ def refusals(
 def _diagnose(matrix: Matrix, series: str | None, card: SimulatedCard, output: Sequence[str]) -> list[Finding]:
     log = io.BytesIO("\n".join([f"TensorFlow version: {series}", *output]).encode(errors="replace"))
     findings = diagnose_log(log, matrix, _gpu(card), card.driver.version)
-    return [finding for finding in findings if finding.id in _SHARED_WITH_A_REAL_CARD]
+    # The audit reports what the matrix knows. A simulation must see the fault for itself.
+    seen = [
+        finding for finding in findings if not any(row.reason in finding.message for row in matrix.tables.known_bad)
+    ]
+    return [finding for finding in seen if finding.id in _SHARED_WITH_A_REAL_CARD]
 
 
 def _gpu(card: SimulatedCard) -> Gpu:

@@ -23,9 +23,9 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
     if unjudged := sum(module.outcome == "unjudged" for module in simulation.modules):
         yield f"Not judged, since the simulation's ptxas does not know the card or the PTX: {_count(unjudged)}."
     if simulation.unused_modules:
-        unused = f"Not used in this run, but also only PTX for this card: {_count(simulation.unused_modules)}."
+        unused = f"The run did not need {_count(simulation.unused_modules)} more with only PTX for this card."
         if simulation.unused_seconds is not None:
-            unused += f" At the same rate that is about {_duration(simulation.unused_seconds)} more."
+            unused += f" At the same rate, add {_duration(simulation.unused_seconds)}."
         yield unused
 
 

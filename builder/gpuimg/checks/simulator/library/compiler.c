@@ -118,7 +118,8 @@ CUresult compile_ptx(const void *module, const char *kernel, const char *ptx) {
     if (!kernel) kernel = header.kernel;
     struct event event = {.module = module, .kernel = kernel, .ptx_bytes = strlen(ptx), .detail = detail};
     if (header.version > settings.driver_ptx) {
-        snprintf(detail, sizeof detail, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION: it is PTX %d.%d, and driver %s compiles up to %d.%d",
+        snprintf(detail, sizeof detail,
+                 "CUDA_ERROR_UNSUPPORTED_PTX_VERSION: it is PTX %d.%d, and driver %s compiles up to %d.%d",
                  header.version / 10, header.version % 10, settings.driver, settings.driver_ptx / 10,
                  settings.driver_ptx % 10);
         event.kind = "refused";

@@ -71,17 +71,15 @@ cudnnStatus_t cudnnGetConvolutionMathType(cudnnConvolutionDescriptor_t convoluti
     ANSWER(arithmetic, convolution->arithmetic);
 }
 
-#define CONVOLUTION(direction, first, second, result, algorithm, performance)                                         \
-    cudnnStatus_t cudnnGetConvolution##direction##WorkspaceSize(cudnnHandle_t, first, second,                         \
-                                                                cudnnConvolutionDescriptor_t, result, algorithm,      \
-                                                                size_t *size) {                                       \
-        ANSWER(size, 0);                                                                                              \
-    }                                                                                                                 \
-    cudnnStatus_t cudnnGetConvolution##direction##Algorithm_v7(cudnnHandle_t, first, second,                          \
-                                                               cudnnConvolutionDescriptor_t, result, int, int *count, \
-                                                               performance *choices) {                                \
-        *count = 1;                                                                                                   \
-        ANSWER(choices, ((performance){.algo = 1, .status = CUDNN_STATUS_SUCCESS}));                                  \
+#define CONVOLUTION(direction, first, second, result, algorithm, performance)                                        \
+    cudnnStatus_t cudnnGetConvolution##direction##WorkspaceSize(                                                     \
+        cudnnHandle_t, first, second, cudnnConvolutionDescriptor_t, result, algorithm, size_t *size) {               \
+        ANSWER(size, 0);                                                                                             \
+    }                                                                                                                \
+    cudnnStatus_t cudnnGetConvolution##direction##Algorithm_v7(                                                      \
+        cudnnHandle_t, first, second, cudnnConvolutionDescriptor_t, result, int, int *count, performance *choices) { \
+        *count = 1;                                                                                                  \
+        ANSWER(choices, ((performance){.algo = 1, .status = CUDNN_STATUS_SUCCESS}));                                 \
     }
 
 CONVOLUTION(Forward, cudnnTensorDescriptor_t, cudnnFilterDescriptor_t, cudnnTensorDescriptor_t,
@@ -93,8 +91,8 @@ CONVOLUTION(BackwardFilter, cudnnTensorDescriptor_t, cudnnTensorDescriptor_t, cu
 
 // An RNN's weights are read back as tensors, and each of these is one number.
 
-cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t, int room, cudnnDataType_t *type, int *rank, int sizes[],
-                                         int strides[]) {
+cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t, int room, cudnnDataType_t *type, int *rank,
+                                         int sizes[], int strides[]) {
     for (int i = 0; i < room; i++) sizes[i] = strides[i] = 1;
     *rank = room;
     ANSWER(type, CUDNN_DATA_FLOAT);
@@ -109,7 +107,9 @@ cudnnStatus_t cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t, int room, cudn
 // The sizes of other buffers
 
 cudnnStatus_t cudnnDropoutGetStatesSize(cudnnHandle_t, size_t *size) { ANSWER(size, SOME_BYTES); }
-cudnnStatus_t cudnnGetRNNWeightSpaceSize(cudnnHandle_t, cudnnRNNDescriptor_t, size_t *size) { ANSWER(size, SOME_BYTES); }
+cudnnStatus_t cudnnGetRNNWeightSpaceSize(cudnnHandle_t, cudnnRNNDescriptor_t, size_t *size) {
+    ANSWER(size, SOME_BYTES);
+}
 
 cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t, cudnnRNNDescriptor_t, cudnnForwardMode_t,
                                         cudnnRNNDataDescriptor_t, size_t *workspace, size_t *reserve) {
@@ -127,9 +127,10 @@ cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(cudnnHand
     ANSWER(size, SOME_BYTES);
 }
 
-cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(cudnnHandle_t, cudnnBatchNormMode_t, cudnnBatchNormOps_t,
-                                                                tensor, tensor, tensor, tensor, tensor, tensor,
-                                                                cudnnActivationDescriptor_t, size_t *size) {
+cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(cudnnHandle_t, cudnnBatchNormMode_t,
+                                                                cudnnBatchNormOps_t, tensor, tensor, tensor, tensor,
+                                                                tensor, tensor, cudnnActivationDescriptor_t,
+                                                                size_t *size) {
     ANSWER(size, SOME_BYTES);
 }
 

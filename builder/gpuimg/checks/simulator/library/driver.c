@@ -142,10 +142,12 @@ struct CUlinkState_st {
     size_t size;
 };
 
-CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *state) { ANSWER(state, calloc(1, sizeof **state)); }
+CUresult cuLinkCreate(unsigned, CUjit_option *, void **, CUlinkState *state) {
+    ANSWER(state, calloc(1, sizeof **state));
+}
 
-CUresult cuLinkAddData(CUlinkState state, CUjitInputType, void *part, size_t size, const char *, unsigned, CUjit_option *,
-                       void **) {
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType, void *part, size_t size, const char *, unsigned,
+                       CUjit_option *, void **) {
     free(state->last);
     state->last = memcpy(calloc(size + 1, 1), part, size);  // PTX may come without its final zero
     state->size = size + 1;

@@ -14,7 +14,9 @@
 cublasStatus_t cublasCreate(cublasHandle_t *handle) { ANSWER(handle, new_handle()); }
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) { ANSWER(handle, new_handle()); }
 cublasStatus_t cublasGetMathMode(cublasHandle_t, cublasMath_t *mode) { ANSWER(mode, CUBLAS_DEFAULT_MATH); }
-cublasStatus_t cublasGetPointerMode(cublasHandle_t, cublasPointerMode_t *mode) { ANSWER(mode, CUBLAS_POINTER_MODE_HOST); }
+cublasStatus_t cublasGetPointerMode(cublasHandle_t, cublasPointerMode_t *mode) {
+    ANSWER(mode, CUBLAS_POINTER_MODE_HOST);
+}
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *handle) { ANSWER(handle, new_handle()); }
 
 cublasStatus_t cublasGetVersion(cublasHandle_t, int *version) {
@@ -32,8 +34,8 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *handle, cudaDa
 typedef cublasLtMatrixLayout_t matrix;
 
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t, matrix, matrix, matrix, matrix,
-                                              cublasLtMatmulPreference_t, int, cublasLtMatmulHeuristicResult_t choices[],
-                                              int *count) {
+                                              cublasLtMatmulPreference_t, int,
+                                              cublasLtMatmulHeuristicResult_t choices[], int *count) {
     choices[0] = (cublasLtMatmulHeuristicResult_t){.state = CUBLAS_STATUS_SUCCESS};
     ANSWER(count, 1);
 }
@@ -49,8 +51,8 @@ cufftResult cufftMakePlanMany(cufftHandle, int, int *, int *, int, int, int *, i
     ANSWER(size, 0);
 }
 
-cufftResult cufftMakePlanMany64(cufftHandle, int, long long *, long long *, long long, long long, long long *, long long,
-                                long long, cufftType, long long, size_t *size) {
+cufftResult cufftMakePlanMany64(cufftHandle, int, long long *, long long *, long long, long long, long long *,
+                                long long, long long, cufftType, long long, size_t *size) {
     ANSWER(size, 0);
 }
 
@@ -58,19 +60,19 @@ cufftResult cufftMakePlanMany64(cufftHandle, int, long long *, long long *, long
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) { ANSWER(handle, new_handle()); }
 
-#define CHOLESKY(letter, number)                                                                                     \
-    cusolverStatus_t cusolverDn##letter##potrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int, number *, int,  \
-                                                          int *size) {                                               \
-        ANSWER(size, 1);                                                                                             \
-    }                                                                                                                \
-    cusolverStatus_t cusolverDn##letter##potrf(cusolverDnHandle_t, cublasFillMode_t, int, number *, int, number *,   \
-                                               int, int *failure) {                                                  \
-        ANSWER(failure, 0);                                                                                          \
-    }                                                                                                                \
-    cusolverStatus_t cusolverDn##letter##potrfBatched(cusolverDnHandle_t, cublasFillMode_t, int, number *[], int,    \
-                                                      int *failures, int count) {                                    \
-        memset(failures, 0, count * sizeof *failures);                                                               \
-        return CUSOLVER_STATUS_SUCCESS;                                                                              \
+#define CHOLESKY(letter, number)                                                                                    \
+    cusolverStatus_t cusolverDn##letter##potrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int, number *, int, \
+                                                          int *size) {                                              \
+        ANSWER(size, 1);                                                                                            \
+    }                                                                                                               \
+    cusolverStatus_t cusolverDn##letter##potrf(cusolverDnHandle_t, cublasFillMode_t, int, number *, int, number *,  \
+                                               int, int *failure) {                                                 \
+        ANSWER(failure, 0);                                                                                         \
+    }                                                                                                               \
+    cusolverStatus_t cusolverDn##letter##potrfBatched(cusolverDnHandle_t, cublasFillMode_t, int, number *[], int,   \
+                                                      int *failures, int count) {                                   \
+        memset(failures, 0, count * sizeof *failures);                                                              \
+        return CUSOLVER_STATUS_SUCCESS;                                                                             \
     }
 
 CHOLESKY(S, float)

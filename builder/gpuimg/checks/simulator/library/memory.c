@@ -20,7 +20,8 @@ static int by_address(const void *first, const void *second) {
 }
 
 static struct allocation *find(const void *address) {
-    struct allocation **found = tfind(&(struct allocation){.start = (char *)address, .size = 1}, &allocations, by_address);
+    struct allocation **found =
+        tfind(&(struct allocation){.start = (char *)address, .size = 1}, &allocations, by_address);
     return found ? *found : NULL;
 }
 

@@ -13,8 +13,12 @@ static nvmlReturn_t answer_with_text(char *place, unsigned size, const char *tex
 }
 
 const char *nvmlErrorString(nvmlReturn_t error) { return error ? "Not Supported" : "Success"; }
-nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) { return answer_with_text(text, size, settings.driver); }
-nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t, char *text, unsigned size) { return answer_with_text(text, size, CARD_NAME); }
+nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) {
+    return answer_with_text(text, size, settings.driver);
+}
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t, char *text, unsigned size) {
+    return answer_with_text(text, size, CARD_NAME);
+}
 nvmlReturn_t nvmlDeviceGetCount(unsigned *count) { ANSWER(count, 1); }
 nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned, nvmlDevice_t *device) { ANSWER(device, new_handle()); }
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *, nvmlDevice_t *device) { ANSWER(device, new_handle()); }

@@ -186,7 +186,9 @@ static cudaError_t load_kernel(const void *host_function) {
         module->is_judged = true;
     }
     pthread_mutex_unlock(&lock);
-    return remembered(module ? (int)module->result : cudaErrorInvalidDeviceFunction);
+    if (module) return remembered(module->result);
+    record((struct event){.kind = "lacking", .module = host_function, .detail = "a kernel was never registered"});
+    return remembered(cudaErrorInvalidDeviceFunction);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *host_function, void **) {

@@ -1,0 +1,281 @@
+"""The simulated driver's rules, on small modules made by NVIDIA's own ptxas and fatbinary."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from environments import Environment, compile_so
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.simulator import stage as staging
+from gpuimg.checks.simulator.events import read_events
+from gpuimg.checks.simulator.install import install_simulator
+from gpuimg.checks.simulator.outcome import refusals, what_was_lacking
+from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.locking.fetch import unpacked
+from gpuimg.locking.store import simulator_packages
+from gpuimg.matrix.drivers import describe_driver
+from gpuimg.payload import REPORT_MARK
+from support import output_of
+
+pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
+
+# From cuda.h.
+SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX = 0, 35, 209, 218, 222
+
+LOAD = """
+import ctypes, sys
+module = ctypes.c_void_p()
+print(ctypes.CDLL("libcuda.so.1").cuModuleLoadData(ctypes.byref(module), open(sys.argv[1], "rb").read()))
+"""
+# What nvcc writes around a kernel: see crt/host_runtime.h and fatbinary_section.h in the toolkit.
+CUSTOM_OP = """
+struct dim3 { unsigned x, y, z; };
+void *__cudaRegisterFatBinary(void *);
+extern const char code[];
+static struct { int magic, version; const void *data, *unused; } wrapper = {0x466243b1, 1, code, 0};
+static void twice(void) {}
+__attribute__((constructor)) static void add(void) {
+    __cudaRegisterFunction(__cudaRegisterFatBinary(&wrapper), twice, "_ZN3ops5twiceEPf", "_ZN3ops5twiceEPf");
+}
+int launch(void) {
+    cudaLaunchKernel(twice, (struct dim3){1, 1, 1}, (struct dim3){1, 1, 1}, 0l, 0l, 0l);
+    return cudaGetLastError();
+}
+"""
+
+
+def ptx(target="sm_70", version="7.0", body="ret;"):
+    return f".version {version}\n.target {target}\n.address_size 64\n.visible .entry twice()\n{{\n{body}\n}}\n"
+
+
+@pytest.fixture(scope="module")
+def simulator():
+    return install_simulator()
+
+
+@pytest.fixture(scope="module")
+def nvcc_tools(simulator):
+    with unpacked(next(package for package in simulator_packages() if package.name == "cuda-nvcc-tools")) as folder:
+        yield folder / "bin"
+
+
+@pytest.fixture
+def make(nvcc_tools, tmp_path):
+    """Each part is machine code, named as sm_80, or the text of PTX. `label` overrules the architecture of the PTX."""
+
+    def machine_code(target):
+        (tmp_path / "source.ptx").write_text(ptx(target, "8.8"))
+        output_of(nvcc_tools / "ptxas", f"-arch={target}", "-o", tmp_path / f"{target}.cubin", tmp_path / "source.ptx")
+        return tmp_path / f"{target}.cubin"
+
+    def fat_binary(*parts, options=(), label=None):
+        images = []
+        for number, part in enumerate(parts):
+            if part.startswith("sm_"):
+                images.append(f"--image3=kind=elf,sm={part[3:]},file={machine_code(part)}")
+            else:
+                (tmp_path / f"{number}.ptx").write_text(part)
+                architecture = label or part.split()[3].removeprefix("sm_")
+                images.append(f"--image3=kind=ptx,sm={architecture},file={tmp_path}/{number}.ptx")
+        output_of(nvcc_tools / "fatbinary", "-64", f"--create={tmp_path}/module", *options, *images)
+        return (tmp_path / "module").read_bytes()
+
+    fat_binary.machine_code = lambda target: machine_code(target).read_bytes()
+    return fat_binary
+
+
+@pytest.fixture
+def on_card(simulator, matrix, tmp_path_factory):
+    """Runs Python on a simulated card, and returns what it printed and the card's events."""
+
+    def run(capability, *arguments, driver=None, cuda="12.2"):
+        card = SimulatedCard(capability, describe_driver(matrix.tables, driver))
+        survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
+        stage = Stage(tmp_path_factory.mktemp("stage"), simulator, survey, card)
+        environment = os.environ | stage.variables()
+        result = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+        return result.stdout.strip(), read_events(stage.log)
+
+    return run
+
+
+@pytest.fixture
+def load(on_card, tmp_path):
+    def run(module, capability, driver=None):
+        (tmp_path / "loaded").write_bytes(module if isinstance(module, bytes) else module.encode())
+        status, events = on_card(capability, "-c", LOAD, tmp_path / "loaded", driver=driver)
+        return int(status), [event.kind for event in events.all]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("parts", "capability", "expected"),
+    [
+        (["sm_80"], "8.0", (SUCCESS, [])),
+        (["sm_80"], "8.9", (SUCCESS, [])),
+        (["sm_86"], "8.0", (NO_BINARY, ["refused"])),
+        (["sm_80"], "9.0", (NO_BINARY, ["refused"])),
+        (["sm_100"], "12.0", (NO_BINARY, ["refused"])),
+        (["sm_100"], "10.3", (SUCCESS, [])),
+        (["sm_100a"], "10.3", (NO_BINARY, ["refused"])),
+        (["sm_90a"], "9.0", (SUCCESS, [])),
+        (["sm_75", "sm_80", ptx(body="nonsense;")], "8.6", (SUCCESS, [])),
+        (["sm_75", ptx()], "8.6", (SUCCESS, ["compiled"])),
+        ([ptx("sm_80")], "7.5", (NO_BINARY, ["refused"])),
+        ([ptx(body="nonsense;"), ptx("sm_80")], "9.0", (SUCCESS, ["compiled"])),
+        ([ptx(body="nonsense;")], "8.6", (INVALID_PTX, ["refused"])),
+        ([ptx("sm_90a", "8.0")], "9.0", (SUCCESS, ["compiled"])),
+        ([ptx("sm_90a", "8.0")], "12.0", (NO_BINARY, ["refused"])),
+    ],
+)
+def test_machine_code_that_fits_else_ptx_else_an_error(make, load, parts, capability, expected):
+    assert load(make(*parts), capability) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "flag"), [(["--compress=false"], 0), (["--compress-all"], 0x2000), (["--compress-mode=size"], 0x8000)]
+)
+def test_ptx_is_judged_however_it_is_packed(make, load, options, flag):
+    sound, unsound = (make(ptx(body=f"{'ret;' * 500}{end}"), options=options) for end in ("", "nonsense;"))
+    assert int.from_bytes(sound[56:64], "little") & 0xA000 == flag
+    assert (load(sound, "8.6"), load(unsound, "8.6")) == ((SUCCESS, ["compiled"]), (INVALID_PTX, ["refused"]))
+
+
+def test_the_ptx_itself_counts_where_its_header_is_wrong(make, load):
+    """As in the generated kernels of TensorFlow 2.16 to 2.20."""
+    module = bytearray(make(ptx("sm_90a", "8.0")))
+    module[58] &= ~0x10  # the flag for the suffix
+    assert load(bytes(module), "9.0") == (SUCCESS, ["compiled"])
+    assert load(bytes(module), "12.0") == (INVALID_PTX, ["refused"])
+
+
+@pytest.mark.parametrize(
+    ("version", "driver", "status"),
+    [("8.2", "535", SUCCESS), ("8.3", "535.230.02", UNSUPPORTED_PTX), ("8.3", "545", SUCCESS), ("7.4", "470", SUCCESS)],
+)
+def test_a_driver_compiles_no_ptx_newer_than_itself(load, version, driver, status):
+    assert load(ptx(version=version), "8.0", driver)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("target", "capability", "status"),
+    [
+        ("sm_80", "8.6", SUCCESS),
+        ("sm_80", "9.0", NO_BINARY),
+        ("sm_120", "12.1", SUCCESS),
+        ("sm_120", "10.0", NO_BINARY),
+    ],
+)
+def test_bare_machine_code_as_xla_loads_it(make, load, target, capability, status):
+    assert load(make.machine_code(target), capability)[0] == status
+
+
+@pytest.mark.parametrize(("module", "capability"), [(ptx("sm_35", "6.0"), "3.5"), (ptx(version="9.0"), "8.6")])
+def test_what_our_ptxas_does_not_know_is_not_refused(load, module, capability):
+    assert load(module, capability) == (SUCCESS, ["unjudged"])
+
+
+def test_a_module_that_takes_too_long_is_loaded_and_named(load, monkeypatch):
+    monkeypatch.setattr(staging, "PTXAS_SECONDS", 0)
+    assert load(ptx(), "8.6") == (SUCCESS, ["too-large"])
+
+
+def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, matrix, tmp_path):
+    library = compile_so(tmp_path / "twice_op.so", CUSTOM_OP, code=make("sm_75"))
+    program = "-c", f"import ctypes; print(ctypes.CDLL('{library}').launch())"
+    status, events = on_card("7.5", *program)
+    assert (int(status), [event.kind for event in events.all]) == (SUCCESS, ["launched"])
+
+    status, events = on_card("8.6", *program)
+    [finding] = refusals(matrix, "2.15", SimulatedCard("8.6", describe_driver(matrix.tables, None)), events)
+    assert (int(status), finding.id, finding.evidence) == (
+        NO_BINARY,
+        "unsupported-gpu-arch",
+        ("its code is for sm_75",),
+    )
+    assert "the module of twice in twice_op.so" in finding.message
+    assert "arch=compute_86,code=sm_86" in finding.fix
+
+
+def test_a_module_is_compiled_only_when_it_is_launched_and_then_once(make, on_card, tmp_path):
+    used, unused = (compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx())) for name in ("used.so", "unused.so"))
+    program = f"import ctypes; ctypes.CDLL('{unused}'); op = ctypes.CDLL('{used}'); op.launch(); op.launch()"
+    _, events = on_card("8.6", "-c", program)
+    assert [(event.kernel, event.library) for event in events.of_kind("compiled")] == [("_ZN3ops5twiceEPf", "used.so")]
+    assert events.unused()[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("cuda", "driver", "status"),
+    [("12.5", "525", SUCCESS), ("12.5", "470", INSUFFICIENT_DRIVER), ("10.2", "418", INSUFFICIENT_DRIVER)],
+)
+def test_the_runtime_needs_a_driver_of_its_major(on_card, cuda, driver, status):
+    program = "import ctypes; print(ctypes.CDLL(None).cudaSetDevice(0))"
+    assert int(on_card("7.0", "-c", program, driver=driver, cuda=cuda)[0]) == status
+
+
+def test_undocumented_tables_are_named_as_lacking(on_card):
+    _, events = on_card("8.6", "-c", "import ctypes; ctypes.CDLL('libcuda.so.1').cuGetExportTable(None, None)")
+    assert "does not document" in what_was_lacking(events)
+
+
+def test_it_is_taken_for_no_gpu_on_the_loaders_path(on_card):
+    found, _ = on_card("8.6", "-c", "from gpuimg.host import detect_host; print(detect_host().cards)")
+    assert found == "()"
+    found, _ = on_card("8.6", "-c", "from gpuimg.payload.selftest import _first_card; print(_first_card()[0])")
+    assert found == "None"
+    report, _ = on_card("8.6", "-m", "gpuimg.payload")
+    [check] = json.loads(report.removeprefix(REPORT_MARK))
+    assert (check["status"], check["finding"]) == ("failed", "gpu-required")
+
+
+@pytest.fixture
+def environment(simulator, gpuimg, tmp_path):
+    """Its TensorFlow does the given thing once the simulated card is there."""
+    environment = Environment(tmp_path, gpuimg)
+
+    def simulate(action, *, verdict):
+        on_the_card = f"import ctypes, os\nif 'GPUIMG_SIMULATED_LOG' in os.environ:\n{textwrap.indent(action, '  ')}"
+        environment.on_import(f"__version__ = '2.6.5'\nclass keras:\n  class layers: Dense = 1\n{on_the_card}")
+        return environment.audit("--simulate", "--gpu=8.6", "--stall-limit=5", verdict=verdict)
+
+    functions = "int cublasCreate_v2(void) { return 1; } int cublasSgemm_v2(void) { return 1; }"
+    compile_so(environment.lib / "libcublas.so.911", functions)
+    names = ["SetTensor4dDescriptor", "SetFilter4dDescriptor", "SetConvolution2dDescriptor", "ConvolutionForward"]
+    functions = "".join(f"int cudnn{name}(void) {{ return 1; }}" for name in names)
+    functions += "int cudnnGetProperty(int part, int *v) { *v = (int[]){8, 1, 7}[part]; return 0; }"
+    compile_so(environment.lib / "libcudnn.so.8", functions)
+    return simulate
+
+
+@pytest.mark.parametrize(
+    ("action", "detail"),
+    [("ctypes.string_at(0)", "died with SIGSEGV"), ("import time; time.sleep(600)", "no answer in 5 s")],
+)
+def test_a_crash_or_a_hang_ends_in_a_finding_and_fails_nothing(environment, action, detail):
+    answer = environment(action, verdict="native")
+    [run] = answer["simulation"]
+    assert (run["status"], detail in run["detail"]) == ("unsupported", True)
+    assert ("simulation-stopped", "warning") in [(found["id"], found["severity"]) for found in answer["findings"]]
+
+
+def test_an_abort_with_a_known_cause_makes_the_verdict_broken(environment):
+    line = "LLVM ERROR: PTX version 8.5 does not support target 'sm_100'. Minimum required PTX version is 8.6."
+    answer = environment(f"os.write(2, b{line!r}); os.abort()", verdict="broken")
+    assert (answer["simulation"][0]["status"], answer["verdicts"]["ampere"]) == ("failed", "broken")
+    assert answer["findings"][0]["id"] == "unsupported-gpu-arch"
+
+
+def test_it_states_the_environments_cudnn_and_supplies_nothing_that_is_missing(environment):
+    action = """
+cudnn = ctypes.CDLL("libcudnn.so.8")
+os.write(2, f"{cudnn.cudnnGetVersion()} {cudnn.cudnnConvolutionForward()} {hasattr(cudnn, 'cudnnAddTensor')}".encode())
+os.abort()
+"""
+    [finding] = environment(action, verdict="native")["simulation"][0]["findings"]
+    assert finding["evidence"] == ["8107 0 False"]

@@ -1,0 +1,135 @@
+"""Which cards are simulated, and what a simulation means for the evidence."""
+
+import ctypes
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from gpuimg.checks.audit.survey import Import, Survey, TensorFlow
+from gpuimg.checks.simulator import simulate
+from gpuimg.checks.simulator.events import read_events
+from gpuimg.checks.simulator.outcome import not_simulated, with_modules
+from gpuimg.checks.simulator.report import describe_modules
+from gpuimg.checks.simulator.simulate import Simulations
+from gpuimg.checks.smoke import Simulating, SmokeTest
+from gpuimg.errors import ServiceError
+from gpuimg.evidence.receipt import Simulation
+from gpuimg.evidence.standing import standing
+from gpuimg.matrix.drivers import describe_driver
+from gpuimg.matrix.gpus import Card, Host
+from gpuimg.payload.elf_writer import small_library
+from receipts import receipt, target_named
+
+AMPERE, TURING = target_named("tf2.6-ampere-scratch"), target_named("tf2.6-turing-scratch")
+A100 = Host((Card(index=0, name="A100", uuid="GPU-0", capability="8.0"),), "535.230.02")
+
+
+def simulated(status, *, minute=0, capability="8.6", driver="570.26"):
+    run = Simulation(capability=capability, driver=driver, status=status, detail="")
+    return receipt(minute=minute, simulation=(run,), passed=status != "failed", checks=receipt().checks)
+
+
+@pytest.mark.parametrize(
+    ("receipts", "expected"),
+    [
+        ([simulated("passed"), simulated("passed", capability="8.0")], "cpu-tested"),
+        ([simulated("unsupported")], "cpu-tested"),
+        ([simulated("failed")], "declared"),
+        ([simulated("failed"), receipt(minute=1)], "declared"),
+        ([simulated("failed"), simulated("unsupported", minute=1)], "declared"),
+        ([simulated("failed"), simulated("passed", minute=1, capability="8.0")], "declared"),
+        ([simulated("failed"), simulated("passed", minute=1)], "cpu-tested"),
+        ([simulated("failed", driver="450.80.02")], "cpu-tested"),
+        ([simulated("failed", minute=1), receipt(capability="8.6")], "gpu-tested"),
+        ([simulated("failed", minute=1), receipt(capability="8.0")], "declared"),
+    ],
+)
+def test_a_simulation_can_only_lower_the_evidence_of_its_own_capability(receipts, expected):
+    assert standing(AMPERE, receipts).evidence == expected
+    assert standing(TURING, receipts).evidence == "cpu-tested"
+
+
+@pytest.mark.parametrize(
+    ("host", "simulating", "expected"),
+    [
+        (Host(), Simulating(None), ["8.0 590.44.01", "8.6 590.44.01"]),
+        (A100, Simulating(None), ["8.6 535.230.02"]),
+        (A100, Simulating(True, "470"), ["8.0 470.42.01", "8.6 470.42.01"]),
+        (A100, Simulating(False), []),
+    ],
+)
+def test_each_capability_that_no_real_card_covers_is_simulated(matrix, host, simulating, expected):
+    cards = SmokeTest(matrix, host, simulating=simulating).simulations(AMPERE).cards
+    assert [f"{card.capability} {card.driver.version}" for card in cards] == expected
+
+
+def test_a_receipt_without_the_simulation_does_not_spare_it(matrix):
+    smoke_test, newest = SmokeTest(matrix, Host(), simulating=Simulating(None)), describe_driver(matrix.tables, None)
+    assert not smoke_test.passed_on_same_kind(receipt(), TURING)
+    assert smoke_test.passed_on_same_kind(simulated("passed", capability="7.5", driver=newest.version), TURING)
+
+
+@pytest.mark.parametrize(
+    ("driver", "cuda", "ptx"),
+    [("470.256.02", "11.4", "7.4"), ("535", "12.2", "8.2"), ("565.77", "12.6", "8.5"), ("418.39", "10.1", "6.4")],
+)
+def test_the_ptx_that_a_driver_compiles(matrix, driver, cuda, ptx):
+    release = describe_driver(matrix.tables, driver)
+    assert (release.cuda, release.ptx) == (cuda, ptx)
+
+
+def test_a_driver_from_before_the_card_fails_at_once(matrix):
+    [run] = Simulations(matrix, ["12.0"], "550").in_interpreter("none", Survey(python="none", python_version="3"))
+    assert (run.status, run.findings[0].fix) == ("failed", "Give --driver 570.26 or later.")
+
+
+def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch):
+    def offline():
+        raise ServiceError("The index is out of reach.")
+
+    monkeypatch.setattr(simulate, "install_simulator", offline)
+    facts = dict.fromkeys(["ngc_release", "compiled_cuda"]) | {"folder": "", "distributions": (), "binaries": ()}
+    tensorflow = TensorFlow(from_conda=False, imported=Import(version="2.15.1"), **facts)
+    survey = Survey(python="python", python_version="3", tensorflow=tensorflow)
+    cards = Simulations(matrix, ["8.0", "8.6"], None)
+    for is_remote, reason in [(False, "index is out of reach"), (True, "another machine")]:
+        runs = cards.in_image(SimpleNamespace(name="Docker", is_remote=is_remote), None, survey)
+        assert [(run.status, reason in run.detail) for run in runs] == [("unsupported", True)] * 2
+
+
+def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):
+    lines = [f"waiting\t/lib/libtf.so\t{offset}\t\t{size}\t0\t" for offset, size in enumerate([10, 20, 3000])]
+    lines += ["compiled\t/lib/libtf.so\t0\t_ZN5Eigen4MetaIfEEvT_\t10\t0.5\t"] * 2
+    lines += ["too-large\t/lib/libtf.so\t1\tSort\t9000000\t20\t", "compiled\t\t7f\tfusion\t5\t0.1\t", "compi"]
+    (tmp_path / "log").write_text("\n".join(lines))
+    run = with_modules(not_simulated(Simulations(matrix, ["9.0"], None).cards[0], ""), read_events(tmp_path / "log"))
+    assert list(describe_modules(run)) == [
+        "The driver would compile 2 modules from PTX, which took ptxas 0.6 s:",
+        "   0.50 s  Meta (libtf.so)",
+        "   0.10 s  fusion (made at run time)",
+        "Too large to compile in 20 s, and so not judged: Sort (libtf.so), with 9.0 MB of PTX",
+        "The run did not need 1 module more with only PTX for this card. At the same rate, add 2 minutes.",
+    ]
+
+
+def test_the_real_loader_finds_every_generated_function(tmp_path):
+    names = [f"cublas{letter}function{number}_v2" for letter in "SDCZ" for number in range(300)]
+    (tmp_path / "library.so").write_bytes(small_library(soname="libgenerated.so.1", functions=names))
+    ctypes.CDLL(tmp_path / "library.so")
+    library = ctypes.CDLL("libgenerated.so.1")
+    assert {getattr(library, name)() for name in names} == {0}
+    assert not hasattr(library, "cublasOther")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["audit", "--simulate", "--python", sys.executable], "needs a card"),
+        (["audit", "--simulate", "my/image"], "needs a card"),
+        (["test", "--simulate", "--host"], "real driver"),
+        (["run", "tf2.6-ampere", "--simulate", "--gpus=0"], "use --gpu"),
+    ],
+)
+def test_options_that_do_not_go_together(gpuimg, arguments, message):
+    assert message in gpuimg(*arguments, exits=2).stderr
