@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from environments import Environment, compile_so
+from environments import Environment, compile_so, fatbin
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator import stage as staging
 from gpuimg.checks.simulator.events import read_events
@@ -49,7 +49,9 @@ int launch(void) {
 
 
 def ptx(target="sm_70", version="7.0", body="ret;"):
-    return f".version {version}\n.target {target}\n.address_size 64\n.visible .entry twice()\n{{\n{body}\n}}\n"
+    """fatbinary drops the first line, where nvcc has a comment."""
+    header = f"//\n.version {version}\n.target {target}\n.address_size 64\n"
+    return f"{header}.visible .entry twice()\n{{\n{body}\n}}\n"
 
 
 @pytest.fixture(scope="module")
@@ -65,21 +67,21 @@ def nvcc_tools(simulator):
 
 @pytest.fixture
 def make(nvcc_tools, tmp_path):
-    """Each part is machine code, named as sm_80, or the text of PTX. `label` overrules the architecture of the PTX."""
+    """Each part is machine code, named as sm_80, or the text of PTX."""
 
     def machine_code(target):
         (tmp_path / "source.ptx").write_text(ptx(target, "8.8"))
         output_of(nvcc_tools / "ptxas", f"-arch={target}", "-o", tmp_path / f"{target}.cubin", tmp_path / "source.ptx")
         return tmp_path / f"{target}.cubin"
 
-    def fat_binary(*parts, options=(), label=None):
+    def fat_binary(*parts, options=()):
         images = []
         for number, part in enumerate(parts):
             if part.startswith("sm_"):
                 images.append(f"--image3=kind=elf,sm={part[3:]},file={machine_code(part)}")
             else:
                 (tmp_path / f"{number}.ptx").write_text(part)
-                architecture = label or part.split()[3].removeprefix("sm_")
+                architecture = part.split()[4].removeprefix("sm_")
                 images.append(f"--image3=kind=ptx,sm={architecture},file={tmp_path}/{number}.ptx")
         output_of(nvcc_tools / "fatbinary", "-64", f"--create={tmp_path}/module", *options, *images)
         return (tmp_path / "module").read_bytes()
@@ -245,7 +247,7 @@ def environment(simulator, gpuimg, tmp_path):
         return environment.audit("--simulate", "--gpu=8.6", "--stall-limit=5", verdict=verdict)
 
     functions = "int cublasCreate_v2(void) { return 1; } int cublasSgemm_v2(void) { return 1; }"
-    compile_so(environment.lib / "libcublas.so.911", functions)
+    compile_so(environment.lib / "libcublas.so.911", functions, code=fatbin("80"))
     names = ["SetTensor4dDescriptor", "SetFilter4dDescriptor", "SetConvolution2dDescriptor", "ConvolutionForward"]
     functions = "".join(f"int cudnn{name}(void) {{ return 1; }}" for name in names)
     functions += "int cudnnGetProperty(int part, int *v) { *v = (int[]){8, 1, 7}[part]; return 0; }"
