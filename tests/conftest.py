@@ -20,7 +20,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     engine_tests = [item for item in items if item.get_closest_marker("engine")]
     for item in engine_tests:  # they share images and count containers, so one process runs them all
-        item.add_marker(pytest.mark.xdist_group("engine"))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("engine"))
     chosen_by_hand = config.args_source == config.ArgsSource.ARGS or config.option.keyword
     if not (config.getoption("--all") or chosen_by_hand or config.option.markexpr != "not slow"):
         left_out = [item for item in engine_tests if not item.get_closest_marker("quick")]

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-pytestmark = pytest.mark.engine
+# On an engine of their own, these tests can run beside the others.
+pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("simulator")]
 
 TARGET = "tf2.20-hopper-scratch"
 TRAIN = """
@@ -19,34 +20,33 @@ print(model.weights[0].value.device)
 
 
 @pytest.fixture(scope="module")
-def built(docker):
-    [image] = docker.gpuimg.json("build", TARGET)["images"]
-    yield image
-    docker.ask("rmi", "--force", image["id"])
+def built(podman):
+    [image] = podman.gpuimg.json("build", TARGET)["images"]
+    return image
 
 
 def errors(answer):
     return [finding for finding in answer["findings"] if finding["severity"] == "error"]
 
 
-def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(docker, built):
+def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(podman, built):
     [run] = built["simulation"]
     assert (run["capability"], run["status"], run["detail"][:13]) == ("9.0", "passed", "19 checks ran")
     assert (built["evidence"], built["gpu"]) == ("cpu-tested", None)
     assert json.loads(Path(built["receipt"]).read_text())["simulation"] == [run]
     cast = next(module for module in run["modules"] if module["kernel"].startswith("Cast_GPU"))
     assert (cast["library"], cast["outcome"], cast["seconds"] > 0) == ("libtensorflow_cc.so.2", "compiled", True)
-    assert docker.shell(built["id"], "find / -xdev -iname '*gpuimg-simul*'; echo $LD_PRELOAD") == "\n"
+    assert podman.shell(built["id"], "find / -xdev -iname '*gpuimg-simul*'; echo $LD_PRELOAD") == "\n"
 
 
-def test_an_unchanged_build_simulates_nothing(docker, built):
-    result = docker.gpuimg("build", TARGET)
+def test_an_unchanged_build_simulates_nothing(podman, built):
+    result = podman.gpuimg("build", TARGET)
     assert ("Nothing has changed" in result.stderr, "Trying a simulated card" in result.stderr) == (True, False)
 
 
-def test_on_an_rtx_5090_it_fails_as_users_report(docker, built):
+def test_on_an_rtx_5090_it_fails_as_users_report(podman, built):
     """github.com/tensorflow/tensorflow/issues/99592"""
-    answer = docker.gpuimg.json("audit", TARGET, "--simulate", "--gpu", "RTX 5090", exits=1)
+    answer = podman.gpuimg.json("audit", TARGET, "--simulate", "--gpu", "RTX 5090", exits=1)
     [run] = answer["simulation"]
     assert (answer["verdict"], run["capability"], run["status"]) == ("broken", "12.0", "failed")
     evidence = "\n".join(errors(run)[0]["evidence"])
@@ -55,13 +55,13 @@ def test_on_an_rtx_5090_it_fails_as_users_report(docker, built):
     assert run["unused_modules"] > 100
 
 
-def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(docker, built, tmp_path):
+def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(podman, built, tmp_path):
     options = "--simulate", "--driver=535", f"--junit={tmp_path}/junit.xml"
-    [image] = docker.gpuimg.json("test", TARGET, *options, exits=1)["images"]
+    [image] = podman.gpuimg.json("test", TARGET, *options, exits=1)["images"]
     assert "PTX 8.5, and driver 535.54.03 compiles up to 8.2" in errors(image)[0]["evidence"][0]
     [failure] = ElementTree.parse(tmp_path / "junit.xml").iter("failure")
     assert failure.get("type") == "driver-too-old"
-    assert docker.gpuimg.json("receipts", TARGET)["images"][0]["evidence"] == "cpu-tested"
+    assert podman.gpuimg.json("receipts", TARGET)["images"][0]["evidence"] == "cpu-tested"
 
 
 @pytest.mark.parametrize(
@@ -71,24 +71,19 @@ def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(doc
         ("COPY --from={old} /usr/local/cuda/bin/ptxas /usr/local/cuda/bin/", "ptxas-missing"),
     ],
 )
-def test_a_fault_of_the_compilers_is_diagnosed(docker, built, tf115, tmp_path, spoiler, cause):
-    """The ptxas of the other image is that of CUDA 11.8."""
-    (tmp_path / "Dockerfile").write_text(f"FROM {built['tag']}\n{spoiler.format(old=tf115['tag'])}\nUSER 12345\n")
-    docker.ask("build", "--network=none", "--tag=gpuimg-test/spoilt", tmp_path)
+def test_a_fault_of_the_compilers_is_diagnosed(podman, built, tmp_path, spoiler, cause):
+    """The small image has the ptxas of CUDA 11.8."""
+    old = podman.build_small("tf1.1-turing-scratch")
+    (tmp_path / "Dockerfile").write_text(f"FROM {built['tag']}\n{spoiler.format(old=old)}\nUSER 12345\n")
+    podman.ask("build", "--network=none", "--tag=gpuimg-test/spoilt", tmp_path)
     capability = {"libdevice-missing": "9.0", "ptxas-missing": "10.0"}[cause]
-    [run] = docker.gpuimg.json("audit", "gpuimg-test/spoilt", "--simulate", "--gpu", capability, exits=1)["simulation"]
-    docker.ask("rmi", "gpuimg-test/spoilt")
+    [run] = podman.gpuimg.json("audit", "gpuimg-test/spoilt", "--simulate", "--gpu", capability, exits=1)["simulation"]
+    podman.ask("rmi", "gpuimg-test/spoilt")
     assert (run["status"], cause in [finding["id"] for finding in errors(run)]) == ("failed", True), run
 
 
-def test_the_users_own_program_gets_to_its_gpu_work(docker, built, tmp_path):
-    result = docker.gpuimg("run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path)
+def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):
+    result = podman.gpuimg("run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path)
     assert result.stdout.strip().endswith("GPU:0")
     assert "meaningless" in result.stderr.splitlines()[0]
     assert "got as far as launching kernels" in result.stderr
-
-
-def test_a_series_that_cannot_be_simulated_builds_all_the_same(docker, tf115):
-    [run] = tf115["simulation"]
-    assert (run["status"], "CUDA runtime linked in" in run["detail"]) == ("unsupported", True)
-    assert "CUDA runtime linked in" in docker.gpuimg("run", "tf1.15-turing", "--simulate", "--", "true", exits=3).stderr

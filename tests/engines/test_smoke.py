@@ -46,7 +46,7 @@ def test_an_ampere_card_is_left_out_and_junit_says_what_was_skipped(docker, tf11
     assert "gpuimg:tf1.15-turing: cpu-tested" in result.stdout
     assert "CUDA 10 on Ampere" in result.stdout
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
-    assert (suite.get("failures"), suite.get("skipped")) == ("0", "4")
+    assert (suite.get("failures"), suite.get("skipped")) == ("0", "5")
 
 
 def test_keras_works_under_a_uid_that_the_image_does_not_know(docker, tf115):
@@ -194,3 +194,9 @@ def test_tensorflow_falling_back_to_the_cpu_fails(docker, tf115, matrix, stand_i
     assert receipt.findings[0].id == "cpu-fallback"
     assert "cuInit" in " ".join(receipt.findings[0].evidence)
     assert (receipt.passed, receipt.evidence) == (False, "declared")
+
+
+def test_a_series_that_cannot_be_simulated_builds_all_the_same(docker, tf115):
+    [run] = tf115["simulation"]
+    assert (run["status"], "CUDA runtime linked in" in run["detail"]) == ("unsupported", True)
+    assert "CUDA runtime linked in" in docker.gpuimg("run", "tf1.15-turing", "--simulate", "--", "true", exits=3).stderr
