@@ -108,6 +108,20 @@ def test_what_an_exception_in_a_check_means(raised, essential, status, finding):
     assert str(raised) in result["detail"]
 
 
+@pytest.mark.parametrize(
+    ("raised", "status"),
+    [
+        (CheckError("nan-result", "the sum holds NaN"), "passed"),
+        (InternalError("assertion failed: [0] [Op:Assert] name: EagerVariableNameReuse"), "skipped"),
+        (InternalError("failed to load PTX"), "failed"),
+    ],
+)
+def test_only_a_simulated_card_is_forgiven_its_numbers(raised, status):
+    checks = [Check("it", "TensorFlow", Mock(side_effect=raised))]
+    results = [result for simulated in (True, False) for result in supervise(checks, Plan(simulated=simulated))]
+    assert [result["status"] for result in results] == [status, "failed"]
+
+
 @pytest.mark.parametrize(("capability", "has_code"), [("8.6", True), ("7.0", True), ("9.0", False), ("12.0", False)])
 def test_the_all_reduce_takes_only_cards_for_which_nccl_has_code(capability, has_code):
     device = Mock(physical_device_desc=f"device: 0, name: A card, compute capability: {capability}")

@@ -16,6 +16,7 @@ from .checks import BROKEN, MULTI_GPU_FAILURE, Check, CheckError, Plan, SkipErro
 _LOG_LINES = 15
 _SIMULATED_LOG_LINES = 200
 _WRONG_NUMBERS = ("nan-result", "wrong-result")
+_FAILED_ASSERTION = "[Op:Assert]"
 
 Result = Dict[str, Any]
 Receive = Callable[[float], Any]
@@ -117,6 +118,11 @@ def _run(check: Check, plan: Plan) -> str:
         # A check compares its numbers last, so it has done all its work by now.
         if plan.simulated and error.finding in _WRONG_NUMBERS:
             return "ran"
+        raise
+    except Exception as error:
+        # Up to 2.3, TensorFlow has the card work out whether each new variable's name is free.
+        if plan.simulated and _FAILED_ASSERTION in str(error):
+            raise SkipError("TensorFlow asserts a value that the card would have computed") from error
         raise
 
 
