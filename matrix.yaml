@@ -1017,7 +1017,7 @@ libraries:
   - {name: cudart, source: &checker NVIDIA/tensorflow v1.15.5 and google/tsl dlopen_checker.cc}
   - {name: cublas, source: *checker}
   - {name: cublasLt, source: *checker}
-  - {name: cufft, hides_code: true, source: cuobjdump finds one sm_52 kernel in the 270 MB of cuFFT 11.4}
+  - {name: cufft, hides_code: true, source: cuFFT 11.4 has most of its kernels as PTX alone for any GPU}
   - {name: curand, source: *checker}
   - {name: cusolver, source: *checker}
   - {name: cusparse, source: *checker}

@@ -6,6 +6,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import lz4.block
+
 from support import output_of
 
 KINDS = {"ptx": 1, "sass": 2, "lto": 8}
@@ -15,9 +17,12 @@ CUDNN_8_PARTS = ["ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer"
 _COMPILED = {}
 
 
-def entry(kind, target, payload=b"payload!"):
-    architecture, flags = int(target.rstrip("af")), 0x11 | FLAGS.get(target[-1], 0)
-    return struct.pack("<HHIQ12xI8xQ16x", KINDS[kind], 0x101, 64, len(payload), architecture, flags) + payload
+def entry(kind, target, payload=b"payload!", *, packed=False):
+    architecture, flags, size = int(target.rstrip("af")), 0x11 | FLAGS.get(target[-1], 0), len(payload)
+    if packed:
+        flags, payload = flags | 0x2000, lz4.block.compress(payload, store_size=False)
+    fields = KINDS[kind], 0x101, 64, len(payload), len(payload) if packed else 0, architecture, flags, size
+    return struct.pack("<HHIQI8xI8xQ8xQ", *fields) + payload
 
 
 def container(*entries):
@@ -30,10 +35,21 @@ def fatbin(sass="", ptx=""):
     return b"".join(container(entry(*target)) for target in targets)
 
 
-def compile_so(path, source="", *, code=b"", needs=(), options=()):
+def module(sass="", ptx="", *, version="7.0", text_target=None, ptx_bytes=300_000, kernel="Relu"):
+    """One of TensorFlow's, which has the same kernels for each GPU."""
+    entries = [entry("sass", target, f"\x7fELF.text.{kernel}".encode(), packed=True) for target in sass.split()]
+    for target in ptx.split():
+        text = f"//\n\n.version {version}\n.target sm_{text_target or target}\n.address_size 64\n"
+        entries.append(entry("ptx", target, text.ljust(ptx_bytes).encode(), packed=True))
+    return container(*entries) if entries else b""
+
+
+def compile_so(path, source="", *, code=b"", constants=b"", needs=(), options=()):
     path.parent.mkdir(parents=True, exist_ok=True)
     if code:
         source += f'\n__attribute__((section(".nv_fatbin"))) const char code[] = {{{",".join(map(str, code))}}};'
+    if constants:
+        source += f"\nconst char constants[] = {{{','.join(map(str, constants))}}};"
     # Most tests start from the same libraries, so each is compiled once. An option may name a file that changes.
     recipe = (path.name, source, tuple(Path(needed).read_bytes() for needed in needs), tuple(options))
     if recipe in _COMPILED and not options:
@@ -73,13 +89,16 @@ class Environment:
         functions = "".join(f"void Get{name}DsoHandle(void) {{}}" for name in OPENED)
         functions += "\n#include <dlfcn.h>\nvoid *open_as_tensorflow(char *name) { return dlopen(name, RTLD_NOW); }"
         compile_so(self.package / "libtensorflow_framework.so.2", functions, options=options)
-        compile_so(self.package / "python/_pywrap_tensorflow_internal.so", code=fatbin(sass, ptx))
+        self.kernels(module(sass, ptx))
         versions = {"CUDA": cuda, "CUDART": "11.0", "CUBLAS": "911", "CUPTI": "911", "CUDNN": cudnn}
         self._write_header(self.package, versions)
         for old in self.site.glob("*.dist-info"):
             old.rmdir()
         (self.site / f"tensorflow-{version}.dist-info").mkdir()
         self.on_import(f"__version__ = {version.partition('+')[0]!r}\nclass keras:\n  class layers: Dense = 1")
+
+    def kernels(self, code, *, generated=b""):
+        compile_so(self.package / "python/_pywrap_tensorflow_internal.so", code=code, constants=generated)
 
     def nvidias_tensorflow(self, name, folder):
         """In place of all else: NVIDIA/tensorflow r1.15.5+nv23.03, with CUDA 12.1 and cuDNN 8.8 in `folder(package)`.
@@ -88,7 +107,7 @@ class Environment:
         """
         shutil.rmtree(self.site)
         shutil.rmtree(self.lib)
-        core, code = self.site / "tensorflow_core", fatbin("52 60 61 70 75 80 86 90", "90")
+        core, code = self.site / "tensorflow_core", module("52 60 61 70 75 80 86 90", "90")
         versions = {"cublas": 912, "cufft": 911, "curand": 910, "cusolver": 911, "cusparse": 912}
         for library, version in versions.items():
             compile_so(folder(library) / f"lib{library}.so.{version}", code=code)

@@ -26,5 +26,9 @@ def without_logins(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[A-Za-z0-9-]+/(?=conda-forge)", "", text)
 
 
+def human_duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
+
+
 def human_size(size: float) -> str:
     return f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -68,6 +68,8 @@ CATALOGUE = {
         "or the pair is known to be bad",
         "ptx-jit-stall": "A library has only PTX for the GPU, or work on the GPU stalled as it does "
         "while the driver compiles PTX",
+        "small-ptx-kernels": "Some of TensorFlow's kernels have only PTX for the GPU, "
+        "but the driver compiles each within about a second",
         "ptxas-missing": "`ptxas` is not where this TensorFlow looks, or cannot compile for the GPU",
         "libdevice-missing": "libdevice is not where this TensorFlow looks",
     },
@@ -89,7 +91,8 @@ CATALOGUE = {
         "smoke-test-error": "TensorFlow's runtime raised another error, or crashed. The evidence is the end of the log",
         "smoke-test-broken": "The test itself failed, and showed no fault. The fix gives the `tag` command "
         "that lets you `run` the image anyway, with no evidence",
-        "multi-gpu-failure": "The all-reduce failed or hung. It is a warning, because the image still works on one GPU",
+        "multi-gpu-failure": "The all-reduce failed or hung, or TensorFlow's own NCCL has no code for the GPU. "
+        "It is a warning, because the image still works on one GPU",
         "gpu-required": "`--require-gpu` was given and no card fits, or the only card is a simulated one",
         "simulation-stopped": "A run on a simulated card crashed, hung or met an error of unknown cause. "
         "It is a warning, because the simulation itself may be at fault",

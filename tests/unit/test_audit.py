@@ -7,7 +7,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from environments import Environment, compile_so, fatbin, search_path
+from environments import Environment, compile_so, fatbin, module, search_path
 from gpuimg.checks.audit.gate import findings_for_target
 from gpuimg.checks.audit.judge import Audit
 from gpuimg.findings import Finding
@@ -234,6 +234,45 @@ def test_no_code_at_all_for_an_old_card_is_broken(environment):
     assert "neither machine code nor PTX" in only(
         environment.audit("--gpu=K80", verdict="broken"), "unsupported-gpu-arch"
     )
+
+
+def make_recent(environment, *modules, generated=b""):
+    """With libraries and a ptxas for every card, and a version that the matrix knows nothing against."""
+    everything = "70 80 90 100 120"
+    environment.tensorflow("2.20.0+mine", cuda="12.9")
+    environment.kernels(b"".join(modules), generated=generated)
+    environment.toolkit(12090, sass=everything)
+    environment.cudnn((8, 9, 7), sass=everything)
+    environment.ptxas(everything)
+
+
+def test_a_partly_recompiled_tensorflow_is_not_native_and_the_wait_is_estimated(environment):
+    make_recent(environment, module("80 90", "80"), module("80", "80", ptx_bytes=600_000) * 5)
+    text = only(environment.audit("--gpu=h100", verdict="jit"), "ptx-jit-stall", "warning")
+    assert "All of it takes about 15.0 s" in text
+    assert "has machine code for 8.0 and PTX for 8.0, in 5 of its modules" in text
+
+
+def test_small_kernels_outside_the_usual_section_only_get_a_note(environment):
+    make_recent(environment, module("70 80", "80"), generated=module("70", "80", ptx_bytes=4000) * 3)
+    assert "in 3 of its modules" in only(environment.audit("--gpu=a100", verdict="native"), "small-ptx-kernels", "info")
+    assert environment.audit("--gpu=v100", verdict="native")["findings"] == []
+
+
+@pytest.mark.parametrize(("text_target", "verdict"), [("90a", "broken"), ("90", "native")])
+def test_the_target_in_the_ptx_counts_and_not_that_in_its_header(environment, text_target, verdict):
+    generated = module("80", "90", text_target=text_target, ptx_bytes=4000)
+    make_recent(environment, module("80 90 120", "90"), generated=generated)
+    assert environment.audit("--gpu=RTX 5090", verdict=verdict)["verdicts"]["hopper"] == "native"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "verdict", "finding"),
+    [("ncclKernel", "native", ("multi-gpu-failure", "warning")), ("Relu", "broken", ("unsupported-gpu-arch", "error"))],
+)
+def test_of_modules_with_no_code_for_the_card_only_nccl_is_forgiven(environment, kernel, verdict, finding):
+    make_recent(environment, module("90", "80"), module("80", kernel=kernel))
+    assert "PTX for none, in 1 of its modules" in only(environment.audit("--gpu=h100", verdict=verdict), *finding)
 
 
 def test_a_cpu_build_is_broken(environment):

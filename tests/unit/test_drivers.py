@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from environments import Environment, compile_so
+from environments import Environment, compile_so, module
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.advice import way_out
 from gpuimg.matrix.gpus import Card, Gpu, Host
@@ -119,6 +119,7 @@ def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tm
 
     environment, code = Environment(tmp_path, host), "60 70 80 89 90"
     environment.tensorflow("2.19.1", cuda="12.5", sass=code, ptx="90")
+    environment.kernels(module(code, "90"), generated=module("60 70 80 89", "90", version="8.5", ptx_bytes=4000))
     environment.toolkit(12050, sass=code)
     environment.cudnn((8, 9, 7), sass=code)
     answer = environment.audit(f"--gpu={capability}", verdict="native" if fits else "broken")

@@ -4,14 +4,17 @@ import contextlib
 import io
 import os
 
+import lz4.block
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from environments import compile_so, container, entry, fatbin, search_path
 from gpuimg.matrix.machine_code import has_machine_code, has_ptx
+from gpuimg.payload.containers import UnreadableCodeError, containers
 from gpuimg.payload.elf import DamagedError, ElfFile, SearchPath, Section
-from gpuimg.payload.gpu_code import UnreadableCodeError, describe_binary, gpu_code
+from gpuimg.payload.gpu_code import describe_binary
+from gpuimg.payload.lz4 import unpack_start
 
 ENTRIES = st.tuples(
     st.sampled_from(["sass", "ptx", "lto"]),
@@ -28,34 +31,64 @@ def library(tmp_path_factory):
     return compile_so(path, "void GetCudnnDsoHandle(void) {}", code=code, options=search_path("RUNPATH", "$ORIGIN/x"))
 
 
-def with_code(library, code):
+def with_code(library, code, section=".nv_fatbin"):
     sound = library.read_bytes()
     elf = ElfFile(io.BytesIO(sound + code))
-    elf.sections[".nv_fatbin"] = Section(len(sound), len(code))
+    elf.sections = {section: Section(len(sound), len(code))}
     return elf
+
+
+def gpu_code(elf):
+    return [(entry.kind, entry.target) for found in containers(elf) for entry in found.entries]
 
 
 def read_everything(content):
     with contextlib.suppress(DamagedError, UnreadableCodeError):
         elf = ElfFile(io.BytesIO(content))
-        return elf.search_path(), elf.needed(), elf.find_names(rb"Get(\w+)DsoHandle"), list(gpu_code(elf))
+        return elf.search_path(), elf.needed(), elf.find_names(rb"Get(\w+)DsoHandle"), gpu_code(elf)
 
 
 def test_a_compiled_library_is_read(library):
-    expected = {"path": str(library), "sass": ["7.5", "9.0a", "10.0f", "12.0"], "ptx": ["12.0"]}
+    expected = {"path": str(library), "sass": ["7.5", "9.0a", "10.0f", "12.0"], "ptx": ["12.0"], "ptx_bytes": 8}
     assert describe_binary(str(library)) == expected
     assert read_everything(library.read_bytes())[:3] == (SearchPath("$ORIGIN/x", True), ["libc.so.6"], {"Cudnn"})
 
 
-@given(st.lists(st.tuples(st.lists(ENTRIES, max_size=4), st.sampled_from([0, 8, 5000])), max_size=4))
-def test_every_entry_is_found_whatever_the_padding_and_payloads(library, containers):
+@given(
+    st.lists(st.tuples(st.lists(ENTRIES, max_size=4), st.sampled_from([0, 8, 5000])), max_size=4),
+    st.sampled_from([".nv_fatbin", ".rodata"]),
+)
+def test_every_entry_is_found_whatever_the_padding_and_payloads(library, parts, section):
     code = b"".join(
         container(*(entry(kind, f"{number}{suffix}", payload) for kind, number, suffix, payload in entries))
         + bytes(gap)
-        for entries, gap in containers
+        for entries, gap in parts
     )
-    expected = [found[:3] for entries, _ in containers for found in entries if found[0] != "lto"]
-    assert list(gpu_code(with_code(library, code))) == expected
+    found = [(kind, f"{number / 10}{suffix}") for entries, _ in parts for kind, number, suffix, _ in entries]
+    assert gpu_code(with_code(library, code, section)) == [each for each in found if each[0] != "lto"]
+
+
+@pytest.mark.parametrize("before", range((1 << 20) - 9, (1 << 20) + 2))
+def test_a_container_is_found_once_among_other_data_and_across_reads(library, before):
+    false_start = container()[:8] + b"\xff" * 8
+    assert gpu_code(with_code(library, false_start.ljust(before) + fatbin("75") + b"x", ".data")) == [("sass", "7.5")]
+
+
+def test_the_linkers_input_is_no_code_that_loads(library):
+    assert gpu_code(with_code(library, fatbin(ptx="80"), "__nv_relfatbin")) == []
+
+
+@given(st.lists(st.tuples(st.binary(max_size=300), st.integers(1, 300)), max_size=5), st.integers(0, 3000))
+def test_the_start_of_an_lz4_block_is_what_lz4_packed(pieces, size):
+    content = b"".join(piece * repeats for piece, repeats in pieces)
+    packed = lz4.block.compress(content, store_size=False)
+    assert unpack_start(packed, size) == content[:size]
+    assert content.startswith(unpack_start(packed[: len(packed) // 2], size))
+
+
+@given(st.binary())
+def test_a_damaged_lz4_block_gives_no_error_and_no_more_than_was_asked(packed):
+    assert len(unpack_start(packed, 100)) <= 100
 
 
 @given(st.data())
@@ -68,7 +101,7 @@ def test_every_truncation_is_noticed(library, data):
 @given(st.integers(1, 87))
 def test_gpu_code_that_stops_short_is_never_a_smaller_answer(library, length):
     with pytest.raises(UnreadableCodeError):
-        list(gpu_code(with_code(library, fatbin("75") + fatbin("80")[:length])))
+        gpu_code(with_code(library, fatbin("75") + fatbin("80")[:length]))
 
 
 @given(st.data())
@@ -79,7 +112,7 @@ def test_corruption_gives_an_answer_or_a_named_error(library, data):
     for place, value in data.draw(st.lists(st.tuples(places, st.sampled_from([0, 1, 0x7F, 0xFF])), max_size=8)):
         content[place] = value
     answer = read_everything(bytes(content))
-    assert answer is None or all(10 <= number < 1000 for _, number, _ in answer[3])
+    assert answer is None or all(1 <= float(target.rstrip("af")) < 100 for _, target in answer[3])
 
 
 def test_what_is_no_library_is_named(tmp_path):

@@ -4,14 +4,13 @@ A CUDA release runs on the driver that it shipped with, its own. From CUDA 11 on
 major, which NVIDIA calls minor-version compatibility. That covers machine code, but no PTX newer than the driver.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.tables import GeneratedKernels, Platform, Tables, Toolkit, row_for_series
+from gpuimg.matrix.tables import Platform, Tables, Toolkit, row_for_series
 from gpuimg.matrix.values import agree, at_least, numbers, series_of
-from gpuimg.matrix.variants import Build
 
 COMPATIBILITY_COST = (
     "minor-version compatibility: XLA may compile more slowly, and a custom op needs machine code for the card"
@@ -64,18 +63,18 @@ def _floor(toolkit: Toolkit) -> str:
     return toolkit.floor or toolkit.driver
 
 
-def need_of_build(tables: Tables, toolkit: Toolkit, build: Build, capabilities: Sequence[str], *, jit: bool) -> Need:
-    """The oldest driver on which a TensorFlow works by minor-version compatibility."""
+def need_on_cards(tables: Tables, toolkit: Toolkit, ptx_by_capability: Mapping[str, str | None], *, jit: bool) -> Need:
+    """The oldest driver on which a TensorFlow works by minor-version compatibility.
+
+    Each capability comes with the newest version of PTX that the driver must compile for it, if any.
+    """
     needs = [Need(_floor(toolkit))]
     if jit:
         needs.append(Need(toolkit.driver, "an older driver cannot compile PTX of this CUDA"))
-    generated = None
-    if build.variant == "stock" and build.series:
-        generated = row_for_series(tables.generated_kernels, build.series)
-    for capability in capabilities:
+    for capability, ptx_version in ptx_by_capability.items():
         needs += _to_know_the_card(tables, toolkit, capability)
-        if generated and not has_machine_code(generated.sass, capability):
-            needs += _to_compile(tables, generated, capability)
+        if ptx_version:
+            needs += _to_compile(tables, ptx_version, capability)
     return max(needs, key=lambda need: numbers(need.driver))
 
 
@@ -87,10 +86,10 @@ def _to_know_the_card(tables: Tables, toolkit: Toolkit, capability: str) -> Iter
             yield Need(min(row.driver, toolkit.driver, key=numbers), cause)
 
 
-def _to_compile(tables: Tables, generated: GeneratedKernels, capability: str) -> Iterator[Need]:
-    able = [row.driver for row in tables.toolkits if row.ptx and at_least(row.ptx, generated.ptx_version)]
+def _to_compile(tables: Tables, ptx_version: str, capability: str) -> Iterator[Need]:
+    able = [row.driver for row in tables.toolkits if row.ptx and at_least(row.ptx, ptx_version)]
     if able:
-        cause = f"on capability {capability} the driver must compile kernels from PTX {generated.ptx_version}"
+        cause = f"on capability {capability} the driver must compile kernels from PTX {ptx_version}"
         yield Need(min(able, key=numbers), cause)
 
 
@@ -98,10 +97,16 @@ def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> 
     toolkit, platform = first_toolkit(tables, stack.cuda), _platform_of(tables, stack)
     if toolkit is None:
         return Need(stack.min_driver)
-    need = need_of_build(tables, toolkit, stack.build, capabilities, jit=stack.needs_jit(capabilities))
+    ptx = {capability: _generated_ptx(tables, stack, capability) for capability in capabilities}
+    need = need_on_cards(tables, toolkit, ptx, jit=stack.needs_jit(capabilities))
     if platform and platform.min_driver and not at_least(need.driver, platform.min_driver):
         need = Need(platform.min_driver)
     return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)
+
+
+def _generated_ptx(tables: Tables, stack: Stack, capability: str) -> str | None:
+    generated = row_for_series(tables.generated_kernels, stack.series) if stack.variant == "stock" else None
+    return generated.ptx_version if generated and not has_machine_code(generated.sass, capability) else None
 
 
 def is_below_own(stack: Stack, driver: str | None) -> bool:

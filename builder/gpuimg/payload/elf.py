@@ -66,6 +66,13 @@ class ElfFile:
     def holds_text(self, text: bytes) -> bool:
         return any(text in chunk for chunk in self._chunks(".rodata"))
 
+    def find(self, text: bytes, section: Section) -> Iterator[int]:
+        """Each place in the file at which the section has this short text."""
+        end = section.offset + section.size
+        for start in range(section.offset, end, _CHUNK):
+            chunk = self.read(start, min(_CHUNK + len(text) - 1, end - start))
+            yield from (start + match.start() for match in re.finditer(re.escape(text), chunk))
+
     def _chunks(self, section: str) -> Iterator[bytes]:
         """They overlap, so that a short text lies whole in one of them."""
         offset, size = self.sections.get(section, (0, 0))

@@ -1,65 +1,66 @@
-"""Which GPUs a library holds code for, from the headers in its `.nv_fatbin` section."""
+"""Which GPUs a library holds code for."""
 
-import struct
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, Set, Tuple
+from typing import Any, Dict, Iterable, List, Tuple
 
+from .containers import Container, Entry, UnreadableCodeError, as_its_text_says, containers, start_of
 from .elf import DamagedError, ElfFile
 
-_MAGIC = 0xBA55ED50
-_CONTAINER = struct.Struct("<IHHQ")  # magic, version, header size, payload size
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")  # kind, header size, payload size, architecture, flags
-_KINDS = {1: "ptx", 2: "sass"}  # others, such as code for link-time optimisation, run on no GPU
-_SUFFIXES = {0x100000: "a", 0x200000: "f"}
-_PADDING_CHUNK = 4096
+# ptxas 12.9 took about a second for each 200 kB of TensorFlow's PTX, on one core.
+PTX_BYTES_IN_A_SECOND = 200_000
+_NAMES_BYTES = 2000  # machine code begins with the names of its kernels
 
 
-class UnreadableCodeError(Exception):
-    """The file may be sound, but does not tell which GPU code it holds."""
-
-
-def describe_binary(path: str) -> Dict[str, Any]:
+def describe_binary(path: str, *, by_module: bool = False) -> Dict[str, Any]:
+    """NVIDIA's libraries keep other modules for each GPU, so only their whole counts. TensorFlow needs each module."""
     try:
         if not Path(path).is_file():
             raise DamagedError("it is not a regular file")
         with Path(path).open("rb") as file:
-            found = set(gpu_code(ElfFile(file)))
+            elf = ElfFile(file)
+            if not elf.sections:
+                return {"path": path, "problem": "it has no table of sections"}
+            return dict(_by_module(elf) if by_module else _as_a_whole(containers(elf)), path=path)
     except (DamagedError, UnreadableCodeError, OSError) as error:
         return {"path": path, "problem": str(error), "damaged": isinstance(error, DamagedError)}
-    return {"path": path, "sass": _names(found, "sass"), "ptx": _names(found, "ptx")}
 
 
-def gpu_code(elf: ElfFile) -> Iterator[Tuple[str, int, str]]:
-    """The kind, architecture and suffix of each entry."""
-    if not elf.sections:
-        raise UnreadableCodeError("it has no table of sections")
-    position, size = elf.sections.get(".nv_fatbin", (0, 0))
-    end = position + size
-    while position < end:
-        ahead = elf.read(position, min(_PADDING_CHUNK, end - position))
-        padding = len(ahead) - len(ahead.lstrip(b"\0"))
-        if padding:
-            position += padding
-            continue
-        magic, _, header_size, payload_size = _CONTAINER.unpack_from(ahead.ljust(_CONTAINER.size, b"\xff"))
-        container_end = position + header_size + payload_size
-        if magic != _MAGIC or header_size < _CONTAINER.size or container_end > end:
-            raise UnreadableCodeError(f"its GPU code is corrupt or in an unknown format at byte {position}")
-        yield from _entries(elf, position + header_size, container_end)
-        position = container_end
+def _as_a_whole(found: Iterable[Container]) -> Dict[str, Any]:
+    targets, ptx_bytes = {}, 0
+    for container in found:
+        targets.update({(entry.kind, entry.target): entry for entry in container.entries})
+        ptx_bytes += _ptx_bytes(container)
+    return {
+        "sass": _targets(targets.values(), "sass"),
+        "ptx": _targets(targets.values(), "ptx"),
+        "ptx_bytes": ptx_bytes,
+    }
 
 
-def _entries(elf: ElfFile, position: int, end: int) -> Iterator[Tuple[str, int, str]]:
-    while position < end:
-        header = elf.read(position, min(_ENTRY.size, end - position)).ljust(_ENTRY.size, b"\xff")
-        kind, header_size, payload_size, architecture, flags = _ENTRY.unpack(header)
-        entry_end = position + header_size + payload_size
-        if header_size < _ENTRY.size or entry_end > end or (kind in _KINDS and not 10 <= architecture < 1000):
-            raise UnreadableCodeError(f"its GPU code is corrupt or in an unknown format at byte {position}")
-        if kind in _KINDS:
-            yield _KINDS[kind], architecture, next((suffix for bit, suffix in _SUFFIXES.items() if flags & bit), "")
-        position = entry_end
+def _by_module(elf: ElfFile) -> Dict[str, Any]:
+    found = [
+        Container(place, [as_its_text_says(elf, entry) for entry in entries]) for place, entries in containers(elf)
+    ]
+    alike: Dict[Tuple[Any, ...], List[Container]] = {}
+    for container in filter(lambda container: container.entries, found):
+        versions = {entry.target: entry.version for entry in container.entries if entry.kind == "ptx"}
+        is_small = _ptx_bytes(container) <= PTX_BYTES_IN_A_SECOND
+        # Only NCCL, where it is linked in, comes as machine code alone in a build that has PTX.
+        is_nccl = not versions and b"nccl" in start_of(elf, container.entries[0], _NAMES_BYTES)
+        sass = tuple(_targets(container.entries, "sass"))
+        alike.setdefault((sass, tuple(sorted(versions.items())), is_small, is_nccl), []).append(container)
+    modules = [
+        dict(_as_a_whole(group), count=len(group), ptx_versions=dict(versions), are_small=is_small, are_nccl=is_nccl)
+        for (_, versions, is_small, is_nccl), group in alike.items()
+    ]
+    return dict(_as_a_whole(found), modules=modules)
 
 
-def _names(found: Set[Tuple[str, int, str]], wanted: str) -> List[str]:
-    return [f"{number // 10}.{number % 10}{suffix}" for kind, number, suffix in sorted(found) if kind == wanted]
+def _ptx_bytes(container: Container) -> int:
+    """The driver compiles only one of a container's texts."""
+    return max((entry.size for entry in container.entries if entry.kind == "ptx"), default=0)
+
+
+def _targets(entries: Iterable[Entry], kind: str) -> List[str]:
+    targets = {entry.target for entry in entries if entry.kind == kind}
+    return sorted(targets, key=lambda target: (float(target.rstrip("af")), target))

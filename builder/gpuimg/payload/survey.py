@@ -55,7 +55,7 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
             "from_conda": installation.is_from_conda(),
             "ngc_release": os.environ.get("NVIDIA_TENSORFLOW_VERSION"),
             "compiled_cuda": configuration.get("CUDA_VERSION") or None,
-            "binaries": [describe_binary(str(path)) for path in binaries],
+            "binaries": [describe_binary(str(path), by_module=True) for path in binaries],
             "has_own_runtime": _has_own_runtime(binaries),
             "imported": importing.result(),
         }

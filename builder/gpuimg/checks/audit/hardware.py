@@ -1,13 +1,13 @@
-"""Findings that depend on the GPU and the driver: machine code, known-bad pairs, driver floors."""
+"""Findings that depend on the GPU and the driver: gaps in the code, known-bad pairs, driver floors."""
 
 from collections.abc import Iterator
 
-from gpuimg.checks.audit.survey import Binary, Survey, TensorFlow
-from gpuimg.checks.audit.verdicts import NEEDS_JIT, undetermined
+from gpuimg.checks.audit.gaps import gap_findings, ptx_to_compile
+from gpuimg.checks.audit.survey import Survey, TensorFlow
+from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
-from gpuimg.matrix.drivers import COMPATIBILITY_COST, first_toolkit, need_of_build
+from gpuimg.matrix.drivers import COMPATIBILITY_COST, first_toolkit, need_on_cards
 from gpuimg.matrix.gpus import Gpu
-from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.matrix.rules import known_faults
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import at_least, numbers
@@ -24,28 +24,7 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
             evidence=(versions, f"source: {fault.source}"),
             fix=f"{fault.fix} {way_out}" if fault.fix else way_out,
         )
-    unusable, compiled_late = [], []
-    for name, code in _binaries_that_count(survey, tensorflow, tables).items():
-        lacking = [capability for capability in gpu.capabilities if not has_machine_code(code.sass, capability)]
-        holds = (
-            f"{name} has machine code for {' '.join(code.sass) or 'none'} and PTX for {' '.join(code.ptx) or 'none'}"
-        )
-        if not all(has_ptx(code.ptx, capability) for capability in lacking):
-            unusable.append(holds)
-        elif lacking:
-            compiled_late.append(holds)
-    wanted = f"{gpu.name} (capability {' and '.join(gpu.capabilities)})"
-    if unusable:
-        message = f"There is neither machine code nor PTX for {wanted}."
-        yield Finding(id="unsupported-gpu-arch", message=message, evidence=tuple(unusable), fix=way_out)
-    if compiled_late:
-        yield Finding(
-            id=NEEDS_JIT,
-            severity="warning",
-            message=f"There is no machine code for {wanted}, so the driver compiles PTX, silently and slowly.",
-            evidence=tuple(compiled_late),
-            fix=way_out if fault else f"Run `export CUDA_CACHE_MAXSIZE=4294967296` to wait only once. {way_out}",
-        )
+    yield from gap_findings(survey, tensorflow, gpu, tables, way_out, is_known_bad=fault is not None)
 
 
 def _build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
@@ -56,13 +35,6 @@ def _build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
         cudnn=survey.loaded_version("cudnn"),
         sass=tensorflow.code.sass,
     )
-
-
-def _binaries_that_count(survey: Survey, tensorflow: TensorFlow, tables: Tables) -> dict[str, Binary]:
-    counted = {row.name for row in tables.libraries if not row.only_for and not row.hides_code}
-    binaries = {library.soname: library.code for library in survey.libraries if library.name in counted}
-    everything = {"TensorFlow": tensorflow.code} | {name: code for name, code in binaries.items() if code}
-    return {name: code for name, code in everything.items() if (code.sass or code.ptx) and not code.problem}
 
 
 def stub_findings(survey: Survey, way_out: str) -> Iterator[Finding]:
@@ -82,7 +54,8 @@ def driver_findings(
         message = f"The matrix does not know which driver CUDA {survey.cuda or 'of an unknown version'} needs."
         yield undetermined(message, fix="Add a row to `toolkits` in a --matrix file, or pass --driver any.")
         return
-    need = need_of_build(tables, toolkit, _build_of(survey, tensorflow), gpu.capabilities if gpu else (), jit=jit)
+    ptx = {capability: ptx_to_compile(tensorflow, capability) for capability in (gpu.capabilities if gpu else ())}
+    need = need_on_cards(tables, toolkit, ptx, jit=jit)
     evidence = (f"the driver is {driver}; CUDA {toolkit.name} shipped with {toolkit.driver}",)
     fix = f"Upgrade the driver to {max(need.driver, toolkit.driver, key=numbers)} or later. {way_out}"
     if not at_least(driver, need.driver):

@@ -8,10 +8,24 @@ from gpuimg.matrix.values import series_of
 from gpuimg.matrix.variants import Variant
 
 
-class Binary(Struct, frozen=True, kw_only=True):
-    path: str
+class Code(Struct, frozen=True, kw_only=True):
     sass: tuple[str, ...] = ()
     ptx: tuple[str, ...] = ()
+    ptx_bytes: int = 0
+
+
+class Modules(Code, frozen=True, kw_only=True):
+    """Those of one of TensorFlow's files that have code for the same GPUs."""
+
+    count: int
+    ptx_versions: dict[str, str]  # by target
+    are_small: bool  # each compiles within about a second
+    are_nccl: bool
+
+
+class Binary(Code, frozen=True, kw_only=True):
+    path: str
+    modules: tuple[Modules, ...] = ()
     problem: str | None = None  # why its GPU code is unknown
     damaged: bool = False
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gpuimg.checks.simulator.stage import PTXAS_SECONDS
+from gpuimg.console import human_duration
 from gpuimg.evidence.receipt import Module, Simulation
 
 _NAMED_MODULES = 5
@@ -12,7 +13,7 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
     compiled = [module for module in simulation.modules if module.outcome == "compiled"]
     if compiled:
         seconds = sum(module.seconds for module in compiled)
-        yield f"The driver would compile {_count(len(compiled))} from PTX, which took ptxas {_duration(seconds)}:"
+        yield f"The driver would compile {_count(len(compiled))} from PTX, which took ptxas {human_duration(seconds)}:"
         yield from (f"  {module.seconds:5.2f} s  {_name(module)}" for module in compiled[:_NAMED_MODULES])
         if len(compiled) > _NAMED_MODULES:
             yield f"  and {len(compiled) - _NAMED_MODULES} quicker"
@@ -25,7 +26,7 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
     if simulation.unused_modules:
         unused = f"The run did not need {_count(simulation.unused_modules)} more with only PTX for this card."
         if simulation.unused_seconds is not None:
-            unused += f" At the same rate, add {_duration(simulation.unused_seconds)}."
+            unused += f" At the same rate, add {human_duration(simulation.unused_seconds)}."
         yield unused
 
 
@@ -35,7 +36,3 @@ def _name(module: Module) -> str:
 
 def _count(modules: int) -> str:
     return "1 module" if modules == 1 else f"{modules} modules"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
