@@ -72,4 +72,4 @@ def test_a_spoilt_lock_is_refused(tmp_path, old, new, message):
 
 
 def test_no_lock_is_left_without_a_stack():
-    assert {path.stem for path in (ROOT / "locks").iterdir()} == {*STACKS, "embedded-engine"}
+    assert {path.stem for path in (ROOT / "locks").iterdir()} == {*STACKS, "embedded-engine", "simulator"}
