@@ -41,7 +41,7 @@ def row_of(targets: Sequence[Target], record: Record) -> Sequence[str]:
         families_by_evidence.setdefault(record.evidence(target), []).append(target.gpu.name)
     evidence = "; ".join(f"`{level}`: {', '.join(names)}" for level, names in families_by_evidence.items())
     stack = targets[0].stack
-    runs = (run for receipt in record.receipts(targets[0]) for run in receipt.simulation)
+    runs = (run for receipt in record.receipts(targets[0]) for run in receipt.simulated_runs)
     simulated = ", ".join(dict.fromkeys(f"{run.capability} {run.status}" for run in runs))
     return stack.name, stack.tensorflow, stack.python, stack.cuda, stack.cudnn, stack.min_driver, evidence, simulated
 

@@ -18,6 +18,7 @@ OURS = {
     "locks": f"locks/tf2.6-scratch-{HASH[:12]}.lock",
     "receipts": f"receipts/{HASH}/a.json",
     "trust": f"trust/{HASH}.yaml",
+    "simulator": f"simulator/{HASH[:12]}/ptxas",
     "engine": "engine/storage/a",
 }
 THEIRS = ["notes", "packages/mine/a.whl", "tmp/draft", "locks/poetry.lock", "homes/me/a", "uv/simple-v9/a", "data/a"]

@@ -11,7 +11,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def junit_cases(receipt: Receipt) -> list[CheckResult]:
     cases = list(receipt.checks)
-    for run in receipt.simulation:
+    for run in receipt.simulated_runs:
         cases.append(
             CheckResult(
                 name=f"capability-{run.capability}",

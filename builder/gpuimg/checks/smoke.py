@@ -131,7 +131,7 @@ class SmokeTest:
         return Simulations(self.matrix, capabilities, driver, self.stall_seconds)
 
     def _has_simulations(self, receipt: Receipt, target: Target) -> bool:
-        done = {(run.capability, run.driver) for run in receipt.simulation}
+        done = {(run.capability, run.driver) for run in receipt.simulated_runs}
         return all((card.capability, card.driver.version) in done for card in self.simulations(target).cards)
 
     def _simulate(self, engine: Engine, image: Image, target: Target, audit: Gate | None) -> tuple[Simulation, ...]:

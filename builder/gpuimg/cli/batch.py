@@ -47,7 +47,7 @@ class Batch:
     def record(self, target: Target, image: Image, receipt: Receipt) -> None:
         tag = target.tag if receipt.passed else None
         self._images.append(image_fields(target, tag, image, receipt))
-        say_checks(receipt.checks, receipt.findings, receipt.simulation)
+        say_checks(receipt.checks, receipt.findings, receipt.simulated_runs)
         if receipt.passed:
             self._note(target.name, receipt.evidence, human_size(image.size), junit_cases(receipt), 0)
         else:

@@ -60,7 +60,7 @@ def image_fields(target: Target, tag: str | None, image: "Image", receipt: "Rece
         "gpu": receipt.gpu,
         "notes": receipt.notes,
         "findings": receipt.findings,
-        "simulation": receipt.simulation,
+        "simulation": receipt.simulated_runs,
         "receipt": str(receipt.path),
     }
 

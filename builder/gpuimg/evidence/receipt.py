@@ -87,8 +87,13 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]  # what the run does not show, such as why no GPU ran it
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
-    simulation: tuple[Simulation, ...] = ()
+    # Earlier receipts lack these, and must be written back as they were: a registry knows each by its hash.
+    simulation: tuple[Simulation, ...] | msgspec.UnsetType = msgspec.UNSET
     follows: tuple[Moment, ...] | msgspec.UnsetType = msgspec.UNSET  # the times of runs known to be earlier
+
+    @property
+    def simulated_runs(self) -> tuple[Simulation, ...]:
+        return () if self.simulation is msgspec.UNSET else self.simulation
 
     def comes_after(self, failure: "Receipt") -> bool:
         """Clocks differ between machines, so times decide only for a receipt that does not say what it follows."""

@@ -114,7 +114,7 @@ def _simulation_faults(target: Target, capability: str, receipts: Sequence[Recei
     """Of the last simulation that gave an answer, on a driver for which the target is offered."""
 
     def runs_in(receipt: Receipt) -> list[Simulation]:
-        runs = [run for run in receipt.simulation if run.capability == capability and run.status != "unsupported"]
+        runs = [run for run in receipt.simulated_runs if run.capability == capability and run.status != "unsupported"]
         return [run for run in runs if at_least(run.driver, target.min_driver)]
 
     def passed(receipt: Receipt) -> bool:
@@ -160,7 +160,7 @@ def _passed(receipt: Receipt) -> bool:
 
 def _passed_test(receipt: Receipt) -> bool:
     """A simulation follows only a test that passed, and its failure concerns only its own capability."""
-    failed_simulation = any(run.status == "failed" for run in receipt.simulation)
+    failed_simulation = any(run.status == "failed" for run in receipt.simulated_runs)
     return (receipt.passed or failed_simulation) and all(check.status != "failed" for check in receipt.checks)
 
 

@@ -53,7 +53,7 @@ def command(
     receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating).run(
         engine, image, target
     )
-    say_checks(receipt.checks, receipt.findings, receipt.simulation)
+    say_checks(receipt.checks, receipt.findings, receipt.simulated_runs)
     write_junit(junit, {target.name: junit_cases(receipt)})
     if as_json:
         print_json(images=[image_fields(target, tag, image, receipt)])
