@@ -13,7 +13,7 @@ from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator import stage as staging
 from gpuimg.checks.simulator.events import read_events
 from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import refusals, what_was_lacking
+from gpuimg.checks.simulator.outcome import judge_run, refusals, what_was_lacking
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
 from gpuimg.locking.fetch import unpacked
 from gpuimg.locking.store import simulator_packages
@@ -185,6 +185,30 @@ def test_what_our_ptxas_does_not_know_is_not_refused(load, module, capability):
 def test_a_module_that_takes_too_long_is_loaded_and_named(load, monkeypatch):
     monkeypatch.setattr(staging, "PTXAS_SECONDS", 0)
     assert load(ptx(), "8.6") == (SUCCESS, ["too-large"])
+
+
+@pytest.mark.parametrize(
+    "script", ["echo 'ptxas fatal   : Memory allocation failure' >&2; exit 255", "kill -9 $$", "exit 127", None]
+)
+def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(simulator, matrix, tmp_path, script):
+    card = SimulatedCard("8.6", describe_driver(matrix.tables, None))
+    stage = Stage(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
+    (tmp_path / "module").write_text(ptx())
+    (tmp_path / "ptxas").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "ptxas").chmod(0o755 if script else 0o644)
+    environment = stage.variables() | {"GPUIMG_SIMULATED_PTXAS": str(tmp_path / "ptxas")}
+    assert int(output_of(sys.executable, "-c", LOAD, tmp_path / "module", env=environment)) == SUCCESS
+    run = judge_run(matrix, "2.20", card, (), read_events(stage.log))
+    assert (run.status, "its ptxas gave no verdict" in run.detail) == ("unsupported", True)
+
+
+def test_the_environment_keeps_its_own_preloads_and_sees_the_card(simulator, matrix, tmp_path):
+    own = compile_so(tmp_path / "own.so", "int answer(void) { return 42; }")
+    survey = Survey(python=sys.executable, python_version="3", preloaded=str(own))
+    stage = Stage(tmp_path, simulator, survey, SimulatedCard("8.6", describe_driver(matrix.tables, None)))
+    program = "import ctypes; print(ctypes.CDLL(None).answer(), ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    environment = {"CUDA_VISIBLE_DEVICES": "1"} | stage.variables()
+    assert output_of(sys.executable, "-c", program, env=environment).split() == ["42", "0"]
 
 
 def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, matrix, tmp_path):

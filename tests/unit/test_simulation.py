@@ -9,13 +9,13 @@ import pytest
 from gpuimg.checks.audit.survey import Import, Survey, TensorFlow
 from gpuimg.checks.simulator import simulate
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.outcome import not_simulated, with_modules
+from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, not_simulated, with_modules
 from gpuimg.checks.simulator.report import describe_modules
 from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.checks.smoke import Simulating, SmokeTest
 from gpuimg.errors import ServiceError
 from gpuimg.evidence.receipt import Simulation
-from gpuimg.evidence.standing import standing
+from gpuimg.evidence.standing import standing, with_evidence
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.payload.elf_writer import small_library
@@ -25,8 +25,8 @@ AMPERE, TURING = target_named("tf2.6-ampere-scratch"), target_named("tf2.6-turin
 A100 = Host((Card(index=0, name="A100", uuid="GPU-0", capability="8.0"),), "535.230.02")
 
 
-def simulated(status, *, minute=0, capability="8.6", driver="570.26"):
-    run = Simulation(capability=capability, driver=driver, status=status, detail="")
+def simulated(status, *, minute=0, capability="8.6", driver="570.26", detail=""):
+    run = Simulation(capability=capability, driver=driver, status=status, detail=detail)
     return receipt(minute=minute, simulation=(run,), passed=status != "failed", checks=receipt().checks)
 
 
@@ -68,6 +68,22 @@ def test_a_receipt_without_the_simulation_does_not_spare_it(matrix):
     smoke_test, newest = SmokeTest(matrix, Host(), simulating=Simulating(None)), describe_driver(matrix.tables, None)
     assert not smoke_test.passed_on_same_kind(receipt(), TURING)
     assert smoke_test.passed_on_same_kind(simulated("passed", capability="7.5", driver=newest.version), TURING)
+    for detail, is_final in [("it has a CUDA runtime linked in", True), (f"{COULD_NOT_RUN}: no network", False)]:
+        earlier = simulated("unsupported", capability="7.5", driver=newest.version, detail=detail)
+        assert smoke_test.passed_on_same_kind(earlier, TURING) is is_final
+
+
+def test_a_new_receipt_states_its_own_run_whatever_an_earlier_simulation_showed():
+    later = with_evidence(receipt(minute=1), AMPERE, [simulated("failed")])
+    assert (later.evidence, later.notes) == ("cpu-tested", receipt().notes)
+
+
+def test_a_host_whose_driver_is_too_old_may_still_ask_about_a_newer_one(gpuimg):
+    host = gpuimg.with_cards(86, driver="470.256.02").with_environment(
+        GPUIMG_ENGINE="docker", DOCKER_HOST="unix:///none"
+    )
+    host("resolve", "tf2.20-ampere-scratch", exits=3)
+    host("test", "tf2.20-ampere-scratch", "--simulate", "--driver=570", exits=4)  # it gets as far as the engine
 
 
 @pytest.mark.parametrize(
@@ -79,9 +95,9 @@ def test_the_ptx_that_a_driver_compiles(matrix, driver, cuda, ptx):
     assert (release.cuda, release.ptx) == (cuda, ptx)
 
 
-def test_a_driver_from_before_the_card_fails_at_once(matrix):
+def test_a_driver_from_before_the_card_says_nothing_against_the_image(matrix):
     [run] = Simulations(matrix, ["12.0"], "550").in_interpreter("none", Survey(python="none", python_version="3"))
-    assert (run.status, run.findings[0].fix) == ("failed", "Give --driver 570.26 or later.")
+    assert (run.status, run.detail.endswith("give --driver 570.26 or later")) == ("unsupported", True)
 
 
 def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch):

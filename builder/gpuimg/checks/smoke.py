@@ -13,6 +13,7 @@ from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.delivery import payload_arguments, payload_program
 from gpuimg.checks.gpu_access import request_cards
 from gpuimg.checks.results import findings_of, read_checks
+from gpuimg.checks.simulator.outcome import COULD_NOT_RUN
 from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
@@ -131,7 +132,7 @@ class SmokeTest:
         return Simulations(self.matrix, capabilities, driver, self.stall_seconds)
 
     def _has_simulations(self, receipt: Receipt, target: Target) -> bool:
-        done = {(run.capability, run.driver) for run in receipt.simulated_runs}
+        done = {(run.capability, run.driver) for run in receipt.simulated_runs if COULD_NOT_RUN not in run.detail}
         return all((card.capability, card.driver.version) in done for card in self.simulations(target).cards)
 
     def _simulate(self, engine: Engine, image: Image, target: Target, audit: Gate | None) -> tuple[Simulation, ...]:

@@ -86,7 +86,7 @@ def placed_after(receipt: Receipt, known: Sequence[Receipt], *, ran_here: bool) 
 
 def with_evidence(receipt: Receipt, target: Target, earlier: Sequence[Receipt] = ()) -> Receipt:
     """States in a new receipt what its run shows, in the light of the image's earlier audits."""
-    audits = [replace(other, checks=tuple(filter(_is_audit, other.checks))) for other in earlier]
+    audits = [replace(other, checks=tuple(filter(_is_audit, other.checks)), simulation=()) for other in earlier]
     evidence = standing(target, [*audits, receipt]).evidence
     if receipt.passed and evidence == "declared":
         note = f"The test passed, but no audit has found the image fit for {target.gpu.name}, so it adds no evidence."

@@ -86,6 +86,8 @@ class _Gpu:
         driver("cuDeviceGetName", name, len(name), device)
         if name.value.decode() == SIMULATED_CARD and not plan.simulated:
             raise CheckError("gpu-required", "the driver that was loaded is gpuimg's simulated one, which is no GPU")
+        if name.value.decode() != SIMULATED_CARD and plan.simulated:
+            raise CheckError("driver-not-loaded", "a real driver was loaded in place of the simulated one")
         driver("cuDeviceGetAttribute", byref(major), _CAPABILITY_MAJOR, device)
         driver("cuDeviceGetAttribute", byref(minor), _CAPABILITY_MINOR, device)
         driver("cuDevicePrimaryCtxRetain", byref(context), device)

@@ -43,6 +43,7 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
     facts: Facts = {"python": sys.executable, "python_version": "{}.{}".format(*sys.version_info)}
     if package is None:
         return facts
+    facts["preloaded"] = os.environ.get("LD_PRELOAD", "")
     configuration, binaries = installation.build_configuration(package), installation.binaries(package)
     with ThreadPoolExecutor(1) as pool:
         importing = pool.submit(_try_import, deadline)

@@ -5,7 +5,7 @@ import shlex
 
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
-from gpuimg.errors import InputError, RefusedError
+from gpuimg.errors import InputError, NothingFitsError, RefusedError
 from gpuimg.locking import store
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.gpus import Gpu, parse_gpu
@@ -60,8 +60,15 @@ def target_and_card(selection: Selection, name: str | None) -> tuple[Target, Gpu
     """For an audit or a simulation, in which --gpu and --driver say what to judge for, and not which image."""
     typed = selection.flags.gpu
     has_gpu = names_gpu(name or selection.required_project.settings.target)
-    flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else typed, driver=None)
-    target = announced_target(dataclasses.replace(selection, flags=flags), name, built=True)
+
+    def target_on(driver: str | None) -> Target:
+        flags = dataclasses.replace(selection.flags, gpu=None if has_gpu else typed, driver=driver)
+        return announced_target(dataclasses.replace(selection, flags=flags), name, built=True)
+
+    try:
+        target = target_on(None)
+    except NothingFitsError:  # the question may well be whether a newer driver would do
+        target = target_on("any")
     return target, parse_gpu(selection.matrix.tables, typed) if typed else target.gpu
 
 

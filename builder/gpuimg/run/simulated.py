@@ -8,7 +8,7 @@ from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator.events import Events, read_events
 from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import not_simulated, refusals, what_was_lacking, with_modules
+from gpuimg.checks.simulator.outcome import not_simulated, refusals, trouble_with_ptxas, what_was_lacking, with_modules
 from gpuimg.checks.simulator.report import describe_modules
 from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
@@ -22,8 +22,8 @@ from gpuimg.matrix.load import Matrix
 def on_simulated_card(
     matrix: Matrix, engine: Engine, image: Image, container: Container, card: SimulatedCard
 ) -> Iterator[Container]:
-    if finding := card_newer_than_driver(matrix, card):
-        raise NothingFitsError(f"{finding.message} {finding.fix}")
+    if reason := card_newer_than_driver(matrix, card):
+        raise NothingFitsError(f"No card can be simulated: {reason}.")
     survey = survey_image(engine, image, matrix.tables)
     if reason := why_not(survey, engine):
         raise NothingFitsError(f"No card can be simulated: {reason.rstrip('.')}. Run without --simulate.")
@@ -44,5 +44,7 @@ def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Eve
         say(printable(line))
     if lack := what_was_lacking(events):
         say(printable(f"A real card may get further, because {lack}."))
+    if trouble := trouble_with_ptxas(events):
+        say(printable(f"The simulation may have missed a fault, because {trouble}."))
     for finding in refusals(matrix, series, card, events):
         say(str(finding))

@@ -132,6 +132,7 @@ class Survey(Struct, frozen=True, kw_only=True):
     versions: dict[str, str | None] = {}
     tools: tuple[Tool, ...] = ()
     driver_stub: Search | None = None
+    preloaded: str = ""  # LD_PRELOAD
     skipped_entrypoint: tuple[str, ...] = ()
 
     @property

@@ -30,6 +30,7 @@ _SHARED_WITH_A_REAL_CARD = {
 }
 _ERRORS_OF_AN_OLD_DRIVER = ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cudaErrorInsufficientDriver")
 _EVIDENCE_LINES = 8
+COULD_NOT_RUN = "the simulation could not run"  # this time, and so the next build tries again
 _AROUND_A_TRACEBACK = re.compile(r"\s|$|Detected at node|Node: |.*Graph execution error:|.*root error\(s\) found")
 
 
@@ -48,6 +49,8 @@ def judge_run(
     refused = list(refusals(matrix, series, card, events, output))
     diagnosed = _diagnose(matrix, series, card, output)
     causes = refused + [cause for cause in diagnosed if cause.id not in (refusal.id for refusal in refused)]
+    if not refused and (trouble := trouble_with_ptxas(events)):
+        return replace(result, detail=f"{COULD_NOT_RUN}: {trouble}")
     if stopped is None:
         ran = sum(check.status == "passed" for check in checks)
         warnings = tuple(replace(cause, severity="warning") for cause in causes)
@@ -77,6 +80,12 @@ def with_modules(result: Simulation, events: Events) -> Simulation:
 def what_was_lacking(events: Events) -> str | None:
     for event in events.of_kind("lacking"):
         return f"the simulation cannot serve {event.library or 'this environment'}: {event.detail}"
+    return None
+
+
+def trouble_with_ptxas(events: Events) -> str | None:
+    for event in events.of_kind("no-compiler"):
+        return f"its ptxas gave no verdict on {event.subject} ({event.detail or 'it was killed'})"
     return None
 
 

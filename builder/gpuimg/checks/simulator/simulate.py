@@ -17,7 +17,7 @@ from gpuimg.checks.delivery import payload_arguments, payload_program, run_in_in
 from gpuimg.checks.results import read_checks
 from gpuimg.checks.simulator.events import read_events
 from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import judge_run, not_simulated
+from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, judge_run, not_simulated
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
 from gpuimg.console import say
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
@@ -80,16 +80,16 @@ class Simulations:
     ) -> tuple[Simulation, ...]:
         results = []
         for card in self.cards:
-            if finding := card_newer_than_driver(self.matrix, card):
-                results.append(replace(not_simulated(card, finding.message), status="failed", findings=(finding,)))
+            if reason := card_newer_than_driver(self.matrix, card):  # which says nothing against the image
+                results.append(not_simulated(card, reason))
                 continue
             if isinstance(survey, Survey) and not obstacle:
                 try:
                     with new_folder() as folder:
                         results.append(self._simulate(survey, card, Path(folder), run))
                     continue
-                except (ServiceError, subprocess.TimeoutExpired) as error:
-                    obstacle = f"the simulation could not run: {error}"
+                except (OSError, ServiceError, subprocess.TimeoutExpired) as error:
+                    obstacle = f"{COULD_NOT_RUN}: {error}"
             results.append(not_simulated(card, str(obstacle)))
         return tuple(results)
 
@@ -118,12 +118,8 @@ def why_not(survey: Survey | Finding, engine: Engine | None = None) -> str | Non
     return None
 
 
-def card_newer_than_driver(matrix: Matrix, card: SimulatedCard) -> Finding | None:
+def card_newer_than_driver(matrix: Matrix, card: SimulatedCard) -> str | None:
     first = first_driver_for(matrix.tables, card.capability)
     if first is None or at_least(card.driver.version, first):
         return None
-    return Finding(
-        id="driver-too-old",
-        message=f"Driver {card.driver.version} does not know cards of capability {card.capability}.",
-        fix=f"Give --driver {first} or later.",
-    )
+    return f"driver {card.driver.version} does not know capability {card.capability}; give --driver {first} or later"

@@ -19,6 +19,7 @@ from gpuimg.payload.elf_writer import small_library
 PTXAS_SECONDS = 20  # for each module
 
 _INSIDE = "/.gpuimg-simulator"
+_VISIBLE = {"CUDA_VISIBLE_DEVICES": "0"}  # a setting for real cards must not hide this one
 _LEFT_AS_THEY_ARE = {"nccl"}  # with one card, nothing asks it for work
 
 
@@ -52,21 +53,21 @@ class Stage:
 
     def variables(self) -> dict[str, str]:
         """For a program on this machine."""
-        return self._variables(str(self._libraries), str(self._ptxas), str(self.log))
+        variables = self._variables(str(self._libraries), str(self._ptxas), str(self.log), self._survey.preloaded)
+        return _VISIBLE | variables
 
     def added_to(self, container: Container) -> Container:
         libraries, ptxas, log = (f"{_INSIDE}/{name}" for name in ("libraries", "ptxas", "log"))
-        variables = self._variables(libraries, ptxas, log)
-        if preloaded := container.environment.get("LD_PRELOAD"):
-            variables["LD_PRELOAD"] += f" {preloaded}"
+        preloaded = container.environment.get("LD_PRELOAD") or self._survey.preloaded
+        variables = self._variables(libraries, ptxas, log, preloaded)
         return dataclasses.replace(
             container,
-            environment={**container.environment, **variables},
+            environment={**_VISIBLE, **container.environment, **variables},
             mounts={**container.mounts, libraries: self._libraries, ptxas: self._ptxas, log: self.log},
             read_only=container.read_only | {libraries, ptxas},
         )
 
-    def _variables(self, libraries: str, ptxas: str, log: str) -> dict[str, str]:
+    def _variables(self, libraries: str, ptxas: str, log: str, preloaded: str) -> dict[str, str]:
         driver = self._card.driver
         settings = {
             "CAPABILITY": self._card.capability.replace(".", ""),
@@ -80,7 +81,7 @@ class Stage:
             "LOG": log,
         }
         # The loader takes a library that is already there for its soname, whatever any search path says.
-        preloaded = " ".join(f"{libraries}/{file}" for file in self._files)
+        preloaded = " ".join([*(f"{libraries}/{file}" for file in self._files), preloaded]).strip()
         return {"LD_PRELOAD": preloaded, **{f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}}
 
 

@@ -14,6 +14,8 @@
 
 #include "simulator.h"
 
+#define PTXAS_FAILED 255
+
 enum ending { ACCEPTED, REJECTED, OUT_OF_TIME, NOT_RUN };
 
 struct header {
@@ -69,6 +71,10 @@ static FILE *temporary_file(void) {
     return fdopen(file, "w+");
 }
 
+static bool lacked_resources(const char *messages) {
+    return !*messages || strcasestr(messages, "memory allocation") || strcasestr(messages, "could not");
+}
+
 static enum ending run_ptxas(const char *ptx, const char *architecture, char *messages, size_t size) {
     FILE *source = temporary_file();
     int output[2];
@@ -99,8 +105,10 @@ static enum ending run_ptxas(const char *ptx, const char *architecture, char *me
         bool has_exited = TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFEXITED(status);
         if (!in_time)
             ending = OUT_OF_TIME;
-        else if (has_exited)
-            ending = WEXITSTATUS(status) == 0 ? ACCEPTED : REJECTED;
+        else if (has_exited && WEXITSTATUS(status) == 0)
+            ending = ACCEPTED;
+        else if (has_exited && WEXITSTATUS(status) == PTXAS_FAILED && !lacked_resources(messages))
+            ending = REJECTED;
     }
     close(output[0]);
     messages[strcspn(messages, "\n")] = '\0';
@@ -109,7 +117,7 @@ static enum ending run_ptxas(const char *ptx, const char *architecture, char *me
 
 // Our ptxas is one release. A driver may know a card or a PTX that it does not.
 static bool is_beyond_ptxas(const char *message) {
-    return strstr(message, "is not defined for option") || strstr(message, "Unsupported .version") || !*message;
+    return strstr(message, "is not defined for option") || strstr(message, "Unsupported .version");
 }
 
 CUresult compile_ptx(const void *module, const char *kernel, const char *ptx) {
@@ -142,6 +150,8 @@ CUresult compile_ptx(const void *module, const char *kernel, const char *ptx) {
         event.kind = "compiled";
     else if (ending == OUT_OF_TIME)
         event.kind = "too-large";
+    else if (ending == NOT_RUN)
+        event.kind = "no-compiler";
     else
         event.kind = is_refused ? "refused" : "unjudged";
     record(event);
