@@ -30,11 +30,16 @@ known_bad:
     from_capability: 8.6
     reason: CUDA 11.0 predates capability 8.6, and TensorFlow on it misbehaves there
     source: github.com/fo40225/tensorflow-windows-wheel/issues/167
-  - name: stock-on-blackwell
-    stock_only: true
+  - name: cudnn8-on-blackwell
+    cudnn_below: 9.0
     from_capability: 10.0
-    reason: stock TensorFlow on Blackwell starts to compile PTX and fails with CUDA_ERROR_INVALID_HANDLE
-    source: github.com/tensorflow/tensorflow/issues/97387
+    reason: cuDNN 8 does not work on GPUs newer than itself, whatever PTX it holds
+    source: docs.nvidia.com/deeplearning/cudnn/frontend/latest/developer/forward-compatibility.html
+  - name: tf2.22-on-other-blackwells
+    tensorflow: [2.22]
+    capabilities: [10.0, 10.3, 12.1]
+    reason: the compiler in TensorFlow 2.22 aborts for every Blackwell but 12.0, because it writes too old a PTX
+    source: the 2.22.0 wheel on simulated cards of 10.0 and 12.1; the compiler of 2.22.1, called directly for all three
   - name: tf2.3-with-old-ptxas
     tensorflow: [2.3]
     cuda_below: 11.8
@@ -326,6 +331,7 @@ wheels:
     cudnn: 9.3
     sass: [6.0, 7.0, 8.0, 8.9, 9.0]
     ptx: [9.0]
+    opens_nccl: true
     platforms: [cuda-12.6.3-cudnn9.24, scratch-12.9.1-cudnn9.24]
     source: *wheel
   - name: tf2.22
@@ -336,9 +342,58 @@ wheels:
     cudnn: 9.10
     sass: [6.0, 7.0, 8.0, 8.9, 9.0]
     ptx: [9.0]
+    opens_nccl: true
     platforms: [cuda-12.9.1, scratch-12.9.1]
     recalled: [cudnn]
     source: the wheel's metadata and cuda_config.h; cuobjdump; cuDNN is inferred from the floor of its and-cuda extra
+  # NVIDIA's last TensorFlow 1. A wheel with an `index` is taken alone, so `pins` lists all that it needs.
+  - name: tf1.15-nvidia
+    version: 1.15.5
+    package: nvidia-tensorflow
+    index: https://developer.download.nvidia.com/compute/redist
+    python: 3.8
+    date: 2023-04-20
+    cuda: 12.1
+    cudnn: 8.8
+    sass: [8.0, 9.0]
+    pins: [nvidia-tensorflow==1.15.5+nv23.03, absl-py>=0.9.0, astor==0.8.1, astunparse==1.6.3, gast==0.3.3,
+      google-pasta>=0.1.6, grpcio>=1.8.6, h5py==2.10.0, keras-applications>=1.0.8, keras-preprocessing>=1.0.5,
+      numpy>=1.22.0, numpy<1.24, opt-einsum>=2.3.2, protobuf>=3.6.1, protobuf<3.21, six>=1.10.0, tensorboard~=1.15.0,
+      tensorflow-estimator==1.15.1, termcolor>=1.1.0, wrapt>=1.11.1]
+    without: [nvidia-, tensorrt]  # the platform has the CUDA libraries; TensorRT and DALI are opened only on demand
+    platforms: [scratch-12.1.1]
+    recalled: [index, sass]
+    source: NVIDIA/tensorflow r1.15.5+nv23.03 README.md and pip_package/setup.py; its issues 81, 85 and 98
+
+# Stock wheels on newer cards, on scratch: with another `platform`, and with their PTX compiled as the image is built.
+# `aliases` are the older names by which TensorFlow asks for libraries of that platform.
+refits:
+  - name: tf2.4-on-ampere
+    tensorflow: [2.4]
+    platform: scratch-11.2.2
+    aliases: [libcusolver.so.10, libcupti.so.11.0]
+    source: github.com/tensorflow/tensorflow/issues/45263 and 46975, which used CUDA 11.1
+  - name: cuda11.2-wheels-on-hopper
+    tensorflow: [2.5, 2.6, 2.7, 2.8, 2.9, 2.10, 2.11]
+    platform: scratch-11.8.0
+    aliases: [libcupti.so.11.2]
+    recompile_for: [9.0]
+    tools: &fatbinary [cuda-nvcc-tools=12.9]
+    source: &simulated gpuimg's own builds, on simulated cards
+  # From 2.17 on only the generated kernels lack machine code, which matters where the driver is too old for their PTX.
+  - name: later-wheels-on-hopper
+    tensorflow: [2.12, 2.13, 2.14, 2.15, 2.17, 2.18, 2.19, 2.20, 2.21, 2.22]
+    recompile_for: [9.0]
+    tools: *fatbinary
+    source: *simulated
+  - name: cuda12.5-wheels-on-blackwell
+    tensorflow: [2.18, 2.19, 2.20]
+    platform: scratch-12.9.1
+    recompile_for: [10.0, 12.0]
+    tools: *fatbinary
+    source: *simulated
+  - {name: tf2.21-on-blackwell, tensorflow: [2.21], recompile_for: [10.0, 12.0], tools: *fatbinary, source: *simulated}
+  - {name: tf2.22-on-blackwell, tensorflow: [2.22], recompile_for: [12.0], tools: *fatbinary, source: *simulated}
 
 # Where a stock wheel gets CUDA and cuDNN. Of the `conda` and `wheels` packages an image keeps the libraries that
 # match `libraries`, ptxas, libdevice and the licences. NVIDIA's runtime images lack CUPTI, ptxas and libdevice.
@@ -397,6 +452,17 @@ platforms:
       nvidia-cusparse-cu11==11.7.5.86]
     libraries: *all
     source: *measured
+  - name: scratch-12.1.1
+    cuda: 12.1.1
+    cudnn: 8.9.7
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0]
+    cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0]
+    wheels: [nvidia-cublas-cu12==12.1.3.1, nvidia-cuda-cupti-cu12==12.1.105, nvidia-cuda-nvcc-cu12==12.1.105,
+      nvidia-cuda-nvrtc-cu12==12.1.105, nvidia-cuda-runtime-cu12==12.1.105, nvidia-cudnn-cu12==8.9.7.29,
+      nvidia-cufft-cu12==11.0.2.54, nvidia-curand-cu12==10.3.2.106, nvidia-cusolver-cu12==11.4.5.107,
+      nvidia-cusparse-cu12==12.1.0.106, nvidia-nccl-cu12==2.17.1, nvidia-nvjitlink-cu12==12.1.105]
+    libraries: *all
+    source: gpuimg's audit of these packages
   - name: scratch-12.2.2
     cuda: 12.2.2
     cudnn: 8.9.6
@@ -986,7 +1052,8 @@ toolkits:
   - {name: 13.1.0, driver: 590.44.01, floor: 580, ptx: 9.1, source: *ptx}
 
 # Stock TensorFlow generates over a thousand of its kernels, such as those of a cast, and gives them machine code for
-# fewer GPUs than the rest. On any other GPU the driver compiles their PTX. A row holds from the series that names it on.
+# fewer GPUs than the rest. On any other GPU the driver compiles their PTX, unless that is tied to one capability, as
+# sm_90a is. A row holds from the series that names it on.
 generated_kernels:
   - {name: 2.5, sass: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx_version: 6.3,
     source: &generated the GPU code outside .nv_fatbin in each wheel from 2.5.3 to 2.22.0}
@@ -994,9 +1061,10 @@ generated_kernels:
   - {name: 2.9, sass: [3.5, 5.0, 6.0, 7.0, 7.5], ptx_version: 7.0, source: *generated}
   - {name: 2.13, sass: [3.5, 5.0, 6.0, 7.0, 7.5], ptx_version: 7.1, source: *generated}
   - {name: 2.15, sass: [5.0, 6.0, 7.0, 7.5], ptx_version: 7.1, source: *generated}
-  - {name: 2.16, sass: [5.0, 6.0, 7.0, 8.0], ptx_version: 8.0, source: *generated}
-  - {name: 2.17, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.3, source: *generated}
-  - {name: 2.19, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.5, source: *generated}
+  - {name: 2.16, sass: [5.0, 6.0, 7.0, 8.0], ptx_version: 8.0, ptx_only_for: 9.0, source: *generated}
+  - {name: 2.17, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.3, ptx_only_for: 9.0, source: *generated}
+  - {name: 2.19, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.5, ptx_only_for: 9.0, source: *generated}
+  - {name: 2.21, sass: [6.0, 7.0, 8.0, 8.9], ptx_version: 8.5, source: *generated}
 
 # By cuDNN's major version: the libraries that it opens at first use, and the minor with which the major ended.
 cudnn_parts:

@@ -5,13 +5,16 @@ A corrected fact, such as a driver's version, outdates no lock: its hash, receip
 
 import sys
 
+from msgspec.structs import replace
+
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.indexes import Indexes
-from gpuimg.locking.lock import ToolLock, format_lock, read_lock
+from gpuimg.locking.lock import Lock, ToolLock, format_lock, read_lock
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.solve import solve_stack
 from gpuimg.locking.store import ENGINE_LOCK, SIMULATOR_LOCK, shipped_path
 from gpuimg.matrix.load import load_matrix
+from gpuimg.matrix.stack import Recipe
 
 INSTALLER = "micromamba=2.9.0"
 # For each lock of tools: the packages that come with their dependencies, and those that come alone.
@@ -43,9 +46,12 @@ TOOLS = {
 def main(everything: bool) -> None:
     matrix, indexes = load_matrix(), Indexes(read_settings())
     stacks = {shipped_path(stack): stack for stack in matrix.stacks}
+    solved: dict[Recipe | None, Lock] = {}
     for path, stack in stacks.items():
         if everything or not path.exists() or read_lock(path).stack.with_facts_of(stack) != stack:
-            path.write_text(format_lock(solve_stack(stack, indexes)))
+            if stack.recipe is None or stack.recipe not in solved:
+                solved[stack.recipe] = solve_stack(stack, indexes)
+            path.write_text(format_lock(replace(solved[stack.recipe], stack=stack)))
     for path in set(ENGINE_LOCK.parent.glob("*.lock")) - {*stacks, *TOOLS}:
         path.unlink()
     assert matrix.tables.system is not None

@@ -30,6 +30,7 @@ KINDS = {
         (f"repodata/{_hex(8)}.*", "repodata/shards-v[0-9]*", f"metadata/*{_hex(64)}", "metadata/uv"),
         by_default=True,
     ),
+    "compiled": Kind("GPU code that builds on Podman have compiled", (f"compiled/*/{_hex(64)}",), by_default=True),
     "temporary": Kind("Folders of runs that are under way or were killed", (f"tmp/{TEMPORARY_NAME}",), by_default=True),
     "untagged": Kind("Images that failed or were replaced", by_default=True),
     "images": Kind("Images of targets and projects"),

@@ -167,7 +167,7 @@ class SmokeTest:
             tensorflow=target.stack.series,
             compiled_cudnn=target.stack.compiled_cudnn,
             cudnn_parts={row.name: list(row.parts) for row in self.matrix.tables.cudnn_parts},
-            nccl_sass=list(target.stack.tensorflow_sass),
+            nccl_sass=list(target.stack.nccl_sass),
             stall_seconds=self.stall_seconds or (JIT_STALL_SECONDS if target.jit else STALL_SECONDS),
         )
         container = Container(

@@ -106,6 +106,13 @@ _selection_options = _all_of(
 
 lock_option = click.option("--lock", "lock_file", type=FILE, help="Use this lock, whatever the matrix says.")
 
+wheel_option = click.option(
+    "--wheel",
+    "wheel_file",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    help="Your copy of NVIDIA's TensorFlow wheel, to take in place of the one on its index.",
+)
+
 
 def selection_options(command: Command) -> Command:
     """Adds the options that choose a target, and passes them to the command as one `selection`."""
@@ -113,7 +120,7 @@ def selection_options(command: Command) -> Command:
     @functools.wraps(command)
     def with_selection(matrix_files: tuple[Path, ...], trust: bool, **others: Any) -> None:
         flags = Flags(**{name: others.pop(name) for name in Flags.__dataclass_fields__ if name in others})
-        optional = {name: others.pop(name) for name in ("lock_file", "engine_choice", "locked") if name in others}
+        optional = {name: others.pop(name) for name in Selection.__dataclass_fields__ if name in others}
         command(selection=Selection(flags, matrix_files, trust=trust, **optional), **others)
 
     return _selection_options(with_selection)

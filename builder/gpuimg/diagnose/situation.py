@@ -11,7 +11,7 @@ from gpuimg.matrix.drivers import floor_of_cuda
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.machine_code import has_machine_code
-from gpuimg.matrix.rules import known_faults
+from gpuimg.matrix.rules import known_faults, unusable_generated_kernels
 from gpuimg.matrix.tables import Tables, Wheel
 from gpuimg.matrix.values import agree, at_least, numbers, series_of
 from gpuimg.matrix.variants import Build
@@ -126,8 +126,11 @@ def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tab
     )
     # A log seldom tells a stock wheel from one that was built for the card, so its faults count only with a symptom.
     faults = sorted(known_faults(tables, build, gpu.capabilities), key=lambda fault: fault.stock_only)
+    series = series_of(wheel.version) if wheel and build.variant == "stock" else None
     if faults:
         yield ("stock_fault" if faults[0].stock_only else "known_fault"), faults[0].reason
+    elif series and (fault := unusable_generated_kernels(tables, series, gpu.capabilities[-1])):
+        yield "stock_fault", fault
     elif wheel and build.variant == "stock":
         native = all(has_machine_code(wheel.sass, capability) for capability in gpu.capabilities)
         yield ("gpu_fits" if native else "needs_jit"), wheel.version

@@ -10,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,8 +50,12 @@ def build_image(
     no_cache: bool,
     id_option: str = "--iidfile",
     read_id: Callable[[str], str] = str.strip,
+    links: Mapping[str, Path] | None = None,
 ) -> Image:
+    """`links` go into the temporary folder that the engine's client gets."""
     with tracked(engine) as job:
+        for name, target in (links or {}).items():
+            (job.folder / name).symlink_to(target)
         id_file = job.folder / "image-id"
         command = [engine.executable, "build", f"--platform={PLATFORM}", f"{id_option}={id_file}", *options]
         command += [f"--network={'host' if context.network else 'none'}"]

@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpuimg.cache.folders import cache_folder
 from gpuimg.clock import FILE_TIME
 from gpuimg.engine.cdi import KIND, REFRESHED_FOLDER, STATIC_FOLDER, Cdi
 from gpuimg.engine.commands import build_image, listed_image
@@ -65,7 +66,9 @@ class Podman:
 
     def build(self, context: BuildContext, *, no_cache: bool) -> Image:
         options = ["--layers", "--force-rm", "--pull=never", "--identity-label=false", f"--timestamp={FILE_TIME}"]
-        return build_image(self, context, options, no_cache=no_cache)
+        # Podman keeps cache mounts in its temporary folder, which goes with the build: buildah's CacheParent.
+        links = {} if no_cache else {f"buildah-cache-{os.getuid()}": cache_folder("compiled")}
+        return build_image(self, context, options, no_cache=no_cache, links=links)
 
     def tag(self, image_id: str, tag: str) -> None:
         self._require("tag", image_id, tag)

@@ -21,9 +21,9 @@ def swept_folder() -> Path:
 
 
 def sweep_file(folder: Path, target: Target, card: Card | None) -> Path:
-    """One for each image and kind of card."""
+    """One for each image and kind of card. A -jit target shares its image with others, and shows something else."""
     ran_on = Gpu.of_capability(card.capability).name if card else "cpu"
-    return folder / f"{target.image_name}-{ran_on}.json"
+    return folder / f"{target.image_name}-{ran_on}{'-jit' if target.jit else ''}.json"
 
 
 class Record:
@@ -45,6 +45,6 @@ class Record:
 
 
 def _is_current(receipt: Receipt, target: Target) -> bool:
-    lock = stack_lock(target.stack, target.base_image)
+    lock = stack_lock(target.stack, target.base_image) if receipt.stack == target.stack.name else None
     # A receipt of the base as it was counts, whichever digest this machine has pinned since.
     return lock is not None and receipt.lock == replace(lock, base_digest=None).pinned_as(receipt.base_image).digest

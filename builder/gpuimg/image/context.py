@@ -9,7 +9,7 @@ from pathlib import Path
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
 from gpuimg.image.glibc import write_glibc_layer
-from gpuimg.image.render import TOOLS, package_stages, render_dockerfile
+from gpuimg.image.render import RECOMPILER, TOOLS, package_stages, render_dockerfile
 from gpuimg.image.rendered import copy_keeping_edits
 from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
@@ -51,6 +51,11 @@ def _write(lock: Lock, dockerfile: str, folder: Path) -> None:
     tools.chmod(0o755)
     for tool in TOOLS:
         _copy_program(tool, tools)
+    if lock.stack.recompiled:
+        (folder / "recompiler").mkdir(exist_ok=True)
+        (folder / "recompiler").chmod(0o755)
+        for module in RECOMPILER:
+            _copy_program(module, folder / "recompiler")
     for package in lock.layers.bootstrap:
         with unpacked(package) as files:
             if package.name.startswith("sysroot"):

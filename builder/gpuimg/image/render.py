@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from gpuimg import payload
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import without_logins
 from gpuimg.image.selftest import selftest_archive
@@ -17,6 +18,11 @@ from gpuimg.shipped import DATA
 from gpuimg.templating import render_template
 
 TOOLS = tuple(DATA / "templates/tools" / name for name in ("bytecode.py", "layer.sh", "symbols.py", "unpack-cuda"))
+# What recompiles TensorFlow, as a package that the build's own Python runs.
+RECOMPILER = tuple(
+    Path(payload.__file__).with_name(f"{name}.py")
+    for name in ("__init__", "containers", "elf", "installation", "lz4", "recompile")
+)
 _SHAPERS = (
     *sorted((DATA / "templates").glob("*.j2")),
     *TOOLS,
@@ -35,8 +41,9 @@ class Stage:
 def package_stages(lock: Lock) -> dict[str, Stage]:
     # Older Podman leaves mounted files out of its cache key, so the name stands for all that the step mounts.
     tools = [lock.layers.bootstrap, *(tool.read_text() for tool in TOOLS)]
+    tools_by_layer = {"recompiler": [*tools, *_recompiler_sources(lock)]}
     return {
-        layer: Stage(f"{layer}-{fingerprint([packages, tools])[:8]}", packages)
+        layer: Stage(f"{layer}-{fingerprint([packages, tools_by_layer.get(layer, tools)])[:8]}", packages)
         for layer, packages in msgspec.structs.asdict(lock.layers).items()
         if packages and layer != "bootstrap"
     }
@@ -67,7 +74,12 @@ def render_dockerfile(lock: Lock, urls: Mapping[Package, str] | None = None) -> 
 
 def builder_digest(lock: Lock) -> str:
     """A hash of what gpuimg itself puts into the lock's image. It tells a later gpuimg's build from a repeated one."""
-    return f"sha256:{fingerprint([selftest_archive(lock), *(path.read_text('utf-8') for path in _SHAPERS)])}"
+    sources = [*(path.read_text("utf-8") for path in _SHAPERS), *_recompiler_sources(lock)]
+    return f"sha256:{fingerprint([selftest_archive(lock), *sources])}"
+
+
+def _recompiler_sources(lock: Lock) -> list[str]:
+    return [path.read_text("utf-8") for path in RECOMPILER] if lock.stack.recompiled else []
 
 
 def _labels(lock: Lock) -> dict[str, str]:
@@ -82,4 +94,6 @@ def _labels(lock: Lock) -> dict[str, str]:
         "gpuimg.lock": lock.digest,
         "gpuimg.stack": stack.name,
     }
+    if stack.recompiled:
+        ours["gpuimg.recompiled"] = str(stack.recompiled)
     return ours | {f"org.opencontainers.image.{name}": value for name, value in standard.items()}

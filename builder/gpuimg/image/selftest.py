@@ -46,7 +46,7 @@ def _description(lock: Lock) -> dict[str, object]:
         "compiled_cudnn": lock.stack.compiled_cudnn,
         # From the shipped matrix: a user's additions must not change what a lock builds.
         "cudnn_parts": {row.name: row.parts for row in load_matrix().tables.cudnn_parts},
-        "nccl_sass": lock.stack.tensorflow_sass,
+        "nccl_sass": lock.stack.nccl_sass,
         "stall_seconds": _STALL_SECONDS,
     }
     return {"stack": lock.stack.name, "lock": lock.digest, "plan": plan}

@@ -2,18 +2,20 @@
 
 import hashlib
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 import requests
 from filelock import FileLock
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
 from gpuimg.cache.folders import cache_root, keep_from_pruning, temporary_folder
-from gpuimg.console import human_size, say
+from gpuimg.console import human_size, printable, say, without_logins
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking.git import restore_archive
 from gpuimg.locking.indexes import TIMEOUT_SECONDS, Indexes, in_parallel, index_failure
@@ -47,6 +49,28 @@ def fetch(packages: Iterable[Package], indexes: Indexes) -> None:
             in_parallel(lambda package: _ensure(package, indexes, progress, abandoned), largest_first)
         finally:
             abandoned.set()
+
+
+def download_unlocked(address: str, path: Path, indexes: Indexes) -> None:
+    """A file whose hash is not known yet."""
+    say(f"Fetching {printable(without_logins(address))}")
+    headers = {"Accept-Encoding": "identity"}
+    try:
+        with indexes.session.get(address, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            response.raise_for_status()
+            with path.open("wb") as file:
+                file.writelines(response.iter_content(_CHUNK_BYTES))
+    except requests.RequestException as error:
+        cause = printable(without_logins(f"Cannot download {address}: {error}"))
+        raise ServiceError(f"{cause}\nCheck the address and the network.") from error
+
+
+def move_to_cache(path: Path, **fields: str | None) -> Package:
+    """Raises msgspec's ValidationError where no lock can state the fields."""
+    package = msgspec.convert(fields | {"size": path.stat().st_size, "sha256": sha256_of(path)}, Package)
+    cached_path(package).parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, cached_path(package))
+    return package
 
 
 @contextmanager
@@ -149,8 +173,12 @@ def _resume(session: requests.Session, url: str, partial: Path, size: int, repor
 
 
 def _is_intact(path: Path, package: Package) -> bool:
+    return sha256_of(path) == package.sha256
+
+
+def sha256_of(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
             digest.update(chunk)
-    return digest.hexdigest() == package.sha256
+    return digest.hexdigest()

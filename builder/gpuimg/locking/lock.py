@@ -60,6 +60,7 @@ class Layers(Record, frozen=True, kw_only=True):
     cuda: Packages = ()
     python: Packages = ()
     tensorflow: Packages = ()
+    recompiler: Packages = ()  # what packs recompiled GPU code, and stays out of the image
     system: Packages = ()  # a project's programs and libraries
     build: Packages = ()  # what builds a project's source packages, and stays out of the image
     project: Packages = ()
@@ -104,6 +105,8 @@ class Lock(Record, frozen=True, kw_only=True):
         for layer, name in _ESSENTIALS[self.stack.base]:
             if name not in (package.name for package in getattr(self.layers, layer)):
                 raise ValueError(f"the layer `{layer}` needs {name}")
+        if bool(self.stack.recompiled) != bool(self.layers.recompiler):
+            raise ValueError("the layer `recompiler` belongs with a stack that is `recompiled`")
 
     @property
     def digest(self) -> str:
@@ -114,6 +117,16 @@ class Lock(Record, frozen=True, kw_only=True):
     def has_unlocked_steps(self) -> bool:
         """Such steps need the network, and may give another image each time."""
         return bool(self.project and (self.project.unlocked_apt or self.project.unlocked_hook))
+
+    @property
+    def lacks_tensorflow(self) -> bool:
+        """A wheel from outside PyPI is locked only once it is needed."""
+        recipe = self.stack.recipe
+        return bool(recipe and recipe.index) and not any(package.origin for package in self.layers.tensorflow)
+
+    def with_tensorflow(self, wheel: Package) -> "Lock":
+        others = (package for package in self.layers.tensorflow if not package.origin)
+        return replace(self, layers=replace(self.layers, tensorflow=(*others, wheel)))
 
     @property
     def pinned_base(self) -> str | None:

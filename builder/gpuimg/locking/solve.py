@@ -25,4 +25,5 @@ def _solve_layers(recipe: Recipe, indexes: Indexes) -> Layers:
         cuda=conda.alone(recipe.cuda_conda) + wheels.alone(recipe.cuda_wheels),
         python=conda.environment([f"python={recipe.python}"], on_top_of=shell),
         tensorflow=wheels.environment(),
+        recompiler=conda.alone(recipe.recompiler),
     )

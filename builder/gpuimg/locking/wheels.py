@@ -9,7 +9,6 @@ import msgspec
 import uv
 from packaging import tags
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pypi_simple import DistributionPackage
@@ -39,33 +38,15 @@ class WheelSolver:
         options = [f"--exclude-newer={_end_of(recipe.date)}"]
         options += [f"--exclude-newer-package={name}={_end_of(recipe.system_date)}" for name in sorted(installers)]
         requirements = [*recipe.wheels, *recipe.installers]
-        if recipe.index is None:
-            return self._files(self._compile(requirements, options))
-        # uv gets the one file, so that nothing else comes from that index, and its lack of dates does no harm.
-        tensorflow = self._tensorflow_from(recipe.index)
-        requirements.append(f"{tensorflow.name} @ {self._indexes.url(tensorflow)}")
-        pins = self._compile(requirements, [*options, f"--no-emit-package={tensorflow.name}"])
-        return (*self._files(pins), tensorflow)
+        if recipe.index:  # outside.py adds TensorFlow itself
+            tensorflow = canonicalize_name(Requirement(recipe.wheels[0]).name)
+            requirements = [line for line in requirements if canonicalize_name(Requirement(line).name) != tensorflow]
+        return self._files(self._compile(requirements, options))
 
     def alone(self, requirements: Sequence[str]) -> Packages:
         """Only the packages named: their files are unpacked, not installed."""
         options = ["--no-deps", f"--exclude-newer={_end_of(self._recipe.system_date)}"]
         return self._files(self._compile(requirements, options)) if requirements else ()
-
-    def _tensorflow_from(self, index: str) -> Package:
-        """The newest wheel that the row admits. A version such as 1.15.5 stands for each 1.15.5+nv23.03."""
-        requirements = list(map(Requirement, self._recipe.wheels))
-        name = canonicalize_name(requirements[0].name)
-        bounds = [str(it.specifier) for it in requirements if canonicalize_name(it.name) == name]
-        wanted = SpecifierSet(",".join(bounds))
-        wheels = [file for file in self._indexes.project_files(name, index) if file.package_type == "wheel"]
-        for version in sorted(wanted.filter({file.version or "" for file in wheels}), key=Version, reverse=True):
-            if file := self._chooser.best([file for file in wheels if file.version == version]):
-                return self._chooser.package(name, version, file, index)
-        raise NothingFitsError(
-            f"{index} has no wheel of {name}{wanted} with a SHA-256 that Python {self._recipe.python} takes. "
-            "Correct `index`, `package`, `version` or `python` in the matrix's row."
-        )
 
     def _compile(self, requirements: Sequence[str], options: Sequence[str]) -> list[str]:
         settings, recipe = self._indexes.settings, self._recipe
@@ -103,7 +84,7 @@ class FileChooser:
 
     def __init__(self, indexes: Indexes, python: str, glibc: str) -> None:
         self._indexes = indexes
-        self._tag_ranks = {tag: rank for rank, tag in enumerate(_supported_tags(python, glibc))}
+        self._tag_ranks = {tag: rank for rank, tag in enumerate(supported_tags(python, glibc))}
 
     def best(self, files: Sequence[DistributionPackage]) -> DistributionPackage | None:
         ranked = [(rank, file) for file in files if (rank := self._rank(file)) is not None]
@@ -141,7 +122,7 @@ class FileChooser:
             raise index_failure(f"The index does not tell the size of {file.filename}: {error}") from error
 
 
-def _supported_tags(python: str, glibc: str) -> list[tags.Tag]:
+def supported_tags(python: str, glibc: str, *further_platforms: str) -> list[tags.Tag]:
     version = numbers(python)[:2]
     interpreter = f"cp{version[0]}{version[1]}"
     platforms = [
@@ -149,6 +130,7 @@ def _supported_tags(python: str, glibc: str) -> list[tags.Tag]:
         for minor in range(numbers(glibc)[1], 4, -1)
         for name in filter(None, [f"manylinux_2_{minor}", _LEGACY_MANYLINUX.get(minor)])
     ]
+    platforms += further_platforms
     abi = f"{interpreter}m" if version < (3, 8) else interpreter
     return [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, interpreter, platforms)]
 

@@ -153,6 +153,7 @@ def compatibility_note(stack: Stack, driver: str | None) -> str | None:
 
 
 def _platform_of(tables: Tables, stack: Stack) -> Platform | None:
-    wheels = (row for row in tables.wheels if (series_of(row.version), row.label) == (stack.series, stack.label))
-    names = next((wheel.platforms for wheel in wheels), ())
-    return next((row for row in tables.platforms if row.name in names and row.image == stack.image), None)
+    if stack.recipe is None:
+        return None
+    packages = stack.image, stack.recipe.cuda_conda, stack.recipe.cuda_wheels
+    return next((row for row in tables.platforms if (row.image, row.conda, row.wheels) == packages), None)

@@ -10,8 +10,9 @@ import msgspec
 
 from gpuimg.documents import read_document
 from gpuimg.errors import InputError
+from gpuimg.matrix.refits import refitted_stacks
 from gpuimg.matrix.stack import Base, Recipe, Stack
-from gpuimg.matrix.tables import MATRIX_VERSION, NgcRelease, Platform, Tables, Wheel
+from gpuimg.matrix.tables import MATRIX_VERSION, NgcRelease, Platform, Row, Tables, Wheel
 from gpuimg.matrix.values import numbers, series_of
 from gpuimg.shipped import DATA
 
@@ -52,10 +53,12 @@ def load_matrix(additions: Sequence[Path] = (), *, shipped: Path = DATA / "matri
     for path in paths:
         tables = _extend(tables, path)
     try:
-        stacks = tuple(_stacks(tables))
+        stacks = {stack.name: stack for stack in _stacks(tables)}
+        for stack in _refits(tables):
+            stacks.setdefault(stack.name, stack)
     except LookupError as error:
         raise InputError(f"{', '.join(map(str, additions or paths))}: {error}") from error
-    return Matrix(tables, stacks)
+    return Matrix(tables, tuple(stacks.values()))
 
 
 def _extend(tables: Tables, path: Path) -> Tables:
@@ -73,17 +76,30 @@ def _extend(tables: Tables, path: Path) -> Tables:
 
 
 def _stacks(tables: Tables) -> Iterator[Stack]:
-    platforms = {platform.name: platform for platform in tables.platforms}
     for wheel in tables.wheels:
-        for name in wheel.platforms:
-            if name not in platforms:
-                raise LookupError(f"{wheel.name} names the platform {name}. Add it, or use: {', '.join(platforms)}.")
-        stacks = [_wheel_stack(tables, wheel, platforms[name]) for name in wheel.platforms]
+        stacks = [_wheel_stack(tables, wheel, _platform(tables, name, wheel)) for name in wheel.platforms]
         if len({stack.base for stack in stacks}) < len(stacks):
             raise LookupError(f"{wheel.name} has two platforms on one base. Keep one with an image and one without.")
         yield from stacks
     for release in tables.ngc:
         yield _ngc_stack(tables, release)
+
+
+def _refits(tables: Tables) -> Iterator[Stack]:
+    for row in tables.refits:
+        for wheel in (wheel for wheel in tables.wheels if wheel.name.removeprefix("tf") in row.tensorflow):
+            platforms = [_platform(tables, name, row) for name in ([row.platform] if row.platform else wheel.platforms)]
+            if row.platform and platforms[0].image:
+                raise LookupError(f"{row.name} names {row.platform}, which has an image. Name a platform with none.")
+            for platform in (platform for platform in platforms if platform.image is None):
+                yield from refitted_stacks(tables, row, wheel, _wheel_stack(tables, wheel, platform))
+
+
+def _platform(tables: Tables, name: str, user: Row) -> Platform:
+    platforms = {platform.name: platform for platform in tables.platforms}
+    if name not in platforms:
+        raise LookupError(f"{user.name} names the platform {name}. Add it, or use: {', '.join(platforms)}.")
+    return platforms[name]
 
 
 def _wheel_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
@@ -123,6 +139,7 @@ def _wheel_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
             date=wheel.date,
             wheels=(f"{wheel.package}=={wheel.version}", *wheel.pins),
             index=wheel.index,
+            without=wheel.without,
         ),
     )
 

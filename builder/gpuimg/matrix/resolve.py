@@ -1,6 +1,6 @@
 """Chooses the stack for a request, names the target, and explains both."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -9,6 +9,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.drivers import base_demand, compatibility_note, is_below_own, oldest_driver
 from gpuimg.matrix.gpus import Card, Gpu, Host, families, family_of
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.request import Request, target_name
 from gpuimg.matrix.rules import known_faults, obstacles
 from gpuimg.matrix.stack import Stack
@@ -146,7 +147,7 @@ def _judge(matrix: Matrix, request: Request) -> dict[Stack, str | None]:
     """The stacks of the series in order of preference, each with its first obstacle."""
     stacks = sorted(matrix.stacks_by_series.get(request.series, ()), key=_preference)
     stacks.sort(key=lambda stack: _driver_rank(matrix.tables, stack, request.driver))
-    stacks.sort(key=lambda stack: bool(stack.label))  # further wheels only fill gaps, so no name changes its stack
+    stacks.sort(key=lambda stack: bool(stack.label))  # further builds only fill gaps, so no name changes its stack
     return {stack: next(_obstacles(matrix, stack, request), None) for stack in stacks}
 
 
@@ -214,8 +215,7 @@ def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = Fal
     elif stack.base == "ngc":
         how = " on its own driver" if request.driver and not is_below_own(stack, request.driver) else ""
         yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
-    if stack.label:
-        yield f"Its TensorFlow is the {stack.variant} variant of the matrix's row tf{stack.series}-{stack.label}."
+    yield from _origin(stack, request.gpu)
     if caveat := compatibility_note(stack, request.driver):
         yield caveat
     elif request.driver:
@@ -224,9 +224,20 @@ def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = Fal
         yield f"Not checked against a source: {', '.join(stack.recalled)}."
 
 
+def _origin(stack: Stack, gpu: Gpu) -> Iterator[str]:
+    if stack.recompiled:
+        yield str(stack.recompiled)
+    elif stack.recipe and stack.recipe.index:
+        yield f"Its TensorFlow is the {stack.variant} variant from {stack.recipe.index}, locked at the first build."
+    elif stack.label:
+        yield f"Its TensorFlow is the {stack.variant} variant, on CUDA {stack.cuda}."
+    if stack.own_nccl_sass and not all(has_machine_code(stack.own_nccl_sass, each) for each in gpu.capabilities):
+        yield "The NCCL in this TensorFlow has no code for such a card, so training on several GPUs will not work."
+
+
 def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | None) -> str:
     if other.label and not chosen.label:
-        return "a further wheel is taken only where nothing else fits"
+        return "a further build is taken only where nothing else fits"
     rank = _driver_rank(tables, other, driver)
     if rank > _driver_rank(tables, chosen, driver):
         if rank == 1:
@@ -234,6 +245,8 @@ def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | No
         return "only by the exception that NVIDIA's image makes for data-centre cards"
     if chosen.base == "ngc":
         return "a newer release comes first"
+    if chosen.recompiled or other.recompiled:
+        return "the other is quicker to build"
     if chosen.base == other.base:
         return "the matrix lists the other first"
     return "a stock wheel comes first" if other.base == "ngc" else f"the {chosen.base} base comes first"
@@ -252,24 +265,29 @@ def _refusal(matrix: Matrix, request: Request) -> str:
     elif not stacks_by_obstacle:
         bases = ", ".join(stack.base_name for stack in _judge(matrix, request))
         lines.append(f"  The series has no stack on {request.base}, only on {bases}.")
+    # The user's card may be of the part of a family that does work.
+    parts = (replace(request, gpu=Gpu.of_capability(each), base=None) for each in request.gpu.capabilities)
+    in_part = _first_target(matrix, parts) if len(request.gpu.capabilities) > 1 else None
     nearest = list(dict.fromkeys(nearest_targets(matrix, request)))
+    if in_part and not try_resolve(matrix, replace(request, base=None)):
+        nearest.append(in_part.name)
     lines.append(f"Nearest targets that work: {', '.join(nearest)}" if nearest else "`gpuimg list` shows what works.")
     return "\n".join(lines)
 
 
-def nearest_targets(matrix: Matrix, request: Request, *, same_gpu: bool = False) -> Iterator[str]:
-    """The first target that works in each direction: another base, a later or earlier series, another GPU."""
+def nearest_targets(matrix: Matrix, request: Request) -> Iterator[str]:
+    """The first target for the same GPU in each direction: another base, a later series, an earlier one."""
     free = Request(request.series, request.gpu, driver=request.driver, devel=request.devel)
     later = [series for series in matrix.series if numbers(series) > numbers(request.series)]
     earlier = [series for series in matrix.series if numbers(series) < numbers(request.series)]
-    wanted = float(request.gpu.capabilities[0])
-    gpus = [Gpu.of_capability(capability) for capability in request.gpu.capabilities]
-    gpus += sorted(families(matrix.tables), key=lambda gpu: abs(float(gpu.capabilities[-1]) - wanted))
     for direction in (
         [free, replace(free, allow_jit=True), replace(free, devel=False)],
         [replace(free, series=series) for series in later],
         [replace(free, series=series) for series in reversed(earlier)],
-        [replace(free, gpu=gpu) for gpu in gpus if gpu != request.gpu and not same_gpu],
     ):
-        if target := next(filter(None, (try_resolve(matrix, option) for option in direction)), None):
+        if target := _first_target(matrix, direction):
             yield target.name
+
+
+def _first_target(matrix: Matrix, requests: Iterable[Request]) -> Target | None:
+    return next(filter(None, (try_resolve(matrix, request) for request in requests)), None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gpuimg.matrix.drivers import base_refusal, is_below_own, need_of_stack
 from gpuimg.matrix.machine_code import has_machine_code, has_ptx
 from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.tables import KnownBad, Tables
+from gpuimg.matrix.tables import KnownBad, Tables, row_for_series
 from gpuimg.matrix.values import at_least, numbers
 from gpuimg.matrix.variants import Build
 
@@ -23,6 +23,10 @@ def obstacles(
     for row in known_faults(tables, stack.build, capabilities):
         yield row.reason
     for capability in capabilities:
+        if stack.build.is_stock_on([capability]) and (
+            fault := unusable_generated_kernels(tables, stack.series, capability)
+        ):
+            yield fault
         yield from _missing_code(stack, capability, allow_jit)
     if stack.compiled_cudnn and not cudnn_serves(stack.cudnn, stack.compiled_cudnn):
         yield f"its cuDNN is {stack.cudnn}, and TensorFlow needs {stack.compiled_cudnn} or a later minor of that major"
@@ -44,8 +48,17 @@ def known_faults(tables: Tables, build: Build, capabilities: Sequence[str]) -> I
         if row.stock_only and not build.is_stock_on(capabilities):
             continue
         is_old = is_below(build.cuda, row.cuda_below) and is_below(build.cudnn, row.cudnn_below)
-        if is_old and any(at_least(capability, row.from_capability) for capability in capabilities):
+        listed = [capability for capability in capabilities if capability in (row.capabilities or capabilities)]
+        if is_old and any(at_least(capability, row.from_capability) for capability in listed):
             yield row
+
+
+def unusable_generated_kernels(tables: Tables, series: str, capability: str) -> str | None:
+    """Why the stock wheel fails on a card that is newer than the one to which their PTX is tied."""
+    row = row_for_series(tables.generated_kernels, series)
+    if row is None or row.ptx_only_for is None or numbers(capability) <= numbers(row.ptx_only_for):
+        return None
+    return f"the stock wheel has kernels whose PTX is for capability {row.ptx_only_for} alone, which the driver refuses"
 
 
 def _missing_code(stack: Stack, capability: str, allow_jit: bool) -> Iterator[str]:

@@ -14,8 +14,10 @@ from gpuimg.matrix.values import (
     ImageReference,
     IndexAddress,
     MinorVersion,
+    NameStarts,
     Record,
     Requirements,
+    Sonames,
     Version,
     series_of,
 )
@@ -31,6 +33,7 @@ _FACTS = (
     "min_driver",
     "tensorflow_sass",
     "tensorflow_ptx",
+    "own_nccl_sass",
     "cublas_sass",
     "cudnn_sass",
     "recalled",
@@ -51,6 +54,22 @@ class Recipe(Record, frozen=True, kw_only=True):
     date: datetime.date
     wheels: Requirements  # TensorFlow first
     index: IndexAddress | None = None  # of TensorFlow alone, where that is not PyPI
+    without: NameStarts = ()  # the requirements of TensorFlow that the image does without
+    recompiler: Requirements = ()
+
+
+class Recompiled(Record, frozen=True, kw_only=True):
+    """The build compiles the wheel's PTX for these cards, and writes the result into its libraries."""
+
+    capabilities: Annotated[Capabilities, Meta(min_length=1)]
+    only_repairs: bool = False  # only the PTX that the driver could not compile
+
+    def __str__(self) -> str:
+        what = "the PTX that the driver would refuse" if self.only_repairs else "their PTX"
+        return (
+            f"gpuimg changes TensorFlow's binaries as it builds, by compiling {what} for capability "
+            f"{' and '.join(self.capabilities)}. No card has run the result unless a receipt says so."
+        )
 
 
 class Stack(Record, frozen=True, kw_only=True):
@@ -67,9 +86,12 @@ class Stack(Record, frozen=True, kw_only=True):
     min_driver: Version
     tensorflow_sass: Capabilities
     tensorflow_ptx: Capabilities = ()
+    own_nccl_sass: Capabilities = ()  # where the NCCL in TensorFlow serves other cards than the rest
     cublas_sass: Capabilities
     cudnn_sass: Capabilities
     cuda_libraries: FilePatterns = ()
+    aliases: Sonames = ()  # further names for those libraries
+    recompiled: Recompiled | None = None
     recalled: tuple[str, ...] = ()
     recipe: Recipe | None = None
 
@@ -84,7 +106,7 @@ class Stack(Record, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        """Empty but for the further wheels of a series."""
+        """Empty but for the further builds of a series."""
         return self.base_name.partition("-")[2]
 
     @property
@@ -100,6 +122,10 @@ class Stack(Record, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         return f"TensorFlow {self.tensorflow}, Python {self.python}, CUDA {self.cuda}, cuDNN {self.cudnn}"
+
+    @property
+    def nccl_sass(self) -> Capabilities:
+        return self.own_nccl_sass or self.tensorflow_sass or self.cublas_sass
 
     def is_on(self, base: str | None) -> bool:
         """Whether it answers to a base as a user names one."""

@@ -15,8 +15,10 @@ from gpuimg.matrix.values import (
     IndexAddress,
     MinorVersion,
     Name,
+    NameStarts,
     Record,
     Requirements,
+    Sonames,
     Version,
     at_least,
     numbers,
@@ -54,6 +56,7 @@ class Family(Row, frozen=True, kw_only=True):
 class KnownBad(Row, frozen=True, kw_only=True):
     tensorflow: tuple[MinorVersion, ...] = ()
     from_capability: Capability = _ANY_CAPABILITY
+    capabilities: Capabilities = ()
     cuda_below: Version | None = None
     cudnn_below: Version | None = None
     stock_only: bool = False
@@ -63,7 +66,7 @@ class KnownBad(Row, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.tensorflow and self.from_capability == _ANY_CAPABILITY:
+        if not (self.tensorflow or self.capabilities) and self.from_capability == _ANY_CAPABILITY:
             raise ValueError("say where the pairing fails, with `from_capability` or `tensorflow`")
         for series in self.tensorflow:
             if series != series_of(series):
@@ -88,7 +91,9 @@ class Wheel(Row, frozen=True, kw_only=True):
     cudnn: MinorVersion
     sass: Capabilities
     ptx: Capabilities = ()
+    opens_nccl: bool = False
     pins: Requirements = ()
+    without: NameStarts = ()
     platforms: Annotated[tuple[Name, ...], Meta(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -121,6 +126,19 @@ class Platform(Row, frozen=True, kw_only=True):
     libraries: FilePatterns = ()
 
 
+class Refit(Row, frozen=True, kw_only=True):
+    tensorflow: tuple[MinorVersion, ...]
+    platform: Name | None = None
+    aliases: Sonames = ()
+    recompile_for: Capabilities = ()
+    tools: Requirements = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.recompile_for and not self.tools:
+            raise ValueError("`recompile_for` needs `tools`: a conda package with fatbinary, such as cuda-nvcc-tools")
+
+
 class NgcRelease(Row, frozen=True, kw_only=True):
     image: ImageReference
     tensorflow: MinorVersion
@@ -147,6 +165,7 @@ class GeneratedKernels(Row, frozen=True, kw_only=True):
     name: Version
     sass: Capabilities
     ptx_version: MinorVersion
+    ptx_only_for: Capability | None = None
 
 
 class CudnnParts(Row, frozen=True, kw_only=True):
@@ -187,6 +206,7 @@ class Tables(Record, frozen=True, kw_only=True):
     system: System | None = None
     wheels: tuple[Wheel, ...] = ()
     platforms: tuple[Platform, ...] = ()
+    refits: tuple[Refit, ...] = ()
     ngc: tuple[NgcRelease, ...] = ()
     toolkits: tuple[Toolkit, ...] = ()
     generated_kernels: tuple[GeneratedKernels, ...] = ()

@@ -9,8 +9,8 @@ from gpuimg.matrix.machine_code import has_machine_code
 # The wheel from PyPI, that wheel compiled anew by anyone, and NVIDIA's own build.
 Variant = Literal["stock", "recompiled", "nvidia"]
 
-# Names each further wheel of a series: its variant, then digits where the series has several, as in nvidia23.03.
-LABEL_PATTERN = rf"(?:{'|'.join(get_args(Variant))})(?:[0-9][0-9.]{{0,30}})?"
+# Names each further build of a series: its variant, then digits where the series has several, as in nvidia23.03.
+LABEL_PATTERN = rf"(?:{'|'.join(get_args(Variant))})(?:[0-9][0-9.]{{0,30}}(?:jit)?)?"
 
 
 def variant_of_label(label: str) -> Variant:

@@ -52,10 +52,10 @@ def containers(elf: ElfFile) -> Iterator[Container]:
 
 def start_of(elf: ElfFile, entry: Entry, size: int) -> bytes:
     """Empty where zstd packed it, which Python cannot read before 3.14."""
-    packed = elf.read(entry.payload.offset, min(entry.payload.size, size))
+    packed = elf.read(entry.payload.offset, min(entry.payload.size, 2 * size))  # packing may add a few bytes
     if entry.flags & _ZSTD:
         return b""
-    return unpack_start(packed, size) if entry.flags & _LZ4 else packed
+    return unpack_start(packed, size) if entry.flags & _LZ4 else packed[:size]
 
 
 def as_its_text_says(elf: ElfFile, entry: Entry) -> Entry:

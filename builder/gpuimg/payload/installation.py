@@ -8,6 +8,7 @@ from typing import Dict, List, Optional
 
 # TensorFlow 1.13 cannot be imported without a driver, or at least NVIDIA's stub of one.
 DRIVER_STUB = "/usr/local/cuda/lib64/stubs/libcuda.so"
+RECOMPILED_MARK = "RECOMPILED.txt"  # in the package, where gpuimg has changed its libraries
 
 _HEADERS = ("include/external/local_config_cuda/cuda/cuda/cuda_config.h", "include/third_party/gpus/cuda/cuda_config.h")
 _BINARIES = ("libtensorflow_framework.so*", "libtensorflow_cc.so*", "python/_pywrap_tensorflow_internal.so")

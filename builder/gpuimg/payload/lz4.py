@@ -21,7 +21,8 @@ def unpack_start(packed: bytes, size: int) -> bytes:
                 break
             # A match may run on into its own bytes, and so repeat them.
             match = min(match + _SHORTEST_MATCH, size)
-            output += (output[-distance:][:match] * (match // distance + 1))[:match]
+            start = len(output) - distance
+            output += (output[start : start + match] * (match // distance + 1))[:match]
     return bytes(output[:size])
 
 

@@ -54,6 +54,7 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
             "folder": str(package),
             "distributions": installation.distribution_versions(package),
             "from_conda": installation.is_from_conda(),
+            "recompiled_by_gpuimg": (package / installation.RECOMPILED_MARK).exists(),
             "ngc_release": os.environ.get("NVIDIA_TENSORFLOW_VERSION"),
             "compiled_cuda": configuration.get("CUDA_VERSION") or None,
             "binaries": [describe_binary(str(path), by_module=True) for path in binaries],

@@ -36,7 +36,8 @@ def check_availability(selection: Selection, globs: Sequence[str], only: str | N
         raise NothingFitsError("No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one.")
     results = [] if only == "files" else check_bases(stacks, selection.flags.base_mirror)
     if only != "bases":
-        packages = {stack.name: find_stack_lock(selection, stack, stack.image).layers.packages for stack in stacks}
+        locks = (find_stack_lock(selection, stack, stack.image, whole=False) for stack in stacks)
+        packages = {lock.stack.name: lock.layers.packages for lock in locks}
         if not globs:
             packages["the embedded engine"] = engine_packages()
             packages["the simulated card"] = simulator_packages()

@@ -33,6 +33,7 @@ class Selection:
     trust: bool = False
     engine_choice: str = "auto"
     locked: bool = False  # fail rather than make or change a lock
+    wheel_file: Path | None = None  # the user's copy of a TensorFlow from outside PyPI
 
     @functools.cached_property
     def project(self) -> Checkout | None:
@@ -118,7 +119,7 @@ def lock_warning(selection: Selection, target: Target) -> str | None:
 def is_for_written_target(selection: Selection, lock: Lock) -> bool:
     """Whether the lock serves `target` in gpuimg.yaml on some machine, whatever this one and the flags are."""
     written, matrix = selection.required_project.settings.target, selection.matrix
-    for gpu in [None] if names_gpu(written) else lock.stack.tensorflow_sass:
+    for gpu in [None] if names_gpu(written) else lock.stack.tensorflow_sass or lock.stack.tensorflow_ptx:
         request = parse_request(matrix.tables, written, Flags(gpu=gpu, allow_jit=True, already_built=True), Host())
         if _try_locked(matrix, request, lock):
             return True

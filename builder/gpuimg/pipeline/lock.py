@@ -38,6 +38,19 @@ def stored_lock(selection: Selection, target: Target) -> Lock | None:
 
 def find_lock(selection: Selection, target: Target) -> Lock:
     """The stored lock, or else a new one."""
+    lock = _stored_or_new(selection, target)
+    if selection.wheel_file:
+        from gpuimg.locking.outside import wheel_from_file
+
+        if wheel_from_file(target.stack, selection.wheel_file) not in lock.layers.tensorflow:
+            raise InputError(
+                f"The lock holds another wheel than {selection.wheel_file}. "
+                "Drop --wheel, or give it to `gpuimg lock` to change the lock."
+            )
+    return lock
+
+
+def _stored_or_new(selection: Selection, target: Target) -> Lock:
     if selection.given_lock:
         return selection.given_lock.on_base(target.base_image)
     if not target.project_image:
@@ -57,16 +70,28 @@ def find_lock(selection: Selection, target: Target) -> Lock:
     return lock
 
 
-def find_stack_lock(selection: Selection, stack: Stack, base_image: str | None) -> Lock:
-    if lock := store.stack_lock(stack, base_image):
-        return lock
+def find_stack_lock(selection: Selection, stack: Stack, base_image: str | None, *, whole: bool = True) -> Lock:
+    """One that need not be `whole` may still lack a TensorFlow from outside PyPI."""
+    lock = store.stack_lock(stack, base_image)
+    if lock is None:
+        from gpuimg.locking.solve import solve_stack
 
-    from gpuimg.locking.solve import solve_stack
-
-    _refuse_if_locked(selection, f"There is no lock for this row of {stack.name}", "Give one with --lock.")
-    lock = solve_stack(stack, selection.indexes)
-    store.keep(lock)
+        _refuse_if_locked(selection, f"There is no lock for this row of {stack.name}", "Give one with --lock.")
+        lock = solve_stack(stack, selection.indexes)
+        store.keep(lock)
+    if whole and lock.lacks_tensorflow:
+        _refuse_if_locked(selection, f"The lock of {stack.name} has no TensorFlow yet", "Give one with --lock.")
+        lock = _with_outside_wheel(selection, lock)
+        say(f"Locked {lock.layers.tensorflow[-1].file} by its SHA-256 in {store.keep(lock)}")
     return lock.on_base(base_image)
+
+
+def _with_outside_wheel(selection: Selection, lock: Lock) -> Lock:
+    from gpuimg.locking.outside import wheel_from_file, wheel_from_index
+
+    if selection.wheel_file:
+        return lock.with_tensorflow(wheel_from_file(lock.stack, selection.wheel_file))
+    return lock.with_tensorflow(wheel_from_index(lock.stack, selection.indexes)) if lock.lacks_tensorflow else lock
 
 
 def solve_lock(selection: Selection, target: Target) -> Lock:
@@ -77,7 +102,7 @@ def solve_lock(selection: Selection, target: Target) -> Lock:
 
     assert not target.from_lock, "solving may run packages' code, so its recipe must not come from a repository"
     if not target.project_image:
-        return solve_stack(target.stack, selection.indexes).on_base(target.base_image)
+        return _with_outside_wheel(selection, solve_stack(target.stack, selection.indexes)).on_base(target.base_image)
     if selection.inputs.settings.apt and target.stack.base == "scratch":
         raise InputError(
             f"{PROJECT_FILE} lists `apt` packages, and {target.name} has no apt. "
@@ -86,7 +111,7 @@ def solve_lock(selection: Selection, target: Target) -> Lock:
     system = selection.matrix.tables.system
     assert system is not None, "the shipped matrix has one"
     builder = functools.cache(lambda: open_builder(selection.engine_choice, selection.indexes))
-    beneath = find_stack_lock(selection, target.stack, target.base_image)
+    beneath = _with_outside_wheel(selection, find_stack_lock(selection, target.stack, target.base_image))
     lock = solve_project(beneath, selection.inputs, system, selection.indexes, builder)
     _say_what_differs(lock)
     return lock

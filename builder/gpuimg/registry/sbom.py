@@ -24,8 +24,11 @@ def format_sbom(lock: Lock) -> str:
         description=lock.stack.summary,
         properties=[Property(name="gpuimg:not-listed", value=gap) for gap, applies in gaps.items() if applies],
     )
+    if lock.stack.recompiled:
+        image.properties.add(Property(name="gpuimg:recompiled", value=str(lock.stack.recompiled)))
     # Of the bootstrap packages only glibc stays in the image.
-    tools = {*layers.build, *(package for package in layers.bootstrap if not package.name.startswith("sysroot"))}
+    tools = {package for package in layers.bootstrap if not package.name.startswith("sysroot")}
+    tools |= {*layers.build, *layers.recompiler}
     tools -= {*layers.tensorflow, *layers.project, *layers.shell, *layers.python, *layers.system}
     components = [_component(package, is_tool=package in tools) for package in set(layers.packages)]
     if lock.base_image:

@@ -82,6 +82,7 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
     folder: str
     distributions: tuple[str, ...]
     from_conda: bool
+    recompiled_by_gpuimg: bool = False
     ngc_release: str | None
     compiled_cuda: str | None
     binaries: tuple[Binary, ...]
@@ -104,7 +105,8 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
         """NVIDIA's builds, and most others, mark their versions with a +."""
         if self.nvidia_release:
             return "nvidia"
-        return "recompiled" if self.from_conda or any("+" in version for version in self.distributions) else "stock"
+        is_marked = self.recompiled_by_gpuimg or any("+" in version for version in self.distributions)
+        return "recompiled" if is_marked or self.from_conda else "stock"
 
     @property
     def nvidia_release(self) -> str | None:

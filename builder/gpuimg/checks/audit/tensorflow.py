@@ -104,11 +104,11 @@ def cudnn_findings(survey: Survey, tensorflow: TensorFlow, tables: Tables, way_o
 
 def _row_of_build(tensorflow: TensorFlow, tables: Tables) -> Wheel | NgcRelease | None:
     """The matrix's row for this very build. The binaries state only the major version of their cuDNN."""
-    if tensorflow.variant == "stock":
+    if tensorflow.variant == "stock" or tensorflow.recompiled_by_gpuimg:
+        built = tensorflow.series, series_of(tensorflow.compiled_cuda or "")
+        rows = [row for row in tables.wheels if (series_of(row.version), series_of(row.cuda)) == built]
         # A build from source has the same version, but hardly the same CUDA and the same list of GPUs.
-        built = tensorflow.series, series_of(tensorflow.compiled_cuda or ""), tensorflow.code.sass
-        rows = (row for row in tables.wheels if (series_of(row.version), series_of(row.cuda), row.sass) == built)
-        return next(rows, None)
+        return next((row for row in rows if tensorflow.recompiled_by_gpuimg or row.sass == tensorflow.code.sass), None)
     release = tensorflow.nvidia_release
     name = f"{release}-tf{str(tensorflow.series)[0]}" if release else tensorflow.ngc_release
     return next((row for row in tables.ngc if row.name == name), None)

@@ -2,7 +2,14 @@ from pathlib import Path
 
 import click
 
-from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, smoke_test_options
+from gpuimg.cli.options import (
+    engine_option,
+    json_option,
+    lock_option,
+    selection_options,
+    smoke_test_options,
+    wheel_option,
+)
 from gpuimg.host import detect_host
 from gpuimg.pipeline.choose import Selection, announced_target
 
@@ -12,6 +19,7 @@ from gpuimg.pipeline.choose import Selection, announced_target
 @selection_options
 @lock_option
 @click.option("--locked", is_flag=True, help="Exit 2 rather than make or change a lock. For CI.")
+@wheel_option
 @engine_option
 @click.option("--no-cache", is_flag=True, help="Build every layer anew, and test again. Downloads are still reused.")
 @smoke_test_options

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from gpuimg.cli.options import FILE, engine_option, json_option, selection_options
+from gpuimg.cli.options import FILE, engine_option, json_option, selection_options, wheel_option
 from gpuimg.cli.output import print_json
 from gpuimg.pipeline.choose import Selection, announced_target
 
@@ -11,6 +11,7 @@ from gpuimg.pipeline.choose import Selection, announced_target
 @click.command("lock")
 @click.argument("name", metavar="[TARGET]", required=False)
 @selection_options
+@wheel_option
 @engine_option
 @click.option("--out", type=FILE, help="Write the lock here, for `build --lock`, and leave the kept one alone.")
 @json_option
