@@ -4,7 +4,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from gpuimg.locking.fetch import fetch, unpacked
+from gpuimg.locking.indexes import Indexes
+from gpuimg.locking.settings import read_settings
+from gpuimg.locking.store import simulator_packages
 from gpuimg.matrix.load import load_matrix
+from real_code import Maker
 from support import Gpuimg, compile_library, free_port
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -75,6 +80,19 @@ def stand_in_cuda(tmp_path_factory):
     for name in names | set(filter(None, map(ctypes.util.find_library, ["cublas", "cudnn"]))):
         (folder / name).symlink_to("libcuda.so.1")
     return folder
+
+
+@pytest.fixture(scope="session")
+def nvcc_tools():
+    [package] = (package for package in simulator_packages() if package.name == "cuda-nvcc-tools")
+    fetch([package], Indexes(read_settings()))
+    with unpacked(package) as folder:
+        yield folder / "bin"
+
+
+@pytest.fixture
+def make(nvcc_tools, tmp_path):
+    return Maker(nvcc_tools, tmp_path)
 
 
 @pytest.fixture

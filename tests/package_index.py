@@ -13,12 +13,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from gpuimg.locking.lock import Package
 
 
-def wheel_bytes(name, version, requires=(), *, tag="py3-none-any", module="", headers=""):
+def wheel_bytes(name, version, requires=(), *, tag="py3-none-any", module="", headers="", contents=None):
     module_name = name.replace("-", "_")
     information = f"{module_name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}"
     files = {
-        f"{module_name}.py": f"VERSION = {version!r}\n{module}",
+        **(contents or {f"{module_name}.py": f"VERSION = {version!r}\n{module}"}),
         f"{information}/METADATA": metadata + "".join(f"Requires-Dist: {line}\n" for line in requires),
         f"{information}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }

@@ -15,11 +15,9 @@ from gpuimg.checks.simulator.events import read_events
 from gpuimg.checks.simulator.install import install_simulator
 from gpuimg.checks.simulator.outcome import judge_run, refusals, what_was_lacking
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
-from gpuimg.locking.fetch import unpacked
-from gpuimg.locking.store import simulator_packages
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.payload import REPORT_MARK
-from support import output_of
+from real_code import ptx
 
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
@@ -48,46 +46,9 @@ int launch(void) {
 """
 
 
-def ptx(target="sm_70", version="7.0", body="ret;"):
-    """fatbinary drops the first line, where nvcc has a comment."""
-    header = f"//\n.version {version}\n.target {target}\n.address_size 64\n"
-    return f"{header}.visible .entry twice()\n{{\n{body}\n}}\n"
-
-
 @pytest.fixture(scope="module")
 def simulator():
     return install_simulator()
-
-
-@pytest.fixture(scope="module")
-def nvcc_tools(simulator):
-    with unpacked(next(package for package in simulator_packages() if package.name == "cuda-nvcc-tools")) as folder:
-        yield folder / "bin"
-
-
-@pytest.fixture
-def make(nvcc_tools, tmp_path):
-    """Each part is machine code, named as sm_80, or the text of PTX."""
-
-    def machine_code(target):
-        (tmp_path / "source.ptx").write_text(ptx(target, "8.8"))
-        output_of(nvcc_tools / "ptxas", f"-arch={target}", "-o", tmp_path / f"{target}.cubin", tmp_path / "source.ptx")
-        return tmp_path / f"{target}.cubin"
-
-    def fat_binary(*parts, options=()):
-        images = []
-        for number, part in enumerate(parts):
-            if part.startswith("sm_"):
-                images.append(f"--image3=kind=elf,sm={part[3:]},file={machine_code(part)}")
-            else:
-                (tmp_path / f"{number}.ptx").write_text(part)
-                architecture = part.split()[4].removeprefix("sm_")
-                images.append(f"--image3=kind=ptx,sm={architecture},file={tmp_path}/{number}.ptx")
-        output_of(nvcc_tools / "fatbinary", "-64", f"--create={tmp_path}/module", *options, *images)
-        return (tmp_path / "module").read_bytes()
-
-    fat_binary.machine_code = lambda target: machine_code(target).read_bytes()
-    return fat_binary
 
 
 @pytest.fixture

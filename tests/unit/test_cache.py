@@ -12,6 +12,7 @@ HASH = "ab" * 32
 OURS = {
     "packages": f"packages/{HASH}/a.whl",
     "metadata": "metadata/uv/simple-v9/a",
+    "compiled": f"compiled/0123/{HASH}/a-90.cubin",
     "temporary": f"tmp/gpuimg-{HASH[:12]}/context/Dockerfile",
     "installs": f"installs/{HASH[:16]}/files/a",
     "homes": f"homes/{os.getuid()}-gpuimg/.keras/mnist",
@@ -49,7 +50,7 @@ def test_it_shows_only_gpuimgs_own(gpuimg, folder):
 @pytest.mark.parametrize(
     ("arguments", "gone"),
     [
-        ([], {"packages", "metadata", "temporary"}),
+        ([], {"packages", "metadata", "compiled", "temporary"}),
         (["Receipts", "locks"], {"receipts", "locks"}),
         (["--all"], set(OURS)),
     ],

@@ -54,9 +54,13 @@ def test_a_stack_whose_own_driver_is_met_comes_first(asked, driver, stack):
     ("asked", "driver", "reason"),
     [
         ("tf2.19-a100", "470", "needs driver 525.60.13 or later, not 470"),
-        ("tf2.19-h100", "550", "needs driver 555.42.02 or later, not 550, because on capability 9.0 the driver must"),
-        ("tf2.17-h100-scratch", "535", "compile kernels from PTX 8.3"),
-        ("tf2.15-h100-scratch-jit", "525", "an older driver cannot compile PTX"),
+        (
+            "tf2.19-h100-cuda",
+            "550",
+            "needs driver 555.42.02 or later, not 550, because on capability 9.0 the driver must",
+        ),
+        ("tf2.18-h100-cuda", "535", "compile kernels from PTX 8.3"),
+        ("tf2.15-h100-cuda-jit", "525", "an older driver cannot compile PTX"),
         ("tf2.17-blackwell", "550", "capability 10.0 came with driver 570.26"),
         ("tf2.17-gb10", "535", "capability 12.1 came with driver 575.51.03"),
         ("tf2.19-rtx4090-cuda", "535", "NVIDIA's image may refuse to start on driver 535"),
@@ -104,18 +108,19 @@ def test_tf221_keeps_its_base_on_the_drivers_that_ran_it():
 
 @pytest.mark.parametrize(("capability", "fits"), [(80, True), (89, True), (90, False)])
 def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tmp_path, capability, fits):
-    host, name = gpuimg.with_cards(capability, driver="535.183.01"), f"tf2.19-sm{capability}-scratch"
-    assert (COST in host("resolve", "tf2.19", exits=0 if fits else 3).stdout) is fits
+    """Where the stock wheel does not fit, the recompiled one stands in."""
+    host = gpuimg.with_cards(capability, driver="535.183.01")
+    name = f"tf2.19-sm{capability}-scratch{'' if fits else '-recompiled90'}"
+    assert (host.json("resolve", "tf2.19")["target"], COST in host("resolve", "tf2.19").stdout) == (name, True)
 
     doctor = host.json("doctor", exits=None)
     [card] = [check for check in doctor["checks"] if check["name"] == "GPU 0"]
-    assert (name in doctor["targets"], card["status"]) == (fits, "fine" if fits else "warning")
+    assert (name in doctor["targets"], card["status"]) == (True, "fine")
     assert "minor-version compatibility" in card["detail"]
 
     (tmp_path / "requirements.txt").write_text("tensorflow==2.19.1\n")
     init = host.json("init", tmp_path, "--dry-run")
-    assert init["target"].startswith("tf2.19-") is fits
-    assert (COST if fits else "No stack runs TensorFlow 2.19 on sm90 with driver 535.183.01") in " ".join(init["notes"])
+    assert (init["target"].startswith("tf2.19-"), COST in " ".join(init["notes"])) == (True, True)
 
     environment, code = Environment(tmp_path, host), "60 70 80 89 90"
     environment.tensorflow("2.19.1", cuda="12.5", sass=code, ptx="90")

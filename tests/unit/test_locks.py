@@ -22,10 +22,10 @@ def test_the_shipped_lock_is_what_its_stack_declares(name):
     assert lock.stack.with_facts_of(stack) == stack, "run scripts/update_locks.py"
     assert lock.base_digest is None
     assert format_lock(lock) == shipped_path(stack).read_text()
-    assert "://" not in format_lock(lock)
+    assert [line for line in format_lock(lock).splitlines() if "://" in line and "nvidia.com" not in line] == []
     versions = {re.sub(r"^nvidia-|-cu1\d$|-gpu$", "", p.name): f"{p.version}." for p in lock.layers.packages}
     if stack.base != "ngc":
-        assert versions["tensorflow"] == f"{stack.tensorflow}."
+        assert versions.get("tensorflow") == (None if stack.recipe.index else f"{stack.tensorflow}.")
         assert versions["python"].startswith(f"{stack.python}.")
         assert "cuda-nvcc" in versions
         assert not [package for package in lock.layers.tensorflow if package.name.startswith("nvidia")]

@@ -64,12 +64,13 @@ def test_choice(asked, flags, name, stack):
 @pytest.mark.parametrize(
     ("asked", "flags", "reason", "nearest"),
     [
-        ("tf1.14-ampere", {}, "CUDA 10 on Ampere", "tf1.15-ampere, tf1.14-turing"),
+        ("tf1.14-ampere", {}, "CUDA 10 on Ampere", "tf1.15-ampere"),
         ("tf1.14-ampere", {"allow_jit": True}, "CUDA 10 on Ampere", "tf1.15-ampere"),
-        ("tf1.15-blackwell", {}, "no machine code for capability 10.0", "tf2.17-blackwell, tf1.15-hopper"),
-        ("tf2.22-blackwell", {"allow_jit": True}, "stock TensorFlow on Blackwell", "tf2.17-blackwell"),
-        ("tf2.4-sm86-scratch", {}, "CUDA 11.0 predates", "tf2.4-sm86"),
-        ("tf2.6-hopper", {"allow_jit": True}, "in TensorFlow, cuBLAS, cuDNN", "tf2.9-hopper"),
+        ("tf1.15-blackwell", {}, "cuDNN 8 does not work on GPUs newer", "tf2.17-blackwell"),
+        ("tf2.22-blackwell", {"allow_jit": True}, "aborts for every Blackwell but 12.0", "tf2.22-sm120-jit"),
+        ("tf2.20-sm120-cuda", {"allow_jit": True}, "PTX is for capability 9.0 alone", "tf2.20-sm120, "),
+        ("tf2.4-sm86-cuda", {}, "CUDA 11.0 predates", "tf2.4-sm86"),
+        ("tf2.6-hopper-cuda", {"allow_jit": True}, "in TensorFlow, cuBLAS, cuDNN", "tf2.6-hopper, "),
         ("tf2.14-kepler", {}, "capability 3.5 in cuDNN", "tf2.11-kepler"),
         ("tf2.15-hopper-cuda", {}, "--allow-jit", "tf2.15-hopper, "),
         ("tf1.15-turing-cuda", {}, "NVIDIA deleted", "tf1.15-turing"),

@@ -1,19 +1,24 @@
 """A series may have several builds of TensorFlow, and one may come from another index."""
 
+import dataclasses
 import json
 
 import pytest
 import yaml
 from msgspec.structs import replace
 
-from gpuimg.errors import NothingFitsError
-from gpuimg.locking.indexes import Indexes
+from gpuimg.errors import InputError, NothingFitsError
+from gpuimg.image.render import render_dockerfile
+from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock, version_for
-from gpuimg.locking.settings import read_settings
-from gpuimg.locking.wheels import WheelSolver
-from gpuimg.matrix.load import load_matrix
+from gpuimg.locking.store import keep, stack_lock
+from gpuimg.matrix.gpus import Host
+from gpuimg.matrix.grid import grid
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, choose_target
+from gpuimg.pipeline.lock import find_lock
+from gpuimg.pipeline.sweep import targets_to_sweep
+from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import descriptive_tag
 from package_index import serving_index
 from support import ROOT
@@ -43,14 +48,14 @@ def test_every_stack_has_a_variant(gpuimg, name, variant):
 @pytest.mark.parametrize(("label", "variant"), [("nvidia", "nvidia"), ("recompiled90", "recompiled")])
 def test_a_further_wheel_fills_a_gap_and_takes_no_name_that_resolved(gpuimg, further_wheel, label, variant):
     def stacks(*options):
-        return {target["target"]: target["stack"] for target in gpuimg.json("list", "tf2.6-*", *options)["targets"]}
+        return {target["target"]: target["stack"] for target in gpuimg.json("list", "tf2.2-*", *options)["targets"]}
 
-    matrix = further_wheel(f"tf2.6-{label}")
+    matrix = further_wheel(f"tf2.2-{label}", version="2.2.3")
     for options in ([], ["--base", "scratch"]):
         assert stacks(*options).items() <= stacks(*options, "--matrix", matrix).items()
-    gpuimg("resolve", "tf2.6-hopper-scratch", exits=3)
-    answer = gpuimg.json("resolve", "tf2.6-hopper-scratch", "--matrix", matrix)
-    assert (answer["stack"], answer["base"], answer["variant"]) == (f"tf2.6-scratch-{label}", "scratch", variant)
+    gpuimg("resolve", "tf2.2-hopper-scratch", exits=3)
+    answer = gpuimg.json("resolve", "tf2.2-hopper-scratch", "--matrix", matrix)
+    assert (answer["stack"], answer["base"], answer["variant"]) == (f"tf2.2-scratch-{label}", "scratch", variant)
 
 
 def test_a_wheel_of_no_known_variant_is_refused_with_the_names_that_work(gpuimg, further_wheel):
@@ -66,21 +71,105 @@ def test_two_wheels_of_a_series_share_no_tag_and_only_the_further_needs_the_late
     assert (version_for(lock.stack), version_for(further.stack)) == (1, 2)
 
 
-def test_tensorflow_alone_comes_from_the_other_index(further_wheel, monkeypatch):
-    with serving_index() as pypi, serving_index() as other:
-        monkeypatch.setenv("GPUIMG_PYPI", pypi.url)
-        pypi.wheel("numbers", "1.0")
-        pypi.wheel("their-tensorflow", "2.6.5")
-        other.wheel("numbers", "2.0")
-        for version in ("2.6.5+nv21.9", "2.6.5+nv21.10", "2.7.0+nv21.12"):
-            other.wheel("their-tensorflow", version, "numbers")
+@pytest.mark.parametrize(
+    ("name", "stack"),
+    [
+        ("tf1.15-ampere", "tf1.15-ngc23.03"),
+        ("tf1.15-ampere-scratch", "tf1.15-scratch-nvidia"),
+        ("tf2.4-ampere-scratch", "tf2.4-scratch-stock11.2"),
+        ("tf2.6-hopper", "tf2.6-scratch-recompiled90"),
+        ("tf2.6-hopper-jit", "tf2.6-scratch-stock11.8"),
+        ("tf2.10-hopper", "tf2.10-ngc22.12"),
+        ("tf2.10-hopper-scratch", "tf2.10-scratch-recompiled90"),
+        ("tf2.15-hopper-scratch-jit", "tf2.15-scratch"),
+        ("tf2.20-hopper-scratch", "tf2.20-scratch"),
+        ("tf2.20-sm120", "tf2.20-scratch-recompiled120"),
+        ("tf2.20-sm120-jit", "tf2.20-scratch-recompiled100.120jit"),
+        ("tf2.21-blackwell", "tf2.21-scratch-recompiled100.120"),
+        ("tf2.22-sm120", "tf2.22-scratch-recompiled120"),
+    ],
+)
+def test_the_further_builds_fill_the_gaps(gpuimg, name, stack):
+    assert gpuimg.json("resolve", name)["stack"] == stack
 
-        def solve(**fields):
-            matrix = load_matrix([further_wheel(package="their-tensorflow", index=other.url, pins=[], **fields)])
-            [stack] = (stack for stack in matrix.stacks if stack.name == "tf2.6-scratch-nvidia")
-            return WheelSolver(Indexes(read_settings()), replace(stack.recipe, installers=())).environment()
 
-        found = [(package.name, package.version, package.origin) for package in solve()]
-        assert found == [("numbers", "1.0", None), ("their-tensorflow", "2.6.5+nv21.10", other.url)]
-        with pytest.raises(NothingFitsError, match=r"has no wheel of their-tensorflow==2\.6\.4"):
-            solve(version="2.6.4")
+def test_most_series_have_a_stack_for_todays_cards(matrix):
+    def served(**flags):
+        cards = ("a100", "rtx4090", "h100", "rtx5090")
+        return sum(len(grid(matrix, Flags(gpu=card, **flags), Host())) for card in cards)
+
+    assert (served() >= 67, served(base="scratch") >= 64) == (True, True)
+
+
+def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
+    targets = [
+        choose_target(Selection(Flags(driver="any")), f"tf2.20-{gpu}") for gpu in ("sm100", "sm120", "sm120-jit")
+    ]
+    locks = [stack_lock(target.stack, None) for target in targets]
+    assert len({descriptive_tag(lock, target) for lock, target in zip(locks, targets, strict=True)}) == len(targets)
+    answer = gpuimg("resolve", "tf2.20-sm120").stdout
+    for text in (answer, render_dockerfile(locks[1]).partition("gpuimg.recompiled")[2], format_sbom(locks[1])):
+        assert "changes TensorFlow's binaries" in text
+        assert "No card has run the result" in text
+    assert "several GPUs will not work" in answer
+    assert "several GPUs" not in gpuimg("resolve", "tf2.21-sm120").stdout
+
+
+def test_a_plain_sweep_leaves_out_the_further_builds():
+    def stacks(*globs):
+        return [target.stack.name for target in targets_to_sweep(Selection(Flags()), globs, require_gpu=False)]
+
+    assert [name for name in stacks() if name.startswith("tf2.6-")] == ["tf2.6-scratch"]
+    assert stacks("tf2.6") == ["tf2.6-scratch", "tf2.6-scratch-recompiled90"]
+
+
+class TestNvidiasWheel:
+    TAG = "cp38-cp38-linux_x86_64"
+
+    @pytest.fixture
+    def index(self, tmp_path, monkeypatch):
+        """The shipped lock, for an index on loopback."""
+        monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "cache"))
+        with serving_index() as index:
+            row = next(row for row in SHIPPED["wheels"] if row["name"] == "tf1.15-nvidia") | {"index": index.url}
+            (tmp_path / "matrix.yaml").write_text(json.dumps({"version": 2, "wheels": [row]}))
+            index.selection = Selection(Flags(driver="any"), (tmp_path / "matrix.yaml",))
+            index.target = choose_target(index.selection, "tf1.15-ampere-scratch")
+            keep(replace(read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock"), stack=index.target.stack))
+            yield index
+
+    @staticmethod
+    def locked(index, **choices):
+        return find_lock(dataclasses.replace(index.selection, **choices), index.target).layers.tensorflow[-1]
+
+    @pytest.mark.parametrize("states_hashes", [True, False])
+    def test_it_is_locked_by_its_hash_at_first_need_and_only_then(self, index, states_hashes):
+        index.wheel("nvidia-tensorflow", "1.15.5+nv23.02", tag=self.TAG)
+        wanted = index.wheel("nvidia-tensorflow", "1.15.5+nv23.03", tag=self.TAG)
+        if not states_hashes:
+            for file in index.projects["nvidia-tensorflow"]:
+                file["hashes"] = {}
+        with pytest.raises(InputError, match="has no TensorFlow yet"):
+            self.locked(index, locked=True)
+        found = self.locked(index)
+        assert (found.file, found.sha256, found.origin) == (wanted.file, wanted.sha256, index.url)
+        index.requests.clear()
+        assert (self.locked(index, locked=True), index.requests) == (found, [])
+
+    def test_the_users_own_file_needs_no_index(self, index, tmp_path):
+        path = tmp_path / f"nvidia_tensorflow-1.15.5+nv23.03-7472065-{self.TAG}.whl"
+        path.write_bytes(b"theirs")
+        assert cached_path(self.locked(index, wheel_file=path)).read_bytes() == b"theirs"
+        assert index.requests == []
+        path.write_bytes(b"another")
+        with pytest.raises(InputError, match="The lock holds another wheel"):
+            self.locked(index, wheel_file=path)
+
+    def test_another_wheel_is_refused(self, index, tmp_path):
+        path = tmp_path / "nvidia_tensorflow-1.15.4+nv20.10-cp36-cp36m-linux_x86_64.whl"
+        path.touch()
+        with pytest.raises(InputError, match=r"no wheel of nvidia-tensorflow.* for Python 3\.8"):
+            self.locked(index, wheel_file=path)
+        index.wheel("nvidia-tensorflow", "1.15.5+nv23.02", tag=self.TAG)
+        with pytest.raises(NothingFitsError, match="--wheel FILE"):
+            self.locked(index)
