@@ -13,7 +13,10 @@ from support import output_of
 KINDS = {"ptx": 1, "sass": 2, "lto": 8}
 FLAGS = {"a": 0x100000, "f": 0x200000}
 OPENED = ["CudaRuntime", "Cublas", "CublasLt", "Cudnn", "Cupti"]
-CUDNN_8_PARTS = ["ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"]
+CUDNN_PARTS = {
+    8: ["ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"],
+    9: ["graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"],
+}
 _COMPILED = {}
 
 
@@ -153,11 +156,11 @@ class Environment:
     def cudnn(self, version=(8, 1, 0), *, sass="35 50 60 70 75 80 86", ptx="70", folder=None, options=()):
         folder, numbers = folder or self.lib, ",".join(map(str, version))
         source = f"int cudnnGetProperty(int part, int *v) {{ *v = (int[]){{{numbers}}}[part]; return 0; }}"
-        parts = CUDNN_8_PARTS if version[0] == 8 else []
+        parts = CUDNN_PARTS.get(version[0], [])
         code = b"" if parts else fatbin(sass, ptx)
         compile_so(folder / f"libcudnn.so.{version[0]}", source, code=code, options=options)
         for part in parts:
-            compile_so(folder / f"libcudnn_{part}.so.8", code=fatbin(sass, ptx))
+            compile_so(folder / f"libcudnn_{part}.so.{version[0]}", code=fatbin(sass, ptx))
 
     def ptxas(self, targets):
         (self.cuda / "bin").mkdir(exist_ok=True)

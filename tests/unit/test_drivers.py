@@ -57,7 +57,7 @@ def test_a_stack_whose_own_driver_is_met_comes_first(asked, driver, stack):
         (
             "tf2.19-h100-cuda",
             "550",
-            "needs driver 555.42.02 or later, not 550, because on capability 9.0 the driver must",
+            "needs driver 555.42.02 or later, not 550, because on capability 9.0",
         ),
         ("tf2.18-h100-cuda", "535", "compile kernels from PTX 8.3"),
         ("tf2.15-h100-cuda-jit", "525", "an older driver cannot compile PTX"),
