@@ -237,9 +237,10 @@ def test_no_code_at_all_for_an_old_card_is_broken(environment):
 
 
 def make_recent(environment, *modules, generated=b""):
-    """With libraries and a ptxas for every card, and a version that the matrix knows nothing against."""
+    """With libraries and a ptxas for every card, and marked as recompiled, so that only its code counts."""
     everything = "70 80 90 100 120"
-    environment.tensorflow("2.20.0+mine", cuda="12.9", cudnn=9)
+    environment.tensorflow("2.20.0", cuda="12.5", cudnn=9)
+    (environment.package / "RECOMPILED.txt").touch()
     environment.kernels(b"".join(modules), generated=generated)
     environment.toolkit(12090, sass=everything)
     environment.cudnn((9, 10, 2), sass=everything)
