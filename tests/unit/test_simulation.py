@@ -8,13 +8,13 @@ import pytest
 
 from gpuimg.checks.audit.survey import Import, Survey, TensorFlow
 from gpuimg.checks.simulator import simulate
-from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, not_simulated, with_modules
+from gpuimg.checks.simulator.events import Events, read_events
+from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, judge_run, not_simulated, with_modules
 from gpuimg.checks.simulator.report import describe_modules
 from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.checks.smoke import Simulating, SmokeTest
 from gpuimg.errors import ServiceError
-from gpuimg.evidence.receipt import Simulation
+from gpuimg.evidence.receipt import CheckResult, Simulation
 from gpuimg.evidence.standing import standing, with_evidence
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.gpus import Card, Host
@@ -112,6 +112,13 @@ def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch)
     for is_remote, reason in [(False, "index is out of reach"), (True, "another machine")]:
         runs = cards.in_image(SimpleNamespace(name="Docker", is_remote=is_remote), None, survey)
         assert [(run.status, reason in run.detail) for run in runs] == [("unsupported", True)] * 2
+
+
+def test_what_the_matrix_knows_of_the_stock_wheel_is_not_held_against_a_repaired_one(matrix):
+    log = "TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0."
+    check = CheckResult(name="eager", layer="tensorflow", status="passed", detail="", seconds=0, log=(log,))
+    run = judge_run(matrix, "2.20", Simulations(matrix, ["12.0"], None).cards[0], [check], Events(()))
+    assert (run.status, run.findings) == ("passed", ())
 
 
 def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):

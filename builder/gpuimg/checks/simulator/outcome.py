@@ -18,6 +18,7 @@ from gpuimg.findings import Finding, by_severity, has_error
 from gpuimg.matrix.advice import way_out
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.rules import unusable_generated_kernels
 
 _SHARED_WITH_A_REAL_CARD = {
     "cudnn-version-mismatch",
@@ -115,9 +116,9 @@ def _diagnose(matrix: Matrix, series: str | None, card: SimulatedCard, output: S
     log = io.BytesIO("\n".join([f"TensorFlow version: {series}", *output]).encode(errors="replace"))
     findings = diagnose_log(log, matrix, _gpu(card), card.driver.version)
     # The audit reports what the matrix knows. A simulation must see the fault for itself.
-    seen = [
-        finding for finding in findings if not any(row.reason in finding.message for row in matrix.tables.known_bad)
-    ]
+    known = [row.reason for row in matrix.tables.known_bad]
+    known += filter(None, [series and unusable_generated_kernels(matrix.tables, series, card.capability)])
+    seen = [finding for finding in findings if not any(reason in finding.message for reason in known)]
     return [finding for finding in seen if finding.id in _SHARED_WITH_A_REAL_CARD]
 
 
