@@ -18,6 +18,7 @@ from gpuimg.checks.simulator.stage import SimulatedCard, Stage
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.payload import REPORT_MARK
 from real_code import ptx
+from support import output_of
 
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
