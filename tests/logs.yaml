@@ -128,6 +128,11 @@ an image that asks for a newer driver:
 no toolkit:
   causes: [container-toolkit-missing]
   log: 'docker: Error response from daemon: could not select device driver "" with capabilities: [[gpu]].'
+XLA stopped by an old ptxas:
+  causes: [ptxas-missing]
+  says: does not fall back
+  log: |
+    W0000 00:00:1798511929.920458      16 xla_ops.cc:811] Compilation failed:UNIMPLEMENTED: /usr/local/cuda/bin/ptxas ptxas too old. Falling back to the driver to compile..  Falling back to TF function call.
 a CDI spec too new for Podman:
   causes: [container-toolkit-missing]
   says: too old to read

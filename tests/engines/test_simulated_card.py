@@ -64,22 +64,25 @@ def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(pod
     assert podman.gpuimg.json("receipts", TARGET)["images"][0]["evidence"] == "cpu-tested"
 
 
-@pytest.mark.parametrize(
-    ("spoiler", "cause"),
-    [
-        ("RUN rm -r /usr/local/cuda/nvvm", "libdevice-missing"),
-        ("COPY --from={old} /usr/local/cuda/bin/ptxas /usr/local/cuda/bin/", "ptxas-missing"),
-    ],
-)
-def test_a_fault_of_the_compilers_is_diagnosed(podman, built, tmp_path, spoiler, cause):
-    """The small image has the ptxas of CUDA 11.8."""
-    old = podman.build_small("tf1.1-turing-scratch")
-    (tmp_path / "Dockerfile").write_text(f"FROM {built['tag']}\n{spoiler.format(old=old)}\nUSER 12345\n")
-    podman.ask("build", "--network=none", "--tag=gpuimg-test/spoilt", tmp_path)
-    capability = {"libdevice-missing": "9.0", "ptxas-missing": "10.0"}[cause]
+def causes_once_spoilt(podman, folder, image, spoiler, capability):
+    (folder / "Dockerfile").write_text(f"FROM {image['tag']}\n{spoiler}\nUSER 12345\n")
+    podman.ask("build", "--network=none", "--tag=gpuimg-test/spoilt", folder)
     [run] = podman.gpuimg.json("audit", "gpuimg-test/spoilt", "--simulate", "--gpu", capability, exits=1)["simulation"]
     podman.ask("rmi", "gpuimg-test/spoilt")
-    assert (run["status"], cause in [finding["id"] for finding in errors(run)]) == ("failed", True), run
+    return run["status"], [finding["id"] for finding in errors(run)]
+
+
+def test_a_missing_libdevice_is_diagnosed(podman, built, tmp_path):
+    spoiler = "RUN rm -r /usr/local/cuda/nvvm"
+    assert causes_once_spoilt(podman, tmp_path, built, spoiler, "9.0") == ("failed", ["libdevice-missing"])
+
+
+def test_the_repaired_wheel_passes_on_an_rtx_5090_but_not_with_an_older_ptxas(podman, built, tmp_path):
+    [repaired] = podman.gpuimg.json("build", "tf2.20-sm120-jit")["images"]
+    assert [(run["status"], run["findings"]) for run in repaired["simulation"]] == [("passed", [])]
+    spoiler = f"COPY --from={built['tag']} /usr/local/cuda/bin/ptxas /usr/local/cuda/bin/"
+    assert causes_once_spoilt(podman, tmp_path, repaired, spoiler, "12.0") == ("failed", ["ptxas-missing"])
+    podman.ask("rmi", repaired["tag"])
 
 
 def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):

@@ -634,6 +634,12 @@ rules:
       CUDA toolkit on PATH. {way_out}
     recalled: [patterns]
     source: &ptxas-source TensorFlow and XLA, stream_executor/gpu/asm_compiler.cc and service/gpu/nvptx_compiler.cc
+  - name: ptxas-too-old-for-xla
+    id: ptxas-missing
+    patterns: ['(?:Compilation failed|XlaRuntimeError): UNIMPLEMENTED: .{0,200} ptxas too old']
+    message: The `ptxas` that XLA found is too old for this GPU. Despite its words, XLA does not fall back to the driver.
+    fix: *ptxas
+    source: TensorFlow 2.20 with ptxas 11.8 on a simulated card; github.com/Physical-Intelligence/openpi/issues/419
 
   # Memory.
   - name: host-memory
