@@ -15,6 +15,7 @@ from gpuimg.locking.store import keep, stack_lock
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.request import Flags
+from gpuimg.matrix.resolve import sibling_tags
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.pipeline.lock import find_lock
 from gpuimg.pipeline.sweep import targets_to_sweep
@@ -113,6 +114,12 @@ def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
         assert "No card has run the result" in text
     assert "several GPUs will not work" in answer
     assert "several GPUs" not in gpuimg("resolve", "tf2.21-sm120").stdout
+
+
+def test_a_further_build_never_passes_for_the_stock_one(gpuimg, matrix):
+    gpuimg("render", "tf2.6-hopper", "--lock", ROOT / "locks/tf2.6-scratch.lock", exits=3)
+    stock = choose_target(Selection(Flags(driver="any")), "tf2.6-ampere-scratch")
+    assert [tag for tag in sibling_tags(matrix, stock) if "hopper" in tag or "sm90" in tag] == []
 
 
 def test_a_plain_sweep_leaves_out_the_further_builds():

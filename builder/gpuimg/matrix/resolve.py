@@ -86,7 +86,9 @@ def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:
     current, capabilities = matrix.with_current_facts(locked), request.gpu.capabilities
     faults = list(known_faults(matrix.tables, current.build, capabilities))
     other_rows = tuple(row for row in matrix.tables.known_bad if row not in faults)
-    lenient = Matrix(msgspec.structs.replace(matrix.tables, known_bad=other_rows), matrix.stacks)
+    # The further builds answer to `scratch` too, and must not stand in for the locked one.
+    stacks = tuple(stack for stack in matrix.stacks if locked.label or not stack.label)
+    lenient = Matrix(msgspec.structs.replace(matrix.tables, known_bad=other_rows), stacks)
     target = try_resolve(lenient.with_stack(current), request) or resolve(lenient.with_stack(locked), request)
     tolerated = tuple(_obstacles(matrix, current, request))
     reasons = _reasons(current, replace(request, base=None), target.jit, from_lock=True)
@@ -138,8 +140,8 @@ def sibling_tags(matrix: Matrix, target: Target) -> list[str]:
     request = Request(target.stack.series, target.gpu, base=base, devel=devel, allow_jit=True, already_built=True)
     if target.from_lock:
         matrix = matrix.with_stack(target.stack)
-    siblings = (try_resolve(matrix, replace(request, gpu=gpu)) for gpu in gpus)
-    tags = (replace(target, name=sibling.name).tag for sibling in siblings if sibling)
+    siblings = filter(None, (try_resolve(matrix, replace(request, gpu=gpu)) for gpu in gpus))
+    tags = (replace(target, name=sibling.name).tag for sibling in siblings if sibling.stack.name == target.stack.name)
     return list(dict.fromkeys([target.tag, *tags]))
 
 
