@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from environments import Environment, compile_so, module
+from environments import Environment, module
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.advice import way_out
 from gpuimg.matrix.gpus import Card, Gpu, Host
@@ -141,12 +141,10 @@ def test_resolve_and_init_name_a_card_that_the_target_leaves_out(gpuimg, tmp_pat
 @pytest.mark.parametrize(
     ("minor", "verdict", "expected"), [(5, "broken", [("cudnn-version-mismatch", True)]), (24, "native", [])]
 )
-def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(gpuimg, matrix, tmp_path, minor, verdict, expected):
+def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(gpuimg, tmp_path, minor, verdict, expected):
     environment = Environment(tmp_path, gpuimg)
     environment.tensorflow("2.21.0", cuda="12.5", cudnn=9, sass="60 70 80 89 90", ptx="90")
     environment.cudnn((9, minor, 1))
-    for part in next(row.parts for row in matrix.tables.cudnn_parts if row.name == "9"):
-        compile_so(environment.lib / f"libcudnn_{part}.so.9")
     findings = environment.audit("--gpu=a100", verdict=verdict)["findings"]
     assert [(found["id"], "nvidia-cudnn-cu12==9.24.0.43" in found["fix"]) for found in findings] == expected
 

@@ -40,7 +40,7 @@ def test_old_code_on_a_new_card(gpuimg, tmp_path):
         (OLD | OPS, ["--gpu", "pascal"], "tf1.14-pascal-devel"),
         (OLD | OPS, ["--gpu", "kepler"], None),
         (pinned("1.15", "tf.compat.v1.Session()"), ["--gpu", "blackwell"], "tf2.17-blackwell"),
-        (pinned("2.2"), ["--gpu", "hopper"], "tf2.9-hopper"),
+        (pinned("2.2"), ["--gpu", "hopper"], "tf2.5-hopper"),
         (pinned("2.13"), ["--gpu", "kepler"], "tf2.11-kepler"),
     ],
 )

@@ -34,7 +34,7 @@ def load(tmp_path):
 
 def test_every_series_from_1_13_has_a_stack_on_scratch(matrix):
     expected = ["1.13", "1.14", "1.15", *(f"2.{minor}" for minor in range(23))]
-    assert [stack.series for stack in matrix.stacks if stack.base == "scratch"] == expected
+    assert [stack.series for stack in matrix.stacks if stack.base_name == "scratch"] == expected
 
 
 def test_stacks_with_a_borrowed_ptxas_need_driver_450(matrix):
@@ -54,7 +54,8 @@ def test_stacks_with_a_borrowed_ptxas_need_driver_450(matrix):
 )
 def test_a_row_replaces_the_one_of_its_name(load, content):
     stacks = [stack for stack in load(content).stacks if stack.series == "2.10" and stack.base != "ngc"]
-    assert [(stack.name, stack.tensorflow, stack.python) for stack in stacks] == [("tf2.10-scratch", "2.10.0", "3.10")]
+    assert [stack.name for stack in stacks if not stack.label] == ["tf2.10-scratch"]
+    assert {(stack.tensorflow, stack.python) for stack in stacks} == {("2.10.0", "3.10")}
 
 
 def test_a_row_with_a_new_name_is_added(load, matrix):

@@ -45,6 +45,6 @@ class Record:
 
 
 def _is_current(receipt: Receipt, target: Target) -> bool:
-    lock = stack_lock(target.stack, target.base_image) if receipt.stack == target.stack.name else None
+    lock = stack_lock(target.stack, target.base_image)
     # A receipt of the base as it was counts, whichever digest this machine has pinned since.
     return lock is not None and receipt.lock == replace(lock, base_digest=None).pinned_as(receipt.base_image).digest
