@@ -1,5 +1,6 @@
 import ctypes.util
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -83,11 +84,11 @@ def stand_in_cuda(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def nvcc_tools():
+def nvcc_tools(tmp_path_factory):
     [package] = (package for package in simulator_packages() if package.name == "cuda-nvcc-tools")
     fetch([package], Indexes(read_settings()))
     with unpacked(package) as folder:
-        yield folder / "bin"
+        return shutil.copytree(folder / "bin", tmp_path_factory.mktemp("nvcc") / "bin")
 
 
 @pytest.fixture
