@@ -1106,15 +1106,19 @@ tool_search:
     libdevice: [xla-flags, build-folder, nvcc-wheel, current-folder]
     source: NVIDIA/tensorflow r1.15.5+nv22.01 to nv23.03 cuda_libdevice_path.cc
   - name: 2.4
-    ptxas: [xla-flags, build-folder, usr-local-cuda, current-folder, path]
-    libdevice: [xla-flags, build-folder, usr-local-cuda, current-folder]
+    ptxas: [xla-flags, build-folder, current-folder, path]
+    libdevice: [xla-flags, build-folder, current-folder]
     recalled: [name]
     source: &roots google/tsl d6055aae and 925d556a; tensorflow/tensorflow stream_executor/gpu/asm_compiler.cc
   - name: 2.5
-    ptxas: [path, xla-flags, build-folder, usr-local-cuda, current-folder]
-    libdevice: [xla-flags, build-folder, usr-local-cuda, current-folder]
+    ptxas: [path, xla-flags, build-folder, current-folder]
+    libdevice: [xla-flags, build-folder, current-folder]
     recalled: [name]
     source: *roots
+  - name: 2.6
+    ptxas: [path, xla-flags, build-folder, usr-local-cuda, current-folder]
+    libdevice: [xla-flags, build-folder, usr-local-cuda, current-folder]
+    source: on simulated cards, 2.6.5 finds libdevice in /usr/local/cuda, and 2.4.4 and 2.5.3 do not
   - name: 2.14
     ptxas: [path, xla-flags, build-folder, usr-local-cuda, nvcc-wheel, current-folder]
     libdevice: [xla-flags, build-folder, usr-local-cuda, nvcc-wheel, current-folder]

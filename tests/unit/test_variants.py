@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import pytest
 import yaml
@@ -122,12 +123,50 @@ def test_a_further_build_never_passes_for_the_stock_one(gpuimg, matrix):
     assert [tag for tag in sibling_tags(matrix, stock) if "hopper" in tag or "sm90" in tag] == []
 
 
-def test_a_plain_sweep_leaves_out_the_further_builds():
-    def stacks(*globs):
-        return [target.stack.name for target in targets_to_sweep(Selection(Flags()), globs, require_gpu=False)]
+def test_a_sweep_takes_further_builds_only_for_a_chosen_card():
+    def stacks(**flags):
+        targets = targets_to_sweep(Selection(Flags(**flags)), ["tf2.6"], require_gpu=False)
+        return [target.stack.name for target in targets]
 
-    assert [name for name in stacks() if name.startswith("tf2.6-")] == ["tf2.6-scratch"]
-    assert stacks("tf2.6") == ["tf2.6-scratch", "tf2.6-scratch-recompiled90"]
+    assert (stacks(), stacks(gpu="hopper")) == (["tf2.6-scratch"], ["tf2.6-scratch-recompiled90"])
+
+
+@pytest.mark.parametrize(("name", "folder"), [("tf2.4-scratch-stock11.2", "11.0"), ("tf2.5-scratch-stock11.8", "11.2")])
+def test_a_tensorflow_that_looks_only_where_it_was_built_finds_libdevice(name, folder):
+    assert f"ln -s cuda /usr/local/cuda-{folder} " in render_dockerfile(read_lock(ROOT / f"locks/{name}.lock"))
+
+
+def test_the_quick_repair_serves_the_first_driver_for_blackwell(gpuimg):
+    assert gpuimg.json("resolve", "tf2.20-sm120-jit", "--driver=570.86.10")["stack"].endswith("jit")
+
+
+@pytest.mark.parametrize("name", ["tf2.10-scratch-recompiled90", "tf1.15-scratch-nvidia"])
+def test_the_image_that_builds_source_packages_changes_no_tensorflow(name):
+    lock = read_lock(ROOT / f"locks/{name}.lock")
+    steps = re.compile("recompiler.recompile|METADATA")
+    assert steps.search(render_dockerfile(lock))
+    assert not steps.search(render_dockerfile(lock.with_only(replace(lock.layers, cuda=()))))
+
+
+def test_a_users_refit_wins_and_must_name_a_series(gpuimg, tmp_path):
+    row = {
+        "name": "mine",
+        "platform": "scratch-11.8.0",
+        "recompile_for": ["9.0"],
+        "tools": ["mine"],
+        "source": "a test",
+    }
+    path = tmp_path / "matrix.yaml"
+    path.write_text(json.dumps({"version": 2, "refits": [row | {"tensorflow": ["2.10"]}]}))
+    target = choose_target(Selection(Flags(driver="any"), (path,)), "tf2.10-hopper-scratch")
+    assert target.stack.recipe.recompiler == ("mine",)
+    path.write_text(json.dumps({"version": 2, "refits": [row | {"tensorflow": ["2.10.1"]}]}))
+    assert "no series with a wheel" in gpuimg("list", "--matrix", path, exits=2).stderr
+
+
+def test_a_lock_that_still_lacks_its_tensorflow_is_refused(gpuimg):
+    lock = ROOT / "locks/tf1.15-scratch-nvidia.lock"
+    assert "has no TensorFlow yet" in gpuimg("render", "tf1.15-ampere", "--lock", lock, exits=2).stderr
 
 
 class TestNvidiasWheel:

@@ -1,5 +1,6 @@
 """What the shell offers for a target, a GPU, a base and a series. click completes commands, options and choices."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 
@@ -53,8 +54,8 @@ def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
 
 def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
     for base in (None, *(stack.base_name for stack in matrix.stacks_by_series.get(series, ()) if not stack.label)):
-        for devel in (False, True):
-            if target := try_resolve(matrix, Request(series, gpu, base=base, devel=devel, allow_jit=True)):
+        for devel, jit in itertools.product((False, True), repeat=2):
+            if target := try_resolve(matrix, Request(series, gpu, base=base, devel=devel, allow_jit=jit)):
                 yield target_name(series, gpu, base, devel, target.jit)
 
 

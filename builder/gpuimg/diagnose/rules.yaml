@@ -600,9 +600,18 @@ rules:
     source: &matrix the `known_bad` of the matrix
   - name: fails-on-stock-wheel
     id: unsupported-gpu-arch
-    seen: [kernel-failed, blas-failed, nan, no-machine-code]
+    seen: [kernel-failed, blas-failed, nan]
     given: [stock_fault]
     message: 'This stack is known not to work on capability {capability}: {stock_fault}.'
+    fix: '{way_out}'
+    source: *matrix
+  - name: would-fail-on-stock-wheel
+    id: unsupported-gpu-arch
+    seen: [no-machine-code]
+    given: [stock_fault]
+    unless: [fails-on-stock-wheel]
+    severity: warning
+    message: 'Unless it has been recompiled, this TensorFlow will fail on capability {capability}: {stock_fault}.'
     fix: '{way_out}'
     source: *matrix
   - name: cuda-9-on-turing
@@ -1053,7 +1062,9 @@ rules:
     id: ptx-jit-stall
     patterns: ['was not built with CUDA kernel binaries compatible with compute capability']
     severity: warning
-    message: TensorFlow has no machine code for this GPU, so the driver compiles its PTX, which can take half an hour.
+    message: >-
+      TensorFlow has no machine code for this GPU, so the driver compiles its PTX, which can take half an hour. One that
+      gpuimg has recompiled prints the same line, and does not wait.
     fix: &cache Run `export CUDA_CACHE_MAXSIZE=4294967296` to wait only once. {way_out}
     source: TensorFlow, core/common_runtime/gpu/gpu_device.cc
   - name: pause

@@ -62,7 +62,7 @@ def render_dockerfile(lock: Lock, urls: Mapping[Package, str] | None = None) -> 
         f"{lock.stack.base}.Dockerfile.j2",
         lock=lock,
         stack=lock.stack,
-        cuda_series=series_of(lock.stack.cuda),
+        cuda_series=lock.stack.cuda_folder or series_of(lock.stack.cuda),
         base=lock.pinned_base,
         stages=package_stages(lock),
         source_archives=[package.file for package in lock.layers.tensorflow if not package.file.endswith(".whl")],

@@ -49,6 +49,8 @@ def choose_for_series(matrix: Matrix, written_for: str, api_use: ApiUse, flags: 
             where += f" with driver {request.driver}"
         notes += (f"No stack runs TensorFlow {written_for} on {where}. {series} is the nearest that suits the code.",)
     notes += (f"It builds on {target.base_image or 'no base'}, and needs driver {target.min_driver} or later.",)
+    if target.stack.recompiled:
+        notes += (f"{target.stack.recompiled} That makes the first build take minutes longer.",)
     if target.caveat:
         notes += (target.caveat,)
     notes += tuple(left_out_notes(matrix.tables, host, target))

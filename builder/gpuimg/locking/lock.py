@@ -128,6 +128,12 @@ class Lock(Record, frozen=True, kw_only=True):
         others = (package for package in self.layers.tensorflow if not package.origin)
         return replace(self, layers=replace(self.layers, tensorflow=(*others, wheel)))
 
+    def with_only(self, layers: Layers) -> "Lock":
+        """For layers with no TensorFlow, and so with none of the steps that change it."""
+        recipe = self.stack.recipe and replace(self.stack.recipe, without=())
+        stack = replace(self.stack, recompiled=None, recipe=recipe)
+        return replace(self, stack=stack, layers=replace(layers, recompiler=()))
+
     @property
     def pinned_base(self) -> str | None:
         if self.base_image and self.base_digest:

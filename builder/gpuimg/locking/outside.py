@@ -16,7 +16,7 @@ from gpuimg.locking.lock import Package
 from gpuimg.locking.wheels import FileChooser, supported_tags
 from gpuimg.matrix.stack import Recipe, Stack
 
-_OWN_FILE = "If you have the wheel, name it with --wheel FILE."
+_OWN_FILE = "If you have the wheel, give it to `gpuimg build` or `gpuimg lock` with --wheel FILE."
 
 
 def wheel_from_index(stack: Stack, indexes: Indexes) -> Package:

@@ -98,7 +98,11 @@ def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> 
     if toolkit is None:
         return Need(stack.min_driver)
     ptx = {capability: _generated_ptx(tables, stack, capability) for capability in capabilities}
-    need = need_on_cards(tables, toolkit, ptx, jit=stack.needs_jit(capabilities))
+    need = need_on_cards(tables, toolkit, ptx, jit=False)
+    if stack.needs_jit(capabilities):  # the PTX is that of the CUDA that compiled the wheel
+        built_with = next((row.cuda for row in tables.wheels if row.name == f"tf{stack.series}"), None)
+        compiler = first_toolkit(tables, built_with if stack.base != "ngc" else None) or toolkit
+        need = max(need, need_on_cards(tables, compiler, {}, jit=True), key=lambda need: numbers(need.driver))
     if platform and platform.min_driver and not at_least(need.driver, platform.min_driver):
         need = Need(platform.min_driver)
     return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)

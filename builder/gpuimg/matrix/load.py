@@ -54,8 +54,8 @@ def load_matrix(additions: Sequence[Path] = (), *, shipped: Path = DATA / "matri
         tables = _extend(tables, path)
     try:
         stacks = {stack.name: stack for stack in _stacks(tables)}
-        for stack in _refits(tables):
-            stacks.setdefault(stack.name, stack)
+        refits = {stack.name: stack for stack in _refits(tables)}  # of two with one name, the user's is the later
+        stacks |= {name: stack for name, stack in refits.items() if name not in stacks}
     except LookupError as error:
         raise InputError(f"{', '.join(map(str, additions or paths))}: {error}") from error
     return Matrix(tables, tuple(stacks.values()))
@@ -86,8 +86,11 @@ def _stacks(tables: Tables) -> Iterator[Stack]:
 
 
 def _refits(tables: Tables) -> Iterator[Stack]:
+    wheels = {wheel.name: wheel for wheel in tables.wheels}
     for row in tables.refits:
-        for wheel in (wheel for wheel in tables.wheels if wheel.name.removeprefix("tf") in row.tensorflow):
+        for series in row.tensorflow:
+            if (wheel := wheels.get(f"tf{series}")) is None:
+                raise LookupError(f"{row.name} names {series}, which is no series with a wheel. Give one such as 2.10.")
             platforms = [_platform(tables, name, row) for name in ([row.platform] if row.platform else wheel.platforms)]
             if row.platform and platforms[0].image:
                 raise LookupError(f"{row.name} names {row.platform}, which has an image. Name a platform with none.")

@@ -91,6 +91,7 @@ class Stack(Record, frozen=True, kw_only=True):
     cudnn_sass: Capabilities
     cuda_libraries: FilePatterns = ()
     aliases: Sonames = ()  # further names for those libraries
+    cuda_folder: MinorVersion | None = None  # the X of /usr/local/cuda-X, where TensorFlow asks for another than `cuda`
     recompiled: Recompiled | None = None
     recalled: tuple[str, ...] = ()
     recipe: Recipe | None = None

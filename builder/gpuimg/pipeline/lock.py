@@ -5,13 +5,14 @@ this machine call for another stack, its lock is kept in the cache.
 """
 
 import functools
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpuimg.console import printable, say
 from gpuimg.errors import InputError
 from gpuimg.locking import store
-from gpuimg.locking.lock import Lock
+from gpuimg.locking.lock import Lock, Package
 from gpuimg.locking.store import PROJECT_LOCK
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
@@ -51,6 +52,8 @@ def find_lock(selection: Selection, target: Target) -> Lock:
 
 
 def _stored_or_new(selection: Selection, target: Target) -> Lock:
+    if selection.given_lock and selection.given_lock.lacks_tensorflow:
+        raise InputError(f"{selection.lock_file} has no TensorFlow yet. Run `gpuimg lock {target.name} --out FILE`.")
     if selection.given_lock:
         return selection.given_lock.on_base(target.base_image)
     if not target.project_image:
@@ -80,7 +83,7 @@ def find_stack_lock(selection: Selection, stack: Stack, base_image: str | None, 
         lock = solve_stack(stack, selection.indexes)
         store.keep(lock)
     if whole and lock.lacks_tensorflow:
-        _refuse_if_locked(selection, f"The lock of {stack.name} has no TensorFlow yet", "Give one with --lock.")
+        _refuse_if_locked(selection, f"The lock of {stack.name} has no TensorFlow yet", "Run `gpuimg lock`.")
         lock = _with_outside_wheel(selection, lock)
         say(f"Locked {lock.layers.tensorflow[-1].file} by its SHA-256 in {store.keep(lock)}")
     return lock.on_base(base_image)
@@ -92,6 +95,15 @@ def _with_outside_wheel(selection: Selection, lock: Lock) -> Lock:
     if selection.wheel_file:
         return lock.with_tensorflow(wheel_from_file(lock.stack, selection.wheel_file))
     return lock.with_tensorflow(wheel_from_index(lock.stack, selection.indexes)) if lock.lacks_tensorflow else lock
+
+
+def _committed_outside_wheel(selection: Selection, stack: Stack) -> Package | None:
+    """A project keeps its wheel, which may be one that no index has."""
+    with suppress(InputError):  # a damaged lock is being replaced
+        lock = store.committed_lock(selection.required_project.folder)
+        if lock and lock.stack.recipe == stack.recipe:
+            return next((package for package in lock.layers.tensorflow if package.origin), None)
+    return None
 
 
 def solve_lock(selection: Selection, target: Target) -> Lock:
@@ -111,7 +123,10 @@ def solve_lock(selection: Selection, target: Target) -> Lock:
     system = selection.matrix.tables.system
     assert system is not None, "the shipped matrix has one"
     builder = functools.cache(lambda: open_builder(selection.engine_choice, selection.indexes))
-    beneath = _with_outside_wheel(selection, find_stack_lock(selection, target.stack, target.base_image))
+    beneath = find_stack_lock(selection, target.stack, target.base_image, whole=False)
+    if wheel := _committed_outside_wheel(selection, target.stack):
+        beneath = beneath.with_tensorflow(wheel)
+    beneath = _with_outside_wheel(selection, beneath)
     lock = solve_project(beneath, selection.inputs, system, selection.indexes, builder)
     _say_what_differs(lock)
     return lock

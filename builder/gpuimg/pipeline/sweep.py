@@ -30,7 +30,7 @@ def targets_to_sweep(selection: Selection, globs: Sequence[str], *, require_gpu:
     elif flags.gpu is None:
         flags = dataclasses.replace(flags, gpu=max((card.capability for card in host.cards), key=numbers))
     targets = {target.stack.name: target for target in grid(selection.matrix, flags, host, globs)}
-    if not (globs or flags.gpu or selection.flags.base):  # recompiling them all would take many hours
+    if not flags.gpu:  # recompiling for every card would take hours
         targets = {name: target for name, target in targets.items() if not target.stack.label}
     if not targets:
         raise NothingFitsError("No target matches. `gpuimg list` with the same options shows them all.")

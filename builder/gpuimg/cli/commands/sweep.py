@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Build, audit and smoke-test every series on scratch, keeping only the receipts.
 
-    Further builds of a series, such as recompiled ones, need a GLOB, --gpu or --base.
+    Further builds of a series, such as recompiled ones, need --gpu.
     With --require-gpu, test instead what this machine's card gets for each series, on any base.
     A second run skips what has passed.
     """

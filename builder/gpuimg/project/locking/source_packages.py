@@ -116,7 +116,7 @@ class SourceBuilder:
         """The stack's image less CUDA and TensorFlow, which take minutes to unpack."""
         builder, layers = self.builder(), self.system.add_to(self.lock.layers, system)
         installers = tuple(package for package in layers.tensorflow if package.name in in_role("installer"))
-        lock = replace(self.lock, layers=replace(layers, cuda=(), tensorflow=installers))
+        lock = self.lock.with_only(replace(layers, cuda=(), tensorflow=installers))
         return builder.build(builder.complete(lock)).id
 
 
