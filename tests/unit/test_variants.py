@@ -22,7 +22,7 @@ from gpuimg.pipeline.lock import find_lock
 from gpuimg.pipeline.sweep import targets_to_sweep
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import descriptive_tag
-from package_index import serving_index
+from package_index import serving_index, wheel_bytes
 from support import ROOT
 
 SHIPPED = yaml.load((ROOT / "matrix.yaml").read_text(), yaml.CBaseLoader)
@@ -210,6 +210,14 @@ class TestNvidiasWheel:
         path.write_bytes(b"another")
         with pytest.raises(InputError, match="The lock holds another wheel"):
             self.locked(index, wheel_file=path)
+
+    def test_a_project_keeps_its_wheel_when_it_is_locked_again(self, index, gpuimg, tmp_path):
+        (tmp_path / "gpuimg.yaml").write_text("version: 1\ntarget: tf1.15-ampere-scratch\n")
+        path = tmp_path / f"nvidia_tensorflow-1.15.5+nv23.03-{self.TAG}.whl"
+        path.write_bytes(wheel_bytes("nvidia-tensorflow", "1.15.5+nv23.03", tag=self.TAG))
+        for options in (["--wheel", path], []):
+            gpuimg("lock", "--matrix", tmp_path / "matrix.yaml", *options, cwd=tmp_path)
+        assert (read_lock(tmp_path / "gpuimg.lock").layers.tensorflow[-1].file, index.requests) == (path.name, [])
 
     def test_another_wheel_is_refused(self, index, tmp_path):
         path = tmp_path / "nvidia_tensorflow-1.15.4+nv20.10-cp36-cp36m-linux_x86_64.whl"

@@ -101,7 +101,7 @@ def _committed_outside_wheel(selection: Selection, stack: Stack) -> Package | No
     """A project keeps its wheel, which may be one that no index has."""
     with suppress(InputError):  # a damaged lock is being replaced
         lock = store.committed_lock(selection.required_project.folder)
-        if lock and lock.stack.recipe == stack.recipe:
+        if lock and stack.recipe and stack.recipe.index and lock.stack.recipe == stack.recipe:
             return next((package for package in lock.layers.tensorflow if package.origin), None)
     return None
 
