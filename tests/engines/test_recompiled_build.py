@@ -1,4 +1,4 @@
-"""A build that recompiles a small stand-in for TensorFlow, which comes from an index on loopback."""
+"""The further builds, with a small stand-in for TensorFlow that comes from a file or an index on loopback."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from environments import compile_so
-from package_index import serving_index
+from package_index import serving_index, wheel_bytes
 from real_code import ptx
 from support import SMALL_MATRIX
 
@@ -49,3 +49,18 @@ def test_the_image_has_the_new_code_and_none_of_the_tools(bench, rows):
     assert bench.shell(image["id"], "find / -xdev -name fatbinary -o -name '*.cubin' -o -name recompile.py") == ""
     bench.shell(image["id"], "python -c \"import ctypes; ctypes.CDLL('libcupti.so.11.2')\"")
     bench.ask("rmi", image["id"])
+
+
+@pytest.mark.slow
+def test_the_layer_for_nvidias_wheel_has_what_its_source_opens(docker, tmp_path):
+    """NVIDIA/tensorflow r1.15.5+nv23.03 opens these in its dso_loader.cc, or links them."""
+    versions = {"cudart": 12, "cublas": 12, "cufft": 11, "curand": 10, "cusolver": 11, "cusparse": 12, "cupti": 12}
+    names = [f"lib{name}.so.{version}" for name, version in (versions | {"cudnn": 8, "nccl": 2}).items()]
+    wheel = tmp_path / "nvidia_tensorflow-1.15.5+nv23.03-cp38-cp38-linux_x86_64.whl"
+    needs = ["nvidia-cublas-cu12~=12.1", "nvidia-dali-nvtf-plugin==1.23.0+nv23.03", "tensorrt~=8.5", "h5py==2.10.0"]
+    wheel.write_bytes(wheel_bytes("nvidia-tensorflow", "1.15.5+nv23.03", needs, tag="cp38-cp38-linux_x86_64"))
+    [image] = docker.gpuimg.json("build", "tf1.15-ampere-scratch", "--wheel", wheel, exits=1)["images"]
+    assert [finding["id"] for finding in image["findings"]] == ["tensorflow-missing"]
+    program = f"import ctypes, h5py, tensorboard; print(len([ctypes.CDLL(name) for name in {names}]))"
+    assert docker.shell(image["id"], f'python -c "{program}"') == "9\n"
+    docker.ask("rmi", image["id"])

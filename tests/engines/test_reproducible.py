@@ -43,7 +43,7 @@ def test_the_embedded_engine_gives_one_id_wherever_it_builds(podman, cache, tmp_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["tf1.15-turing", "tf2.6-ampere-scratch"])
+@pytest.mark.parametrize("target", ["tf1.15-turing", "tf2.6-ampere-scratch", "tf2.20-sm120-jit"])
 def test_full_size_images_have_one_id(podman, cache, tmp_path, target):
     [first] = podman.gpuimg.json("build", target, "--engine=embedded")["images"]
     assert id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, target) == first["id"]
