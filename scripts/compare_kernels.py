@@ -9,7 +9,7 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from gpuimg.engine.select import open_engine
@@ -20,10 +20,11 @@ IN_EVERY_WHEEL = "80"
 
 
 def kernels_in(cuobjdump: Path, library: Path) -> dict[str, Counter[str]]:
-    listing = subprocess.run([cuobjdump, "--list-text", library], capture_output=True, text=True).stdout
-    found: dict[str, Counter[str]] = {}
-    for kernel, architecture in re.findall(r" : \w+-(\S+)\.sm_(\d+)a?\.elf\.bin", listing):
-        found.setdefault(architecture, Counter())[kernel] += 1
+    """--list-text would cut long names short."""
+    listing = subprocess.run([cuobjdump, "--dump-resource-usage", library], capture_output=True, text=True).stdout
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for architecture, text in re.findall(r"(?s)arch = sm_(\d+)(.*?)(?=arch = |\Z)", listing):
+        found[architecture].update(re.findall(r"Function (\S+):", text))
     return found
 
 
@@ -41,10 +42,10 @@ def has_the_same_kernels(cuobjdump: Path, target: str) -> bool:
             old = kernels_in(cuobjdump, wheel / "tensorflow" / name)[IN_EVERY_WHEEL]
             (wheel / "new.so").write_bytes(read(name))
             new = kernels_in(cuobjdump, wheel / "new.so")
-            untouched = new.get(IN_EVERY_WHEEL, Counter())  # NCCL's
+            untouched = new[IN_EVERY_WHEEL]  # NCCL's
             for capability in lock.stack.recompiled.capabilities:
                 compiled = new[capability.replace(".", "")]
-                is_same = compiled + untouched == old
+                is_same = bool(compiled) and compiled + untouched == old
                 counts = f"of {old.total()} kernels, {compiled.total()} for {capability}, {untouched.total()} untouched"
                 print(f"{target}, {name}: {counts}: {'the same' if is_same else 'NOT THE SAME'}", flush=True)
                 agrees = agrees and is_same
