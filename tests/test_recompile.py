@@ -1,6 +1,7 @@
 """Recompiling a library of small modules, with NVIDIA's own ptxas and fatbinary."""
 
 import ctypes
+import hashlib
 
 import pytest
 
@@ -69,6 +70,14 @@ def test_a_second_run_compiles_nothing_and_gives_the_same_bytes(library, run):
     assert library().read_bytes() != first
     run("12.0", ptxas="false")
     assert path.read_bytes() == first
+
+
+def test_the_ptx_goes_where_only_the_machine_code_has_room(make, run, tmp_path):
+    lines = "".join(f".reg .b32 r{hashlib.sha256(bytes([number])).hexdigest()};\n" for number in range(250))
+    code = make(ptx(body=f"{lines}ret;"), options=["--compress-all"])
+    path = compile_so(tmp_path / "package/libkernels.so", code=code)
+    run("12.0")
+    assert code_in(path) == ["sass12.0"]
 
 
 def test_a_result_that_does_not_fit_is_an_error(make, run, tmp_path):

@@ -55,9 +55,14 @@ class Compiler(NamedTuple):
                 if not cached.exists():
                     self._compile(module, number, folder, cached)
                 images.append(f"--image3=kind=elf,sm={number},file={cached}")
-            images.append(f"--image3=kind=ptx,sm={_number(module.ptx.target)},file=module.ptx")
-            _run(module, folder, self.fatbinary, "-64", "--compress-all", "--create=container", *images)
-            return Path(folder, "container").read_bytes()
+            ptx = f"--image3=kind=ptx,sm={_number(module.ptx.target)},file=module.ptx"
+            container = self._pack(module, folder, *images, ptx)
+            # Only other cards need the PTX, so it goes where room is short.
+            return container if len(container) <= module.place.size else self._pack(module, folder, *images)
+
+    def _pack(self, module: Module, folder: str, *images: str) -> bytes:
+        _run(module, folder, self.fatbinary, "-64", "--compress-all", "--create=container", *images)
+        return Path(folder, "container").read_bytes()
 
     def _compile(self, module: Module, number: str, folder: str, result: Path) -> None:
         """Only a whole result gets its name, so that a build may be cut off at any moment."""
@@ -79,7 +84,8 @@ def recompile(package: Path, compiler: Compiler, *, only_repairs: bool) -> None:
     print(f"Compiling {len(groups)} of TensorFlow's modules for capability {wanted}", flush=True)
     progress = _Progress(sum(group[0].ptx.size for group in groups))
     with multiprocessing.get_context("fork").Pool(_workers()) as pool:
-        for group, container in zip(groups, pool.imap(compiler.container_for, [group[0] for group in groups])):
+        tightest = [min(group, key=lambda module: module.place.size) for group in groups]
+        for group, container in zip(groups, pool.imap(compiler.container_for, tightest)):
             for module in group:
                 _write(module, container)
             progress.advance(group[0].ptx.size)
