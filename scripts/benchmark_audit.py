@@ -1,6 +1,6 @@
 """Compares the audit's GPU-code scan with cuobjdump, in answers and speed, and a whole audit with an import.
 
-    python scripts/benchmark_audit.py scan      downloads 6 GB; exits 1 if an architecture differs
+    python scripts/benchmark_audit.py scan      downloads 6 GB; exits 1 if the scan misses an architecture
     python scripts/benchmark_audit.py audit     builds two images; GPUIMG_ENGINE chooses the engine
 
 Each time is the median of several runs with the files in the page cache.
@@ -70,8 +70,8 @@ def compare_scans(old_tool: Path, new_tool: Path) -> bool:
                 scan()
                 allocated = tracemalloc.get_traced_memory()[1]
                 tracemalloc.stop()
-                agrees = all(
-                    {target.replace(".", "").rstrip("f") for target in code[kind]} == targets_in(listing, extension)
+                agrees = all(  # the scan may find more, since cuobjdump reads only one section
+                    {target.replace(".", "").rstrip("f") for target in code[kind]} >= targets_in(listing, extension)
                     for kind, extension in (("sass", "cubin"), ("ptx", "ptx"))
                 )
                 figures = f"{path.stat().st_size / 1e6:<7.0f}{theirs:<11.3f}{ours:<9.3f}{allocated / 1e6:<11.2f}"
