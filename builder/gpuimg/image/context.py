@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,21 +47,22 @@ def _write(lock: Lock, dockerfile: str, folder: Path) -> None:
     (folder / "Dockerfile").write_text(dockerfile, encoding="utf-8")
     (folder / "selftest.tar").write_bytes(selftest_archive(lock))
     tools = folder / "tools"
-    tools.mkdir(exist_ok=True)
-    tools.chmod(0o755)
-    for tool in TOOLS:
-        _copy_program(tool, tools)
+    _copy_programs(TOOLS, tools)
     if lock.stack.recompiled:
-        (folder / "recompiler").mkdir(exist_ok=True)
-        (folder / "recompiler").chmod(0o755)
-        for module in RECOMPILER:
-            _copy_program(module, folder / "recompiler")
+        _copy_programs(RECOMPILER, folder / "recompiler")
     for package in lock.layers.bootstrap:
         with unpacked(package) as files:
             if package.name.startswith("sysroot"):
                 write_glibc_layer(files, folder / "glibc.tar")
             else:
                 _copy_program(files / "bin" / package.name, tools)
+
+
+def _copy_programs(programs: Iterable[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o755)
+    for program in programs:
+        _copy_program(program, folder)
 
 
 def _copy_program(program: Path, folder: Path) -> None:

@@ -267,12 +267,11 @@ def _refusal(matrix: Matrix, request: Request) -> str:
     elif not stacks_by_obstacle:
         bases = ", ".join(stack.base_name for stack in _judge(matrix, request))
         lines.append(f"  The series has no stack on {request.base}, only on {bases}.")
-    # The user's card may be of the part of a family that does work.
-    parts = (replace(request, gpu=Gpu.of_capability(each), base=None) for each in request.gpu.capabilities)
-    in_part = _first_target(matrix, parts) if len(request.gpu.capabilities) > 1 else None
-    nearest = list(dict.fromkeys(nearest_targets(matrix, request)))
-    if in_part and not try_resolve(matrix, replace(request, base=None)):
-        nearest.append(in_part.name)
+    nearest, on_any_base = list(dict.fromkeys(nearest_targets(matrix, request))), replace(request, base=None)
+    if not try_resolve(matrix, on_any_base):  # the user's card may be of the part of a family that does work
+        parts = (replace(on_any_base, gpu=Gpu.of_capability(each)) for each in request.gpu.capabilities)
+        if in_part := _first_target(matrix, parts):
+            nearest.append(in_part.name)
     lines.append(f"Nearest targets that work: {', '.join(nearest)}" if nearest else "`gpuimg list` shows what works.")
     return "\n".join(lines)
 
