@@ -1,6 +1,6 @@
 """Compares the audit's GPU-code scan with cuobjdump, in answers and speed, and a whole audit with an import.
 
-    python scripts/benchmark_audit.py scan      downloads 6 GB; exits 1 if the scan misses an architecture
+    python scripts/benchmark_audit.py scan      downloads 6 GB; exits 1 if an architecture differs
     python scripts/benchmark_audit.py audit     builds two images; GPUIMG_ENGINE chooses the engine
 
 Each time is the median of several runs with the files in the page cache.
@@ -20,6 +20,8 @@ from typing import TypeVar
 
 from gpuimg.engine.select import open_engine
 from gpuimg.locking.lock import Package
+from gpuimg.payload.containers import containers
+from gpuimg.payload.elf import ElfFile
 from gpuimg.payload.gpu_code import describe_binary
 from real_packages import GPUIMG, built, files_of, find, shipped_lock
 
@@ -55,6 +57,16 @@ def targets_in(listing: str, extension: str) -> set[str]:
     return {number + suffix if int(number) >= 90 else number for number, suffix in found}
 
 
+def targets_in_main_section(path: Path, kind: str) -> set[str]:
+    """cuobjdump reads no other, and goes by the headers."""
+    with path.open("rb") as file:
+        elf = ElfFile(file)
+        main = elf.sections.get(".nv_fatbin")
+        inside = [found for found in containers(elf) if main and 0 <= found.place.offset - main.offset < main.size]
+    entries = (entry for found in inside for entry in found.entries if entry.kind == kind)
+    return {entry.target.replace(".", "").rstrip("f") for entry in entries}
+
+
 def compare_scans(old_tool: Path, new_tool: Path) -> bool:
     print("CUDA  MB     cuobjdump  scan     allocated  agrees  file")
     theirs_total = ours_total = 0.0
@@ -65,13 +77,13 @@ def compare_scans(old_tool: Path, new_tool: Path) -> bool:
             for path in sorted(p for p in folder.rglob("*") if FILES.fullmatch(p.name) and not p.is_symlink()):
                 theirs, listing = timed(partial(output_of, cuobjdump, "-lelf", "-lptx", path), runs=3)
                 scan = partial(describe_binary, str(path), by_module="tensorflow" in path.name)
-                ours, code = timed(scan, runs=3)[0], describe_binary(str(path))  # cuobjdump too goes by the headers
+                ours = timed(scan, runs=3)[0]
                 tracemalloc.start()
                 scan()
                 allocated = tracemalloc.get_traced_memory()[1]
                 tracemalloc.stop()
-                agrees = all(  # the scan may find more, since cuobjdump reads only one section
-                    {target.replace(".", "").rstrip("f") for target in code[kind]} >= targets_in(listing, extension)
+                agrees = all(
+                    targets_in_main_section(path, kind) == targets_in(listing, extension)
                     for kind, extension in (("sass", "cubin"), ("ptx", "ptx"))
                 )
                 figures = f"{path.stat().st_size / 1e6:<7.0f}{theirs:<11.3f}{ours:<9.3f}{allocated / 1e6:<11.2f}"
