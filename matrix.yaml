@@ -1,7 +1,7 @@
 # The compatibility facts that gpuimg works from. docs/formats.md explains each table and field.
 # `recalled` lists the fields of a row that come from memory or inference and were not seen in its source.
 # `sass` and `ptx` are the compute capabilities for which a binary holds machine code and PTX.
-version: 2
+version: 3
 
 families:
   - {name: kepler, capabilities: [3.5, 3.7], source: &common the common cards of the family in the cards table}
@@ -403,6 +403,70 @@ refits:
     source: *simulated
   - {name: tf2.21-on-blackwell, tensorflow: [2.21], recompile_for: [10.0, 12.0], tools: *fatbinary, source: *simulated}
   - {name: tf2.22-on-blackwell, tensorflow: [2.22], recompile_for: [12.0], tools: *fatbinary, source: *simulated}
+  # A `bridge` gives a wheel for CUDA 10 the current libraries under the old names. Machine code for 8.0 also serves Ada.
+  - name: cuda10.0-wheels-on-ampere
+    tensorflow: &for-10-0 [1.13, 1.14, 1.15, 2.0]
+    platform: scratch-12.9.1-runtime10.0
+    recompile_for: [8.0]
+    tools: *fatbinary
+    bridge: &bridge-10-0
+      cudnn: 7.6.5
+      libraries:
+        - {old: libcublas.so.10.0, current: libcublas.so.12}
+        - {old: libcudnn.so.7, current: libcudnn.so.9}
+        - {old: libcufft.so.10.0, current: libcufft.so.11}
+        - {old: libcurand.so.10.0, current: libcurand.so.10}
+        - {old: libcusolver.so.10.0, current: libcusolver.so.11}
+        - {old: libcusparse.so.10.0, current: libcusparse.so.12}
+    bridge_tools: &bridge-tools
+      compiler: [gcc_impl_linux-64=12, sysroot_linux-64=2.17]
+      headers: [cuda-cccl_linux-64=12.9, cuda-crt-dev_linux-64=12.9, cuda-cudart-dev_linux-64=12.9, libcublas-dev=12.9,
+        libcudnn-dev=9.10, libcufft-dev=11.4.1, libcurand-dev=10.3.10, libcusolver-dev=11.7.5, libcusparse-dev=12.5.10]
+    # Otherwise cuDNN 9 would round float32 to TF32 under the math types that these series set.
+    variables: &no-tf32 [NVIDIA_TF32_OVERRIDE=0]
+    source: *simulated
+  - {name: cuda10.0-wheels-on-hopper, tensorflow: *for-10-0, platform: scratch-12.9.1-runtime10.0, recompile_for: [9.0],
+    tools: *fatbinary, bridge: *bridge-10-0, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+  - {name: cuda10.0-wheels-on-blackwell, tensorflow: *for-10-0, platform: scratch-12.9.1-runtime10.0,
+    recompile_for: [10.0, 12.0],
+    tools: *fatbinary, bridge: *bridge-10-0, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+  - name: cuda10.1-wheels-on-ampere
+    tensorflow: &for-10-1 [2.1, 2.2, 2.3]
+    platform: scratch-12.9.1-runtime10.1
+    recompile_for: [8.0]
+    tools: *fatbinary
+    bridge: &bridge-10-1
+      cudnn: 7.6.5
+      libraries:  # cuRAND still has the name that it had in 10.1
+        - {old: libcublas.so.10, current: libcublas.so.12}
+        - {old: libcudnn.so.7, current: libcudnn.so.9}
+        - {old: libcufft.so.10, current: libcufft.so.11}
+        - {old: libcusolver.so.10, current: libcusolver.so.11}
+        - {old: libcusparse.so.10, current: libcusparse.so.12}
+    bridge_tools: *bridge-tools
+    variables: *no-tf32
+    source: *simulated
+  - {name: cuda10.1-wheels-on-hopper, tensorflow: *for-10-1, platform: scratch-12.9.1-runtime10.1, recompile_for: [9.0],
+    tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+  - {name: cuda10.1-wheels-on-blackwell, tensorflow: *for-10-1, platform: scratch-12.9.1-runtime10.1,
+    recompile_for: [10.0, 12.0],
+    tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+
+# What a bridged TensorFlow cannot do on the GPU, besides using its built-in NCCL.
+bridge_losses:
+  - name: tridiagonal-solve
+    tensorflow: [1.14]
+    lost: tf.linalg.tridiagonal_solve on the GPU
+    source: &removed the cuSPARSE functions that the wheel references, against the exports of cuSPARSE 12.5
+  - name: csr-matrices
+    tensorflow: [2.1, 2.2, 2.3]
+    lost: most products of CSR sparse matrices (tf.raw_ops.SparseMatrix*) on the GPU
+    source: *removed
+  - name: timelines
+    tensorflow: [1.13, 1.14, 1.15, 2.0, 2.1, 2.2, 2.3]
+    lost: TensorRT, and the GPU's timeline in profiles
+    recalled: [lost]
+    source: both need libraries of CUDA 10's time, which know no later card
 
 # Where a stock wheel gets CUDA and cuDNN. Of the `conda` and `wheels` packages an image keeps the libraries that
 # match `libraries`, ptxas, libdevice and the licences. NVIDIA's runtime images lack CUPTI, ptxas and libdevice.
@@ -530,6 +594,30 @@ platforms:
     source: >-
       the CUDA, cuDNN and NCCL on which TensorFlow 2.21 trains in github.com/aws/deep-learning-containers/pull/6432;
       the GPU code in these packages, where cuDNN's ops, cnn and adv have none for Volta or older
+  # For the bridge: the current libraries, with the runtime, CUPTI and libdevice that the wheel was compiled with.
+  - name: scratch-12.9.1-runtime10.0
+    cuda: 12.9.1
+    cudnn: 9.10.2
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
+    cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 10.3, 12.0, 12.1]
+    conda: [cudatoolkit=10.0.130, cuda-driver-dev_linux-64=12.0]
+    wheels: &under-the-bridge [nvidia-cublas-cu12==12.9.1.4, nvidia-cuda-nvcc-cu12==12.9.86,
+      nvidia-cuda-nvrtc-cu12==12.9.86, nvidia-cudnn-cu12==9.10.2.21, nvidia-cufft-cu12==11.4.1.4,
+      nvidia-curand-cu12==10.3.10.19, nvidia-cusolver-cu12==11.7.5.82, nvidia-cusparse-cu12==12.5.10.65,
+      nvidia-nvjitlink-cu12==12.9.86]
+    libraries: &for-the-bridge [libcudart.so.10*, libcupti.so.10*, libnvToolsExt*, libcublas*.so.12, libcudnn*.so.9,
+      libcufft.so.11, libcurand.so.10, libcusolver.so.11, libcusparse.so.12, libnvJitLink.so.12, libnvrtc.so.12,
+      libnvrtc-builtins.so.12*]
+    source: *measured
+  - name: scratch-12.9.1-runtime10.1
+    cuda: 12.9.1
+    cudnn: 9.10.2
+    cublas_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1]
+    cudnn_sass: [5.0, 6.0, 6.1, 7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 10.3, 12.0, 12.1]
+    conda: [cudatoolkit=10.1.243]
+    wheels: *under-the-bridge
+    libraries: *for-the-bridge
+    source: *measured
   - name: cuda-10.0
     image: docker.io/nvidia/cuda:10.0-cudnn7-runtime-ubuntu18.04
     devel_image: docker.io/nvidia/cuda:10.0-cudnn7-devel-ubuntu18.04

@@ -99,6 +99,7 @@ jobs:
       - uses: ./.github/actions/gpuimg
         with:
           targets: ${{ matrix.targets }}
+          build-options: --no-fallback
           free-disk: true
 
   release:

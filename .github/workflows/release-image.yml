@@ -41,6 +41,7 @@ jobs:
       - uses: ./.github/actions/gpuimg
         with:
           targets: ${{ fromJSON(inputs.job).targets }}
+          build-options: --no-fallback
           free-disk: true
           ghcr-token: ${{ github.token }}
       - name: Push without release tags

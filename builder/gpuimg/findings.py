@@ -72,6 +72,8 @@ CATALOGUE = {
         "or is known to fail with it",
         "unsupported-gpu-arch": "A library has neither machine code nor PTX for the GPU, "
         "or the pair is known to be bad",
+        "bridge-limit": "TensorFlow called a function that the bridge cannot pass on. "
+        "It is a warning where a library failed behind the bridge for no known cause",
         "ptx-jit-stall": "A library has only PTX for the GPU, or work on the GPU stalled as it does "
         "while the driver compiles PTX",
         "small-ptx-kernels": "Some of TensorFlow's kernels have only PTX for the GPU, "

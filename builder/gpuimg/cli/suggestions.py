@@ -53,7 +53,8 @@ def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
 
 
 def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
-    for base in (None, *(stack.base_name for stack in matrix.stacks_by_series.get(series, ()) if not stack.label)):
+    stacks = matrix.stacks_by_series.get(series, ())
+    for base in (None, *(stack.base_name for stack in stacks if not stack.label), "bridged"):
         for devel, jit in itertools.product((False, True), repeat=2):
             if target := try_resolve(matrix, Request(series, gpu, base=base, devel=devel, allow_jit=jit)):
                 yield target_name(series, gpu, base, devel, target.jit)
@@ -73,6 +74,7 @@ def _gpus(matrix: Matrix, typed: str) -> Iterator[str]:
 def _bases(matrix: Matrix, _: str) -> Iterator[str]:
     for stack in matrix.stacks:
         yield from (stack.base,) if stack.label else (stack.base, stack.base_name)
+    yield "bridged"
 
 
 def _series(matrix: Matrix, _: str) -> Iterator[str]:

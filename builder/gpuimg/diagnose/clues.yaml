@@ -50,6 +50,9 @@ clues:
     patterns: ['(?P<nvidia_build> NVIDIA Release \d\d\.\d\d | \+nv\d\d | nvidia[-_]tensorflow )']
     recalled: [patterns]
     source: the banner of NGC's images; the versions of NVIDIA's wheels
+  - name: bridge
+    patterns: ['gpuimgs bridge leads to CUDA (?P<bridge_cuda>\d\d\.\d) and cuDNN (?P<bridge_cudnn>\d{1,2}\.\d{1,2})']
+    source: the line that gpuimg's bridge prints as it is loaded
   - name: python-version
     patterns: ['/python (?P<python>[23]\.\d{1,2}) /', '/Python (?P<python>3) (?P<python_minor>\d{1,2}) /']
     source: the folders of a Python installation

@@ -15,7 +15,7 @@ from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.rules import known_faults, unusable_generated_kernels
 from gpuimg.matrix.tables import Tables, Wheel
 from gpuimg.matrix.values import agree, at_least, numbers, series_of
-from gpuimg.matrix.variants import Build
+from gpuimg.matrix.variants import Build, Variant
 
 LABELS = {
     "tensorflow": "TensorFlow",
@@ -50,6 +50,8 @@ def assess(sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | 
     tables = matrix.tables
     readings = [sighting.facts for clue in load_rulebook().clues for sighting in sightings.get(clue.name, ())]
     facts = {name: value for reading in reversed(readings) for name, value in reading.items()}
+    if "bridge_cuda" in facts:  # the old names in such a log stand for these libraries
+        facts |= {"cuda": facts["bridge_cuda"], "cudnn": facts["bridge_cudnn"]}
     notices: list[str] = []
     logged_gpu = _logged_gpu(readings, tables, notices.append)
     if logged_gpu:
@@ -130,10 +132,14 @@ def _libcuda_facts(facts: dict[str, str]) -> Iterator[tuple[str, str]]:
         yield "libcuda_is_older", facts["libcuda"]
 
 
+def _variant(facts: dict[str, str]) -> Variant:
+    if "bridge_cuda" in facts:
+        return "bridged"
+    return "nvidia" if "nvidia_build" in facts else "stock"
+
+
 def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tables) -> Iterator[tuple[str, str]]:
-    build = Build(
-        variant="nvidia" if "nvidia_build" in facts else "stock", cuda=facts.get("cuda"), cudnn=facts.get("cudnn")
-    )
+    build = Build(variant=_variant(facts), cuda=facts.get("cuda"), cudnn=facts.get("cudnn"))
     # A log seldom tells a stock wheel from one that was built for the card, so its faults count only with a symptom.
     faults = sorted(known_faults(tables, build, gpu.capabilities), key=lambda fault: fault.stock_only)
     series = series_of(wheel.version) if wheel and build.variant == "stock" else None

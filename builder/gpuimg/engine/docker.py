@@ -23,7 +23,7 @@ from gpuimg.engine.cdi import KIND, Cdi
 from gpuimg.engine.commands import csv_option
 from gpuimg.engine.protocol import PLATFORM, BuildContext, EngineAbsentError, EngineUnfitError, GpuRequest, Image
 from gpuimg.engine.toolkit import narrowing_options, no_gpu_access, toolkit_missing
-from gpuimg.engine.transfer import copy_image, transfer_stage
+from gpuimg.engine.transfer import await_first_layer, copy_image, transfer_stage
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
 from gpuimg.host import ROOT, is_wsl, text_of
@@ -108,6 +108,9 @@ class Docker:
                     received, total = map(sum, zip(*layers.values(), strict=True))
                     report(f"{human_size(received)} so far", received / total)
         return listed_image(self, reference)
+
+    def try_pull(self, reference: str, seconds: float) -> None:
+        await_first_layer(self, [f"--platform={PLATFORM}", reference], seconds)
 
     def push(self, image_id: str, reference: str) -> None:
         # Through the CLI, since the SDK gives up on a registry that is silent for a minute over a large layer.

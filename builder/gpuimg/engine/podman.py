@@ -25,7 +25,7 @@ from gpuimg.engine.protocol import (
 )
 from gpuimg.engine.rootless import denial_in
 from gpuimg.engine.toolkit import narrowing_options, toolkit_missing
-from gpuimg.engine.transfer import copy_with_podman
+from gpuimg.engine.transfer import await_first_layer, copy_image, podman_access
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
 from gpuimg.host import ROOT, text_of
@@ -69,11 +69,17 @@ class Podman:
         return Image.from_details(json.loads(self._require("image", "inspect", reference))[0])
 
     def pull(self, reference: str) -> Image:
-        copy_with_podman(self, "pull", [f"--platform={PLATFORM}", reference])
+        with podman_access(reference) as (options, logins):
+            copy_image(self, "pull", [*options, f"--platform={PLATFORM}", reference], stdin=logins)
         return listed_image(self, reference)
 
+    def try_pull(self, reference: str, seconds: float) -> None:
+        with podman_access(reference) as (options, logins):
+            await_first_layer(self, [*options, f"--platform={PLATFORM}", reference], seconds, stdin=logins)
+
     def push(self, image_id: str, reference: str) -> None:
-        copy_with_podman(self, "push", [image_id, reference])
+        with podman_access(reference) as (options, logins):
+            copy_image(self, "push", [*options, image_id, reference], stdin=logins)
 
     def build(self, context: BuildContext, *, no_cache: bool) -> Image:
         options = ["--layers", "--force-rm", "--pull=never", "--identity-label=false", f"--timestamp={FILE_TIME}"]

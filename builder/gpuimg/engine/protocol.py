@@ -99,6 +99,9 @@ class Engine(Protocol):
 
     def pull(self, reference: str) -> Image: ...
 
+    def try_pull(self, reference: str, seconds: float) -> None:
+        """Raises ServiceError unless the image's registry begins to send it in that time. It stops the pull there."""
+
     def push(self, image_id: str, reference: str) -> None:
         """Leaves the image with no new name in the engine."""
 

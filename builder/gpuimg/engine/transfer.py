@@ -2,9 +2,12 @@
 
 import contextlib
 import json
+import re
+import signal
 import subprocess
 import tarfile
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
@@ -14,6 +17,9 @@ from gpuimg.engine.protocol import Engine
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.programs import start_program
 from gpuimg.progress import report, stage
+
+# What Docker and Podman print once they have an image's manifest.
+_SENDING_HAS_BEGUN = re.compile(r": Pulling from |^Getting image source signatures|^Copying ")
 
 
 @contextlib.contextmanager
@@ -44,13 +50,38 @@ def copy_image(engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO
             raise ServiceError(f"{engine.name} could not {verb} {arguments[-1]}: {last_line.strip()}")
 
 
+def await_first_layer(
+    engine: Engine, arguments: Sequence[str], seconds: float, *, stdin: IO[str] | None = None
+) -> None:
+    """Runs the engine's `pull` until the registry begins to send the image, which is the last argument.
+
+    The engine may have proxies, mirrors and logins that gpuimg lacks, so only its own pull can tell.
+    """
+    streams = {"stdin": stdin or subprocess.DEVNULL, "stderr": subprocess.STDOUT}
+    with _child([engine.executable, "pull", *arguments], **streams, text=True) as process:
+        timer = threading.Timer(seconds, process.kill)
+        timer.start()
+        try:
+            last_line = ""
+            for last_line in process.stdout or ():
+                if _SENDING_HAS_BEGUN.search(last_line):
+                    return
+            code = process.wait()
+        finally:
+            timer.cancel()
+    if code:
+        cause = f"no answer in {seconds:g} s" if code == -signal.SIGKILL else last_line.strip()
+        raise ServiceError(f"{engine.name} could not pull {arguments[-1]}: {cause}")
+
+
 def transfer_stage(verb: str, reference: str) -> contextlib.AbstractContextManager[None]:
     return stage(f"{verb.capitalize()}ing {reference.partition('@')[0]}")
 
 
-def copy_with_podman(engine: Engine, verb: str, arguments: Sequence[str]) -> None:
-    """On Docker's terms: with its logins, and over plain HTTP to this machine."""
-    host = host_of(arguments[-1])
+@contextlib.contextmanager
+def podman_access(reference: str) -> Iterator[tuple[list[str], IO[str]]]:
+    """The options and stdin with which Podman copies on Docker's terms: its logins, and plain HTTP to this machine."""
+    host = host_of(reference)
     options = ["--tls-verify=false"] if is_loopback(host) else []
     # A file with no name, so that the login is in no command line and nothing can leave it on the disk.
     with tempfile.TemporaryFile("w+") as logins:
@@ -58,7 +89,7 @@ def copy_with_podman(engine: Engine, verb: str, arguments: Sequence[str]) -> Non
             json.dump({"auths": {host: entry}}, logins)
             logins.seek(0)
             options.append("--authfile=/dev/stdin")
-        copy_image(engine, verb, [*options, *arguments], stdin=logins)
+        yield options, logins
 
 
 def _login_entry(host: str) -> dict[str, str] | None:

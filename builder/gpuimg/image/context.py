@@ -2,14 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
+from gpuimg.image.adaptations.sources import sources_by_layer
 from gpuimg.image.glibc import write_glibc_layer
-from gpuimg.image.render import COMPAT, RECOMPILER, TOOLS, package_stages, render_dockerfile
+from gpuimg.image.render import COMPAT, TOOLS, package_stages, render_dockerfile
 from gpuimg.image.rendered import copy_keeping_edits
 from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
@@ -51,8 +52,8 @@ def _write(lock: Lock, dockerfile: str, folder: Path) -> None:
     (folder / "selftest.tar").write_bytes(selftest_archive(lock))
     tools = folder / "tools"
     _copy_programs(TOOLS, tools)
-    if lock.stack.recompiled:
-        _copy_programs(RECOMPILER, folder / "recompiler")
+    for layer, files in sources_by_layer(lock.stack).items():
+        _write_programs(files, folder / layer)
     if lock.project and lock.project.compat:
         _copy_programs([COMPAT], folder / "compat")
 
@@ -67,10 +68,15 @@ def _write(lock: Lock, dockerfile: str, folder: Path) -> None:
 
 
 def _copy_programs(programs: Iterable[Path], folder: Path) -> None:
+    _write_programs({program.name: program.read_text("utf-8") for program in programs}, folder)
+
+
+def _write_programs(texts: Mapping[str, str], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     folder.chmod(0o755)
-    for program in programs:
-        _copy_program(program, folder)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+        (folder / name).chmod(0o755)
 
 
 def _copy_program(program: Path, folder: Path) -> None:

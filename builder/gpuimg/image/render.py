@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from gpuimg import payload
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import without_secrets
+from gpuimg.image.adaptations.sources import sources_by_layer
 from gpuimg.image.selftest import selftest_archive
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Layers, Lock, Package, Packages, fingerprint
@@ -20,18 +21,9 @@ from gpuimg.shipped import DATA
 from gpuimg.templating import render_template
 
 TOOLS = tuple(DATA / "templates/tools" / name for name in ("bytecode.py", "layer.sh", "symbols.py", "unpack-cuda"))
-# What recompiles TensorFlow, as a package that the build's own Python runs.
-RECOMPILER = tuple(
-    Path(payload.__file__).with_name(f"{name}.py")
-    for name in ("__init__", "containers", "elf", "installation", "lz4", "recompile")
-)
 COMPAT = Path(payload.__file__).with_name("gpuimg_compat.py")
 SOURCE_LABEL = "org.opencontainers.image.source"
-_SHAPERS = (
-    *sorted((DATA / "templates").glob("*.j2")),
-    *TOOLS,
-    *(Path(__file__).with_name(name) for name in ("context.py", "glibc.py", "render.py")),
-)
+_GLIBC_WRITER = Path(__file__).with_name("glibc.py")
 
 
 @dataclass(frozen=True)
@@ -59,7 +51,7 @@ def package_stages(lock: Lock) -> dict[str, Stage]:
     steps |= {f"project{number}": packages for number, packages in enumerate(_project_steps(lock.layers))}
     # Older Podman leaves mounted files out of its cache key, so the name stands for all that the step mounts.
     tools = [lock.layers.bootstrap, *(tool.read_text() for tool in TOOLS)]
-    tools_by_layer = {"recompiler": [*tools, *_recompiler_sources(lock)]}
+    tools_by_layer = {layer: [*tools, *files.values()] for layer, files in sources_by_layer(lock.stack).items()}
     return {
         key: Stage(f"{key.rstrip(digits)}-{fingerprint([packages, tools_by_layer.get(key, tools)])[:8]}", packages)
         for key, packages in steps.items()
@@ -98,6 +90,13 @@ def _as_plain_text(url: str) -> str:
 
 def render_dockerfile(lock: Lock, urls: Mapping[Package, str] | None = None, source: str | None = None) -> str:
     """With URLs the Dockerfile downloads its packages; without, the builder must supply each stage as a folder."""
+    labels = _labels(lock, builder_digest(lock))
+    if source:
+        labels[SOURCE_LABEL] = _as_plain_text(source)
+    return _render(lock, urls, labels)
+
+
+def _render(lock: Lock, urls: Mapping[Package, str] | None, labels: dict[str, str]) -> str:
     return render_template(
         f"{lock.stack.base}.Dockerfile.j2",
         lock=lock,
@@ -109,25 +108,26 @@ def render_dockerfile(lock: Lock, urls: Mapping[Package, str] | None = None, sou
         urls=urls,
         compat_digest=fingerprint(_compat_sources(lock))[:8],
         file_time=FILE_TIME,
-        labels=_labels(lock) | ({SOURCE_LABEL: _as_plain_text(source)} if source else {}),
+        labels=labels,
     )
 
 
 def builder_digest(lock: Lock) -> str:
-    """A hash of what gpuimg itself puts into the lock's image. It tells a later gpuimg's build from a repeated one."""
-    sources = [*(path.read_text("utf-8") for path in _SHAPERS), *_recompiler_sources(lock), *_compat_sources(lock)]
-    return f"sha256:{fingerprint([selftest_archive(lock), *sources])}"
+    """A hash of what gpuimg itself puts into the lock's image. It tells a later gpuimg's build from a repeated one.
 
-
-def _recompiler_sources(lock: Lock) -> list[str]:
-    return [path.read_text("utf-8") for path in RECOMPILER] if lock.stack.recompiled else []
+    It goes by the Dockerfile as rendered, so a change that leaves an image's steps alone also leaves its id.
+    """
+    dockerfile = _render(lock, None, _labels(lock, builder=""))
+    tools = [path.read_text("utf-8") for path in (*TOOLS, _GLIBC_WRITER)]
+    files = [selftest_archive(lock), tools, sources_by_layer(lock.stack), _compat_sources(lock)]
+    return f"sha256:{fingerprint([dockerfile, files])}"
 
 
 def _compat_sources(lock: Lock) -> list[str]:
     return [COMPAT.read_text("utf-8")] if lock.project and lock.project.compat else []
 
 
-def _labels(lock: Lock) -> dict[str, str]:
+def _labels(lock: Lock, builder: str) -> dict[str, str]:
     """The lock's patterns keep all of these plain text."""
     stack = lock.stack
     standard = {"title": stack.name, "description": stack.summary, "version": stack.tensorflow, "revision": lock.digest}
@@ -135,10 +135,9 @@ def _labels(lock: Lock) -> dict[str, str]:
         standard |= {"base.name": lock.base_image.partition("@")[0], "base.digest": lock.base_digest or ""}
     ours = {
         "gpuimg.base": lock.pinned_base or "",
-        "gpuimg.builder": builder_digest(lock),
+        "gpuimg.builder": builder,
         "gpuimg.lock": lock.digest,
         "gpuimg.stack": stack.name,
     }
-    if stack.recompiled:
-        ours["gpuimg.recompiled"] = str(stack.recompiled)
+    ours |= {f"gpuimg.{name}": notice for name, notice in stack.notices.items()}
     return ours | {f"org.opencontainers.image.{name}": value for name, value in standard.items()}

@@ -68,8 +68,8 @@ def choose_for_series(matrix: Matrix, written_for: str, api_use: ApiUse, flags: 
         notes += (_COMPAT_NOTES[compat],)
     base = f"the base image {target.base_image}" if target.base_image else "no base image"
     notes += (f"It needs {base}, and driver {target.min_driver} or later.",)
-    if target.stack.recompiled:
-        notes += (f"{target.stack.recompiled} That makes the first build take minutes longer.",)
+    if target.stack.notices:
+        notes += (*target.stack.notices.values(), "The first build takes minutes longer for that.")
     if target.caveat:
         notes += (target.caveat,)
     notes += tuple(left_out_notes(matrix.tables, host, target))

@@ -14,7 +14,7 @@ from gpuimg.documents import parse_document, read_document
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import ImageReference, Name, Record, image_without_registry
 
-LOCK_VERSION = 2
+LOCK_VERSION = 3
 
 # The last three are a project's own, and come with an `origin`: another index, a git repository, one file.
 Index = Literal["conda-forge/linux-64", "conda-forge/noarch", "pypi", "other", "git", "url"]
@@ -63,6 +63,7 @@ class Layers(Record, frozen=True, kw_only=True):
     python: Packages = ()
     tensorflow: Packages = ()
     recompiler: Packages = ()  # what packs recompiled GPU code, and stays out of the image
+    bridge: Packages = ()  # what compiles the bridge, and stays out of the image
     devel: Packages = ()  # nvcc and its compilers, on scratch
     utilities: Packages = ()  # git and the like, which a project on scratch gets
     system: Packages = ()  # a project's programs and libraries
@@ -99,6 +100,7 @@ class ProjectPart(Record, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     unlocked_apt: tuple[DebianPackage, ...] = ()
     unlocked_hook: Annotated[str, Meta(max_length=MAX_HOOK_BYTES)] | None = None
+    unreachable_base: ImageReference | None = None  # the target's own, in place of which the stack has none
 
 
 class Lock(Record, frozen=True, kw_only=True):
@@ -117,6 +119,8 @@ class Lock(Record, frozen=True, kw_only=True):
                 raise ValueError(f"the layer `{layer}` needs {name}")
         if bool(self.stack.recompiled) != bool(self.layers.recompiler):
             raise ValueError("the layer `recompiler` belongs with a stack that is `recompiled`")
+        if bool(self.stack.bridge) != bool(self.layers.bridge):
+            raise ValueError("the layer `bridge` belongs with a stack that has a `bridge`")
 
     @property
     def digest(self) -> str:
@@ -133,8 +137,7 @@ class Lock(Record, frozen=True, kw_only=True):
     @property
     def lacks_tensorflow(self) -> bool:
         """A wheel from outside PyPI is locked only once it is needed."""
-        recipe = self.stack.recipe
-        return bool(recipe and recipe.index) and not any(package.origin for package in self.layers.tensorflow)
+        return self.stack.needs_outside_wheel and not any(package.origin for package in self.layers.tensorflow)
 
     def with_tensorflow(self, wheel: Package) -> "Lock":
         others = (package for package in self.layers.tensorflow if not package.origin)
@@ -143,8 +146,8 @@ class Lock(Record, frozen=True, kw_only=True):
     def with_only(self, layers: Layers) -> "Lock":
         """For layers with no TensorFlow, and so with none of the steps that change it."""
         recipe = self.stack.recipe and replace(self.stack.recipe, without=(), devel=())
-        stack = replace(self.stack, recompiled=None, recipe=recipe)
-        return replace(self, stack=stack, layers=replace(layers, recompiler=(), devel=()))
+        stack = replace(self.stack, recompiled=None, bridge=None, recipe=recipe)
+        return replace(self, stack=stack, layers=replace(layers, recompiler=(), bridge=(), devel=()))
 
     @property
     def pinned_base(self) -> str | None:
@@ -186,7 +189,9 @@ def fingerprint(content: object) -> str:
 
 def version_for(stack: Stack) -> int:
     """The oldest that can state the stack. The version is part of a lock's hash, which must not change for nothing."""
-    return 2 if stack.label or stack.brings_nvcc or (stack.recipe and stack.recipe.index) else 1
+    if stack.bridge or stack.variables:
+        return 3
+    return 2 if stack.label or stack.brings_nvcc or stack.needs_outside_wheel else 1
 
 
 def parse_lock(source: bytes, origin: str) -> Lock:

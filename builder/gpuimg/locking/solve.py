@@ -30,6 +30,7 @@ def _solve_layers(recipe: Recipe, indexes: Indexes, known_good: Packages) -> Lay
     conda = CondaSolver(indexes.settings, glibc=recipe.glibc, date=recipe.system_date)
     wheels = WheelSolver(indexes, recipe, known_good)
     shell = conda.environment(recipe.shell)
+    tools = recipe.bridge_tools
     return Layers(
         bootstrap=conda.alone(recipe.bootstrap),
         shell=shell,
@@ -37,5 +38,6 @@ def _solve_layers(recipe: Recipe, indexes: Indexes, known_good: Packages) -> Lay
         python=conda.environment([f"python={recipe.python}"], on_top_of=shell),
         tensorflow=wheels.environment(),
         recompiler=conda.alone(recipe.recompiler),
+        bridge=conda.alone(tools.headers) + conda.environment(tools.compiler) if tools else (),
         devel=conda.environment(recipe.devel),
     )

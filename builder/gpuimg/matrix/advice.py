@@ -4,7 +4,7 @@ from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
-from gpuimg.matrix.resolve import nearest_targets, resolve, try_resolve
+from gpuimg.matrix.resolve import Target, nearest_targets, resolve, try_resolve
 from gpuimg.matrix.values import numbers
 
 
@@ -20,13 +20,19 @@ def lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
 def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | None) -> str:
     if series and gpu:
         if target := try_resolve(matrix, Request(series, gpu, driver=driver)):
-            return f"`gpuimg build {target.name}` avoids this."
+            return f"{_offer(target)}."
         if try_resolve(matrix, Request(series, gpu)):
             needed = lowest_driver(matrix, series, gpu)
             target = resolve(matrix, Request(series, gpu, driver=needed))
-            return f"`gpuimg build {target.name}` avoids this, on driver {needed} or later."
+            return f"{_offer(target)}, on driver {needed} or later."
         if name := next(nearest_targets(matrix, Request(series, gpu, driver=driver)), None):
             return f"`gpuimg build {name}` avoids this, with another series of TensorFlow."
     if series in matrix.series and gpu is None:
         return f"`gpuimg build tf{series}`, with --gpu for another machine's card, avoids this."
     return "`gpuimg list` shows the targets that work."
+
+
+def _offer(target: Target) -> str:
+    if target.stack.variant == "bridged":
+        return f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
+    return f"`gpuimg build {target.name}` avoids this"

@@ -10,7 +10,7 @@ from gpuimg.matrix.stack import BASE_NAME_PATTERN
 from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import VERSION_PATTERN, numbers
 
-_BASE = f"{BASE_NAME_PATTERN}|ngc"
+_BASE = f"{BASE_NAME_PATTERN}|ngc|bridged"
 _TARGET = re.compile(
     rf"tf(?P<series>[0-9]{{1,3}}\.[0-9]{{1,3}})(?:-(?P<gpu>.+?))??(?:-(?P<base>{_BASE}))?(?P<devel>-devel)?(?P<jit>-jit)?"
 )
@@ -52,7 +52,7 @@ def parse_request(tables: Tables, target: str, flags: Flags, host: Host, *, shar
     if driver and flags.driver is None:
         notes += (f"The driver is this machine's, {driver}; --driver any ignores it.",)
     base = _choose_base(parts["base"], flags.base)
-    if base and base.startswith("scratch") and flags.base_image:
+    if base and base.startswith(("scratch", "bridged")) and flags.base_image:
         raise InputError("scratch has no base image for --base-image to replace. Drop one of them.")
     return Request(
         series=parts["series"],
@@ -114,7 +114,7 @@ def _refuse_misspelt_suffix(gpu_part: str) -> None:
     """A card's name may hold dashes, so a mistyped or misplaced suffix would otherwise pass as part of it."""
     for word in gpu_part.split("-"):
         if meant := difflib.get_close_matches(
-            word.rstrip("0123456789."), ["cuda", "scratch", "ngc", "devel", "jit"], 1
+            word.rstrip("0123456789."), ["cuda", "scratch", "ngc", "bridged", "devel", "jit"], 1
         ):
             spelling = "ngcYY.MM" if meant[0] == "ngc" else meant[0]
             raise InputError(f"{word!r} is misspelt or out of place. Did you mean -{spelling}? {_SHAPE}")
@@ -137,7 +137,9 @@ def _choose_base(named: str | None, flagged: str | None) -> str | None:
         return named
     flagged = flagged.strip().lower()
     if not re.fullmatch(_BASE, flagged):
-        raise InputError(f"Unknown base {flagged!r}. Use cuda, scratch, ngc, or a release such as ngc23.03.")
+        raise InputError(f"Unknown base {flagged!r}. Use cuda, scratch, bridged, ngc, or a release such as ngc23.03.")
+    if {named, flagged} == {"bridged", "scratch"}:  # a bridged stack has no base image
+        return "bridged"
     if named and not (named.startswith(flagged) or flagged.startswith(named)):
         raise InputError(f"The target names the base {named}, but --base names {flagged}. Drop one of them.")
     return max(named or "", flagged, key=len)

@@ -45,10 +45,12 @@ class Target:
     caveat: str | None  # what such an older driver costs
     reasons: tuple[str, ...]
     passed_over: dict[str, str]  # why not each other stack of the series
+    request: Request  # what it answers
     project_image: str | None = None  # the name of the project's images, where the target is a project's
     lock_path: Path | None = None  # and where the project keeps the lock for it
     from_lock: bool = False  # a lock chose the stack
     tolerated: tuple[str, ...] = ()  # what the matrix has learned against that stack since
+    unreachable_base: str | None = None  # the default base, where this target stands in for the one on it
 
     @property
     def image_name(self) -> str:
@@ -85,12 +87,13 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         allow_jit=request.allow_jit,
         min_driver=oldest_driver(matrix.tables, stack, request.gpu.capabilities, request.driver),
         caveat=compatibility_note(stack, request.driver),
-        reasons=(*request.notes, *_reasons(stack, request, jit)),
+        reasons=(*request.notes, *_reasons(matrix.tables, stack, request, jit)),
         passed_over={
             other.name: obstacle or f"it fits too, but {_why_preferred(matrix.tables, stack, other, request.driver)}"
             for other, obstacle in verdicts.items()
             if other != stack
         },
+        request=request,
     )
 
 
@@ -105,7 +108,7 @@ def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:
     lenient = Matrix(msgspec.structs.replace(matrix.tables, known_bad=other_rows), stacks)
     target = try_resolve(lenient.with_stack(current), request) or resolve(lenient.with_stack(locked), request)
     tolerated = tuple(_obstacles(matrix, current, request))
-    reasons = _reasons(current, replace(request, base=None), target.jit, from_lock=True)
+    reasons = _reasons(matrix.tables, current, replace(request, base=None), target.jit, from_lock=True)
     return replace(
         target,
         stack=current,
@@ -117,10 +120,25 @@ def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:
     )
 
 
+def request_without_base(matrix: Matrix, request: Request) -> Request | None:
+    """The same series from public packages alone. None if a base was named, or if no such stack fits."""
+    if request.base or request.base_image:
+        return None
+    for base in ("scratch", "bridged"):
+        other = replace(request, base=base)
+        stack = _first_fit(_judge(matrix, other))
+        if stack and not stack.needs_outside_wheel:
+            return other
+    return None
+
+
 def _base_in_name(matrix: Matrix, request: Request, stack: Stack) -> str | None:
     """The least that leads back to this stack without any flag."""
     jit = stack.needs_jit(request.gpu.capabilities)
-    for base in (None, stack.base) if stack.label else (None,):
+    shorter: tuple[str | None, ...] = (None, stack.base) if stack.label else (None,)
+    if stack.variant == "bridged":  # its tag always says so
+        shorter = ("bridged",)
+    for base in shorter:
         plain = Request(request.series, request.gpu, base=base, devel=request.devel, allow_jit=jit)
         if plain == request or stack == _first_fit(_judge(matrix, plain)):
             return base
@@ -221,6 +239,8 @@ def _with_nvcc(tables: Tables, stack: Stack) -> Stack:
     devel = tables.system and tables.system.devel
     if stack.base != "scratch" or not (stack.recipe and devel and at_least(stack.cuda, devel.from_cuda)):
         return stack
+    if stack.variant == "bridged":  # nvcc's headers would not fit the old runtime that it keeps
+        return stack
     major, minor = numbers(stack.cuda)[:2]
     # A mirror may lack the stack's own release. An earlier nvcc's code runs on its libraries; a later one's may not.
     specs = (f"{devel.nvcc}>={major},<{major}.{minor + 1}", *devel.compilers)
@@ -236,13 +256,15 @@ def _base_image(stack: Stack, request: Request) -> str | None:
     return request.base_image or (image and in_mirror(image, request.base_mirror))
 
 
-def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = False) -> Iterator[str]:
+def _reasons(tables: Tables, stack: Stack, request: Request, jit: bool, *, from_lock: bool = False) -> Iterator[str]:
     capabilities = " and ".join(request.gpu.capabilities)
     if jit:
         yield f"cuBLAS and cuDNN have machine code for capability {capabilities}; TensorFlow compiles its PTX."
     else:
         yield f"TensorFlow, cuBLAS and cuDNN all have machine code for capability {capabilities}."
-    if stack.compiled_cudnn:
+    if stated := stack.provides.stated_cudnn:
+        yield f"cuDNN {stack.cudnn} answers as {stated}, for a TensorFlow compiled with {stack.compiled_cudnn}."
+    elif stack.compiled_cudnn:
         yield f"cuDNN {stack.cudnn} serves a TensorFlow compiled with {stack.compiled_cudnn}."
     if from_lock:
         yield "It is the stack of the lock."
@@ -252,7 +274,7 @@ def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = Fal
     elif stack.base == "ngc":
         how = " on its own driver" if request.driver and not is_below_own(stack, request.driver) else ""
         yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
-    yield from _origin(stack, request.gpu)
+    yield from _origin(tables, stack, request.gpu)
     if caveat := compatibility_note(stack, request.driver):
         yield caveat
     elif request.driver:
@@ -262,15 +284,18 @@ def _reasons(stack: Stack, request: Request, jit: bool, *, from_lock: bool = Fal
         yield f"Some facts come from memory and are unconfirmed: {facts}. The build checks them."
 
 
-def _origin(stack: Stack, gpu: Gpu) -> Iterator[str]:
-    if stack.recompiled:
-        yield str(stack.recompiled)
+def _origin(tables: Tables, stack: Stack, gpu: Gpu) -> Iterator[str]:
+    if stack.notices:
+        yield from stack.notices.values()
     elif stack.recipe and stack.recipe.index:
         yield f"Its TensorFlow is the {stack.variant} variant from {stack.recipe.index}, locked at the first build."
     elif stack.label:
         yield f"Its TensorFlow is the {stack.variant} variant, on CUDA {stack.cuda}."
     if stack.own_nccl_sass and not all(has_machine_code(stack.own_nccl_sass, each) for each in gpu.capabilities):
         yield "The NCCL in this TensorFlow has no code for such a card, so training on several GPUs will not work."
+    if stack.variant == "bridged":
+        losses = [row.lost for row in tables.bridge_losses if stack.series in row.tensorflow]
+        yield from (f"The bridge loses {loss}." for loss in losses)
 
 
 def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | None) -> str:
@@ -283,7 +308,9 @@ def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | No
         return "only by the exception that NVIDIA's image makes for data-centre cards"
     if chosen.base == "ngc":
         return "a newer release comes first"
-    if chosen.recompiled or other.recompiled:
+    if chosen.variant == "nvidia" and other.variant == "bridged":
+        return "NVIDIA's own build comes first"
+    if chosen.provides.variant or other.provides.variant:
         return "the other is quicker to build"
     if chosen.base == other.base:
         return "the matrix lists the other first"

@@ -28,8 +28,9 @@ def obstacles(
         ):
             yield fault
         yield from _missing_code(stack, capability, allow_jit)
-    if stack.compiled_cudnn and not cudnn_serves(stack.cudnn, stack.compiled_cudnn):
-        yield f"its cuDNN is {stack.cudnn}, and TensorFlow needs {stack.compiled_cudnn} or a later minor of that major"
+    cudnn = stack.provides.stated_cudnn or stack.cudnn
+    if stack.compiled_cudnn and not cudnn_serves(cudnn, stack.compiled_cudnn):
+        yield f"its cuDNN is {cudnn}, and TensorFlow needs {stack.compiled_cudnn} or a later minor of that major"
     if driver and is_below_own(stack, driver):
         need = need_of_stack(tables, stack, capabilities)
         if not at_least(driver, need.driver):

@@ -7,6 +7,16 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
+from gpuimg.matrix.adaptations import (
+    Adaptation,
+    Aliases,
+    Bridge,
+    BridgeTools,
+    Provides,
+    Recompiled,
+    Settings,
+    provided_by,
+)
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.values import (
     Capabilities,
@@ -18,10 +28,11 @@ from gpuimg.matrix.values import (
     Record,
     Requirements,
     Sonames,
+    Variables,
     Version,
     series_of,
 )
-from gpuimg.matrix.variants import LABEL_PATTERN, Build, Variant, variant_of_label
+from gpuimg.matrix.variants import LABEL_PATTERN, Build, Variant, variant_of_wheel
 
 Base = Literal["cuda", "ngc", "scratch"]
 BASE_NAME_PATTERN = rf"(?:cuda|scratch)(?:-{LABEL_PATTERN})?|ngc[0-9]{{2}}\.[0-9]{{2}}"
@@ -56,21 +67,8 @@ class Recipe(Record, frozen=True, kw_only=True):
     index: IndexAddress | None = None  # of TensorFlow alone, where that is not PyPI
     without: NameStarts = ()  # the requirements of TensorFlow that the image does without
     recompiler: Requirements = ()
+    bridge_tools: BridgeTools | None = None
     devel: Requirements = ()  # nvcc and its compilers, where no base brings them
-
-
-class Recompiled(Record, frozen=True, kw_only=True):
-    """The build compiles the wheel's PTX for these cards, and writes the result into its libraries."""
-
-    capabilities: Annotated[Capabilities, Meta(min_length=1)]
-    only_repairs: bool = False  # only the PTX that the driver could not compile
-
-    def __str__(self) -> str:
-        what = "the PTX that the driver would refuse" if self.only_repairs else "their PTX"
-        return (
-            f"gpuimg changes TensorFlow's binaries as it builds, by compiling {what} for capability "
-            f"{' and '.join(self.capabilities)}. No card has run the result unless a receipt says so."
-        )
 
 
 class Stack(Record, frozen=True, kw_only=True):
@@ -94,6 +92,8 @@ class Stack(Record, frozen=True, kw_only=True):
     aliases: Sonames = ()  # further names for those libraries
     cuda_folder: MinorVersion | None = None  # the X of /usr/local/cuda-X, where TensorFlow asks for another than `cuda`
     recompiled: Recompiled | None = None
+    bridge: Bridge | None = None
+    variables: Variables = ()
     recalled: tuple[str, ...] = ()
     recipe: Recipe | None = None
 
@@ -112,8 +112,35 @@ class Stack(Record, frozen=True, kw_only=True):
         return self.base_name.partition("-")[2]
 
     @property
+    def adaptations(self) -> list[Adaptation]:
+        """What gpuimg does to the wheel, in order. Locks store each in a field of its own."""
+        possible = (
+            Aliases(sonames=self.aliases) if self.aliases else None,
+            self.recompiled,
+            self.bridge,
+            Settings(variables=self.variables) if self.variables else None,
+        )
+        return [adaptation for adaptation in possible if adaptation]
+
+    @property
+    def provides(self) -> Provides:
+        return provided_by(self.adaptations)
+
+    @property
+    def notices(self) -> dict[str, str]:
+        """What users are told about its adaptations, by the name of each."""
+        return {adaptation.name: adaptation.notice for adaptation in self.adaptations if adaptation.notice}
+
+    @property
     def variant(self) -> Variant:
-        return "nvidia" if self.base == "ngc" else variant_of_label(self.label)
+        if self.base == "ngc":
+            return "nvidia"
+        return self.provides.variant or variant_of_wheel(self.label)
+
+    @property
+    def needs_outside_wheel(self) -> bool:
+        """Whether its TensorFlow comes from another index than PyPI."""
+        return bool(self.recipe and self.recipe.index)
 
     @property
     def build(self) -> Build:
@@ -141,7 +168,7 @@ class Stack(Record, frozen=True, kw_only=True):
 
     def is_on(self, base: str | None) -> bool:
         """Whether it answers to a base as a user names one."""
-        return base in (None, self.base, self.base_name)
+        return base in (None, self.base, self.base_name) or (base == "bridged" and self.variant == "bridged")
 
     def needs_jit(self, capabilities: Sequence[str]) -> bool:
         return not all(has_machine_code(self.tensorflow_sass, capability) for capability in capabilities)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
+from gpuimg.matrix.adaptations import Bridge, BridgeTools
 from gpuimg.matrix.values import (
     Capabilities,
     Capability,
@@ -19,6 +20,7 @@ from gpuimg.matrix.values import (
     Record,
     Requirements,
     Sonames,
+    Variables,
     Version,
     at_least,
     numbers,
@@ -26,7 +28,7 @@ from gpuimg.matrix.values import (
 )
 from gpuimg.matrix.variants import LABEL_PATTERN
 
-MATRIX_VERSION = 2
+MATRIX_VERSION = 3
 _ANY_CAPABILITY = "1.0"
 
 
@@ -114,7 +116,7 @@ class Wheel(Row, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         plain = f"tf{series_of(self.version)}"
-        if not re.fullmatch(rf"{re.escape(plain)}(-{LABEL_PATTERN})?", self.name):
+        if not re.fullmatch(rf"{re.escape(plain)}(-(?!bridged){LABEL_PATTERN})?", self.name):
             raise ValueError(
                 f"the row for version {self.version} must be named {plain} or, for a further wheel of the series, "
                 f"{plain}-nvidia, {plain}-recompiled or {plain}-stock, with digits after it if you have several"
@@ -147,11 +149,23 @@ class Refit(Row, frozen=True, kw_only=True):
     aliases: Sonames = ()
     recompile_for: Capabilities = ()
     tools: Requirements = ()
+    bridge: Bridge | None = None
+    bridge_tools: BridgeTools | None = None
+    variables: Variables = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.bridge and not (self.platform and self.recompile_for and self.bridge_tools):
+            raise ValueError(
+                "`bridge` needs a `platform` with the current libraries, `recompile_for` and `bridge_tools`"
+            )
         if self.recompile_for and not self.tools:
             raise ValueError("`recompile_for` needs `tools`: a conda package with fatbinary, such as cuda-nvcc-tools")
+
+
+class BridgeLoss(Row, frozen=True, kw_only=True):
+    tensorflow: tuple[MinorVersion, ...]
+    lost: str
 
 
 class NgcRelease(Row, frozen=True, kw_only=True):
@@ -222,6 +236,7 @@ class Tables(Record, frozen=True, kw_only=True):
     wheels: tuple[Wheel, ...] = ()
     platforms: tuple[Platform, ...] = ()
     refits: tuple[Refit, ...] = ()
+    bridge_losses: tuple[BridgeLoss, ...] = ()
     ngc: tuple[NgcRelease, ...] = ()
     toolkits: tuple[Toolkit, ...] = ()
     generated_kernels: tuple[GeneratedKernels, ...] = ()

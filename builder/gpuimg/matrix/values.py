@@ -21,7 +21,9 @@ ImageReference = Annotated[str, Meta(pattern=_IMAGE_PATTERN)]
 Requirements = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.,*+!<=>~|\[\] -]*\Z")], ...]
 # With no @, since a login would end up in locks. ~/.netrc is the place for one.
 IndexAddress = Annotated[str, Meta(pattern=r"^https?://[A-Za-z0-9._~:/%+-]+\Z", max_length=2000)]
-Sonames = tuple[Annotated[str, Meta(pattern=r"^lib[A-Za-z0-9_]+\.so(\.[0-9]+)+\Z")], ...]
+Soname = Annotated[str, Meta(pattern=r"^lib[A-Za-z0-9_]+\.so(\.[0-9]+)+\Z")]
+Sonames = tuple[Soname, ...]
+Variables = tuple[Annotated[str, Meta(pattern=r"^[A-Z][A-Z0-9_]*=[A-Za-z0-9_.,:=/+-]*\Z")], ...]
 NameStarts = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")], ...]
 FilePatterns = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.*-]*\Z")], ...]
 

@@ -6,17 +6,18 @@ from typing import Literal, get_args
 
 from gpuimg.matrix.machine_code import has_machine_code
 
-# The wheel from PyPI, that wheel compiled anew by anyone, and NVIDIA's own build.
-Variant = Literal["stock", "recompiled", "nvidia"]
+# The wheel from PyPI, that wheel compiled anew by anyone, that wheel on gpuimg's bridge, and NVIDIA's own build.
+Variant = Literal["stock", "recompiled", "bridged", "nvidia"]
 
 # Names each further build of a series: its variant, then digits where the series has several, as in nvidia23.03.
 LABEL_PATTERN = rf"(?:{'|'.join(get_args(Variant))})(?:[0-9][0-9.]{{0,30}}(?:jit)?)?"
 
 
-def variant_of_label(label: str) -> Variant:
-    """A series' first wheel has no label."""
-    variants: tuple[Variant, ...] = get_args(Variant)
-    return next((variant for variant in variants if label.startswith(variant)), "stock")
+def variant_of_wheel(label: str) -> Variant:
+    """What the name of a row in `wheels` says of its origin. A series' first wheel has no label."""
+    if label.startswith("nvidia"):
+        return "nvidia"
+    return "recompiled" if label.startswith("recompiled") else "stock"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,8 +33,8 @@ os._exit(0)
 # Out of time, out of memory, or on a CPU without AVX: the auditing machine's doing.
 _NOT_ITS_FAULT = (None, -signal.SIGKILL, -signal.SIGILL)
 _OPENERS = rb"Get([A-Za-z]+)DsoHandle"
+_BRIDGE_SECTION = ".gpuimg_bridge"  # holds the soname of the library that a bridge calls
 _NCCL_KERNELS = rb"nccl(?:Dev)?Kernel"
-_TEXT_OF_THE_RUNTIME = b"CUDA driver version is insufficient for CUDA runtime version"
 
 
 def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_seconds: float) -> Facts:
@@ -48,7 +48,7 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
     with ThreadPoolExecutor(1) as pool:
         importing = pool.submit(_try_import, deadline)
         sonames = _sonames(libraries, binaries, configuration)
-        facts.update(_load(sonames, cudnn_parts, package, binaries, deadline))
+        facts.update(_load_through_bridges(sonames, cudnn_parts, package, binaries, deadline))
         facts["tools"] = find_tools(package, configuration, deadline)
         facts["tensorflow"] = {
             "folder": str(package),
@@ -58,7 +58,6 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
             "ngc_release": os.environ.get("NVIDIA_TENSORFLOW_VERSION"),
             "compiled_cuda": configuration.get("CUDA_VERSION") or None,
             "binaries": [describe_binary(str(path), by_module=True) for path in binaries],
-            "has_own_runtime": _has_own_runtime(binaries),
             "imported": importing.result(),
         }
     return facts
@@ -95,11 +94,48 @@ def _sonames(libraries: List[str], binaries: List[Path], configuration: Dict[str
     return {name: soname for name, soname in sonames.items() if soname}
 
 
-def _load(
+def _load_through_bridges(
     sonames: Dict[str, str], cudnn_parts: Dict[str, List[str]], package: Path, binaries: List[Path], deadline: float
 ) -> Facts:
+    """Where a library is one of gpuimg's bridges, the library that it calls takes its place in the facts."""
+    facts = _load(sonames, cudnn_parts, package, binaries, deadline, {})
+    bridges, behind = [], {}
+    for library in facts["libraries"]:
+        current = not library["error"] and _soname_behind(library["path"])
+        if current:
+            bridges.append(library)
+            behind[library["name"]] = current
+    if not bridges:
+        return facts
+    callers = {bridge["name"]: bridge["path"] for bridge in bridges}
+    current_facts = _load({**sonames, **behind}, cudnn_parts, package, binaries, deadline, callers)
+    return dict(current_facts, bridges=bridges, stated_cudnn=facts["versions"].get("cudnn"))
+
+
+def _soname_behind(path: Optional[str]) -> Optional[str]:
+    with contextlib.suppress(DamagedError, OSError):
+        if path and Path(path).is_file():
+            with Path(path).open("rb") as file:
+                elf = ElfFile(file)
+                if _BRIDGE_SECTION in elf.sections:
+                    return os.fsdecode(elf.read(*elf.sections[_BRIDGE_SECTION]).partition(b"\0")[0])
+    return None
+
+
+def _load(
+    sonames: Dict[str, str],
+    cudnn_parts: Dict[str, List[str]],
+    package: Path,
+    binaries: List[Path],
+    deadline: float,
+    bridges: Dict[str, str],
+) -> Facts:
+    """`bridges` has, by a library's name, the path of the bridge that opens it in TensorFlow's place."""
     openers = [str(path) for path in binaries]
-    requests: List[Facts] = [{"name": name, "soname": soname, "openers": openers} for name, soname in sonames.items()]
+    requests: List[Facts] = [
+        {"name": name, "soname": soname, "openers": [bridges[name]] if name in bridges else openers}
+        for name, soname in sonames.items()
+    ]
     cudnn = sonames.get("cudnn", "")
     major = cudnn.rpartition(".")[2]
     requests += [
@@ -107,6 +143,8 @@ def _load(
         for part in cudnn_parts.get(major, [])
     ]
     functions = {"cudart": "cudaRuntimeGetVersion", "cublas": "cublasGetCudartVersion", "cudnn": "cudnnGetProperty"}
+    if "cublas" in bridges:  # from CUDA 12 on, its own version is that of its CUDA
+        functions["cublas"] = "cublasGetProperty"
     questions = [
         {"name": name, "soname": sonames[name], "version": functions[name]} for name in functions if name in sonames
     ]
@@ -144,14 +182,6 @@ def _functions(name: str, path: Optional[str]) -> List[str]:
             with Path(path).open("rb") as file:
                 return sorted(ElfFile(file).find_names(rb"\b%b[A-Z]\w*" % prefix))
     return []
-
-
-def _has_own_runtime(binaries: List[Path]) -> bool:
-    for path in binaries:
-        with contextlib.suppress(DamagedError, OSError), path.open("rb") as file:
-            if ElfFile(file).holds_text(_TEXT_OF_THE_RUNTIME):
-                return True
-    return False
 
 
 def _other_folders(package: Path, deadline: float) -> List[str]:

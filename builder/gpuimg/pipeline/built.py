@@ -13,7 +13,7 @@ from gpuimg.matrix.request import is_target, names_gpu
 from gpuimg.matrix.resolve import Target, sibling_tags
 from gpuimg.matrix.rules import known_faults
 from gpuimg.matrix.values import is_image_reference
-from gpuimg.pipeline.choose import Selection, announced_target, lock_name
+from gpuimg.pipeline.choose import Selection, announced_target, lock_name, target_without_base
 from gpuimg.pipeline.lock import stored_lock
 from gpuimg.project.checkout import PROJECT_FILE
 
@@ -39,6 +39,17 @@ def find_image(selection: Selection, target: Target, engine: Engine, *, strict: 
         for fault in known_faults(selection.matrix.tables, built.stack.build, target.gpu.capabilities):
             say(f"Warning: {tag} has a known fault: {fault.reason}. {update}")
     return tag, image
+
+
+def target_as_built(selection: Selection, target: Target, engine: Engine) -> Target:
+    """The target whose image to use: this one, or the one with no base if only that has been built."""
+    if target.base_image is None or target.project_image or has_image(selection, target, engine):
+        return target
+    other = target_without_base(selection, target)
+    if other is None or not has_image(selection, other, engine):
+        return target
+    say(f"Using {other.name}, which has no base image, since {target.name} has not been built.")
+    return other
 
 
 def required_lock(selection: Selection, target: Target, image: Image) -> Lock:
@@ -76,7 +87,7 @@ def image_to_audit(selection: Selection, subject: str | None, engine: Engine) ->
     """The image and, for a target, the GPU to judge for."""
     if subject is None or is_target(subject):
         target, gpu = target_and_card(selection, subject)
-        return find_image(selection, target, engine)[1], gpu
+        return find_image(selection, target_as_built(selection, target, engine), engine)[1], gpu
     if not is_image_reference(subject):
         raise InputError(f"{subject!r} is neither a target nor an image reference. For an interpreter, use --python.")
     if (image := engine.inspect(subject)) is None:
@@ -93,11 +104,21 @@ def build_command(selection: Selection, target: Target) -> str:
     return shlex.join(words)
 
 
-def _tagged_image(selection: Selection, target: Target, engine: Engine) -> tuple[str, Image]:
+def has_image(selection: Selection, target: Target, engine: Engine) -> bool:
+    return _under_a_sibling_tag(selection, target, engine) is not None
+
+
+def _under_a_sibling_tag(selection: Selection, target: Target, engine: Engine) -> tuple[str, Image] | None:
     for tag in sibling_tags(selection.matrix, target):
         image = engine.inspect(tag)
         if image and image.labels.get("gpuimg.stack", target.stack.name) == target.stack.name:
             return tag, image
+    return None
+
+
+def _tagged_image(selection: Selection, target: Target, engine: Engine) -> tuple[str, Image]:
+    if found := _under_a_sibling_tag(selection, target, engine):
+        return found
     if target.lock_path and (image := _built_in_another_folder(selection, target, engine)):
         engine.tag(image.id, target.tag)
         return target.tag, image

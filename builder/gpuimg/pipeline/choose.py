@@ -15,7 +15,7 @@ from gpuimg.locking.store import PROJECT_LOCK, committed_lock, further_lock_path
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.load import Matrix, load_matrix
 from gpuimg.matrix.request import Flags, Request, names_gpu, parse_request
-from gpuimg.matrix.resolve import Target, resolve, resolve_locked, try_resolve
+from gpuimg.matrix.resolve import Target, request_without_base, resolve, resolve_locked, try_resolve
 from gpuimg.matrix.stack import Stack
 from gpuimg.project.checkout import PROJECT_FILE, Checkout, find_project
 
@@ -86,6 +86,18 @@ def choose_target(selection: Selection, name: str | None, *, built: bool = False
     else:
         target = _project_target(selection, request, afresh)
     return dataclasses.replace(target, project_image=project.image_name)
+
+
+def target_without_base(selection: Selection, target: Target) -> Target | None:
+    """What may stand in for a target on its default base."""
+    request = request_without_base(selection.matrix, target.request)
+    if request is None:
+        return None
+    if target.project_image:
+        other = _project_target(selection, request, afresh=False)
+    else:
+        other = resolve(selection.matrix, request)
+    return dataclasses.replace(other, project_image=target.project_image, unreachable_base=target.stack.image)
 
 
 def announced_target(selection: Selection, name: str | None, *, built: bool = False, afresh: bool = False) -> Target:
@@ -166,7 +178,8 @@ def _project_target(selection: Selection, request: Request, afresh: bool) -> Tar
     main = project.folder / PROJECT_LOCK
     if not afresh and (target := _on_committed_lock(selection, request, main)):
         return target
-    target = resolve(selection.matrix, request)
+    target = _resolve_as_before(selection, request, main)
+    request = target.request
     stack = _on_projects_python(project, target.stack)
     path = further_lock_path(project.folder, stack)
     if not afresh and (on_lock := _on_committed_lock(selection, request, path)):
@@ -174,6 +187,18 @@ def _project_target(selection: Selection, request: Request, afresh: bool) -> Tar
     if _is_as_written(selection, request, stack) and _may_replace(selection, request, main, afresh):
         path = main
     return dataclasses.replace(target, stack=stack, lock_path=path)
+
+
+def _resolve_as_before(selection: Selection, request: Request, main: Path) -> Target:
+    """A project that was locked without its base, since that was out of reach, stays without it when locked again."""
+    target = resolve(selection.matrix, request)
+    with suppress(InputError):  # a damaged lock is being replaced
+        lock = committed_lock(main) if target.base_image else None
+        if lock and lock.project and lock.project.unreachable_base:
+            baseless = request_without_base(selection.matrix, request)
+            if baseless:
+                return dataclasses.replace(resolve(selection.matrix, baseless), unreachable_base=target.stack.image)
+    return target
 
 
 def _is_as_written(selection: Selection, request: Request, stack: Stack) -> bool:

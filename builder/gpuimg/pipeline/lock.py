@@ -109,7 +109,7 @@ def _with_outside_wheel(selection: Selection, lock: Lock) -> Lock:
 
 def _outside_wheel_of(lock: Lock, stack: Stack) -> Package | None:
     """A project keeps its wheel, which may be one that no index has."""
-    if stack.recipe and stack.recipe.index and lock.stack.recipe == stack.recipe:
+    if stack.needs_outside_wheel and lock.stack.recipe == stack.recipe:
         return next((package for package in lock.layers.tensorflow if package.origin), None)
     return None
 
@@ -140,6 +140,9 @@ def solve_lock(selection: Selection, target: Target) -> Lock:
         beneath = beneath.with_tensorflow(wheel)
     beneath = _with_outside_wheel(selection, beneath)
     lock = solve_project(beneath, selection.inputs, system, selection.indexes, builder)
+    if target.unreachable_base and lock.project:
+        part = replace(lock.project, unreachable_base=target.unreachable_base)
+        lock = replace(lock, version=3, project=part)  # the first with that field
     _say_what_differs(lock)
     return _keeping_layer_of(earlier, lock) if earlier else lock
 

@@ -58,7 +58,7 @@ def _wanted_targets(selection: Selection, globs: Sequence[str]) -> Iterator[Targ
 
 
 def _holds_nvidias_tensorflow(target: Target) -> bool:
-    return target.stack.base == "ngc" or bool(target.stack.recipe and target.stack.recipe.index)
+    return target.stack.base == "ngc" or target.stack.needs_outside_wheel
 
 
 def unpublished_jobs(

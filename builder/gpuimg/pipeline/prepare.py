@@ -10,7 +10,7 @@ from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.request import choose_driver
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
-from gpuimg.pipeline.built import find_image, target_and_card
+from gpuimg.pipeline.built import find_image, target_and_card, target_as_built
 from gpuimg.pipeline.choose import Selection
 from gpuimg.run.container import choose_cards, plan_container
 from gpuimg.run.install import with_project_installed
@@ -25,8 +25,9 @@ def prepare_run(
 ) -> tuple[Engine, str, Image, Container]:
     """With the image's tag. `install` overrules the project's own setting, and if true installs it anew."""
     host = detect_host()
-    cards = choose_cards(selection.matrix.tables, host, target, preferences.cards) if real_cards else []
     engine = open_engine(selection.engine_choice)
+    target = target_as_built(selection, target, engine)
+    cards = choose_cards(selection.matrix.tables, host, target, preferences.cards) if real_cards else []
     tag, image = find_image(selection, target, engine)
     gpus = request_cards(engine, image.id, cards, host) if cards else None
     container = plan_container(image, target, preferences, gpus)

@@ -24,11 +24,11 @@ def format_sbom(lock: Lock) -> str:
         description=lock.stack.summary,
         properties=[Property(name="gpuimg:not-listed", value=gap) for gap, applies in gaps.items() if applies],
     )
-    if lock.stack.recompiled:
-        image.properties.add(Property(name="gpuimg:recompiled", value=str(lock.stack.recompiled)))
+    for name, notice in lock.stack.notices.items():
+        image.properties.add(Property(name=f"gpuimg:{name}", value=notice))
     # Of the bootstrap packages only glibc stays in the image.
     tools = {package for package in layers.bootstrap if not package.name.startswith("sysroot")}
-    tools |= {*layers.build, *layers.recompiler}
+    tools |= {*layers.build, *layers.recompiler, *layers.bridge}
     tools -= {*layers.tensorflow, *layers.of_project, *layers.shell, *layers.python}
     tools -= {*layers.devel, *layers.utilities, *layers.system}
     components = [_component(package, is_tool=package in tools) for package in set(layers.packages)]

@@ -8,7 +8,14 @@ from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator.events import Events, read_events
 from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import not_simulated, refusals, trouble_with_ptxas, what_was_lacking, with_modules
+from gpuimg.checks.simulator.outcome import (
+    fault_of_replaced_libraries,
+    not_simulated,
+    refusals,
+    trouble_with_ptxas,
+    what_was_lacking,
+    with_modules,
+)
 from gpuimg.checks.simulator.report import describe_modules
 from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
@@ -31,6 +38,8 @@ def on_simulated_card(
     with temporary_folder() as folder:
         stage = Stage(folder, install_simulator(), survey, card)
         say(f"Running on {card}. It runs no kernel, so every number that the command computes will be meaningless.")
+        if fault := fault_of_replaced_libraries(matrix, survey, card):
+            say(f"A real card would fail where this one does not. {fault.message} {fault.fix}")
         say("Let it save nothing that you want to keep: your folder is mounted as usual.")
         yield stage.added_to(container)
         _report(matrix, survey.series, card, read_events(stage.log))

@@ -88,6 +88,9 @@ def _differences(survey: Survey, stack: Stack) -> Iterator[Finding]:
         for name, (found, declared) in pairs.items()
         if found and any(a != b for a, b in zip(found.split("."), declared.split("."), strict=False))
     )
+    opened = {library.soname for library in survey.libraries}
+    if stack.provides.variant == "bridged":
+        differences += tuple(f"{soname} is no bridge" for soname in stack.provides.sonames if soname in opened)
     if differences:
         yield Finding(
             id="stack-mismatch",

@@ -15,7 +15,7 @@ from gpuimg.matrix.variants import Build
 
 
 def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tables, way_out: str) -> Iterator[Finding]:
-    build = _build_of(survey, tensorflow)
+    build = build_of(survey, tensorflow)
     if fault := next(known_faults(tables, build, gpu.capabilities), None):
         versions = f"TensorFlow {tensorflow.version}, CUDA {build.cuda}, cuDNN {build.cudnn}"
         yield Finding(
@@ -27,9 +27,9 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
     yield from gap_findings(survey, tensorflow, gpu, tables, way_out, is_known_bad=fault is not None)
 
 
-def _build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
+def build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
     return Build(
-        variant=tensorflow.variant,
+        variant=survey.variant or tensorflow.variant,
         series=tensorflow.series,
         cuda=survey.cuda,
         cudnn=survey.loaded_version("cudnn"),

@@ -34,6 +34,9 @@ def library_findings(survey: Survey, matrix: Matrix, way_out: str) -> Iterator[F
             yield from _mixed_part(library, cudnn, way_out)
         elif library.copies:
             yield _shadowed(library, way_out)
+    for bridge in survey.bridges:
+        if bridge.copies:
+            yield _shadowed(bridge, way_out)
     for feature, libraries in missing.items():
         yield _spare(_missing(libraries, survey, matrix, way_out), feature)
     # Through the loader's cache a stub does no harm: the real driver comes first there.
@@ -73,7 +76,7 @@ def _missing(needed_by: dict[str, Library], survey: Survey, matrix: Matrix, way_
     evidence: list[str] = []
     folders: list[str] = []
     for soname, wanted in needed_by.items():
-        who = wanted.path if soname != wanted.soname else "cuDNN" if wanted.is_part else "TensorFlow"
+        who = _who_needs(soname, wanted, survey)
         copies = next((library.copies for library in survey.libraries if library.soname == soname), ())
         evidence.append(f"{soname}, which {who} needs")
         evidence += [f"  {link} loops or leads nowhere" for link in wanted.needs.get(soname, wanted).dead_links]
@@ -87,8 +90,18 @@ def _missing(needed_by: dict[str, Library], survey: Survey, matrix: Matrix, way_
     )
 
 
+def _who_needs(soname: str, wanted: Library, survey: Survey) -> str:
+    if soname != wanted.soname:
+        return str(wanted.path)
+    if wanted.is_part:
+        return "cuDNN"
+    return "the bridge" if survey.bridge(wanted.name) else "TensorFlow"
+
+
 def _install_advice(survey: Survey, matrix: Matrix) -> str:
     """The packages that gpuimg's own image of this series takes its CUDA from."""
+    if survey.bridges:
+        return "Put back the libraries that gpuimg's image had in /usr/local/cuda/lib64."
     name = f"tf{survey.tensorflow and survey.tensorflow.series}-scratch"
     recipe = next((stack.recipe for stack in matrix.stacks if stack.name == name), None)
     if recipe is None:

@@ -86,7 +86,6 @@ class TensorFlow(Struct, frozen=True, kw_only=True):
     ngc_release: str | None
     compiled_cuda: str | None
     binaries: tuple[Binary, ...]
-    has_own_runtime: bool = False  # a CUDA runtime is linked into it
     imported: Import
 
     @property
@@ -129,7 +128,9 @@ class Survey(Struct, frozen=True, kw_only=True):
     python: str
     python_version: str
     tensorflow: TensorFlow | None = None
-    libraries: tuple[Library, ...] = ()
+    libraries: tuple[Library, ...] = ()  # those that compute, and so behind any bridge
+    bridges: tuple[Library, ...] = ()
+    stated_cudnn: str | None = None  # what a bridge tells TensorFlow
     # What cuDNN says of itself, and what the runtime and cuBLAS say of their CUDA.
     versions: dict[str, str | None] = {}
     tools: tuple[Tool, ...] = ()
@@ -149,14 +150,29 @@ class Survey(Struct, frozen=True, kw_only=True):
         library = self.library(name)
         return self.versions.get(name) or (library.version_in_file_name if library else None)
 
+    def bridge(self, name: str) -> Library | None:
+        return next((bridge for bridge in self.bridges if bridge.name == name), None)
+
+    @property
+    def variant(self) -> Variant | None:
+        if self.tensorflow is None:
+            return None
+        return "bridged" if self.bridges else self.tensorflow.variant
+
+    @property
+    def runtime(self) -> str | None:
+        """The series of the CUDA runtime that TensorFlow calls."""
+        compiled_with = self.tensorflow.compiled_cuda if self.tensorflow else None
+        return _series_if_known(self.loaded_version("cudart") or self.versions.get("cublas") or compiled_with)
+
     @property
     def cuda(self) -> str | None:
-        version = (
-            self.loaded_version("cudart")
-            or self.versions.get("cublas")
-            or (self.tensorflow and self.tensorflow.compiled_cuda)
-        )
-        return series_of(version) if version and re.fullmatch(r"[0-9]+(\.[0-9]+)+", version) else None
+        """The series that decides which cards and drivers work. Behind a bridge it is newer than the runtime."""
+        return _series_if_known(self.versions.get("cublas")) if self.bridge("cublas") else self.runtime
+
+
+def _series_if_known(version: str | None) -> str | None:
+    return series_of(version) if version and re.fullmatch(r"[0-9]+(\.[0-9]+)+", version) else None
 
 
 def by_capability(targets: set[str]) -> tuple[str, ...]:

@@ -76,6 +76,8 @@ def _pin_advice(survey: Survey, tensorflow: TensorFlow, matrix: Matrix) -> str:
 
 def cudnn_findings(survey: Survey, tensorflow: TensorFlow, tables: Tables, way_out: str) -> Iterator[Finding]:
     library, loaded = survey.library("cudnn"), survey.loaded_version("cudnn")
+    if bridge := survey.bridge("cudnn"):
+        library, loaded = bridge, survey.stated_cudnn
     if library is None or library.path is None or tensorflow.code.problem:
         return
     if loaded is None:

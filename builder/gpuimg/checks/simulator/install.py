@@ -13,7 +13,9 @@ from gpuimg.payload.elf import ElfFile
 from gpuimg.programs import run_program
 from gpuimg.progress import stage
 
-LIBRARY = "libgpuimg-simulator.so"
+# cuBLAS, cuDNN and the like are apart from the driver and the runtime, so that a bridge can stand in front of them.
+CARD_LIBRARY = "libgpuimg-simulator.so"
+MATHS_LIBRARY = "libgpuimg-simulated-maths.so"
 SOURCES = Path(__file__).parent / "library"
 
 # An environment has no driver to take the names of functions from, so they come from NVIDIA's stubs for linking.
@@ -21,16 +23,18 @@ _DRIVER_LIBRARIES = {"libcuda.so.1": "libcuda.so", "libnvidia-ml.so.1": "libnvid
 _CUDA_FOLDER = "targets/x86_64-linux"
 _OPTIONS = ("-std=gnu2x", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC")
 # TensorFlow defines functions of the same names, so the library must call its own. It must not export zstd's.
-_LINK_OPTIONS = ("-ldl", "-lpthread", f"-Wl,-soname={LIBRARY},-Bsymbolic,--exclude-libs=ALL,--no-undefined")
+_LINK_OPTIONS = ("-ldl", "-lpthread", "-Wl,-Bsymbolic,--exclude-libs=ALL,--no-undefined")
+_MATHS_SOURCES = ("cudnn.c", "maths.c")
+_SHARED_SOURCE = "card.c"
 _WAY_OUT = "--no-simulate does without it."
 
 
 @dataclass(frozen=True)
 class Simulator:
-    folder: Path  # holds the library, ptxas and NVIDIA's stubs
+    folder: Path  # holds the two libraries, ptxas and NVIDIA's stubs
 
     def own_functions(self) -> set[str]:
-        return self._functions(LIBRARY)
+        return self._functions(CARD_LIBRARY) | self._functions(MATHS_LIBRARY)
 
     def driver_functions(self) -> dict[str, set[str]]:
         return {soname: self._functions(file) for soname, file in _DRIVER_LIBRARIES.items()}
@@ -58,14 +62,20 @@ def _compile(tools: Path, result: Path) -> None:
 
     install_tools(tool_packages("simulator"), tools, name="the simulated card's compiler", way_out=_WAY_OUT)
     result.mkdir()
-    command = [tools / "bin/x86_64-conda-linux-gnu-gcc", *_OPTIONS, "-o", result / LIBRARY]
-    command += [f"-isystem{tools}/include", f"-isystem{tools}/{_CUDA_FOLDER}/include", *sorted(SOURCES.glob("*.c"))]
-    command += [tools / "lib/liblz4.a", tools / "lib/libzstd.a", *_LINK_OPTIONS]
-    compiled = run_program(list(map(str, command)), env={"PATH": os.defpath, "TMPDIR": str(tools)})
-    if compiled.returncode:
-        raise ServiceError(f"Cannot compile the simulated card: {compiled.stderr.strip()}\n{_WAY_OUT}")
+    card_sources = [path for path in sorted(SOURCES.glob("*.c")) if path.name not in _MATHS_SOURCES]
+    _compile_library(tools, card_sources, result / CARD_LIBRARY)
+    _compile_library(tools, [SOURCES / name for name in (_SHARED_SOURCE, *_MATHS_SOURCES)], result / MATHS_LIBRARY)
     shutil.copy(tools / "bin/ptxas", result)
     for file in _DRIVER_LIBRARIES.values():
         shutil.copy(tools / _CUDA_FOLDER / "lib/stubs" / file, result)
     for path in (result, *result.iterdir()):  # an image may run as any user
         path.chmod(0o755)
+
+
+def _compile_library(tools: Path, sources: list[Path], library: Path) -> None:
+    command = [tools / "bin/x86_64-conda-linux-gnu-gcc", *_OPTIONS, "-o", library, f"-Wl,-soname={library.name}"]
+    command += [f"-isystem{tools}/include", f"-isystem{tools}/{_CUDA_FOLDER}/include", *sources]
+    command += [tools / "lib/liblz4.a", tools / "lib/libzstd.a", *_LINK_OPTIONS]
+    compiled = run_program(list(map(str, command)), env={"PATH": os.defpath, "TMPDIR": str(tools)})
+    if compiled.returncode:
+        raise ServiceError(f"Cannot compile the simulated card: {compiled.stderr.strip()}\n{_WAY_OUT}")

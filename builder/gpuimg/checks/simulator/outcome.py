@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from gpuimg.checks.audit.hardware import build_of
+from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator.events import Events
 from gpuimg.checks.simulator.stage import SimulatedCard
 from gpuimg.diagnose.log import diagnose_log
@@ -18,7 +20,8 @@ from gpuimg.findings import Finding, by_severity, has_error
 from gpuimg.matrix.advice import way_out
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.rules import unusable_generated_kernels
+from gpuimg.matrix.machine_code import has_machine_code
+from gpuimg.matrix.rules import known_faults, unusable_generated_kernels
 
 _SHARED_WITH_A_REAL_CARD = {
     "cudnn-version-mismatch",
@@ -71,6 +74,20 @@ def judge_run(
         fix="The cause may be the simulation itself, so nothing fails for it. Report it with this output.",
     )
     return replace(result, detail=stop, findings=(finding, *causes))
+
+
+def fault_of_replaced_libraries(matrix: Matrix, survey: Survey, card: SimulatedCard) -> Finding | None:
+    """A run cannot show that cuBLAS or cuDNN is too old for the card, since it replaces them. It must not pass."""
+    code = [library.code for library in survey.libraries if library.name in ("cublas", "cudnn") and library.code]
+    machine_code = [each.sass for each in code if each.sass]
+    if survey.tensorflow is None or all(has_machine_code(sass, card.capability) for sass in machine_code):
+        return None
+    for row in known_faults(matrix.tables, build_of(survey, survey.tensorflow), [card.capability]):
+        if not row.tensorflow:  # a fault of TensorFlow's own is for the run to see
+            fix = way_out(matrix, survey.series, _gpu(card), card.driver.version)
+            message = f"This is known not to work on capability {card.capability}: {row.reason}."
+            return Finding(id=row.finding, message=message, evidence=(f"source: {row.source}",), fix=fix)
+    return None
 
 
 def with_modules(result: Simulation, events: Events) -> Simulation:

@@ -18,7 +18,7 @@ from gpuimg.checks.delivery import payload_arguments, payload_program, run_in_in
 from gpuimg.checks.results import read_checks
 from gpuimg.checks.simulator.events import read_events
 from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, judge_run, not_simulated
+from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, fault_of_replaced_libraries, judge_run, not_simulated
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Engine, Image
@@ -99,6 +99,9 @@ class Simulations:
     def _simulate(
         self, survey: Survey, card: SimulatedCard, folder: Path, run: Callable[[Stage, Survey, Sequence[str]], Run]
     ) -> Simulation:
+        if fault := fault_of_replaced_libraries(self.matrix, survey, card):
+            detail = "the environment's cuBLAS and cuDNN, which the simulation replaces, fail on such a card"
+            return replace(not_simulated(card, detail), status="failed", findings=(fault,))
         stage = Stage(folder, install_simulator(), survey, card)
         plan = Plan(tensorflow=survey.series, simulated=True, stall_seconds=self.stall_seconds or STALL_SECONDS)
         started = time.monotonic()
@@ -116,8 +119,6 @@ def why_not(survey: Survey | Finding, engine: Engine | None = None) -> str | Non
         return survey.message
     if survey.tensorflow is None or survey.tensorflow.series is None:
         return f"{survey.python} has no TensorFlow"
-    if survey.tensorflow.has_own_runtime:  # it needs parts of the driver that are not documented
-        return "this TensorFlow has a CUDA runtime linked in, which cannot be simulated"
     return None
 
 

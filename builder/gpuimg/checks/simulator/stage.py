@@ -2,6 +2,7 @@
 
 Each library that the environment has is replaced by a generated one of the same soname and functions. Those that
 `library/` defines come from there, and the others just succeed. What the environment lacks stays lacking.
+A bridge is under test, so only the library behind it is replaced.
 """
 
 import dataclasses
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuimg.checks.audit.survey import Survey
-from gpuimg.checks.simulator.install import LIBRARY, Simulator
+from gpuimg.checks.simulator.install import CARD_LIBRARY, MATHS_LIBRARY, Simulator
 from gpuimg.engine.protocol import Container
 from gpuimg.matrix.drivers import DriverRelease
 from gpuimg.matrix.values import numbers
@@ -38,18 +39,29 @@ class Stage:
         self._survey, self._card, self._ptxas = survey, card, simulator.folder / "ptxas"
         self._libraries, self.log = folder / "libraries", folder / "log"
         self._libraries.mkdir()
-        shutil.copy(simulator.folder / LIBRARY, self._libraries)
-        # A file's name comes from its place in the list, since a soname may come from anybody's image.
-        self._files = [LIBRARY]
-        hand_written = simulator.own_functions()
-        for soname, functions in (_functions_of(survey) | simulator.driver_functions()).items():
-            self._files.append(f"replacement-{len(self._files)}.so")
-            library = small_library(soname=soname, needs=LIBRARY, functions=sorted(functions - hand_written))
-            (self._libraries / self._files[-1]).write_bytes(library)
+        maths = _functions_of(survey)
+        card_functions = simulator.driver_functions()
+        if (runtime := survey.library("cudart")) and runtime.soname in maths:
+            card_functions[runtime.soname] = maths.pop(runtime.soname)
+        self._card_files = self._write_replacements(simulator, CARD_LIBRARY, card_functions)
+        self._maths_files = self._write_replacements(simulator, MATHS_LIBRARY, maths)
         self.log.touch()
         self.log.chmod(0o666)  # an image may run as any user
         for path in (self._libraries, *self._libraries.iterdir()):
             path.chmod(0o755)
+
+    def _write_replacements(self, simulator: Simulator, own_library: str, functions: dict[str, set[str]]) -> list[str]:
+        """Returns the names of the files, in the order in which they must be loaded."""
+        if not functions:
+            return []
+        shutil.copy(simulator.folder / own_library, self._libraries)
+        files, hand_written = [own_library], simulator.own_functions()
+        for soname, names in functions.items():
+            # A file's name comes from its place in the list, since a soname may come from anybody's image.
+            files.append(f"{own_library}.replacement-{len(files)}")
+            library = small_library(soname=soname, needs=own_library, functions=sorted(names - hand_written))
+            (self._libraries / files[-1]).write_bytes(library)
+        return files
 
     def variables(self) -> dict[str, str]:
         """For a program on this machine."""
@@ -74,14 +86,20 @@ class Stage:
             "DRIVER": driver.version,
             "DRIVER_CUDA": _as_cuda_writes_it(driver.cuda),
             "DRIVER_PTX": driver.ptx.replace(".", ""),
-            "RUNTIME": _as_cuda_writes_it(self._survey.cuda or driver.cuda),
+            "RUNTIME": _as_cuda_writes_it(self._survey.runtime or driver.cuda),
             "CUDNN": self._survey.loaded_version("cudnn") or "",
             "PTXAS": ptxas,
             "PTXAS_SECONDS": str(PTXAS_SECONDS),
             "LOG": log,
         }
         # The loader takes a library that is already there for its soname, whatever any search path says.
-        preloaded = " ".join([*(f"{libraries}/{file}" for file in self._files), preloaded]).strip()
+        first = [f"{libraries}/{file}" for file in self._card_files]
+        maths = [f"{libraries}/{file}" for file in self._maths_files]
+        if self._survey.bridges:  # TensorFlow would call a preloaded function directly, past the bridge
+            settings["LOCAL_LIBRARIES"] = " ".join(maths)
+        else:
+            first += maths
+        preloaded = " ".join([*first, preloaded]).strip()
         return {"LD_PRELOAD": preloaded, **{f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}}
 
 

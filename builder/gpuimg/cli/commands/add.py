@@ -25,6 +25,7 @@ def command(packages: tuple[str, ...], selection: Selection, as_json: bool) -> N
       gpuimg add tqdm 'pandas<1.2'
     """
     from gpuimg.cache.writing import write_output
+    from gpuimg.pipeline.fallback import first_target_of_project
     from gpuimg.pipeline.lock import find_lock
     from gpuimg.project.editing import with_packages
 
@@ -35,7 +36,7 @@ def command(packages: tuple[str, ...], selection: Selection, as_json: bool) -> N
     write_output(path, text.replace("\n", "\r\n") if b"\r" in before else text)
     selection = dataclasses.replace(selection)  # which reads the file again
     try:
-        find_lock(selection, announced_target(selection, None))
+        find_lock(selection, first_target_of_project(selection, announced_target(selection, None)))
     except BaseException:
         path.write_bytes(before)
         say(f"{PROJECT_FILE} stays as it was.")

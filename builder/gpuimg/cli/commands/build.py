@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 @selection_options
 @lock_option
 @click.option("--locked", is_flag=True, help="Exit 2 rather than make or change a lock. For CI.")
+@click.option(
+    "--no-fallback", is_flag=True, help="Exit 4 if the base is out of reach, rather than do without it."
+)
 @wheel_option
 @engine_option
 @click.option("--no-cache", is_flag=True, help="Build every layer anew, and test again. Downloads are still reused.")
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
 def command(
     names: tuple[str, ...],
     selection: Selection,
+    no_fallback: bool,
     no_cache: bool,
     prefer_published: bool,
     registry: str | None,
@@ -55,7 +59,8 @@ def command(
 ) -> None:
     """Build an image and test it.
 
-    An image that passes is tagged gpuimg:TARGET. With no TARGET, it builds the project in this folder.
+    An image that passes is tagged gpuimg:TARGET. With no TARGET, it builds the project in this folder. If you named
+    no base and NVIDIA's cannot be pulled, it builds the same TensorFlow with no base image.
 
     \b
     Examples:
@@ -71,7 +76,17 @@ def command(
             raise InputError("--no-cache builds anew, and --prefer-published avoids building. Drop one of them.")
         prebuilt = open_registry(registry, config_file)
     testing = require_gpu, simulate, stall_limit
-    build_targets(names or (None,), selection, no_cache, *testing, junit, as_json, prebuilt=prebuilt, source=source)
+    build_targets(
+        names or (None,),
+        selection,
+        no_cache,
+        *testing,
+        junit,
+        as_json,
+        prebuilt=prebuilt,
+        source=source,
+        may_fall_back=not no_fallback,
+    )
 
 
 def build_targets(
@@ -86,12 +101,14 @@ def build_targets(
     *,
     prebuilt: "Repository | None" = None,
     source: str | None = None,
+    may_fall_back: bool = True,
 ) -> None:
     """None stands for the project."""
     from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.batch import Batch
     from gpuimg.image.build import open_builder
     from gpuimg.pipeline.build import build_and_test
+    from gpuimg.pipeline.fallback import target_within_reach
     from gpuimg.pipeline.lock import find_lock
 
     batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
@@ -108,6 +125,8 @@ def build_targets(
     builder = open_builder(selection.engine_choice, selection.indexes, no_cache=no_cache, source=source)
     for target in targets.values():
         with batch.attempt(target.name):
+            if may_fall_back:
+                target = target_within_reach(selection, target, builder.engine, ask_again=no_cache, prebuilt=prebuilt)
             lock = find_lock(selection, target)
             image, receipt = build_and_test(selection, target, lock, builder, smoke_test, prebuilt)
             batch.record(target, image, receipt)

@@ -48,15 +48,16 @@ def command(
     from gpuimg.evidence.standing import standing
     from gpuimg.image.export import export_image
     from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
-    from gpuimg.pipeline.built import find_image
+    from gpuimg.pipeline.built import find_image, target_as_built
     from gpuimg.registry.tags import target_tag
 
     target = built_target(selection, name)
+    engine = open_engine(selection.engine_choice)
+    target = target_as_built(selection, target, engine)
     kind = kind or ("sif" if out and out.suffix.lower() == ".sif" else "oci")
     out = out or Path(target_tag(target) + _SUFFIXES[kind])
     if out.exists() and not (force and out.is_file()):
         raise InputError(f"{out} exists. Name another file with --out, or replace a plain file with --force.")
-    engine = open_engine(selection.engine_choice)
     _, image = find_image(selection, target, engine)
     export_image(engine, image, target.tag, out, kind)
 

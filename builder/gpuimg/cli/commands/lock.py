@@ -28,9 +28,12 @@ def command(name: str | None, selection: Selection, out: Path | None, as_json: b
     """
     from gpuimg.cache.writing import write_output
     from gpuimg.locking.lock import fingerprint, format_lock
+    from gpuimg.pipeline.fallback import first_target_of_project
     from gpuimg.pipeline.lock import save_lock, solve_lock
 
     target = announced_target(selection, name, afresh=True)
+    if name is None and target.stack.base == "ngc":  # a project's packages are chosen to suit those of that base
+        target = first_target_of_project(selection, target)
     lock = solve_lock(selection, target)
     if out:
         write_output(out, format_lock(lock))

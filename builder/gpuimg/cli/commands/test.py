@@ -42,7 +42,7 @@ def command(
     from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.outcome import print_outcome, say_checks
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.built import find_image, target_and_card
+    from gpuimg.pipeline.built import find_image, target_and_card, target_as_built
 
     if on_host and name:
         raise InputError("Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both.")
@@ -55,6 +55,7 @@ def command(
         target_and_card(selection, name) if simulate else (announced_target(selection, name, built=True), None)
     )
     engine = open_engine(selection.engine_choice)
+    target = target_as_built(selection, target, engine)
     tag, image = find_image(selection, target, engine)
     simulating = Simulating(simulate, selection.flags.driver, gpu)
     receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating).run(

@@ -9,6 +9,12 @@ rules:
     message: This TensorFlow compiles some kernels at first use, and its compiler aborts for this GPU.
     fix: '{other-build} {ending}'
     source: the message of LLVM's NVPTX back end, as TensorFlow 2.22 prints it for capability 10.0
+  - name: bridge-lost-function
+    id: bridge-limit
+    patterns: ['gpuimgs bridge does not support (?P<function>\w{1,60}),']
+    message: TensorFlow called {function}, which today's CUDA no longer has, so the bridge cannot pass it on.
+    fix: Build the operation that failed under `with tf.device("/cpu:0"):`. The rest of the model can stay on the GPU.
+    source: the message of gpuimg's bridge
   - name: cudnn-dropped-card
     id: unsupported-gpu-arch
     patterns:

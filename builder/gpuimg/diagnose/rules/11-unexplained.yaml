@@ -55,11 +55,24 @@ rules:
           Run `pip install -U nvidia-cudnn-cu12 nvidia-cuda-nvcc-cu12`, and take other copies off LD_LIBRARY_PATH. To do
           without XLA, give `jit_compile=False` to `model.compile`.
     source: the strings of TensorFlow 2.21.0
+  - name: failed-behind-the-bridge
+    id: bridge-limit
+    seen: [kernel-failed, blas-failed, cudnn-failed]
+    given: [bridge]
+    unless: [error]
+    severity: warning
+    message: >-
+      cuBLAS or cuDNN failed behind gpuimg's bridge. The cause may be a full GPU, or a fault of the bridge, which has
+      been tested only without a GPU.
+    fix: >-
+      Check the GPU's memory with nvidia-smi. If there is room, run `gpuimg test` with the same target, and report its
+      output with this log.
+    source: gpuimg's own bridge
   - name: kernel-failed-on-new-gpu
     id: unsupported-gpu-arch
     seen: [kernel-failed]
     given: [capability >= 7.5]
-    unless: [error, gpu_fits]
+    unless: [error, gpu_fits, bridge]
     severity: warning
     message: &kernel-failed-on-new-gpu >-
       cuBLAS or cuDNN failed to run. That is what a CUDA older than the GPU does, but the log does not show which CUDA
@@ -81,7 +94,7 @@ rules:
   - name: start-failed-unexplained
     id: gpu-memory
     seen: [cudnn-failed, blas-failed]
-    unless: [error, unsupported-gpu-arch, cudnn-version-mismatch]
+    unless: [error, unsupported-gpu-arch, cudnn-version-mismatch, bridge]
     severity: warning
     message: >-
       cuDNN or cuBLAS failed, and the log cannot tell why. The causes are a full GPU, a cuDNN of the wrong version, and

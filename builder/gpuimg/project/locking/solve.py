@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from gpuimg.console import say, without_logins
 from gpuimg.locking.indexes import Indexes
-from gpuimg.locking.lock import LOCK_VERSION, Change, Layers, Lock, Package, Packages, ProjectPart
+from gpuimg.locking.lock import Change, Layers, Lock, Package, Packages, ProjectPart, version_for
 from gpuimg.locking.store import tool_packages
 from gpuimg.matrix.tables import System
 from gpuimg.progress import stage
@@ -109,7 +109,8 @@ class _ProjectSolver:
             unlocked_apt=settings.apt,
             unlocked_hook=self._inputs.hook,
         )
-        return replace(self._lock, version=LOCK_VERSION, layers=layers, project=part)
+        version = max(2, version_for(self._lock.stack))  # version 1 fingerprinted the inputs otherwise
+        return replace(self._lock, version=version, layers=layers, project=part)
 
     def _layers(self, packages: Sequence[Package]) -> Layers:
         built = {package: self._sources.build(package) for package in packages if not package.file.endswith(".whl")}

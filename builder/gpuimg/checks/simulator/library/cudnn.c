@@ -104,6 +104,20 @@ cudnnStatus_t cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t, int room, cudn
     return cudnnGetTensorNdDescriptor(NULL, room, type, rank, sizes, sizes);
 }
 
+cudnnStatus_t cudnnGetRNNWeightParams(cudnnHandle_t, cudnnRNNDescriptor_t, int32_t, size_t, const void *weights, int32_t,
+                                      cudnnTensorDescriptor_t, void **matrix, cudnnTensorDescriptor_t, void **bias) {
+    if (matrix) *matrix = (void *)weights;
+    if (bias) *bias = (void *)weights;
+    return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnGetRNNDataDescriptor(cudnnRNNDataDescriptor_t, cudnnDataType_t *type, cudnnRNNDataLayout_t *layout,
+                                        int *longest, int *batch, int *size, int, int[], void *) {
+    *layout = CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
+    *longest = *batch = *size = 1;
+    ANSWER(type, CUDNN_DATA_FLOAT);
+}
+
 // The sizes of other buffers
 
 cudnnStatus_t cudnnDropoutGetStatesSize(cudnnHandle_t, size_t *size) { ANSWER(size, SOME_BYTES); }
@@ -140,7 +154,17 @@ cudnnStatus_t cudnnGetBatchNormalizationTrainingExReserveSpaceSize(cudnnHandle_t
     ANSWER(size, SOME_BYTES);
 }
 
-// cuDNN 9 has dropped these, so their signatures are from the manual of cuDNN 8.
+// cuDNN 9 has dropped these, so their signatures are from the manuals of cuDNN 7 and 8.
+
+#define CHOOSES_ALGORITHM(direction)                                                                              \
+    cudnnStatus_t cudnnGetConvolution##direction##Algorithm(cudnnHandle_t, void *, void *, void *, void *, int, \
+                                                            size_t, int *algorithm) {                             \
+        ANSWER(algorithm, 1);                                                                                     \
+    }
+
+CHOOSES_ALGORITHM(Forward)
+CHOOSES_ALGORITHM(BackwardData)
+CHOOSES_ALGORITHM(BackwardFilter)
 
 cudnnStatus_t cudnnGetRNNParamsSize(cudnnHandle_t, cudnnRNNDescriptor_t, tensor, size_t *size, cudnnDataType_t) {
     ANSWER(size, SOME_BYTES);

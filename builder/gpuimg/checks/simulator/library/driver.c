@@ -29,15 +29,6 @@ CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CU
     return CUDA_SUCCESS;
 }
 
-CUresult cuGetExportTable(const void **, const CUuuid *) {
-    record((struct event){
-        .kind = "lacking",
-        .module = __builtin_return_address(0),
-        .detail = "a CUDA runtime that is linked into it asks the driver for tables that NVIDIA does not document",
-    });
-    return CUDA_ERROR_NOT_SUPPORTED;
-}
-
 // The card
 
 CUresult cuDeviceGetCount(int *count) { ANSWER(count, 1); }
@@ -72,6 +63,7 @@ static __thread CUcontext current;
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) { ANSWER(context, (CUcontext)&the_context); }
 CUresult cuCtxSetCurrent(CUcontext context) { ANSWER(&current, context); }
 CUresult cuCtxGetCurrent(CUcontext *context) { ANSWER(context, current); }
+CUresult cuCtxGetApiVersion(CUcontext, unsigned *version) { ANSWER(version, 3020); }
 CUresult cuCtxGetDevice(CUdevice *device) { ANSWER(device, 0); }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned *flags, int *is_active) {
@@ -112,8 +104,11 @@ CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void *data) {
 
 CUresult cuModuleLoadData(CUmodule *handle, const void *module) {
     CUresult result = load_module(module, NULL);
-    *handle = result == CUDA_SUCCESS ? new_handle() : NULL;
-    return result;
+    *handle = NULL;
+    if (result != CUDA_SUCCESS) return result;
+    *handle = calloc(1, sizeof **handle);
+    (*handle)->is_judged = true;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule *handle, const void *module) { return cuModuleLoadData(handle, module); }
@@ -121,10 +116,12 @@ CUresult cuModuleLoadDataEx(CUmodule *handle, const void *module, unsigned, CUji
     return cuModuleLoadData(handle, module);
 }
 
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *) {
-    *function = module ? new_handle() : NULL;
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    *function = module ? new_function(module, name) : NULL;
     return module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
+
+CUresult cuModuleGetTexRef(CUtexref *texture, CUmodule, const char *) { ANSWER(texture, new_handle()); }
 
 // No kernel reads a module's variables, so they can all share one place.
 CUresult cuModuleGetGlobal(CUdeviceptr *pointer, size_t *size, CUmodule, const char *) {
@@ -177,7 +174,8 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfun
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *, CUfunction function, void **, void **) {
     static bool has_launched;
-    if (!function) return CUDA_ERROR_INVALID_HANDLE;
+    CUresult result = load_function(function);
+    if (result != CUDA_SUCCESS) return result;
     if (!__atomic_exchange_n(&has_launched, true, __ATOMIC_RELAXED)) record((struct event){.kind = "launched"});
     return CUDA_SUCCESS;
 }

@@ -134,6 +134,20 @@ CUresult cuPointerGetAttribute(void *answer, CUpointer_attribute attribute, CUde
     }
 }
 
+// Unlike the function above, this one succeeds with zeros for a pointer that the driver does not know.
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **answers, CUdeviceptr pointer) {
+    for (unsigned i = 0; i < count; i++) {
+        if (cuPointerGetAttribute(answers[i], attributes[i], pointer) == CUDA_SUCCESS) continue;
+        bool is_address = attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER ||
+                          attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER;
+        if (is_address || attributes[i] == CU_POINTER_ATTRIBUTE_CONTEXT)
+            *(void **)answers[i] = is_address && allocation_at((void *)pointer).start ? (void *)pointer : NULL;
+        else
+            *(unsigned *)answers[i] = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
 // With virtual memory management, a range is usable as soon as it is reserved.
 
 CUresult cuMemGetAllocationGranularity(size_t *size, const CUmemAllocationProp *, CUmemAllocationGranularity_flags) {

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <lz4.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,10 +139,37 @@ CUresult load_module(const void *module, const char *kernel) {
     return compile_ptx(module, kernel, module);
 }
 
-void announce_module(const void *module) {
+// Notes a module that the driver would have to compile, were it loaded.
+static void announce_module(const void *module) {
     module = unwrapped(module);
     if (!starts_with(module, FAT_BINARY_MAGIC)) return;
     struct choice choice = choose(module);
     if (!choice.has_machine_code && choice.ptx)
         record((struct event){.kind = "waiting", .module = module, .ptx_bytes = size_of_ptx(choice.ptx)});
+}
+
+CUmodule register_module(const void *code) {
+    announce_module(code);
+    CUmodule module = calloc(1, sizeof *module);
+    module->code = code;
+    return module;
+}
+
+CUfunction new_function(CUmodule module, const char *name) {
+    CUfunction function = malloc(sizeof *function);
+    *function = (struct CUfunc_st){module, strdup(name)};
+    return function;
+}
+
+CUresult load_function(CUfunction function) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!function) return CUDA_ERROR_INVALID_HANDLE;
+    CUmodule module = function->module;
+    pthread_mutex_lock(&lock);
+    if (!module->is_judged) {
+        module->result = load_module(module->code, function->name);
+        module->is_judged = true;
+    }
+    pthread_mutex_unlock(&lock);
+    return module->result;
 }

@@ -142,16 +142,9 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, enum cudaStreamCaptureStatus *st
 
 // Kernels. The functions that begin with __cuda are those that nvcc's crt/host_runtime.h declares.
 
-struct module {
-    const void *code;
-    bool is_judged;
-    CUresult result;
-};
-
 struct kernel {
     const void *host_function;
-    const char *name;
-    struct module *module;
+    CUfunction function;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -162,47 +155,34 @@ static int by_host_function(const void *first, const void *second) {
     return (a->host_function > b->host_function) - (a->host_function < b->host_function);
 }
 
-struct module *__cudaRegisterFatBinary(const void *code) {
-    announce_module(code);
-    struct module *module = calloc(1, sizeof *module);
-    module->code = code;
-    return module;
-}
+CUmodule __cudaRegisterFatBinary(const void *code) { return register_module(code); }
 
-void __cudaRegisterFunction(struct module *module, const void *host_function, const char *name) {
+void __cudaRegisterFunction(CUmodule module, const void *host_function, const char *name) {
     struct kernel *kernel = malloc(sizeof *kernel);
-    *kernel = (struct kernel){host_function, name, module};
+    *kernel = (struct kernel){host_function, new_function(module, name)};
     pthread_mutex_lock(&lock);
     tsearch(kernel, &kernels, by_host_function);
     pthread_mutex_unlock(&lock);
 }
 
-static cudaError_t load_kernel(const void *host_function) {
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {
     pthread_mutex_lock(&lock);
     struct kernel **found = tfind(&(struct kernel){.host_function = host_function}, &kernels, by_host_function);
-    struct module *module = found ? (*found)->module : NULL;
-    if (module && !module->is_judged) {
-        module->result = load_module(module->code, (*found)->name);
-        module->is_judged = true;
-    }
+    *function = found ? (*found)->function : NULL;
     pthread_mutex_unlock(&lock);
-    if (module) return remembered(module->result);
+    if (*function) return remembered(load_function(*function));
     record((struct event){.kind = "lacking", .module = host_function, .detail = "a kernel was never registered"});
     return remembered(cudaErrorInvalidDeviceFunction);
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *host_function, void **) {
-    cudaError_t error = load_kernel(host_function);
-    return error ? error : remembered(cuLaunchKernelEx(NULL, new_handle(), NULL, NULL));
+    cudaFunction_t function;
+    cudaError_t error = cudaGetFuncBySymbol(&function, host_function);
+    return error ? error : remembered(cuLaunchKernelEx(NULL, function, NULL, NULL));
 }
 
 cudaError_t cudaLaunchKernel(const void *host_function, dim3, dim3, void **, size_t, cudaStream_t) {
     return cudaLaunchKernelExC(NULL, host_function, NULL);
-}
-
-cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {
-    *function = new_handle();
-    return load_kernel(host_function);
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *host_function) {
@@ -210,7 +190,8 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const v
     memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
     attributes->maxThreadsPerBlock = card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     attributes->ptxVersion = attributes->binaryVersion = settings.capability;
-    return load_kernel(host_function);
+    cudaFunction_t function;
+    return cudaGetFuncBySymbol(&function, host_function);
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int, size_t) { ANSWER(blocks, 1); }

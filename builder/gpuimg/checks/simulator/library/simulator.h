@@ -65,8 +65,23 @@ size_t free_memory(void);
 
 // The module is a fat binary, machine code or PTX. The kernel that is wanted from it may be unknown, and so NULL.
 CUresult load_module(const void *module, const char *kernel);
-// Notes a module that the driver would have to compile, were it loaded.
-void announce_module(const void *module);
+
+// A module that a runtime has registered. A runtime loads them all as it starts, so each is judged at its first use.
+struct CUmod_st {
+    const void *code;
+    bool is_judged;
+    CUresult result;
+};
+
+struct CUfunc_st {
+    CUmodule module;
+    const char *name;
+};
+
+CUmodule register_module(const void *code);
+CUfunction new_function(CUmodule module, const char *name);
+// Whether the driver can run the function, which it finds out once for each module.
+CUresult load_function(CUfunction function);
 
 // compiler.c
 

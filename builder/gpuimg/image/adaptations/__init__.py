@@ -1,0 +1,1 @@
+"""What each adaptation adds to a build. Its steps are in templates/adaptations/."""
