@@ -5,6 +5,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from bridge_tools import BridgeCompiler
 from gpuimg.locking.fetch import fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.store import tool_packages
@@ -88,6 +89,11 @@ def nvcc_tools(tmp_path_factory):
     fetch([package], Indexes())
     with unpacked(package) as folder:
         return shutil.copytree(folder / "bin", tmp_path_factory.mktemp("nvcc") / "bin")
+
+
+@pytest.fixture(scope="session")
+def bridge_compiler(tmp_path_factory):
+    return BridgeCompiler(tmp_path_factory.mktemp("bridge"))
 
 
 @pytest.fixture

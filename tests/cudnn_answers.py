@@ -52,7 +52,9 @@ def pooling_shape(image, mode, window, padding, stride):
 
 def weights_layout(cell, layers, both_ways, skip_input, data_type, hidden, inputs, projection):
     precision = DOUBLE if data_type == DOUBLE else FLOAT
-    rnn = cudnn.rnn(handle, cell, hidden, layers=layers, both_ways=both_ways, skip_input=skip_input, precision=precision)
+    rnn = cudnn.rnn(
+        handle, cell, hidden, layers=layers, both_ways=both_ways, skip_input=skip_input, precision=precision
+    )
     if projection:
         cudnn.SetRNNProjectionLayers(handle, rnn, projection, 0)
     x = cudnn.tensor(1, inputs, 1, data_type=data_type)
@@ -81,7 +83,17 @@ def questions():
     yield convolution_shape, [1, 3, 8, 8], [4, 3, 3, 3], [0, 0], [0, 1], [1, 1], 1
     for cell, layers, both_ways, skip_input, data_type in itertools.product(GATES, [1, 2, 3], [0, 1], [0, 1], types):
         hidden, inputs = some(2, 2, 70)
-        yield weights_layout, cell, layers, both_ways, skip_input, data_type, hidden, hidden if skip_input else inputs, 0
+        yield (
+            weights_layout,
+            cell,
+            layers,
+            both_ways,
+            skip_input,
+            data_type,
+            hidden,
+            hidden if skip_input else inputs,
+            0,
+        )
         if cell == LSTM and not skip_input:
             yield weights_layout, cell, layers, both_ways, 0, data_type, hidden, inputs, chance.randint(1, hidden - 1)
 

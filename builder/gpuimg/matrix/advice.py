@@ -34,5 +34,7 @@ def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | N
 
 def _offer(target: Target) -> str:
     if target.stack.variant == "bridged":
-        return f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
+        return (
+            f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
+        )
     return f"`gpuimg build {target.name}` avoids this"

@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 @selection_options
 @lock_option
 @click.option("--locked", is_flag=True, help="Exit 2 rather than make or change a lock. For CI.")
-@click.option(
-    "--no-fallback", is_flag=True, help="Exit 4 if the base is out of reach, rather than do without it."
-)
+@click.option("--no-fallback", is_flag=True, help="Exit 4 if the base is out of reach, rather than do without it.")
 @wheel_option
 @engine_option
 @click.option("--no-cache", is_flag=True, help="Build every layer anew, and test again. Downloads are still reused.")

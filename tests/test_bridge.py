@@ -1,0 +1,230 @@
+"""The bridge against NVIDIA's real cuDNN 7 and cuDNN 9, their headers, and TensorFlow's wheels."""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from bridge_spies import Spy, in_own_process, parameter_names
+from bridge_tools import LOCK, fetched, unzip
+from card.old_api import BAD_PARAM, LSTM, OldCudnn, StatusError, ints
+from cuda_references import referenced_functions
+from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.simulator.install import install_simulator
+from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.image.adaptations.bridge.sources import old_functions
+from gpuimg.locking.fetch import unpacked
+from gpuimg.locking.lock import read_lock
+from gpuimg.matrix.drivers import describe_driver
+from gpuimg.payload.elf import ElfFile
+from support import ROOT, output_of
+
+pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
+
+
+@pytest.fixture(scope="module")
+def cudnn7(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cudnn7")
+    with unpacked(fetched("cudnn", read_lock(ROOT / "locks/tf1.15-scratch.lock"))) as files:
+        for name in ("include/cudnn.h", "lib/libcudnn.so.7"):
+            shutil.copy(files / name, folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def cudnn9(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cudnn9")
+    yield unzip(fetched("nvidia-cudnn-cu12"), folder, re.compile(r"libcudnn(_graph|_ops|_cnn|_adv)?\.so"))[0].parent
+    shutil.rmtree(folder)
+
+
+def answers(library, handle, variables):
+    command = [sys.executable, ROOT / "tests/cudnn_answers.py", library, handle]
+    return json.loads(output_of(*command, env=os.environ | variables))
+
+
+def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(bridge_compiler, cudnn7, cudnn9, matrix, tmp_path):
+    card = SimulatedCard("7.5", describe_driver(matrix.tables, None))
+    stage = Stage(tmp_path, install_simulator(), Survey(python=sys.executable, python_version="3"), card)
+    expected = answers(cudnn7 / "libcudnn.so.7", "real", stage.variables())
+    bridge = bridge_compiler.compile(cudnn9, {"libcudnn.so.7": "libcudnn.so.9"})
+    assert answers(bridge / "libcudnn.so.7", "zeroed", {}) == expected
+    refused = [answer for answer in expected.values() if isinstance(answer, str)]
+    assert (len(expected), refused) == (685, [f"status {BAD_PARAM}"] * 3)
+
+
+def test_the_table_and_the_old_constants_are_those_of_cudnn_7s_header(bridge_compiler, cudnn7):
+    lines = ['#include "cudnn7.h"']
+    for function in old_functions():
+        if function.library == "cudnn":
+            stated = f"{function.result or 'cudnnStatus_t'}({', '.join(function.parameters) or 'void'})"
+            lines.append(f"_Static_assert(__builtin_types_compatible_p(__typeof__({function.name}), {stated}));")
+    lines.append("#define SAME(name, number) _Static_assert(CUDNN_STATUS_##name == number);\nOLD_STATUSES(SAME)")
+    for direction in ("FWD", "BWD_DATA", "BWD_FILTER"):
+        for wish in ("NO_WORKSPACE", "PREFER_FASTEST", "SPECIFY_WORKSPACE_LIMIT"):
+            lines.append(f"_Static_assert((int)CUDNN_CONVOLUTION_{direction}_{wish} == {wish});")
+    lines.append("_Static_assert(CUDNN_MAJOR == 7 && CUDNN_RNN_PADDED_IO_ENABLED == 1);")
+    folders = cudnn7, bridge_compiler.sources, bridge_compiler.prefix / "targets/x86_64-linux/include"
+    command = ["gcc", "-std=gnu2x", "-fsyntax-only", *(f"-I{folder}" for folder in folders), "-xc", "-"]
+    result = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_signature_that_the_current_header_contradicts_does_not_compile(bridge_compiler, tmp_path):
+    sources = shutil.copytree(bridge_compiler.sources, tmp_path / "sources")
+    for name in ("old_curand.h", "curand_forwarders.c"):
+        (sources / name).write_text((sources / name).read_text().replace("unsigned long long", "unsigned"))
+    command = ["sh", sources / "compile.sh", bridge_compiler.prefix, tmp_path, "7.6.5", "libcurand.so.1=libcurand.so.2"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, "curandSetGeneratorOffset has changed" in result.stderr) == (1, True)
+
+
+def test_each_library_exports_its_functions_of_the_table_under_its_soname(bridge_compiler, tmp_path):
+    pairs = {library.old: library.current for library in LOCK.stack.bridge.libraries}
+    bridge_compiler.compile(tmp_path, pairs)
+    for soname in pairs:
+        name = soname.removeprefix("lib").partition(".")[0]
+        listing = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", tmp_path / soname).split()
+        expected = {f"{function.name}@@{soname}" for function in old_functions() if function.library == name}
+        assert {symbol for symbol in listing if symbol.startswith(name)} == expected
+        with (tmp_path / soname).open("rb") as file:
+            assert not any(needed.startswith("libcu") for needed in ElfFile(file).needed())
+
+
+# How many functions each wheel references, so that a scan which finds too few fails as well.
+OTHER_SERIES = {"1.13": 364, "1.14": 371, "2.0": 404, "2.1": 451, "2.2": 460, "2.3": 456}
+
+
+@pytest.mark.parametrize(
+    ("series", "count"), [("1.15", 409), *(pytest.param(*row, marks=pytest.mark.slow) for row in OTHER_SERIES.items())]
+)
+def test_the_table_has_every_function_that_a_wheel_references(series, count, tmp_path):
+    lock = read_lock(ROOT / f"locks/tf{series}-scratch-bridged80.lock")
+    wheel = fetched(lock.stack.recipe.wheels[0].partition("=")[0], lock)
+    referenced = set()
+    for library in unzip(wheel, tmp_path, re.compile(r"\.so(\.[0-9])?$")):
+        referenced |= referenced_functions(library)
+        library.unlink()
+    assert referenced - {function.name for function in old_functions()} == set()
+    assert len(referenced) == count
+
+
+# An RNN's passes need a card. So the real cuDNN 9 keeps the descriptors, and a spy sees what reaches each pass.
+
+PASSES = {
+    "RNNForwardInference": "cudnnRNNForward",
+    "RNNForwardTraining": "cudnnRNNForward",
+    "RNNBackwardData": "cudnnRNNBackwardData_v8",
+    "RNNBackwardWeights": "cudnnRNNBackwardWeights_v8",
+}
+# The names in cuDNN 7's header that cuDNN 9's has otherwise, in lower case.
+RENAMED = {
+    "w": "weightspace",
+    "dw": "dweightspace",
+    "workspacesizeinbytes": "workspacesize",
+    "reservespacesizeinbytes": "reservespacesize",
+}
+INPUTS, HIDDEN, BATCHES, LENGTHS = 5, 7, [3, 3, 2, 1], [4, 3, 2]
+ZEROS = ctypes.create_string_buffer(1 << 16)  # cuDNN 9 takes these for a handle, as long as nothing is computed
+
+
+@pytest.fixture(scope="module")
+def spied_cudnn(bridge_compiler, cudnn9):
+    names = {*PASSES.values(), "cudnnGetRNNTempSpaceSizes", "cudnnBuildRNNDynamic"}
+    spy = Spy.compile(cudnn9 / "libspy.so", names, behind=cudnn9 / "libcudnn.so.9")
+    return spy, bridge_compiler.compile(cudnn9, {"libcudnn.so.0": "libspy.so"}) / "libcudnn.so.0"
+
+
+def sequence_as_cudnn_9_sees_it(spy, descriptor):
+    numbers, lengths = [ctypes.c_int() for _ in range(5)], ints(0, 0, 0)
+    arguments = ctypes.c_void_p(descriptor), *map(ctypes.byref, numbers), 3, lengths, ctypes.byref(ctypes.c_double())
+    assert spy.library.cudnnGetRNNDataDescriptor(*arguments) == 0
+    return {"layout": numbers[1].value, "size": numbers[4].value, "lengths": lengths[:]}
+
+
+def call_pass(spy, bridge, old_name, old_names, current_names):
+    """Gives each buffer and size a number of its own. Returns what was sent and what arrived."""
+    cudnn, handle = OldCudnn(bridge), ctypes.addressof(ZEROS)
+    rnn, is_whole_sequence = cudnn.rnn(handle, LSTM, HIDDEN), old_name.endswith("Ex")
+    cudnn.SetRNNPaddingMode(rnn, is_whole_sequence)
+
+    def sequence(size):
+        if not is_whole_sequence:
+            return cudnn.steps(BATCHES, size)
+        described = cudnn.create("RNNDataDescriptor")
+        cudnn.SetRNNDataDescriptor(described, 0, 2, len(BATCHES), 3, size, ints(*LENGTHS), None)
+        return described
+
+    sent = {name: 1000 + number for number, name in enumerate(old_names)}
+    state, cell_state = cudnn.tensor(1, 3, HIDDEN), cudnn.tensor(1, 3, HIDDEN)
+    sent |= {f"{d}h{end}desc": state for d in ("", "d") for end in "xy"}
+    sent |= {f"{d}c{end}desc": cell_state for d in ("", "d") for end in "xy"}
+    sent |= {f"{d}{end}desc": sequence(size) for d in ("", "d") for end, size in [("x", INPUTS), ("y", HIDDEN)]}
+    sent |= {"handle": handle, "rnndesc": rnn, "seqlength": len(BATCHES)}
+    arrived = {}
+
+    def note(*arguments):
+        arrived.update(zip(current_names, arguments, strict=False))
+        arrived.update({name: sequence_as_cudnn_9_sees_it(spy, arrived[name]) for name in ("xdesc", "ydesc")})
+        return 0
+
+    spy.answer(PASSES[old_name.removesuffix("Ex")], note)
+    getattr(cudnn, old_name)(*(sent[name] for name in old_names))
+    buffers = {name: sent[name] for name in old_names if not name.endswith("desc") and name != "seqlength"}
+    return buffers | {"hdesc": state, "cdesc": cell_state}, arrived
+
+
+@pytest.mark.parametrize("old_name", [f"{name}{form}" for name in PASSES for form in ("", "Ex")])
+def test_each_argument_of_an_rnn_pass_arrives_under_its_name(spied_cudnn, bridge_compiler, cudnn7, old_name):
+    old_names = parameter_names(cudnn7 / "cudnn.h", f"cudnn{old_name}")
+    current_names = parameter_names(bridge_compiler.prefix / "include/cudnn_adv.h", PASSES[old_name.removesuffix("Ex")])
+    sent, arrived = in_own_process(call_pass, *spied_cudnn, old_name, old_names, current_names)
+
+    layout = 2 if old_name.endswith("Ex") else 1  # batch-major as it was given, or packed
+    expected = {RENAMED.get(name, name): value for name, value in sent.items()}
+    expected |= {
+        "xdesc": {"layout": layout, "size": INPUTS, "lengths": LENGTHS},
+        "ydesc": {"layout": layout, "size": HIDDEN, "lengths": LENGTHS},
+        "weightspacesize": 4 * 4 * HIDDEN * (INPUTS + HIDDEN + 2),
+        "devseqlengths": 0,
+        "addgrad": 0,  # CUDNN_WGRAD_MODE_ADD
+        "fwdmode": "Training" in old_name,
+    }
+    if "Inference" in old_name:
+        expected |= {"reservespace": 0, "reservespacesize": 0}
+    for name in {"fwdmode", "addgrad"} & arrived.keys():
+        arrived[name] &= 0xFFFFFFFF
+    del arrived["rnndesc"]
+    assert arrived == {name: expected[name] for name in arrived}
+
+
+def ask_for_memory(spy, bridge):
+    cudnn, handle = OldCudnn(bridge), ctypes.addressof(ZEROS)
+    built = []
+
+    def give_sizes(handle, rnn, mode, x, workspace, reserve, *_):
+        is_training, layout = mode & 1, sequence_as_cudnn_9_sees_it(spy, x)["layout"]
+        ctypes.c_size_t.from_address(workspace).value = (100 if is_training else 200) + layout
+        ctypes.c_size_t.from_address(reserve).value = 300 + layout if is_training else 0
+        return 0
+
+    spy.answer("cudnnGetRNNTempSpaceSizes", give_sizes)
+    spy.answer("cudnnBuildRNNDynamic", lambda handle, rnn, batch, *_: built.append(batch & 0xFFFFFFFF) or 0)
+    rnn, steps, sizes = cudnn.rnn(handle, LSTM, HIDDEN, algorithm=2), cudnn.steps(BATCHES, INPUTS), []
+    cudnn.SetPersistentRNNPlan(rnn, cudnn.ask("CreatePersistentRNNPlan", rnn, 3, 0, kind=ctypes.c_void_p))
+    for padded in (False, True):
+        cudnn.SetRNNPaddingMode(rnn, padded)
+        sizes += [cudnn.ask(f"GetRNN{kind}Size", handle, rnn, 4, steps) for kind in ("Workspace", "TrainingReserve")]
+    with pytest.raises(StatusError) as refusal:
+        cudnn.ask("GetRNNWorkspaceSize", handle, rnn, 2, cudnn.steps([1, 2], INPUTS))
+    return sizes, built, refusal.value.status
+
+
+def test_an_rnn_gets_memory_for_any_mode_and_layout_and_its_plan_is_built_once_for_each_setting(spied_cudnn):
+    assert in_own_process(ask_for_memory, *spied_cudnn) == ([201, 301, 202, 302], [3, 3], BAD_PARAM)
