@@ -460,11 +460,11 @@ bridge_losses:
     source: &removed the cuSPARSE functions that the wheel references, against the exports of cuSPARSE 12.5
   - name: csr-matrices
     tensorflow: [2.1, 2.2, 2.3]
-    lost: most products of CSR sparse matrices (tf.raw_ops.SparseMatrix*) on the GPU
+    lost: most operations on CSR sparse matrices (tf.raw_ops.SparseMatrix*) on the GPU
     source: *removed
   - name: timelines
     tensorflow: [1.13, 1.14, 1.15, 2.0, 2.1, 2.2, 2.3]
-    lost: TensorRT, and the GPU's timeline in profiles
+    lost: TensorRT, and probably the GPU's timeline in profiles
     recalled: [lost]
     source: both need libraries of CUDA 10's time, which know no later card
 

@@ -1,6 +1,6 @@
 """Measures gpuimg's builds beside a hand-written Dockerfile for the same packages, on one engine, in one run.
 
-    python scripts/benchmark_build.py [start-up] [builds] [rebuilds] [first-build]      by default, all
+    python scripts/benchmark_build.py [start-up] [builds] [rebuilds] [first-build] [bridged]      by default, all
 
 GPUIMG_ENGINE chooses the engine. It empties the engine's cache of gpuimg's builds, and needs 25 GB.
 """
@@ -140,13 +140,28 @@ def first_build_by_hand() -> None:
 
 
 def first_build() -> None:
-    """The README's first command on the embedded engine. Each side installs that, downloads and builds."""
+    """A first build on the embedded engine. Each side installs that, downloads and builds."""
     with empty_cache():
         ours = seconds_of(*GPUIMG, "build", "tf1.15-turing", "--engine=embedded", runs=1)[0]
     with empty_cache():
         script = "import benchmark_build; benchmark_build.first_build_by_hand()"
         theirs = seconds_of(sys.executable, "-c", script, runs=1, folder=Path(__file__).parent)[0]
     print(f"first build: {ours:.0f} s with its checks, against {theirs:.0f} s by hand with none")
+
+
+def bridged() -> None:
+    """The README's first command with NVIDIA's base out of reach, on the embedded engine, whose ids can be compared."""
+    fetch(shipped_lock("tf1.15-scratch-bridged80").layers.packages, INDEXES)
+    command = *GPUIMG, "build", "tf1.15-ampere", "--base-mirror=127.0.0.1:9", "--engine=embedded", "--json"
+    ids = set()
+    for run in (1, 2):
+        seconds, answer = seconds_of(*command, "--no-cache", runs=1)
+        [image] = json.loads(answer)["images"]
+        report(f"bridged, uncached build {run} with its checks", seconds, 8 * 60, "s", 1)
+        ids.add(image["id"])
+    report("bridged, size", image["size"] / 1e9, 5, "GB", 1)
+    print(f"bridged, the two builds have {'one id' if len(ids) == 1 else 'DIFFERENT IDS'}")
+    report("bridged, nothing changed", seconds_of(*command, runs=7)[0], import_seconds(), "s", 20)
 
 
 if __name__ == "__main__":
@@ -156,6 +171,7 @@ if __name__ == "__main__":
         "builds": lambda: builds(chosen_engine()),
         "rebuilds": lambda: rebuilds(chosen_engine()),
         "first-build": first_build,
+        "bridged": bridged,
     }
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)

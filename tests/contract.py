@@ -9,6 +9,10 @@ from support import ROOT
 RELEASE = ROOT / "tests" / "released" / "7559661"
 
 
+# Command lines whose refusal has become an answer, as CHANGELOG.md says, each with one that is still refused.
+NOW_SERVED = {"resolve --json tf1.14-ampere": "resolve --json tf1.14-ampere-cuda"}
+
+
 def recorded(part):
     return json.loads((RELEASE / "contract.json").read_text())[part]
 
@@ -33,7 +37,8 @@ def working_copy(folder):
 def replay(gpuimg, step, folder):
     """Runs a recorded command line, which must end as it did and answer with at least the same keys."""
     gpuimg = gpuimg.with_environment(**step.get("environment", {}))
-    result = gpuimg(*shlex.split(step["command"]), exits=step["exits"], cwd=folder / step["folder"])
+    command = NOW_SERVED.get(step["command"], step["command"])
+    result = gpuimg(*shlex.split(command), exits=step["exits"], cwd=folder / step["folder"])
     paths = key_paths(json.loads(result.stdout))
     names = {path.partition(":")[0] for path in paths}
     assert set(step["keys"]) - paths - names == set(), step["command"]

@@ -11,7 +11,7 @@
     UnknownError: Failed to get convolution algorithm. This is probably because cuDNN failed to initialize [[node conv1d]]
 "incident 2: silence after cuBLAS on an RTX 3060":
   causes: [ptx-jit-stall, unsupported-gpu-arch]
-  says: gpuimg build tf1.15-sm86
+  says: gpuimg build tf1.14-sm86-bridged
   log: &silence |
     TensorFlow version: 1.14.0
     name: GeForce RTX 3060 major: 8 minor: 6 memoryClockRate(GHz): 1.777
@@ -22,6 +22,24 @@
   says: proves nothing
   log: |
     2021-06-01 20:00:09.000000: I tensorflow/stream_executor/platform/default/dso_loader.cc:42] Successfully opened dynamic library libcublas.so.10.0
+"behind the bridge, the old libraries' names do not mean CUDA 10":
+  causes: [bridge-limit]
+  says: cuBLAS or cuDNN failed behind gpuimg's bridge
+  log: |
+    TensorFlow version: 1.15.5
+    name: GeForce RTX 3090 major: 8 minor: 6 memoryClockRate(GHz): 1.777
+    2027-01-02 20:00:09.000000: I tensorflow/stream_executor/platform/default/dso_loader.cc:44] Successfully opened dynamic library libcublas.so.10.0
+    gpuimg's bridge leads to CUDA 12.9 and cuDNN 9.10
+    2027-01-02 20:00:09.100000: I tensorflow/stream_executor/platform/default/dso_loader.cc:44] Successfully opened dynamic library libcudnn.so.7
+    2027-01-02 20:00:10.000000: E tensorflow/stream_executor/cuda/cuda_blas.cc:428] failed to run cuBLAS routine: CUBLAS_STATUS_EXECUTION_FAILED
+    InternalError: Blas GEMM launch failed : a.shape=(64, 64), b.shape=(64, 64), m=64, n=64, k=64
+"a function that the bridge has lost":
+  causes: [bridge-limit]
+  gpu: RTX 5090
+  says: TensorFlow called cusparseSgtsv, which
+  log: |
+    gpuimg's bridge leads to CUDA 12.9 and cuDNN 9.10
+    gpuimg's bridge does not support cusparseSgtsv, which libcusparse.so.12 no longer has. Run this operation on the CPU.
 "incident 3: cuBLAS from two places":
   causes: [library-shadowing]
   gpu: RTX 3070

@@ -23,7 +23,7 @@ from support import output_of
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
 # From cuda.h.
-SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX = 0, 35, 209, 218, 222
+SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX, NOT_SUPPORTED = 0, 35, 209, 218, 222, 801
 
 LOAD = """
 import ctypes, sys
@@ -207,8 +207,11 @@ def test_the_runtime_needs_a_driver_of_its_major(on_card, cuda, driver, status):
     assert int(on_card("7.0", "-c", program, driver=driver, cuda=cuda)[0]) == status
 
 
-def test_undocumented_tables_are_named_as_lacking(on_card):
-    _, events = on_card("8.6", "-c", "import ctypes; ctypes.CDLL('libcuda.so.1').cuGetExportTable(None, None)")
+def test_the_check_that_the_driver_is_nvidias_is_not_answered(on_card):
+    table_id = "bytes.fromhex('d4082055').ljust(16)"
+    program = f"import ctypes; print(ctypes.CDLL('libcuda.so.1').cuGetExportTable(None, {table_id}))"
+    status, events = on_card("8.6", "-c", program)
+    assert int(status) == NOT_SUPPORTED
     assert "does not document" in what_was_lacking(events)
 
 

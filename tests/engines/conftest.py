@@ -189,7 +189,7 @@ def small(bench):
 
 @pytest.fixture(scope="session")
 def first_build(docker):
-    """The README's first command."""
+    """A stock TensorFlow, from an empty cache."""
     return docker.gpuimg("build", "tf1.15-turing")
 
 

@@ -127,7 +127,7 @@ def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, s
 @pytest.mark.parametrize("where", ["closed port", "deleted tag"])
 def test_an_unreachable_base_names_the_options(bench, registry, closed_port, where):
     mirror = f"127.0.0.1:{closed_port}" if where == "closed port" else registry
-    message = bench.gpuimg.json("build", "tf2.6-ampere", "--base-mirror", mirror, exits=4)["error"]
+    message = bench.gpuimg.json("build", "tf2.6-ampere-cuda", "--base-mirror", mirror, exits=4)["error"]
     assert f"{mirror}/nvidia/cuda:11.2.2-cudnn8-runtime-ubuntu20.04" in message
     assert all(option in message for option in ("--base-mirror", "--base-image", "--base scratch"))
 

@@ -205,7 +205,11 @@ def test_tensorflow_falling_back_to_the_cpu_fails(docker, tf115, matrix, stand_i
     assert (receipt.passed, receipt.evidence) == (False, "declared")
 
 
-def test_a_series_that_cannot_be_simulated_builds_all_the_same(docker, tf115):
+def test_with_its_own_cuda_runtime_it_passes_on_a_simulated_turing_and_is_refused_on_ampere(docker, tf115):
     [run] = tf115["simulation"]
-    assert (run["status"], "CUDA runtime linked in" in run["detail"]) == ("unsupported", True)
-    assert "CUDA runtime linked in" in docker.gpuimg("run", "tf1.15-turing", "--simulate", "--", "true", exits=3).stderr
+    assert (run["capability"], run["status"], run["detail"][:13]) == ("7.5", "passed", "19 checks ran")
+    [image] = docker.gpuimg.json("test", "tf1.15-turing", "--simulate", "--gpu=sm86", exits=1)["images"]
+    [run] = image["simulation"]
+    assert (run["status"], [finding["id"] for finding in run["findings"]]) == ("failed", ["unsupported-gpu-arch"])
+    told = docker.gpuimg("run", "tf1.15-turing", "--simulate", "--gpu=sm86", "--", "true").stderr
+    assert "A real card would fail where this one does not" in told

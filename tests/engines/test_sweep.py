@@ -19,7 +19,7 @@ def test_a_build_with_nothing_changed_reuses_the_image_and_its_receipt(docker, t
 
 
 def test_a_build_carries_on_past_failures_and_sums_them_up(docker, tf115, tmp_path):
-    targets = ["tf1.14-ampere", "tf1.1-turing-scratch", "tf1.15-turing"]
+    targets = ["tf2.4-hopper", "tf1.1-turing-scratch", "tf1.15-turing"]
     result = docker.gpuimg("build", *targets, "--matrix", SMALL_MATRIX, "--junit", tmp_path / "junit.xml", exits=3)
     summary = [line.split()[:2] for line in result.stdout.splitlines()[-3:]]
     assert summary == [[targets[0], "not"], [targets[1], "failed"], [targets[2], "cpu-tested"]]

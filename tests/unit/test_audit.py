@@ -69,7 +69,8 @@ def test_incidents_2_and_4_cuda_10_on_ampere(environment, version):
     make_tf1(environment, version)
     assert environment.audit("--gpu=turing", verdict="native")["findings"] == []
     answer = environment.audit("--gpu=ampere", verdict="broken")
-    assert "`gpuimg build tf1.15-ampere`" in only(answer, "unsupported-gpu-arch")
+    offer = {"1.14.0": "tf1.14-ampere-bridged` is made to avoid", "1.15.5": "tf1.15-ampere` avoids"}[version]
+    assert f"`gpuimg build {offer} this" in only(answer, "unsupported-gpu-arch")
     assert "libcudnn.so.7 has machine code for 3.5 5.0 6.0 7.0 7.5" in only(answer, "ptx-jit-stall", "warning")
 
 

@@ -30,16 +30,16 @@ RESOLVED = {
 
 def test_resolve_and_list_keep_the_contract(gpuimg):
     assert gpuimg.json("resolve", "tf1.15-ampere").items() >= RESOLVED.items()
-    [listed] = gpuimg.json("list", "tf1.*-ampere")["targets"]
+    [listed] = gpuimg.json("list", "tf1.*5-ampere")["targets"]
     assert listed.items() >= (RESOLVED | {"evidence": "declared"}).items()
     assert {target["base_image"] for target in gpuimg.json("list", "--base", "scratch")["targets"]} == {None}
 
 
 def test_list_is_a_grid(gpuimg):
-    rows = [line.split() for line in gpuimg("list", "tf1.14", "tf1.15").stdout.splitlines()]
-    assert rows[0][-3:] == ["ampere", "ada", "hopper"]
-    assert rows[1] == ["tf1.14", *["CPU"] * 5, *["-"] * 3]
-    assert rows[2] == ["tf1.15", *["CPU"] * 5, *["?"] * 3]
+    rows = [line.split() for line in gpuimg("list", "tf1.15", "tf2.4").stdout.splitlines()]
+    assert rows[0][-3:] == ["ada", "hopper", "blackwell"]
+    assert rows[1] == ["tf1.15", *["CPU"] * 5, *["?"] * 4]
+    assert (rows[2][0], rows[2][-2:]) == ("tf2.4", ["-", "-"])
 
 
 def test_list_calls_tested_only_what_has_been(gpuimg):
@@ -50,7 +50,7 @@ def test_list_calls_tested_only_what_has_been(gpuimg):
 
 
 def test_list_starts_with_this_machines_card(gpuimg):
-    lines = gpuimg.with_cards(86)("list", "tf1.*").stdout.splitlines()
+    lines = gpuimg.with_cards(86)("list", "tf1.15").stdout.splitlines()
     assert lines[:3] == [
         "This machine has Stand-in sm86 (capability 8.6), on driver 570.86.10.",
         "  TensorFlow 1.15: untested",
@@ -61,8 +61,8 @@ def test_list_starts_with_this_machines_card(gpuimg):
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
-        (["resolve", "tf1.14-ampere"], 3),
-        (["build", "tf1.15-blackwell"], 3),
+        (["resolve", "tf2.4-hopper"], 3),
+        (["build", "tf2.4-blackwell"], 3),
         (["resolve", "tf1.15-ampre"], 2),
         (["resolve", "tf1.15-turing", "--matrix", "absent.yaml"], 2),
         (["resolve", "tf2.6-turing", "--base-image", "a\nRUN b"], 2),

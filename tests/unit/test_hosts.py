@@ -58,7 +58,7 @@ def test_closed_streams(gpuimg):
     closed = through_shell(gpuimg, 'exec "$@" <&-')("diagnose", "-", exits=empty.returncode)
     assert (closed.stdout, closed.stderr) == (empty.stdout, empty.stderr)
     through_shell(gpuimg, 'exec "$@" >&-')("list")
-    assert through_shell(gpuimg, 'exec "$@" 2>&-')("resolve", "tf1.14-ampere", exits=3).stdout == ""
+    assert through_shell(gpuimg, 'exec "$@" 2>&-')("resolve", "tf2.4-hopper", exits=3).stdout == ""
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list"], ["list", "--json"]], ids=" ".join)

@@ -36,12 +36,15 @@ def test_old_code_on_a_new_card(gpuimg, tmp_path):
         (OLD, [], "tf1.13"),
         (OLD, ["--gpu", "pascal", "--tensorflow", "1.14"], "tf1.14-pascal"),
         (OLD, ["--gpu", "a100", "--driver", "470.103.01"], "tf1.15-ampere-ngc21.10"),
-        (OLD, ["--gpu", "blackwell"], "tf2.18-blackwell"),
+        (OLD, ["--gpu", "blackwell"], "tf1.13-blackwell"),
+        (OLD, ["--gpu", "ampere", "--base", "bridged"], "tf1.13-ampere-bridged"),
+        (pinned("1.14"), ["--gpu", "ampere"], "tf1.14-ampere"),
+        (pinned("2.4"), ["--gpu", "hopper"], "tf2.5-hopper"),
         (OLD | OPS, ["--gpu", "pascal"], "tf1.14-pascal-devel"),
         (pinned("2.13") | OPS, ["--gpu", "kepler", "--base", "scratch"], None),
-        (pinned("1.15", "tf.compat.v1.Session()"), ["--gpu", "blackwell"], "tf2.18-blackwell"),
+        (pinned("1.15", "tf.compat.v1.Session()"), ["--gpu", "blackwell"], "tf1.15-blackwell"),
         (pinned("2.17"), ["--gpu", "blackwell"], "tf2.17-blackwell"),
-        (pinned("2.2"), ["--gpu", "hopper"], "tf2.5-hopper"),
+        (pinned("2.2"), ["--gpu", "hopper"], "tf2.2-hopper"),
         (pinned("2.13"), ["--gpu", "kepler"], "tf2.11-kepler"),
     ],
 )
@@ -93,9 +96,18 @@ def test_nothing_runs_and_text_stays_text(gpuimg, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_tensorflow_1_on_an_rtx_5090_keeps_its_series_and_is_told_of_the_bridge(gpuimg, tmp_path):
+    output = gpuimg("init", "--gpu", "RTX 5090", cwd=write_files(tmp_path, pinned("1.15"))).stdout
+    assert "No card has run the bridge" in output
+    assert (read_project(tmp_path).target, read_project(tmp_path).compat) == ("tf1.15-sm120", None)
+
+
+WITH_NO_BRIDGE = "--gpu", "RTX 5090", "--devel"  # no bridged image has nvcc
+
+
 @pytest.mark.parametrize(("series", "compat"), [("1.12", "tf1"), ("2.4", "keras2"), ("2.15", "keras2"), ("2.19", None)])
 def test_code_older_than_the_card_allows_gets_compat_with_the_oldest_python_and_numpy(gpuimg, tmp_path, series, compat):
-    answer = gpuimg.json("init", write_files(tmp_path, pinned(series, "import numpy")), "--gpu", "RTX 5090")
+    answer = gpuimg.json("init", write_files(tmp_path, pinned(series, "import numpy")), *WITH_NO_BRIDGE)
     project = read_project(tmp_path)
     assert answer["compat"] == project.compat == compat
     assert (project.python, project.packages) == (("3.9", ("numpy==1.26.*",)) if compat else (None, ("numpy",)))
@@ -132,7 +144,7 @@ def test_code_older_than_the_card_allows_gets_compat_with_the_oldest_python_and_
 )
 def test_each_line_that_compat_cannot_save_is_named(gpuimg, tmp_path, series, code, lines):
     files = pinned(series, "\n".join(map(str.strip, code.split("\n"))))
-    answer = gpuimg.json("init", write_files(tmp_path, files), "--gpu", "RTX 5090")
+    answer = gpuimg.json("init", write_files(tmp_path, files), *WITH_NO_BRIDGE)
     [places] = (finding["evidence"] for finding in answer["findings"] if finding["id"] == "tf-api-mismatch")
     assert [int(place.split(":")[1]) for place in places] == lines
 

@@ -1,4 +1,4 @@
-"""What release 7559661 wrote opens whole, and what it answered is still answered."""
+"""What the releases wrote opens whole, and what they answered is still answered."""
 
 import functools
 import json
@@ -11,7 +11,8 @@ import yaml
 from contract import RELEASE, recorded, replay, working_copy
 from gpuimg.cli.main import gpuimg as command_line
 from gpuimg.evidence.receipt import read_receipt
-from gpuimg.locking.lock import format_lock
+from gpuimg.locking.lock import format_lock, read_lock
+from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, choose_target
@@ -22,6 +23,7 @@ from gpuimg.registry.repository import Repository
 from hosted_registries import GHCR, HostedRegistry
 from registries import digest_of, login_to, serving
 
+SECOND_RELEASE = RELEASE.with_name("42656f0")
 SMALL = ["tf1.1-turing-scratch", "--matrix", RELEASE / "small-matrix.yaml"]
 
 
@@ -39,15 +41,32 @@ def test_a_command_line_keeps_its_exit_code_and_its_keys(gpuimg, tmp_path, step)
     replay(gpuimg, step, working_copy(tmp_path))
 
 
-def test_its_matrix_opens_whole():
-    written = yaml.load((RELEASE / "matrix.yaml").read_text(), yaml.CBaseLoader)
-    tables = json.loads(msgspec.json.encode(load_matrix([RELEASE / "matrix.yaml"]).tables))
-    assert written.pop("version") == "1"
+@pytest.mark.parametrize(("release", "version"), [(RELEASE, "1"), (SECOND_RELEASE, "2")])
+def test_its_matrix_opens_whole(release, version):
+    written = yaml.load((release / "matrix.yaml").read_text(), yaml.CBaseLoader)
+    tables = json.loads(msgspec.json.encode(load_matrix([release / "matrix.yaml"]).tables))
+    assert written.pop("version") == version
     for name, rows in written.items():
         opened = {None: tables[name]} if name == "system" else {row["name"]: row for row in tables[name]}
         for row in [rows] if name == "system" else rows:
             for field, value in row.items():
                 assert opened[row.get("name")][field] in (value, value == "true"), (name, row.get("name"), field)
+
+
+def test_a_lock_with_adaptations_opens_whole_under_the_same_hash():
+    path = SECOND_RELEASE / "tf2.10-scratch-recompiled90.lock"
+    lock = read_lock(path)
+    assert (format_lock(lock), [each.name for each in lock.stack.adaptations]) == (
+        path.read_text(),
+        ["aliases", "recompiled"],
+    )
+    assert lock.digest == json.loads((SECOND_RELEASE / "lock-hashes.json").read_text())[lock.stack.name]
+
+
+def test_each_lock_that_was_shipped_keeps_its_hash_and_so_its_tags(matrix):
+    hashes = json.loads((SECOND_RELEASE / "lock-hashes.json").read_text())
+    today = {stack.name: stack_lock(stack, stack.image).digest for stack in matrix.stacks if stack.name in hashes}
+    assert today == hashes
 
 
 def test_its_project_builds_from_its_lock_under_the_same_hash(tmp_path, monkeypatch):
@@ -60,7 +79,9 @@ def test_its_project_builds_from_its_lock_under_the_same_hash(tmp_path, monkeypa
     assert format_lock(lock) == (project / "gpuimg.lock").read_text() == written
 
 
-@pytest.mark.parametrize("path", sorted(RELEASE.glob("receipts/*.json")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*sorted(RELEASE.glob("receipts/*.json")), SECOND_RELEASE / "receipt.json"], ids=lambda path: path.name
+)
 def test_its_receipts_open_whole(path, tmp_path):
     read_receipt(path).save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == path.read_text()

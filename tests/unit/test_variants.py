@@ -50,14 +50,14 @@ def test_every_stack_has_a_variant(gpuimg, name, variant):
 @pytest.mark.parametrize(("label", "variant"), [("nvidia", "nvidia"), ("recompiled90", "recompiled")])
 def test_a_further_wheel_fills_a_gap_and_takes_no_name_that_resolved(gpuimg, further_wheel, label, variant):
     def stacks(*options):
-        return {target["target"]: target["stack"] for target in gpuimg.json("list", "tf2.2-*", *options)["targets"]}
+        return {target["target"]: target["stack"] for target in gpuimg.json("list", "tf2.4-*", *options)["targets"]}
 
-    matrix = further_wheel(f"tf2.2-{label}", version="2.2.3")
+    matrix = further_wheel(f"tf2.4-{label}", version="2.4.4", sass=["9.0"])
     for options in ([], ["--base", "scratch"]):
         assert stacks(*options).items() <= stacks(*options, "--matrix", matrix).items()
-    gpuimg("resolve", "tf2.2-hopper-scratch", exits=3)
-    answer = gpuimg.json("resolve", "tf2.2-hopper-scratch", "--matrix", matrix)
-    assert (answer["stack"], answer["base"], answer["variant"]) == (f"tf2.2-scratch-{label}", "scratch", variant)
+    gpuimg("resolve", "tf2.4-hopper-scratch", exits=3)
+    answer = gpuimg.json("resolve", "tf2.4-hopper-scratch", "--matrix", matrix)
+    assert (answer["stack"], answer["base"], answer["variant"]) == (f"tf2.4-scratch-{label}", "scratch", variant)
 
 
 def test_a_wheel_of_no_known_variant_is_refused_with_the_names_that_work(gpuimg, further_wheel):
@@ -100,7 +100,7 @@ def test_most_series_have_a_stack_for_todays_cards(matrix):
         cards = ("a100", "rtx4090", "h100", "rtx5090")
         return sum(len(grid(matrix, Flags(gpu=card, **flags), Host())) for card in cards)
 
-    assert (served() >= 67, served(base="scratch") >= 64) == (True, True)
+    assert (served() >= 90, served(base="scratch") >= 89) == (True, True)
 
 
 def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):

@@ -46,12 +46,11 @@ def choose_for_series(matrix: Matrix, written_for: str, api_use: ApiUse, flags: 
     if not flags.gpu and not host.cards:
         return _for_any_gpu(matrix, written_for, candidates, flags)
     request = parse_request(matrix.tables, f"tf{written_for}", flags, host)
-    fitting = (try_resolve(matrix, replace(request, series=series)) for series in candidates)
-    targets = filter(None, fitting)
-    target = next(targets, None)
+    targets = _fitting_targets(matrix, request, candidates)
+    target = targets[0] if targets else None
     if target and compat_for(written_for, target.stack.series):
         # Old code and its packages suffer more from a new Python than from a later TensorFlow.
-        target = min([target, *targets], key=lambda it: _distance(matrix, written_for, api_use, it.stack))
+        target = min(targets, key=lambda it: _distance(matrix, written_for, api_use, it.stack))
     if target is None:
         # For a series older than the matrix, the refusal of the last TensorFlow 1 says the most.
         last_1 = max((series for series in candidates if series.startswith("1.")), key=numbers, default=written_for)
@@ -74,7 +73,25 @@ def choose_for_series(matrix: Matrix, written_for: str, api_use: ApiUse, flags: 
         notes += (target.caveat,)
     notes += tuple(left_out_notes(matrix.tables, host, target))
     stack = target.stack.on_python(oldest.python) if oldest else target.stack
-    return Choice(_widest_name(matrix, request, target), stack, notes, compat, oldest)
+    name = _widest_name(matrix, request, target)
+    if request.base is None:  # the file also serves machines whose cards need no bridge
+        name = name.removesuffix("-bridged")
+    return Choice(name, stack, notes, compat, oldest)
+
+
+def _fitting_targets(matrix: Matrix, request: Request, candidates: list[str]) -> list[Target]:
+    """The best first. A bridge serves the code's own series, and a later one only to spare the code `compat`."""
+    written_for, targets = request.series, []
+    for series in candidates:
+        target = try_resolve(matrix, replace(request, series=series))
+        if target and (target.stack.variant != "bridged" or at_least(series, written_for)):
+            targets.append(target)
+
+    def rank(target: Target) -> tuple[bool, bool]:
+        series = target.stack.series
+        return compat_for(written_for, series) is not None, target.stack.variant == "bridged" and series != written_for
+
+    return sorted(targets, key=rank)
 
 
 def compat_for(written_for: str, series: str) -> Compat | None:

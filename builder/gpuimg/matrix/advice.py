@@ -25,8 +25,8 @@ def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | N
             needed = lowest_driver(matrix, series, gpu)
             target = resolve(matrix, Request(series, gpu, driver=needed))
             return f"{_offer(target)}, on driver {needed} or later."
-        if name := next(nearest_targets(matrix, Request(series, gpu, driver=driver)), None):
-            return f"`gpuimg build {name}` avoids this, with another series of TensorFlow."
+        if target := next(nearest_targets(matrix, Request(series, gpu, driver=driver)), None):
+            return f"{_offer(target)}, with another series of TensorFlow."
     if series in matrix.series and gpu is None:
         return f"`gpuimg build tf{series}`, with --gpu for another machine's card, avoids this."
     return "`gpuimg list` shows the targets that work."

@@ -187,8 +187,8 @@ def _judge(matrix: Matrix, request: Request) -> dict[Stack, str | None]:
     """The stacks of the series in order of preference, each with its first obstacle."""
     stacks = sorted(matrix.stacks_by_series.get(request.series, ()), key=_preference)
     stacks.sort(key=lambda stack: _driver_rank(matrix.tables, stack, request.driver))
-    # nvcc on scratch and further builds only fill gaps, so no name changes its stack.
-    stacks.sort(key=lambda stack: (bool(stack.label), request.devel and stack.base == "scratch"))
+    # The bridge, further builds and nvcc on scratch only fill gaps, so no name changes its stack.
+    stacks.sort(key=lambda stack: (bool(stack.bridge), bool(stack.label), request.devel and stack.base == "scratch"))
     return {stack: next(_obstacles(matrix, stack, request), None) for stack in stacks}
 
 
@@ -299,7 +299,7 @@ def _origin(tables: Tables, stack: Stack, gpu: Gpu) -> Iterator[str]:
 
 
 def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | None) -> str:
-    if other.label and not chosen.label:
+    if (other.label and not chosen.label) or (other.bridge and not chosen.bridge):
         return "this variant is taken only where nothing else fits"
     rank = _driver_rank(tables, other, driver)
     if rank > _driver_rank(tables, chosen, driver):
@@ -308,8 +308,6 @@ def _why_preferred(tables: Tables, chosen: Stack, other: Stack, driver: str | No
         return "only by the exception that NVIDIA's image makes for data-centre cards"
     if chosen.base == "ngc":
         return "a newer release comes first"
-    if chosen.variant == "nvidia" and other.variant == "bridged":
-        return "NVIDIA's own build comes first"
     if chosen.provides.variant or other.provides.variant:
         return "the other is quicker to build"
     if chosen.base == other.base:
@@ -326,7 +324,8 @@ def _refusal(matrix: Matrix, request: Request) -> NothingFitsError:
     }
     asked = " and ".join(term for term, given in terms.items() if given)
     what = f"No image runs TensorFlow {request.series} on {request.gpu.name}{f' with {asked}' if asked else ''}."
-    nearest, on_any_base = list(dict.fromkeys(nearest_targets(matrix, request))), replace(request, base=None)
+    nearest = list(dict.fromkeys(target.name for target in nearest_targets(matrix, request)))
+    on_any_base = replace(request, base=None)
     if not try_resolve(matrix, on_any_base):  # the user's card may be of the part of a family that does work
         parts = (replace(on_any_base, gpu=part) for part in request.gpu.parts)
         if in_part := _first_target(matrix, parts):
@@ -359,18 +358,30 @@ def _why_nothing_fits(matrix: Matrix, request: Request) -> str:
     return min(found.values(), key=len)[0]
 
 
-def nearest_targets(matrix: Matrix, request: Request) -> Iterator[str]:
+def nearest_targets(matrix: Matrix, request: Request) -> Iterator[Target]:
     """The first target for the same GPU in each direction: another base, a later series, an earlier one."""
     free = Request(request.series, request.gpu, driver=request.driver, devel=request.devel)
     later = [series for series in matrix.series if numbers(series) > numbers(request.series)]
     earlier = [series for series in matrix.series if numbers(series) < numbers(request.series)]
-    for direction in (
-        [free, replace(free, allow_jit=True), replace(free, devel=False)],
-        [replace(free, series=series) for series in later],
-        [replace(free, series=series) for series in reversed(earlier)],
-    ):
-        if target := _first_target(matrix, direction):
-            yield target.name
+    if target := _first_target(matrix, [free, replace(free, allow_jit=True), replace(free, devel=False)]):
+        yield target
+    if target := _in_another_series(matrix, free, later):
+        yield target
+    # Going back to a series for CUDA 10 would help nobody.
+    target = _first_target(matrix, (replace(free, series=series) for series in reversed(earlier)))
+    if target and target.stack.variant != "bridged":
+        yield target
+
+
+def _in_another_series(matrix: Matrix, request: Request, candidates: list[str]) -> Target | None:
+    """The first that fits. A bridged one gives way to any other of the same major version."""
+    first = _first_target(matrix, (replace(request, series=series) for series in candidates))
+    if first and first.stack.variant == "bridged":
+        for series in candidates:
+            other = try_resolve(matrix, replace(request, series=series))
+            if other and other.stack.variant != "bridged" and numbers(series)[0] == numbers(request.series)[0]:
+                return other
+    return first
 
 
 def _first_target(matrix: Matrix, requests: Iterable[Request]) -> Target | None:

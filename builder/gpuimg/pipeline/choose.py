@@ -145,7 +145,9 @@ def is_for_written_target(selection: Selection, stack: Stack) -> bool:
 
 
 def _announce(selection: Selection, target: Target, typed: str) -> None:
-    if target.name != typed:
+    if target.name == f"{typed}-bridged":
+        say(f"{typed} is {target.name}. {target.caveat or ''}".strip())
+    elif target.name != typed:
         say(f"{typed} is {target.name} here. {' '.join(target.reasons)}")
     elif target.caveat:
         say(target.caveat)

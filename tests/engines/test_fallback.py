@@ -1,0 +1,104 @@
+"""A default base that is out of reach, with the small matrix, whose images are on a closed port."""
+
+import socket
+import uuid
+
+import pytest
+
+from gpuimg.errors import ServiceError
+from gpuimg.locking.lock import read_lock
+from support import SMALL_MATRIX
+
+pytestmark = pytest.mark.engine
+
+# No other test builds for this card, so no image answers to its name.
+TARGET = "tf1.1-sm72"
+
+
+@pytest.fixture
+def small(lenient, tmp_path):
+    def command_line(bench):
+        gpuimg = bench.gpuimg.with_environment(**lenient, GPUIMG_BASE_MIRROR=f"127.0.0.1:9/{uuid.uuid4().hex}")
+        return lambda name, *rest, **options: gpuimg(name, "--matrix", SMALL_MATRIX, *rest, cwd=tmp_path, **options)
+
+    return command_line
+
+
+@pytest.fixture
+def silent_mirror():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def test_build_does_without_the_base_and_the_typed_name_finds_that_image(bench, small, silent_mirror, tmp_path):
+    gpuimg, mirror = small(bench), f"--base-mirror={silent_mirror}"
+    built = gpuimg("build", TARGET, mirror, "--verbose")
+    assert f"small-runtime is out of reach, so this builds {TARGET}-scratch" in built.stderr
+    assert "no answer in 15 s" in built.stderr
+    assert f"gpuimg:{TARGET}-scratch: cpu-tested" in built.stdout
+    assert bench.engine.inspect(f"gpuimg:{TARGET}") is None
+    again = gpuimg("build", TARGET, mirror, "--verbose").stderr
+    assert ("was out of reach before" in again, " pull " in again, "Nothing has changed" in again) == (
+        True,
+        False,
+        True,
+    )
+
+    for command in (["run", "--", "true"], ["test"], ["export", "--out", tmp_path / "image.tar"]):
+        assert (
+            f"Using {TARGET}-scratch"
+            in gpuimg(command[0], "--base-mirror=127.0.0.1:9/other", TARGET, *command[1:]).stderr
+        )
+    assert "has no image" in gpuimg("run", f"{TARGET}-cuda", "--", "true", exits=2).stderr
+    assert "has no image" in gpuimg("publish", TARGET, "--registry=127.0.0.1:9/lab/tf", exits=2).stderr
+    bench.ask("rmi", f"gpuimg:{TARGET}-scratch")
+
+
+def test_a_deleted_tag_is_out_of_reach_and_one_that_is_there_is_pulled(docker, small, registry, small_mirror):
+    assert "out of reach" in small(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
+    built = small(docker)("build", TARGET, f"--base-mirror={small_mirror}")
+    assert ("out of reach" in built.stderr, f"gpuimg:{TARGET}: cpu-tested" in built.stdout) == (False, True)
+    docker.ask("rmi", f"gpuimg:{TARGET}", f"gpuimg:{TARGET}-scratch")
+
+
+def test_the_engine_tells_a_registry_that_sends_the_image(bench, small_mirror):
+    bench.engine.try_pull(f"{small_mirror}/nvidia/cuda:small-devel", 60)
+    with pytest.raises(ServiceError, match="small-gone"):
+        bench.engine.try_pull(f"{small_mirror}/nvidia/cuda:small-gone", 60)
+
+
+def test_a_base_that_was_chosen_is_never_replaced(docker, small, tmp_path):
+    gpuimg = small(docker)
+    gpuimg("lock", TARGET, "--out=given.lock")
+    gpuimg("lock", TARGET)
+    for options in (
+        ["--base=cuda"],
+        ["--base=ngc"],
+        ["--base-image=127.0.0.1:9/mine"],
+        ["--locked"],
+        ["--no-fallback"],
+        ["--lock=given.lock"],
+    ):
+        assert "The base image is out of reach" in gpuimg("build", TARGET, *options, exits=4).stderr
+    (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}\n")
+    gpuimg("lock")
+    assert "The base image is out of reach" in gpuimg("build", exits=4).stderr
+
+
+@pytest.mark.parametrize("first", [["build"], ["add", "six"]])
+def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(docker, small, small_mirror, tmp_path, first):
+    gpuimg = small(docker)
+    (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}\n")
+    assert "out of reach" in gpuimg(*first).stderr
+    gpuimg("run", "--", "true")
+    for later in (["add", "toml"], ["lock"], ["build", "--locked"]):
+        assert "out of reach" not in gpuimg(*later, f"--base-mirror={small_mirror}").stderr
+        lock = read_lock(tmp_path / "gpuimg.lock")
+        assert (lock.stack.name, lock.project.unreachable_base) == (
+            "tf1.1-scratch",
+            "127.0.0.1:9/nvidia/cuda:small-runtime",
+        )
+    assert [path.name for path in tmp_path.glob("*.lock")] == ["gpuimg.lock"]
+    (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}-cuda\n")
+    gpuimg("lock")
+    assert read_lock(tmp_path / "gpuimg.lock").stack.name == "tf1.1-cuda"
