@@ -14,6 +14,7 @@ from bridge_spies import Spy, in_own_process, parameter_names
 from bridge_tools import LOCK, fetched, unzip
 from card.old_api import BAD_PARAM, LSTM, OldCudnn, StatusError, ints
 from cuda_references import referenced_functions
+from environments import compile_so
 from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.simulator.install import install_simulator
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
@@ -57,6 +58,17 @@ def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(bridge_compiler, cu
     assert answers(bridge / "libcudnn.so.7", "zeroed", {}) == expected
     refused = [answer for answer in expected.values() if isinstance(answer, str)]
     assert (len(expected), refused) == (685, [f"status {BAD_PARAM}"] * 3)
+
+
+def test_no_part_of_cudnn_9_calls_tensorflows_global_stubs(bridge_compiler, cudnn9, tmp_path):
+    """cuDNN opens its parts itself, and one part calls another by the names that TensorFlow has stubs for."""
+    stubs = compile_so(tmp_path / "libstubs.so", "int cublasCreate_v2(void) {} int cudnnGetStream(void) {}")
+    bridge = bridge_compiler.compile(cudnn9, {"libcudnn.so.7": "libcudnn.so.9"}) / "libcudnn.so.7"
+    program = f"import ctypes as c; c.CDLL('{stubs}', c.RTLD_GLOBAL); "
+    program += f"c.CDLL('{bridge}').cudnnCreateTensorDescriptor(c.byref(c.c_void_p()))"
+    watched = os.environ | {"LD_BIND_NOW": "1", "LD_DEBUG": "bindings"}
+    trace = subprocess.run([sys.executable, "-c", program], env=watched, capture_output=True, text=True).stderr
+    assert set(re.findall(r" to \S*/(\S+) \[0\]: normal symbol `cudnnGetStream'", trace)) == {"libcudnn_graph.so.9"}
 
 
 def test_the_table_and_the_old_constants_are_those_of_cudnn_7s_header(bridge_compiler, cudnn7):

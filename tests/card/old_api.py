@@ -104,7 +104,7 @@ class OldCudnn(OldLibrary):
 
     def rnn(self, handle, cell, hidden, *, layers=1, both_ways=False, skip_input=False, precision=FLOAT, algorithm=0):
         rnn, dropout = self.create("RNNDescriptor"), self.create("DropoutDescriptor")
-        self.SetDropoutDescriptor(dropout, handle, 0, None, 0, 0)
+        # With no dropout, TensorFlow leaves its descriptor unset.
         self.SetRNNDescriptor_v6(
             handle, rnn, hidden, layers, dropout, skip_input, both_ways, cell, algorithm, precision
         )

@@ -5,15 +5,15 @@ import ctypes
 import numpy as np
 import pytest
 
-from card.old_api import FASTEST, FLOAT, LSTM, NO_WORKSPACE, NOT_SUPPORTED, WITHIN_LIMIT, StatusError, ints
+from card.old_api import FASTEST, FLOAT, GRU, HALF, LSTM, NO_WORKSPACE, NOT_SUPPORTED, WITHIN_LIMIT, StatusError, ints
 from gpuimg.payload import reference
-from gpuimg.payload.reference import random_array
+from gpuimg.payload.reference import coarse_array, random_array
 
 pytestmark = pytest.mark.gpu
 
 ONE, ZERO = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
 # The algorithms that TensorFlow 1.15 tries on every convolution: GetConvolve*Algorithms in its cuda_dnn.cc.
-TRIED = {"Forward": [0, 1, 2, 3, 4, 6, 7], "BackwardData": [0, 1, 2, 3, 4, 5], "BackwardFilter": [0, 1, 2, 3, 5]}
+TRIED = {"Forward": [0, 1, 2, 3, 4, 5, 6, 7], "BackwardData": [0, 1, 2, 3, 4, 5], "BackwardFilter": [0, 1, 2, 3, 5]}
 
 
 @pytest.fixture(scope="module")
@@ -21,25 +21,38 @@ def handle(cudnn):
     return cudnn.create("")
 
 
-class Convolution:
-    """A conv1d in one direction, as a convolution of images that are one pixel high."""
+# A conv1d; the shape that Winograd and FFT algorithms are for; and that shape on tensor cores.
+CASES = {"1x3": ((1, 3), "float32"), "3x3": ((3, 3), "float32"), "3x3-half": ((3, 3), "float16")}
+TENSOR_OP_MATH = 1
 
-    def __init__(self, card, cudnn, handle, direction):
+
+def windows(images, shape):
+    """Each place of a filter, with SAME padding. The axes are batch, channel, row, column and those of the filter."""
+    padding = [(0, 0), (0, 0), *((size // 2, size // 2) for size in shape)]
+    return np.lib.stride_tricks.sliding_window_view(np.pad(images, padding), shape, axis=(2, 3))
+
+
+class Convolution:
+    def __init__(self, card, cudnn, handle, direction, case):
         self.card, self.cudnn, self.handle, self.direction = card, cudnn, handle, direction
-        signal, kernel, upstream = reference.conv1d_inputs(width=3)
-        by_signal, by_kernel = reference.conv1d_gradients(signal, kernel, upstream)
-        x, dy, y, dx = (
-            each.transpose(0, 2, 1)[:, :, None]
-            for each in (signal, upstream, reference.conv1d(signal, kernel), by_signal)
-        )
-        w, dw = (each.transpose(2, 1, 0)[:, :, None] for each in (kernel, by_kernel))
-        of_x, of_w, of_y = cudnn.tensor(*x.shape), cudnn.filter(*w.shape), cudnn.tensor(*y.shape)
+        shape, self.dtype = CASES[case]
+        data_type, values = (HALF, coarse_array) if self.dtype == "float16" else (FLOAT, random_array)
+        height = 12 if shape[0] > 1 else 1
+        x, w, dy = values(8, 32, height, 20), values(16, 32, *shape), values(8, 16, height, 20)
+        y = np.einsum("ncrsij,kcij->nkrs", windows(x, shape), w)
+        dx = np.einsum("nkrsij,kcij->ncrs", windows(dy, shape), w[:, :, ::-1, ::-1])
+        dw = np.einsum("ncrsij,nkrs->kcij", windows(x, shape), dy)
+        of_x, of_y = (cudnn.tensor(*array.shape, data_type=data_type) for array in (x, y))
+        of_w = cudnn.filter(*w.shape, data_type=data_type)
+        on_x, on_w, on_dy = (card.upload(array, self.dtype) for array in (x, w, dy))
         self.first, self.second, (self.of_result, self.expected) = {
-            "Forward": [(of_x, card.upload(x)), (of_w, card.upload(w)), (of_y, y)],
-            "BackwardData": [(of_w, card.upload(w)), (of_y, card.upload(dy)), (of_x, dx)],
-            "BackwardFilter": [(of_x, card.upload(x)), (of_y, card.upload(dy)), (of_w, dw)],
+            "Forward": [(of_x, on_x), (of_w, on_w), (of_y, y)],
+            "BackwardData": [(of_w, on_w), (of_y, on_dy), (of_x, dx)],
+            "BackwardFilter": [(of_x, on_x), (of_y, on_dy), (of_w, dw)],
         }[direction]
-        self.settings = cudnn.convolution([0, 0], [1, 1], [1, 1])
+        self.settings = cudnn.convolution([size // 2 for size in shape], [1, 1], [1, 1])
+        if data_type == HALF:
+            cudnn.SetConvolutionMathType(self.settings, TENSOR_OP_MATH)
 
     def ask(self, question, *arguments, **options):
         descriptors = self.first[0], self.second[0], self.settings, self.of_result
@@ -48,25 +61,27 @@ class Convolution:
         )
 
     def check(self, algorithm, tolerance):
-        size, result = self.ask("WorkspaceSize", algorithm), self.card.room_for(self.expected)
+        size, result = self.ask("WorkspaceSize", algorithm), self.card.room_for(self.expected, self.dtype)
         how = self.settings, algorithm, self.card.allocate(size), size
         run = getattr(self.cudnn, f"Convolution{self.direction}")
         run(self.handle, ONE, *self.first, *self.second, *how, ZERO, self.of_result, result)
-        self.card.assert_holds(result, self.expected, tolerance=tolerance)
+        self.card.assert_holds(result, self.expected, self.dtype, 1e-2 if self.dtype == "float16" else tolerance)
 
 
 @pytest.mark.parametrize("direction", TRIED)
+@pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("wish", "limit"), [(NO_WORKSPACE, 0), (WITHIN_LIMIT, 1 << 16), (FASTEST, 1 << 60)])
-def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(card, cudnn, handle, direction, wish, limit):
-    convolution = Convolution(card, cudnn, handle, direction)
+def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(card, cudnn, handle, direction, case, wish, limit):
+    convolution = Convolution(card, cudnn, handle, direction, case)
     algorithm = convolution.ask("Algorithm", wish, limit, kind=ctypes.c_int)
     assert convolution.ask("WorkspaceSize", algorithm) <= limit
     convolution.check(algorithm, 1e-4)
 
 
 @pytest.mark.parametrize("direction", TRIED)
-def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(card, cudnn, handle, direction):
-    convolution, refusals = Convolution(card, cudnn, handle, direction), []
+@pytest.mark.parametrize("case", CASES)
+def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(card, cudnn, handle, direction, case):
+    convolution, refusals = Convolution(card, cudnn, handle, direction, case), []
     for algorithm in TRIED[direction]:
         try:
             convolution.check(algorithm, 1e-3)
@@ -92,22 +107,36 @@ STEPS, BATCH, INPUTS, HIDDEN = 4, 3, 5, 8
 TIME_MAJOR_PADDED = 0
 
 
-class Lstm:
+def gru(sequences, kernel, recurrent_kernel, bias, recurrent_bias):
+    """The last output, by the equations of cudnnRNNMode_t in cuDNN's manual."""
+    output = np.zeros((len(sequences), HIDDEN))
+    for step in sequences.swapaxes(0, 1):
+        new, old = np.split(step @ kernel + bias, 3, 1), np.split(output @ recurrent_kernel + recurrent_bias, 3, 1)
+        reset, kept = (1 / (1 + np.exp(-new[gate] - old[gate])) for gate in (0, 1))
+        output = (1 - kept) * np.tanh(new[2] + reset * old[2]) + kept * output
+    return output
+
+
+class Rnn:
     """One layer. With `lengths` it makes the `Ex` calls on a padded batch, and otherwise the plain ones."""
 
-    def __init__(self, card, cudnn, handle, lengths):
-        self.cudnn, self.handle, self.lengths = cudnn, handle, lengths
-        self.rnn = cudnn.rnn(handle, LSTM, HIDDEN)
+    def __init__(self, card, cudnn, handle, cell, lengths):
+        self.cudnn, self.handle, self.cell, self.lengths = cudnn, handle, cell, lengths
+        self.gates = 4 if cell == LSTM else 3
+        self.rnn = cudnn.rnn(handle, cell, HIDDEN)
         cudnn.SetRNNPaddingMode(self.rnn, bool(lengths))
         self.one_step = cudnn.tensor(1, INPUTS, 1)
         size = cudnn.weights_size(handle, self.rnn, self.one_step)
         self.of_weights, self.of_state = cudnn.filter(size, 1, 1), cudnn.tensor(1, BATCH, HIDDEN)
-        self.x, self.weights = random_array(STEPS, BATCH, INPUTS), random_array(4 * HIDDEN * (INPUTS + HIDDEN + 2)) / 2
+        self.x, self.weights = (
+            random_array(STEPS, BATCH, INPUTS),
+            random_array(self.gates * HIDDEN * (INPUTS + HIDDEN + 2)) / 2,
+        )
         self.on_x, self.on_weights = card.upload(self.x), card.upload(self.weights)
         self.offsets = {
             (part, gate): cudnn.weights_part(handle, self.rnn, 0, self.one_step, self.of_weights, gate, part)[0] // 4
             for part in ("Matrix", "Bias")
-            for gate in range(8)
+            for gate in range(2 * self.gates)
         }
         steps = cudnn.steps([BATCH] * STEPS, INPUTS)
         sizes = (
@@ -126,16 +155,18 @@ class Lstm:
         return described
 
     def last_outputs(self, x, weights):
-        """In NumPy. cuDNN's gates are in Keras's order, first those of the input and then the recurrent ones."""
+        """In NumPy. The first half of the gates are those of the input, and the second the recurrent ones."""
 
         def gates(part, first, *shape):
-            starts = [self.offsets[part, first + gate] for gate in range(4)]
+            starts = [self.offsets[part, first + gate] for gate in range(self.gates)]
             return np.concatenate([weights[start : start + np.prod(shape)].reshape(shape) for start in starts]).T
 
-        kernels = gates("Matrix", 0, HIDDEN, INPUTS), gates("Matrix", 4, HIDDEN, HIDDEN)
-        bias = gates("Bias", 0, HIDDEN) + gates("Bias", 4, HIDDEN)
+        kernels = gates("Matrix", 0, HIDDEN, INPUTS), gates("Matrix", self.gates, HIDDEN, HIDDEN)
+        biases = gates("Bias", 0, HIDDEN), gates("Bias", self.gates, HIDDEN)
         members = [x[None, :length, member] for member, length in enumerate(self.lengths or [STEPS] * BATCH)]
-        return np.concatenate([reference.lstm(member, *kernels, bias) for member in members])
+        if self.cell == LSTM:  # its gates are in Keras's order
+            return np.concatenate([reference.lstm(member, *kernels, sum(biases)) for member in members])
+        return np.concatenate([gru(member, *kernels, *biases) for member in members])
 
     def call(self, name, *arguments):
         if self.lengths:
@@ -153,31 +184,31 @@ class Lstm:
         self.call(f"Forward{mode}", *inputs, self.of_y, y, self.of_state, last, *zero_state, *self.unused(8), *memory)
 
 
-@pytest.fixture(params=[None, [2, 4, 3]], ids=["whole", "padded"])
-def lstm(request, card, cudnn, handle):
-    return Lstm(card, cudnn, handle, request.param)
+@pytest.fixture(params=[(LSTM, None), (LSTM, [2, 4, 3]), (GRU, None)], ids=["lstm", "padded-lstm", "gru"])
+def rnn(request, card, cudnn, handle):
+    return Rnn(card, cudnn, handle, *request.param)
 
 
-def test_an_lstm_infers(card, lstm):
-    expected = lstm.last_outputs(lstm.x, lstm.weights)
+def test_an_rnn_infers(card, rnn):
+    expected = rnn.last_outputs(rnn.x, rnn.weights)
     last = card.room_for(expected)
-    lstm.forward("Inference", card.allocate(4 * STEPS * BATCH * HIDDEN), last, *lstm.workspace)
+    rnn.forward("Inference", card.allocate(4 * STEPS * BATCH * HIDDEN), last, *rnn.workspace)
     card.assert_holds(last, expected)
 
 
-def test_an_lstms_gradients(card, lstm):
-    upstream, zero_state, memory = random_array(BATCH, HIDDEN), (lstm.of_state, None), (*lstm.workspace, *lstm.reserve)
+def test_an_rnns_gradients(card, rnn):
+    upstream, zero_state, memory = random_array(BATCH, HIDDEN), (rnn.of_state, None), (*rnn.workspace, *rnn.reserve)
     by_x, by_weights = reference.gradients(
-        lambda *arrays: np.sum(lstm.last_outputs(*arrays) * upstream), [lstm.x, lstm.weights]
+        lambda *arrays: np.sum(rnn.last_outputs(*arrays) * upstream), [rnn.x, rnn.weights]
     )
     y, dy = (card.upload(np.zeros((STEPS, BATCH, HIDDEN))) for _ in range(2))
     last, dx, dw = card.room_for(upstream), card.upload(np.zeros_like(by_x)), card.upload(np.ones_like(by_weights))
-    lstm.forward("Training", y, last, *memory)
-    outputs = lstm.of_y, y, lstm.of_y, dy, *lstm.unused(2), lstm.of_state, card.upload(upstream), *zero_state
-    inputs = lstm.of_weights, lstm.on_weights, *zero_state, *zero_state
-    lstm.call("BackwardData", *outputs, *inputs, lstm.of_x, dx, *zero_state, *zero_state, *lstm.unused(2), *memory)
-    data = lstm.of_x, lstm.on_x, *zero_state, lstm.of_y, y
-    lstm.call("BackwardWeights", *data, *lstm.workspace, lstm.of_weights, dw, *lstm.reserve)
-    card.assert_holds(last, lstm.last_outputs(lstm.x, lstm.weights))
+    rnn.forward("Training", y, last, *memory)
+    outputs = rnn.of_y, y, rnn.of_y, dy, *rnn.unused(2), rnn.of_state, card.upload(upstream), *zero_state
+    inputs = rnn.of_weights, rnn.on_weights, *zero_state, *zero_state
+    rnn.call("BackwardData", *outputs, *inputs, rnn.of_x, dx, *zero_state, *zero_state, *rnn.unused(2), *memory)
+    data = rnn.of_x, rnn.on_x, *zero_state, rnn.of_y, y
+    rnn.call("BackwardWeights", *data, *rnn.workspace, rnn.of_weights, dw, *rnn.reserve)
+    card.assert_holds(last, rnn.last_outputs(rnn.x, rnn.weights))
     card.assert_holds(dx, by_x)
     card.assert_holds(dw, 1 + by_weights)  # it adds to what was there

@@ -44,12 +44,12 @@ def test_build_does_without_the_base_and_the_typed_name_finds_that_image(bench, 
         True,
     )
 
-    for command in (["run", "--", "true"], ["test"], ["export", "--out", tmp_path / "image.tar"]):
+    for command in (["run", "--", "true"], ["test"], ["receipts"], ["export", "--out", tmp_path / "image.tar"]):
         assert (
             f"Using {TARGET}-scratch"
             in gpuimg(command[0], "--base-mirror=127.0.0.1:9/other", TARGET, *command[1:]).stderr
         )
-    assert "has no image" in gpuimg("run", f"{TARGET}-cuda", "--", "true", exits=2).stderr
+    assert f"`gpuimg build {TARGET} --base cuda`" in gpuimg("run", f"{TARGET}-cuda", "--", "true", exits=2).stderr
     assert "has no image" in gpuimg("publish", TARGET, "--registry=127.0.0.1:9/lab/tf", exits=2).stderr
     bench.ask("rmi", f"gpuimg:{TARGET}-scratch")
 

@@ -71,6 +71,7 @@ def test_incidents_2_and_4_cuda_10_on_ampere(environment, version):
     answer = environment.audit("--gpu=ampere", verdict="broken")
     offer = {"1.14.0": "tf1.14-ampere-bridged` is made to avoid", "1.15.5": "tf1.15-ampere` avoids"}[version]
     assert f"`gpuimg build {offer} this" in only(answer, "unsupported-gpu-arch")
+    assert "-ampere-bridged` is made to avoid this" in only(answer, "unsupported-gpu-arch")
     assert "libcudnn.so.7 has machine code for 3.5 5.0 6.0 7.0 7.5" in only(answer, "ptx-jit-stall", "warning")
 
 

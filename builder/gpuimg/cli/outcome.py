@@ -39,6 +39,8 @@ def print_outcome(target: Target, tag: str | None, image: Image, receipt: Receip
     """The tag may be that of a target for another GPU, which shares the image but not this outcome."""
     heading = tag if tag == target.tag else target.name if tag else f"{target.name} (not tagged)"
     lines = [*(_proved(target, receipt) if receipt.passed else _failed(receipt)), *receipt.notes]
+    if target.stack.variant == "bridged" and receipt.gpu is None:
+        lines.append("It uses gpuimg's bridge to current CUDA libraries, which has been tested only without a GPU.")
     if tag not in (None, target.tag):
         lines.append(f"It shares the image {tag}.")
     lines.append(f"The image is {image.id.removeprefix('sha256:')[:12]}, of {human_size(image.size)}.")

@@ -1,5 +1,7 @@
 """What a fix advises: the target nearest to a TensorFlow that has no such fault, and the driver for it."""
 
+from dataclasses import replace
+
 from gpuimg.matrix.drivers import need_of_stack
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
@@ -20,7 +22,7 @@ def lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
 def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | None) -> str:
     if series and gpu:
         if target := try_resolve(matrix, Request(series, gpu, driver=driver)):
-            return f"{_offer(target)}."
+            return f"{_offer(target)}.{_bridge_instead(matrix, target)}"
         if try_resolve(matrix, Request(series, gpu)):
             needed = lowest_driver(matrix, series, gpu)
             target = resolve(matrix, Request(series, gpu, driver=needed))
@@ -38,3 +40,11 @@ def _offer(target: Target) -> str:
             f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
         )
     return f"`gpuimg build {target.name}` avoids this"
+
+
+def _bridge_instead(matrix: Matrix, target: Target) -> str:
+    """For those who cannot get NVIDIA's build, or need the stock wheel."""
+    if target.stack.variant != "nvidia":
+        return ""
+    bridged = try_resolve(matrix, replace(target.request, base="bridged"))
+    return f" Without NVIDIA's build, {_offer(bridged)}." if bridged else ""

@@ -99,6 +99,8 @@ def build_command(selection: Selection, target: Target) -> str:
     words = ["gpuimg", "build"] if target.project_image else ["gpuimg", "build", target.name]
     if target.project_image and selection.flags.gpu:
         words += ["--gpu", selection.flags.gpu]
+    elif target.base_image and target.request.base and not (target.from_lock or target.request.base in target.name):
+        words += ["--base", target.request.base]  # or the build might do without it
     if selection.lock_file:
         words += ["--lock", str(selection.lock_file)]
     return shlex.join(words)

@@ -48,7 +48,7 @@ def target_within_reach(
         engine.try_pull(base, ANSWER_SECONDS)
     except ServiceError as error:
         say_detail(printable(str(error)))
-        say(f"{base} is out of reach, so this builds {other.name}, with no base image; {way_back} and says why.")
+        say(f"{base} is out of reach, so this builds {other.name}, with no base image; {way_back}.")
         write_atomically(_note_on(base), f"{base}\n")
         return other
     _note_on(base).unlink(missing_ok=True)

@@ -37,11 +37,13 @@ def command(name: str | None, selection: Selection, paths: tuple[Path, ...], out
     from gpuimg.engine.select import open_engine
     from gpuimg.evidence.receipt import receipts_for
     from gpuimg.evidence.standing import standing
-    from gpuimg.pipeline.built import find_image
+    from gpuimg.pipeline.built import find_image, target_as_built
     from gpuimg.pipeline.release import import_receipts
 
     target = built_target(selection, name)
-    _, image = find_image(selection, target, open_engine(selection.engine_choice))
+    engine = open_engine(selection.engine_choice)
+    target = target_as_built(selection, target, engine)
+    _, image = find_image(selection, target, engine)
     if paths:
         for receipt in import_receipts(selection, target, image, paths):
             for finding in receipt.findings:

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 // gpuimg's audit knows a bridge by this section, and follows it to the library that computes.
 __attribute__((used, section(".gpuimg_bridge"))) static const char current_soname[] = CURRENT_SONAME;
@@ -21,9 +22,24 @@ static bool stubs_are_global(void) {
     return found;
 }
 
+// cuDNN would open its parts itself, without that flag. It reports any that is missing once it needs it.
+static void open_parts_of_cudnn(int flags) {
+    const char *parts[] = {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        char soname[100];
+        snprintf(soname, sizeof soname, "libcudnn_%s%s", parts[i], strchr(current_soname, '.'));
+        dlopen(soname, flags);
+    }
+}
+
 static void open_current_library(void) {
     // Both libraries have the same function names, so the current one's must stay local.
-    current_library = dlopen(current_soname, RTLD_LAZY | RTLD_LOCAL | (stubs_are_global() ? RTLD_DEEPBIND : 0));
+    int flags = RTLD_LAZY | RTLD_LOCAL;
+    if (stubs_are_global()) {
+        flags |= RTLD_DEEPBIND;
+        if (strstr(current_soname, "libcudnn.")) open_parts_of_cudnn(flags);
+    }
+    current_library = dlopen(current_soname, flags);
     if (!current_library) fprintf(stderr, "gpuimg's bridge cannot open %s: %s\n", current_soname, dlerror());
 }
 
