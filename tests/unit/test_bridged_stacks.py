@@ -5,9 +5,11 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from gpuimg.evidence.receipt import read_receipt
 from gpuimg.image.adaptations.bridge import sources
 from gpuimg.image.render import builder_digest, package_stages, render_dockerfile
 from gpuimg.locking.lock import read_lock
+from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.gpus import parse_gpu
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.resolve import request_without_base, resolve
@@ -63,6 +65,15 @@ def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(gpuimg, n
 def test_what_may_stand_in_for_a_default_base(matrix, series, asked, stack):
     request = request_without_base(matrix, Request(series, parse_gpu(matrix.tables, "ampere"), **asked))
     assert (request and resolve(matrix, request).stack.name) == stack
+
+
+def test_each_series_has_been_tested_on_the_bridge_and_on_a_simulated_card(matrix):
+    receipts = [read_receipt(path) for path in ROOT.glob("receipts/*-bridged*.json")]
+    stacks = {stack.name: stack for stack in matrix.stacks}
+    assert {stacks[receipt.stack].series for receipt in receipts} == set(SERIES)
+    for receipt in receipts:
+        assert receipt.lock == stack_lock(stacks[receipt.stack], None).digest
+        assert {run.status for run in receipt.simulated_runs} == {"passed"}
 
 
 def test_resolve_says_what_is_lost(gpuimg):
