@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -162,7 +163,8 @@ class PrivateDocker:
         self._command = [*own_network, "dockerd"] if bridge else ["dockerd", "--bridge=none"]
         self._command += [f"--host={self.host}", f"--data-root={folder}/data", f"--exec-root={folder}/exec"]
         self._command += [f"--pidfile={folder}/pid", f"--config-file={folder}/daemon.json"]
-        self._command += [f"--containerd-namespace=gpuimg-test-{folder.name}", *options]
+        # Not the folder's name, whose random underscores may make it no valid namespace.
+        self._command += [f"--containerd-namespace=gpuimg-test-{uuid.uuid4().hex}", *options]
         self._command += ["--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
 
     @staticmethod

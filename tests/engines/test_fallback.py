@@ -11,15 +11,21 @@ from support import SMALL_MATRIX
 
 pytestmark = pytest.mark.engine
 
-# No other test builds for this card, so no image answers to its name.
-TARGET = "tf1.1-sm72"
+TARGET = "tf1.12-turing"
 
 
 @pytest.fixture
 def small(lenient, tmp_path):
+    """On a series of its own, so that no image of another test answers to its names."""
+    rows = (
+        SMALL_MATRIX.read_text().replace("termcolor", "six").replace("tf1.1\n", "tf1.12\n").replace("1.1.0", "1.12.0")
+    )
+    matrix = tmp_path / "matrix.yaml"
+    matrix.write_text(rows)
+
     def command_line(bench):
         gpuimg = bench.gpuimg.with_environment(**lenient, GPUIMG_BASE_MIRROR=f"127.0.0.1:9/{uuid.uuid4().hex}")
-        return lambda name, *rest, **options: gpuimg(name, "--matrix", SMALL_MATRIX, *rest, cwd=tmp_path, **options)
+        return lambda name, *rest, **options: gpuimg(name, "--matrix", matrix, *rest, cwd=tmp_path, **options)
 
     return command_line
 
@@ -85,7 +91,7 @@ def test_a_base_that_was_chosen_is_never_replaced(docker, small, tmp_path):
     assert "The base image is out of reach" in gpuimg("build", exits=4).stderr
 
 
-@pytest.mark.parametrize("first", [["build"], ["add", "six"]])
+@pytest.mark.parametrize("first", [["build"], ["add", "iniconfig"]])
 def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(docker, small, small_mirror, tmp_path, first):
     gpuimg = small(docker)
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}\n")
@@ -95,10 +101,10 @@ def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(docker
         assert "out of reach" not in gpuimg(*later, f"--base-mirror={small_mirror}").stderr
         lock = read_lock(tmp_path / "gpuimg.lock")
         assert (lock.stack.name, lock.project.unreachable_base) == (
-            "tf1.1-scratch",
+            "tf1.12-scratch",
             "127.0.0.1:9/nvidia/cuda:small-runtime",
         )
     assert [path.name for path in tmp_path.glob("*.lock")] == ["gpuimg.lock"]
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}-cuda\n")
     gpuimg("lock")
-    assert read_lock(tmp_path / "gpuimg.lock").stack.name == "tf1.1-cuda"
+    assert read_lock(tmp_path / "gpuimg.lock").stack.name == "tf1.12-cuda"

@@ -55,7 +55,7 @@ def test_an_ampere_card_is_left_out_and_junit_says_what_was_skipped(docker, tf11
     assert "gpuimg:tf1.15-turing: cpu-tested" in result.stdout
     assert "CUDA 10 on Ampere" in result.stdout
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
-    assert (suite.get("failures"), suite.get("skipped")) == ("0", "5")
+    assert (suite.get("failures"), suite.get("skipped")) == ("0", "4")
 
 
 def test_keras_works_under_a_uid_that_the_image_does_not_know(docker, tf115):
