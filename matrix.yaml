@@ -448,8 +448,13 @@ refits:
     source: *simulated
   - {name: cuda10.1-wheels-on-hopper, tensorflow: *for-10-1, platform: scratch-12.9.1-runtime10.1, recompile_for: [9.0],
     tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
-  - {name: cuda10.1-wheels-on-blackwell, tensorflow: *for-10-1, platform: scratch-12.9.1-runtime10.1,
+  - {name: cuda10.1-wheels-on-blackwell, tensorflow: [2.1, 2.2], platform: scratch-12.9.1-runtime10.1,
     recompile_for: [10.0, 12.0],
+    tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+  # A small module of 2.3 has no room for the code of both Blackwells, so each has an image of its own.
+  - {name: tf2.3-on-sm100, tensorflow: [2.3], platform: scratch-12.9.1-runtime10.1, recompile_for: [10.0],
+    tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
+  - {name: tf2.3-on-sm120, tensorflow: [2.3], platform: scratch-12.9.1-runtime10.1, recompile_for: [12.0],
     tools: *fatbinary, bridge: *bridge-10-1, bridge_tools: *bridge-tools, variables: *no-tf32, source: *simulated}
 
 # What a bridged TensorFlow cannot do on the GPU, besides using its built-in NCCL.

@@ -76,6 +76,11 @@ def test_each_series_has_been_tested_on_the_bridge_and_on_a_simulated_card(matri
         assert {run.status for run in receipt.simulated_runs} == {"passed"}
 
 
+def test_2_3_has_no_room_for_both_blackwells_so_a_card_must_be_named(gpuimg):
+    assert "tf2.3-sm100-bridged" in gpuimg("resolve", "tf2.3-blackwell", exits=3).stderr
+    assert gpuimg.json("resolve", "tf2.3-sm120")["stack"] == "tf2.3-scratch-bridged120"
+
+
 def test_resolve_says_what_is_lost(gpuimg):
     said = {series: gpuimg("resolve", f"tf{series}-hopper-bridged").stdout for series in ("1.14", "1.15", "2.2")}
     assert all("The NCCL in this TensorFlow has no code" in text for text in said.values())
