@@ -4,7 +4,7 @@ Each adaptation states what it provides. The rules and the checks ask that, and 
 image/adaptations/ has what each one adds to a build.
 """
 
-from collections.abc import Iterable
+import functools
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
@@ -110,7 +110,9 @@ class Settings(Adaptation, frozen=True, kw_only=True):
         return Provides(variables=self.variables)
 
 
-def provided_by(adaptations: Iterable[Adaptation]) -> Provides:
+# `gpuimg list` asks this of every stack for every GPU.
+@functools.lru_cache(256)
+def provided_by(adaptations: tuple[Adaptation, ...]) -> Provides:
     """What they provide together. Where two name a variant or a version, the later one counts."""
     total = Provides()
     for adaptation in adaptations:

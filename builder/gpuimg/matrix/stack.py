@@ -112,7 +112,7 @@ class Stack(Record, frozen=True, kw_only=True):
         return self.base_name.partition("-")[2]
 
     @property
-    def adaptations(self) -> list[Adaptation]:
+    def adaptations(self) -> tuple[Adaptation, ...]:
         """What gpuimg does to the wheel, in order. Locks store each in a field of its own."""
         possible = (
             Aliases(sonames=self.aliases) if self.aliases else None,
@@ -120,7 +120,7 @@ class Stack(Record, frozen=True, kw_only=True):
             self.bridge,
             Settings(variables=self.variables) if self.variables else None,
         )
-        return [adaptation for adaptation in possible if adaptation]
+        return tuple(filter(None, possible))
 
     @property
     def provides(self) -> Provides:

@@ -29,7 +29,7 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
 
 def build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
     return Build(
-        variant=survey.variant or tensorflow.variant,
+        variant="bridged" if survey.bridges else tensorflow.variant,
         series=tensorflow.series,
         cuda=survey.cuda,
         cudnn=survey.loaded_version("cudnn"),

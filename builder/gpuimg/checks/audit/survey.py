@@ -154,12 +154,6 @@ class Survey(Struct, frozen=True, kw_only=True):
         return next((bridge for bridge in self.bridges if bridge.name == name), None)
 
     @property
-    def variant(self) -> Variant | None:
-        if self.tensorflow is None:
-            return None
-        return "bridged" if self.bridges else self.tensorflow.variant
-
-    @property
     def runtime(self) -> str | None:
         """The series of the CUDA runtime that TensorFlow calls."""
         compiled_with = self.tensorflow.compiled_cuda if self.tensorflow else None
