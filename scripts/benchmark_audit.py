@@ -47,7 +47,9 @@ def output_of(*command: str | Path) -> str:
 
 def packages() -> Iterator[tuple[str, Package]]:
     for cuda, stack in STACKS.items():
-        yield from ((cuda, p) for p in shipped_lock(stack).layers.packages if PACKAGES.fullmatch(p.name))
+        yield from (
+            (cuda, p) for p in shipped_lock(stack).layers.packages if PACKAGES.fullmatch(p.name)
+        )
     yield "13", find("nvidia-cublas==13.1.0.3")
 
 
@@ -62,7 +64,11 @@ def targets_in_main_section(path: Path, kind: str) -> set[str]:
     with path.open("rb") as file:
         elf = ElfFile(file)
         main = elf.sections.get(".nv_fatbin")
-        inside = [found for found in containers(elf) if main and 0 <= found.place.offset - main.offset < main.size]
+        inside = [
+            found
+            for found in containers(elf)
+            if main and 0 <= found.place.offset - main.offset < main.size
+        ]
     entries = (entry for found in inside for entry in found.entries if entry.kind == kind)
     return {entry.target.replace(".", "").rstrip("f") for entry in entries}
 
@@ -72,10 +78,16 @@ def compare_scans(old_tool: Path, new_tool: Path) -> bool:
     theirs_total = ours_total = 0.0
     all_agree = True
     for cuda, package in packages():
-        cuobjdump = (new_tool if cuda == "13" else old_tool) / "bin/cuobjdump"  # 13's refuses the older GPUs' code
+        cuobjdump = (
+            new_tool if cuda == "13" else old_tool
+        ) / "bin/cuobjdump"  # 13's refuses the older GPUs' code
         with files_of(package) as folder:
-            for path in sorted(p for p in folder.rglob("*") if FILES.fullmatch(p.name) and not p.is_symlink()):
-                theirs, listing = timed(partial(output_of, cuobjdump, "-lelf", "-lptx", path), runs=3)
+            for path in sorted(
+                p for p in folder.rglob("*") if FILES.fullmatch(p.name) and not p.is_symlink()
+            ):
+                theirs, listing = timed(
+                    partial(output_of, cuobjdump, "-lelf", "-lptx", path), runs=3
+                )
                 scan = partial(describe_binary, str(path), by_module="tensorflow" in path.name)
                 ours = timed(scan, runs=3)[0]
                 tracemalloc.start()
@@ -88,8 +100,14 @@ def compare_scans(old_tool: Path, new_tool: Path) -> bool:
                 )
                 figures = f"{path.stat().st_size / 1e6:<7.0f}{theirs:<11.3f}{ours:<9.3f}{allocated / 1e6:<11.2f}"
                 print(f"{cuda:<6}{figures}{'yes' if agrees else 'NO':<8}{path.name}", flush=True)
-                theirs_total, ours_total, all_agree = theirs_total + theirs, ours_total + ours, all_agree and agrees
-    print(f"cuobjdump {theirs_total:.1f} s, scan {ours_total:.2f} s: {theirs_total / ours_total:.0f} times faster")
+                theirs_total, ours_total, all_agree = (
+                    theirs_total + theirs,
+                    ours_total + ours,
+                    all_agree and agrees,
+                )
+    print(
+        f"cuobjdump {theirs_total:.1f} s, scan {ours_total:.2f} s: {theirs_total / ours_total:.0f} times faster"
+    )
     return all_agree
 
 
@@ -97,7 +115,17 @@ def compare_with_import() -> None:
     engine = open_engine(os.environ.get("GPUIMG_ENGINE", "auto"))
     program = "import time; started = time.time(); import tensorflow; print(time.time() - started)"
     for tag in [built("tf1.15-turing"), built("tf2.6-ampere-scratch")]:
-        run = partial(output_of, engine.executable, "run", "--rm", "--network=none", tag, "python", "-c", program)
+        run = partial(
+            output_of,
+            engine.executable,
+            "run",
+            "--rm",
+            "--network=none",
+            tag,
+            "python",
+            "-c",
+            program,
+        )
         in_container = timed(run, runs=7)[0]
         alone = statistics.median(float(run()) for _ in range(7))
         audit, answer = timed(partial(output_of, *GPUIMG, "audit", tag, "--gpu=turing"), runs=7)
@@ -110,7 +138,10 @@ def compare_with_import() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["scan"]:
-        with files_of(find("cuda-cuobjdump=12.9")) as old, files_of(find("cuda-cuobjdump=13.2")) as new:
+        with (
+            files_of(find("cuda-cuobjdump=12.9")) as old,
+            files_of(find("cuda-cuobjdump=13.2")) as new,
+        ):
             sys.exit(not compare_scans(old, new))
     elif sys.argv[1:] == ["audit"]:
         compare_with_import()

@@ -18,10 +18,10 @@ from unittest import mock
 
 from benchmark_audit import timed
 from gpuimg.cache.folders import temporary_folder
-from gpuimg.engine.cleanup import prune_build_cache, remove_image
+from gpuimg.engine.image_cleanup import prune_build_cache, remove_image
 from gpuimg.engine.protocol import BuildContext, Engine, Image
 from gpuimg.engine.select import open_engine
-from gpuimg.image.build import Builder
+from gpuimg.image.builder import Builder
 from gpuimg.image.context import write_standalone_context
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.lock import Lock
@@ -39,7 +39,9 @@ WITH_PEAK_MEMORY = (
 
 
 def seconds_of(*command: str, runs: int, folder: Path | None = None) -> tuple[float, str]:
-    seconds, result = timed(partial(subprocess.run, command, cwd=folder, capture_output=True, text=True), runs)
+    seconds, result = timed(
+        partial(subprocess.run, command, cwd=folder, capture_output=True, text=True), runs
+    )
     if result.returncode:
         sys.exit(result.stderr)
     return seconds, result.stdout
@@ -51,12 +53,20 @@ def import_seconds() -> float:
 
 def report(measure: str, ours: float, theirs: float, unit: str, goal: float) -> None:
     outcome = "met" if ours / theirs <= goal else "MISSED"
-    print(f"{measure}: {ours:.4g} {unit} against {theirs:.4g}, ratio {ours / theirs:.3f}, goal {goal}, {outcome}")
+    print(
+        f"{measure}: {ours:.4g} {unit} against {theirs:.4g}, ratio {ours / theirs:.3f}, goal {goal}, {outcome}"
+    )
 
 
 def start_up() -> None:
     for arguments in (["--help"], ["list"], ["resolve", "tf1.15-ampere"]):
-        report(f"gpuimg {arguments[0]}", seconds_of(*GPUIMG, *arguments, runs=21)[0], import_seconds(), "s", 3)
+        report(
+            f"gpuimg {arguments[0]}",
+            seconds_of(*GPUIMG, *arguments, runs=21)[0],
+            import_seconds(),
+            "s",
+            3,
+        )
 
 
 def build_by_hand(engine: Engine, lock: Lock) -> tuple[float, Image]:
@@ -64,7 +74,13 @@ def build_by_hand(engine: Engine, lock: Lock) -> tuple[float, Image]:
         dockerfile = Path(__file__).with_name("hand-written.Dockerfile").read_text()
         write_standalone_context(lock, dockerfile, INDEXES, folder)
         for package in set(lock.layers.packages) - set(lock.layers.bootstrap):
-            kind = "pip" if package.index == "pypi" else "shell" if package in lock.layers.shell else "conda"
+            kind = (
+                "pip"
+                if package.index == "pypi"
+                else "shell"
+                if package in lock.layers.shell
+                else "conda"
+            )
             (folder / kind).mkdir(exist_ok=True)
             os.link(cached_path(package), folder / kind / package.file)
         files = "".join(f"/context/shell/{package.file}\n" for package in lock.layers.shell)
@@ -73,7 +89,9 @@ def build_by_hand(engine: Engine, lock: Lock) -> tuple[float, Image]:
 
 
 def layers_of(engine: Engine, image: Image) -> list[str]:
-    return seconds_of(engine.executable, "inspect", '--format={{join .RootFS.Layers " "}}', image.id, runs=1)[1].split()
+    return seconds_of(
+        engine.executable, "inspect", '--format={{join .RootFS.Layers " "}}', image.id, runs=1
+    )[1].split()
 
 
 def builds(engine: Engine) -> None:
@@ -81,15 +99,30 @@ def builds(engine: Engine) -> None:
         lock = shipped_lock(stack)
         fetch(lock.layers.packages, INDEXES)
         our_times, their_times = [], []
-        for run in range(1, BUILD_RUNS + 1):  # in turns, so that a slow spell of the machine meets both
+        for run in range(
+            1, BUILD_RUNS + 1
+        ):  # in turns, so that a slow spell of the machine meets both
             prune_build_cache(engine)
             their_seconds, theirs = build_by_hand(engine, lock)
-            our_seconds, ours = timed(partial(Builder(engine, INDEXES, no_cache=True).build_anew, lock), runs=1)
-            print(f"{stack}, run {run}: {our_seconds:.1f} s against {their_seconds:.1f}", flush=True)
+            our_seconds, ours = timed(
+                partial(Builder(engine, INDEXES, no_cache=True).build_anew, lock), runs=1
+            )
+            print(
+                f"{stack}, run {run}: {our_seconds:.1f} s against {their_seconds:.1f}", flush=True
+            )
             our_times.append(our_seconds)
             their_times.append(their_seconds)
             for image in (ours, theirs):
-                seconds_of(engine.executable, "run", "--rm", image.id, "python", "-c", "import tensorflow", runs=1)
+                seconds_of(
+                    engine.executable,
+                    "run",
+                    "--rm",
+                    image.id,
+                    "python",
+                    "-c",
+                    "import tensorflow",
+                    runs=1,
+                )
             if stack == STACKS[0] and run == BUILD_RUNS:
                 second_stack(engine, ours)
             for image in (ours, theirs):
@@ -103,7 +136,9 @@ def second_stack(engine: Engine, first: Image) -> None:
     fetch(lock.layers.packages, INDEXES)
     seconds, second = timed(partial(Builder(engine, INDEXES).build_anew, lock), runs=1)
     shared = layers_of(engine, first)[:2] == layers_of(engine, second)[:2]
-    print(f"{SAME_CUDA_AS_THE_FIRST} after it: {seconds:.0f} s, CUDA layer {'shared' if shared else 'NOT SHARED'}")
+    print(
+        f"{SAME_CUDA_AS_THE_FIRST} after it: {seconds:.0f} s, CUDA layer {'shared' if shared else 'NOT SHARED'}"
+    )
     remove_image(engine, second.id)
 
 
@@ -117,9 +152,17 @@ def rebuilds(engine: Engine) -> None:
         building = seconds_of(*watched, "build", "--no-cache", runs=1, folder=folder)[1]
         for step, output in {"locking": locking, "a build": building}.items():
             report(f"memory in {step}", int(output.split()[-1]) * 1024 / 1e6, 300, "MB", 1)
-        report("nothing changed", seconds_of(*GPUIMG, "build", runs=7, folder=folder)[0], import_seconds(), "s", 20)
+        report(
+            "nothing changed",
+            seconds_of(*GPUIMG, "build", runs=7, folder=folder)[0],
+            import_seconds(),
+            "s",
+            20,
+        )
         answer = seconds_of(*GPUIMG, "build", "--json", runs=1, folder=folder)[1]
-        remove_image(engine, json.loads(answer)["images"][0]["id"])  # or the next run would time its reuse
+        remove_image(
+            engine, json.loads(answer)["images"][0]["id"]
+        )  # or the next run would time its reuse
         prune_build_cache(engine)
 
 
@@ -152,7 +195,14 @@ def first_build() -> None:
 def bridged() -> None:
     """The README's first command with NVIDIA's base out of reach, on the embedded engine, whose ids can be compared."""
     fetch(shipped_lock("tf1.15-scratch-bridged80").layers.packages, INDEXES)
-    command = *GPUIMG, "build", "tf1.15-ampere", "--base-mirror=127.0.0.1:9", "--engine=embedded", "--json"
+    command = (
+        *GPUIMG,
+        "build",
+        "tf1.15-ampere",
+        "--base-mirror=127.0.0.1:9",
+        "--engine=embedded",
+        "--json",
+    )
     ids = set()
     for run in (1, 2):
         seconds, answer = seconds_of(*command, "--no-cache", runs=1)

@@ -23,9 +23,7 @@ LAST_LINE = b"ImportError: libstdc++.so.6: version `GLIBCXX_9.9' not found"
 
 
 def training(chance: random.Random) -> str:
-    clock = (
-        f"{chance.randrange(24):02}:{chance.randrange(60):02}:{chance.randrange(60):02}.{chance.randrange(10**6):06}"
-    )
+    clock = f"{chance.randrange(24):02}:{chance.randrange(60):02}:{chance.randrange(60):02}.{chance.randrange(10**6):06}"
     return f"2024-03-01 {clock}: I tensorflow/train.cc:{chance.randrange(999)}] loss = {chance.random():.6f}\n"
 
 
@@ -37,11 +35,17 @@ def progress_bars(chance: random.Random) -> str:
 def samples() -> dict[str, bytes]:
     """About 5 MB of each kind. `failures` holds nothing but lines that the rules look for, in random order."""
     chance = random.Random(0)
-    cases = yaml.safe_load((Path(__file__).parent.parent / "tests" / "logs.yaml").read_text()).values()
-    failures = [f"{line}\n" for case in cases for line in case["log"].splitlines() if "GLIBC" not in line]
+    cases = yaml.safe_load(
+        (Path(__file__).parent.parent / "tests" / "logs.yaml").read_text()
+    ).values()
+    failures = [
+        f"{line}\n" for case in cases for line in case["log"].splitlines() if "GLIBC" not in line
+    ]
     return {
         "training": "".join(training(chance) for _ in range(70_000)).encode(),
-        "prefixed": "".join(f"[pod/train-0/main] {training(chance)}" for _ in range(55_000)).encode(),
+        "prefixed": "".join(
+            f"[pod/train-0/main] {training(chance)}" for _ in range(55_000)
+        ).encode(),
         "progress bars": "".join(progress_bars(chance) for _ in range(50_000)).encode(),
         "failures": "".join(chance.choices(failures, k=50_000)).encode(),
     }
@@ -51,7 +55,9 @@ def measure(sample: bytes, size: int) -> tuple[float, float, int]:
     """Wall seconds, CPU seconds and peak bytes."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "gpuimg", "diagnose", "--json", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         assert process.stdin
         assert process.stdout
         for written in range(0, size, len(sample)):
@@ -72,7 +78,10 @@ def benchmark(largest: int) -> bool:
         for form, sample in (("lines", lines), ("one line", lines.replace(b"\n", b" "))):
             for size in sizes if kind == "training" else sizes[:1]:
                 wall, cpu, peak = measure(sample, size * 10**6)
-                print(f"{kind:<15}{form:<10}{size:<6}{wall:<8.1f}{cpu:<8.1f}{peak / 1e6:.0f}", flush=True)
+                print(
+                    f"{kind:<15}{form:<10}{size:<6}{wall:<8.1f}{cpu:<8.1f}{peak / 1e6:.0f}",
+                    flush=True,
+                )
                 within_limits &= cpu < SECONDS_PER_MEGABYTE * size and peak < MEMORY_LIMIT
     return within_limits
 

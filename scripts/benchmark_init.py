@@ -35,7 +35,9 @@ def write_repository(root: Path, count: int, samples: list[Path]) -> None:
         if samples:
             shutil.copyfile(samples[index % len(samples)], path)
         else:
-            path.write_text(HEAD + "".join(FUNCTION.format(number=f"{index}_{part}") for part in range(14)))
+            path.write_text(
+                HEAD + "".join(FUNCTION.format(number=f"{index}_{part}") for part in range(14))
+            )
 
 
 def measure(root: Path) -> tuple[float, float]:
@@ -44,11 +46,18 @@ def measure(root: Path) -> tuple[float, float]:
     start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return (
+        time.perf_counter() - start,
+        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+    )
 
 
 @click.command(help=__doc__)
-@click.option("--code", type=click.Path(path_type=Path, exists=True), help="Repeat the Python files under this folder.")
+@click.option(
+    "--code",
+    type=click.Path(path_type=Path, exists=True),
+    help="Repeat the Python files under this folder.",
+)
 @click.option("--runs", default=3, show_default=True, help="How many runs to take the median of.")
 def main(code: Path | None, runs: int) -> None:
     samples = sorted(code.rglob("*.py")) if code else []
@@ -57,9 +66,19 @@ def main(code: Path | None, runs: int) -> None:
         with temporary_folder() as root:
             write_repository(root, count, samples)
             size = sum(path.stat().st_size for path in root.rglob("*.py"))
-            wall, cpu = map(statistics.median, zip(*(measure(root) for _ in range(runs)), strict=True))
+            wall, cpu = map(
+                statistics.median, zip(*(measure(root) for _ in range(runs)), strict=True)
+            )
         memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-        rows.append((f"{count:,}", f"{size / 1e6:.0f} MB", f"{wall:.1f} s", f"{cpu:.1f} s", f"{memory:.0f} MB"))
+        rows.append(
+            (
+                f"{count:,}",
+                f"{size / 1e6:.0f} MB",
+                f"{wall:.1f} s",
+                f"{cpu:.1f} s",
+                f"{memory:.0f} MB",
+            )
+        )
     print_table(rows)
 
 

@@ -16,18 +16,27 @@ from pathlib import Path
 import uv
 
 from benchmark_build import report, seconds_of
-from gpuimg.project.checkout import PROJECT_FILE, find_project
+from gpuimg.project.config import PROJECT_FILE, find_project
 from gpuimg.project.editing import with_packages
 from real_packages import GPUIMG, INDEXES
 
 RUNS = 7
 DATE = "2022-12-15"
-PACKAGES = ["matplotlib", "pandas", "pillow", "pyyaml", "scikit-image", "scikit-learn", "seaborn", "tqdm"]
+PACKAGES = [
+    "matplotlib",
+    "pandas",
+    "pillow",
+    "pyyaml",
+    "scikit-image",
+    "scikit-learn",
+    "seaborn",
+    "tqdm",
+]
 ADDED = ["toposort", "addict", "colorama"]
 # `gpuimg build` up to its audit.
 WITHOUT_CHECKS = """
 import os, sys
-from gpuimg.image.build import open_builder
+from gpuimg.image.builder import open_builder
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, announced_target
 from gpuimg.pipeline.lock import find_lock
@@ -49,9 +58,21 @@ def first_lock() -> None:
             os.environ.update(GPUIMG_CACHE=f"{name}/ours", UV_CACHE_DIR=f"{name}/theirs")
             os.environ.update(UV_DEFAULT_INDEX=INDEXES.settings.pypi)
             ours.append(seconds_of(*GPUIMG, "lock", runs=1, folder=folder)[0])
-            command = [uv.find_uv_bin(), "pip", "compile", "requirements.txt", f"--exclude-newer={DATE}"]
-            command += ["--python-version=3.10", "--python-platform=x86_64-manylinux_2_28", "--generate-hashes"]
-            theirs.append(seconds_of(*command, f"--python={sys.executable}", runs=1, folder=folder)[0])
+            command = [
+                uv.find_uv_bin(),
+                "pip",
+                "compile",
+                "requirements.txt",
+                f"--exclude-newer={DATE}",
+            ]
+            command += [
+                "--python-version=3.10",
+                "--python-platform=x86_64-manylinux_2_28",
+                "--generate-hashes",
+            ]
+            theirs.append(
+                seconds_of(*command, f"--python={sys.executable}", runs=1, folder=folder)[0]
+            )
     report("a first lock", statistics.median(ours), statistics.median(theirs), "s", 1.5)
 
 

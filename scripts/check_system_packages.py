@@ -2,7 +2,7 @@
 
 import sys
 
-from gpuimg.project.known import read_table
+from gpuimg.project.package_tables import read_table
 from real_packages import files_of, find
 
 

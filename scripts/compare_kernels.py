@@ -21,7 +21,9 @@ IN_EVERY_WHEEL = "80"
 
 def kernels_in(cuobjdump: Path, library: Path) -> dict[str, Counter[str]]:
     """--list-text would cut long names short."""
-    listing = subprocess.run([cuobjdump, "--dump-resource-usage", library], capture_output=True, text=True).stdout
+    listing = subprocess.run(
+        [cuobjdump, "--dump-resource-usage", library], capture_output=True, text=True
+    ).stdout
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for architecture, text in re.findall(r"(?s)arch = sm_(\d+)(.*?)(?=arch = |\Z)", listing):
         found[architecture].update(re.findall(r"Function (\S+):", text))
@@ -35,9 +37,13 @@ def has_the_same_kernels(cuobjdump: Path, target: str) -> bool:
 
     def read(name: str) -> bytes:
         path = f"/opt/conda/lib/python{lock.stack.python}/site-packages/tensorflow/{name}"
-        return subprocess.check_output([engine.executable, "run", "--rm", "--network=none", tag, "cat", path])
+        return subprocess.check_output(
+            [engine.executable, "run", "--rm", "--network=none", tag, "cat", path]
+        )
 
-    with files_of(next(package for package in lock.layers.tensorflow if package.name == "tensorflow")) as wheel:
+    with files_of(
+        next(package for package in lock.layers.tensorflow if package.name == "tensorflow")
+    ) as wheel:
         for name in read(RECOMPILED_MARK).decode().splitlines()[1:]:
             old = kernels_in(cuobjdump, wheel / "tensorflow" / name)[IN_EVERY_WHEEL]
             (wheel / "new.so").write_bytes(read(name))
@@ -47,7 +53,10 @@ def has_the_same_kernels(cuobjdump: Path, target: str) -> bool:
                 compiled = new[capability.replace(".", "")]
                 is_same = bool(compiled) and compiled + untouched == old
                 counts = f"of {old.total()} kernels, {compiled.total()} for {capability}, {untouched.total()} untouched"
-                print(f"{target}, {name}: {counts}: {'the same' if is_same else 'NOT THE SAME'}", flush=True)
+                print(
+                    f"{target}, {name}: {counts}: {'the same' if is_same else 'NOT THE SAME'}",
+                    flush=True,
+                )
                 agrees = agrees and is_same
     return agrees
 

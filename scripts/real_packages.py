@@ -32,7 +32,9 @@ def find(requirement: str, *, stack: str = "tf2.22-scratch") -> Package:
     assert recipe is not None
     if "==" in requirement:
         return WheelSolver(INDEXES, recipe).alone([requirement])[0]
-    return CondaSolver(INDEXES.settings, glibc=recipe.glibc, date=recipe.system_date).alone([requirement])[0]
+    return CondaSolver(INDEXES.settings, glibc=recipe.glibc, date=recipe.system_date).alone(
+        [requirement]
+    )[0]
 
 
 @contextmanager
@@ -42,13 +44,18 @@ def files_of(package: Package) -> Iterator[Path]:
         with unpacked(package) as folder:
             yield folder
         return
-    with tempfile.TemporaryDirectory(dir=cache_folder("tmp")) as name, zipfile.ZipFile(cached_path(package)) as wheel:
+    with (
+        tempfile.TemporaryDirectory(dir=cache_folder("tmp")) as name,
+        zipfile.ZipFile(cached_path(package)) as wheel,
+    ):
         wheel.extractall(name)
         yield Path(name)
 
 
 def ask_gpuimg(*arguments: str) -> dict[str, Any]:
-    answer: dict[str, Any] = json.loads(subprocess.run([*GPUIMG, *arguments, "--json"], stdout=subprocess.PIPE).stdout)
+    answer: dict[str, Any] = json.loads(
+        subprocess.run([*GPUIMG, *arguments, "--json"], stdout=subprocess.PIPE).stdout
+    )
     if "error" in answer:
         sys.exit(1)  # gpuimg has said why
     return answer

@@ -26,7 +26,9 @@ class Case:
     gpu: str
     verdict: str
     finding: str | None = None
-    steps: str = ""  # Dockerfile lines on top of the target; the stage `package` holds the package's files
+    steps: str = (
+        ""  # Dockerfile lines on top of the target; the stage `package` holds the package's files
+    )
     package: str | None = None
 
 
@@ -71,15 +73,26 @@ CASES = [
 
 
 def audit(case: Case, base: str, engine: Engine) -> bool:
-    package = files_of(find(case.package, stack="tf1.15-scratch")) if case.package else nullcontext()
+    package = (
+        files_of(find(case.package, stack="tf1.15-scratch")) if case.package else nullcontext()
+    )
     with tempfile.TemporaryDirectory() as folder, package as files:
-        Path(folder, "Dockerfile").write_text(f"FROM {base}\n{case.steps}\nLABEL gpuimg.stack=spoilt\n")
-        image = engine.build(BuildContext(Path(folder), {"package": files} if files else {}), no_cache=False)
+        Path(folder, "Dockerfile").write_text(
+            f"FROM {base}\n{case.steps}\nLABEL gpuimg.stack=spoilt\n"
+        )
+        image = engine.build(
+            BuildContext(Path(folder), {"package": files} if files else {}), no_cache=False
+        )
     answer = ask_gpuimg("audit", image.id, "--gpu", case.gpu, "--driver=any")
     subprocess.run([engine.executable, "rmi", image.id], capture_output=True)
     found = [finding["id"] for finding in answer["findings"]]
-    as_expected = answer["verdict"] == case.verdict and (case.finding in found if case.finding else not found)
-    print(f"{'ok' if as_expected else 'WRONG':<6}{case.title}: {answer['verdict']} {' '.join(found)}", flush=True)
+    as_expected = answer["verdict"] == case.verdict and (
+        case.finding in found if case.finding else not found
+    )
+    print(
+        f"{'ok' if as_expected else 'WRONG':<6}{case.title}: {answer['verdict']} {' '.join(found)}",
+        flush=True,
+    )
     return bool(as_expected)
 
 

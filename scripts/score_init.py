@@ -23,16 +23,31 @@ def main(labels: Path, folder: Path, gpu: str) -> None:
     rows = [("repository", "series", "accepted", "nvcc right", "python", "date", "target")]
     for label in csv.DictReader(labels.read_text(encoding="utf-8-sig").splitlines()):
         checkout = folder / label["repo"].partition("/")[2]
-        command = [sys.executable, "-m", "gpuimg", "init", str(checkout), "--dry-run", "--json", "--gpu", gpu]
+        command = [
+            sys.executable,
+            "-m",
+            "gpuimg",
+            "init",
+            str(checkout),
+            "--dry-run",
+            "--json",
+            "--gpu",
+            gpu,
+        ]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode not in (0, 3):
             sys.exit(result.stderr)
         answer = json.loads(result.stdout)
         detected = answer["detected"]
         series = detected["tensorflow"] or "none"
-        right = series in label["tf_accept"].split("|"), detected["needs_nvcc"] == (label["needs_nvcc"] == "yes")
+        right = (
+            series in label["tf_accept"].split("|"),
+            detected["needs_nvcc"] == (label["needs_nvcc"] == "yes"),
+        )
         accepted, nvcc = ("yes" if one else "NO" for one in right)
-        python, date, target = (one or "-" for one in (detected["python"], detected["date"], answer["target"]))
+        python, date, target = (
+            one or "-" for one in (detected["python"], detected["date"], answer["target"])
+        )
         rows.append((label["repo"], series, accepted, nvcc, python, date, target))
     print_table(rows)
     series_right, nvcc_right = (sum(row[column] == "yes" for row in rows) for column in (2, 3))

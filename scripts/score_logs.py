@@ -27,7 +27,9 @@ def is_right(folder: Path, case: dict[str, str], matrix: Matrix, *, show_fix: bo
     first = faults[0] if faults else "none"
     right = first in map(str.strip, case["accepted_causes"].split("|"))
     if show_fix or not right:
-        print(f"{case['file']}: expected {case['accepted_causes']}, got {', '.join(faults) or 'none'}")
+        print(
+            f"{case['file']}: expected {case['accepted_causes']}, got {', '.join(faults) or 'none'}"
+        )
     if show_fix:
         print(f"  confirmed: {case.get('confirmed_fix') or 'none'}")
         print(f"  printed:   {findings[0].fix if findings else 'none'}\n")
@@ -39,15 +41,20 @@ def score(folder: Path, *, show_fixes: bool) -> bool:
         cases = list(csv.DictReader(index))
     matrix = load_matrix()
     results = [
-        (case["accepted_causes"] == "none", is_right(folder, case, matrix, show_fix=show_fixes)) for case in cases
+        (case["accepted_causes"] == "none", is_right(folder, case, matrix, show_fix=show_fixes))
+        for case in cases
     ]
     right, false_alarms = sum(right for _, right in results), results.count((True, False))
-    print(f"{right} of {len(cases)} right; {false_alarms} false alarms in {sum(none for none, _ in results)} `none`")
+    print(
+        f"{right} of {len(cases)} right; {false_alarms} false alarms in {sum(none for none, _ in results)} `none`"
+    )
     return right >= AIM * len(cases) and not false_alarms
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--fixes", action="store_true")
     arguments = parser.parse_args()

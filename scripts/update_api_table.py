@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from gpuimg.console import say
 from gpuimg.locking.pages import IndexFile
-from gpuimg.project.known import TABLES
+from gpuimg.project.package_tables import TABLES
 from real_packages import INDEXES
 from wheel_modules import Release
 
@@ -27,17 +27,32 @@ ATTRIBUTES = {
     "predict_classes": r"(?<!python/)keras/(src/)?engine/sequential\.py|python/keras/.*(sequential|models)\.py",
     "fit_generator": r"keras/(src/)?engine/training\.py",
 }
-_NOISE = re.compile(r"^_|^gen_|_test$|_pb2|_eager_fallback$|^(absolute_import|division|print_function)$")
+_NOISE = re.compile(
+    r"^_|^gen_|_test$|_pb2|_eager_fallback$|^(absolute_import|division|print_function)$"
+)
 # Their names come from tensorflow-estimator or through circular imports, and would seem to be missing.
 _FILLED_FROM_ELSEWHERE = {("contrib", "estimator"), ("contrib", "learn"), ("contrib", "tpu")}
-_NOT_LISTED_WITHIN = {"api", "compiler", "core", "dtensor", "include", "kernel_tests", "raw_ops", "tools"}
+_NOT_LISTED_WITHIN = {
+    "api",
+    "compiler",
+    "core",
+    "dtensor",
+    "include",
+    "kernel_tests",
+    "raw_ops",
+    "tools",
+}
 
 
-def names_in(release: Release, module: str = "tensorflow", prefix: tuple[str, ...] = ()) -> Iterator[str]:
+def names_in(
+    release: Release, module: str = "tensorflow", prefix: tuple[str, ...] = ()
+) -> Iterator[str]:
     """The public API and contrib. Of private parts the modules, and what Keras and the packages offer."""
     for name, child in release.members(module).items():
         is_own = child is not None and child.startswith(f"{module}.")
-        is_offered = is_own or "python" not in prefix or _is_offered_privately(release, module, name)
+        is_offered = (
+            is_own or "python" not in prefix or _is_offered_privately(release, module, name)
+        )
         if is_offered and not _NOISE.search(name):
             path = (*prefix, name)
             yield ".".join(path)
@@ -51,8 +66,14 @@ def _is_offered_privately(release: Release, module: str, name: str) -> bool:
     return f"\nclass {name}(" in release.source(module)
 
 
-def _is_listed_within(release: Release, module: str, path: tuple[str, ...], *, is_own: bool) -> bool:
-    if path[-1] in _NOT_LISTED_WITHIN or "compat" in path[1:] or len(path) >= MAX_PARTS + (path[0] == "compat"):
+def _is_listed_within(
+    release: Release, module: str, path: tuple[str, ...], *, is_own: bool
+) -> bool:
+    if (
+        path[-1] in _NOT_LISTED_WITHIN
+        or "compat" in path[1:]
+        or len(path) >= MAX_PARTS + (path[0] == "compat")
+    ):
         return False
     if path in _FILLED_FROM_ELSEWHERE:
         return False
@@ -60,7 +81,11 @@ def _is_listed_within(release: Release, module: str, path: tuple[str, ...], *, i
     # Before the API was generated, these were plain modules.
     is_early_namespace = path in (("nn",), ("train",), ("summary",), ("image",))
     is_package = release.paths[module].endswith("__init__.py")
-    return is_generated or is_early_namespace or (is_own and (is_package or path[:2] == ("python", "keras")))
+    return (
+        is_generated
+        or is_early_namespace
+        or (is_own and (is_package or path[:2] == ("python", "keras")))
+    )
 
 
 def defines(release: Release, attribute: str) -> bool:
@@ -81,7 +106,10 @@ def wheels_by_series(project: str) -> dict[Version, list[IndexFile]]:
             version = Version(wheel.version)
             if not version.is_prerelease:
                 found.setdefault(Version(f"{version.major}.{version.minor}"), []).append(wheel)
-    return {series: sorted(found[series], key=lambda wheel: Version(wheel.version or "")) for series in sorted(found)}
+    return {
+        series: sorted(found[series], key=lambda wheel: Version(wheel.version or ""))
+        for series in sorted(found)
+    }
 
 
 def released(wheels: list[IndexFile]) -> str:
@@ -99,12 +127,20 @@ def wheels_to_read(series: Version) -> list[IndexFile]:
 
 
 def spans(present: tuple[bool, ...], series: list[str]) -> str:
-    runs = [list(run) for there, run in itertools.groupby(range(len(series)), present.__getitem__) if there]
+    runs = [
+        list(run)
+        for there, run in itertools.groupby(range(len(series)), present.__getitem__)
+        if there
+    ]
     return " ".join(f"{series[run[0]]}-{series[run[-1]]}" for run in runs)
 
 
 def main() -> None:
-    wheels = {series: files for series, files in wheels_by_series("tensorflow").items() if series >= OLDEST}
+    wheels = {
+        series: files
+        for series, files in wheels_by_series("tensorflow").items()
+        if series >= OLDEST
+    }
     series = [str(one) for one in wheels]
     releases, names, attributes = [], set[str](), dict.fromkeys(ATTRIBUTES, tuple[bool, ...]())
     for one in wheels:
@@ -119,12 +155,16 @@ def main() -> None:
     presence = {name: tuple(release.has(name) for release in releases) for name in names}
     grouped: dict[str, list[str]] = {}
     for name, present in sorted(presence.items()):
-        if present != presence.get(name.rpartition(".")[0], (True,) * len(series)):  # else its parent speaks for it
+        if present != presence.get(
+            name.rpartition(".")[0], (True,) * len(series)
+        ):  # else its parent speaks for it
             grouped.setdefault(spans(present, series), []).append(name)
     table = {
         "version": 1,
         "source": "scripts/update_api_table.py, from "
-        + ", ".join(" ".join(it.filename.split("-")[:2]) for one in wheels for it in wheels_to_read(one)),
+        + ", ".join(
+            " ".join(it.filename.split("-")[:2]) for one in wheels for it in wheels_to_read(one)
+        ),
         "released": {str(one): released(files) for one, files in wheels.items()},
         "attributes": {name: spans(present, series) for name, present in attributes.items()},
         "names": {span: " ".join(grouped[span]) for span in sorted(grouped)},

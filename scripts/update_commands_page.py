@@ -23,7 +23,9 @@ def commands() -> Iterator[tuple[str, click.Command]]:
         command = gpuimg.get_command(click.Context(gpuimg), name)
         assert command is not None
         if isinstance(command, click.Group):
-            yield from ((f"{name} {word}", subcommand) for word, subcommand in command.commands.items())
+            yield from (
+                (f"{name} {word}", subcommand) for word, subcommand in command.commands.items()
+            )
         else:
             yield name, command
 
@@ -39,7 +41,9 @@ def page() -> str:
     sections = [INTRODUCTION, "## Options that several commands take\n"]
     sections.append("".join(f"{line}\n" for line, count in uses.items() if count > 1))
     for name, command in commands():
-        usage = " ".join(["gpuimg", name, *command.collect_usage_pieces(click.Context(command))[1:]])
+        usage = " ".join(
+            ["gpuimg", name, *command.collect_usage_pieces(click.Context(command))[1:]]
+        )
         sections += [f"## {name}\n", f"`{usage}`: {summary_of(command)}\n"]
         sections.append("".join(f"{line}\n" for line in option_lines(command) if uses[line] == 1))
     return "\n".join(filter(None, sections))

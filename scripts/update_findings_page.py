@@ -22,7 +22,9 @@ def section(subject: str, causes: dict[str, str]) -> str:
 
 
 def page() -> str:
-    return "\n".join([INTRODUCTION, *(section(subject, causes) for subject, causes in CATALOGUE.items())])
+    return "\n".join(
+        [INTRODUCTION, *(section(subject, causes) for subject, causes in CATALOGUE.items())]
+    )
 
 
 if __name__ == "__main__":

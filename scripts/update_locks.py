@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package, ToolLock, format_lock, read_lock
-from gpuimg.locking.solve import solve_stack
+from gpuimg.locking.solve_stack import solve_stack
 from gpuimg.locking.store import KEY_DIGITS, REQUIREMENTS, shipped_path, tool_path
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.stack import Recipe
@@ -72,7 +72,12 @@ def main(everything: bool) -> None:
 
 
 def write_requirements(locks: list[Lock], indexes: Indexes) -> None:
-    wheels = {package for lock in locks for package in lock.layers.tensorflow if package.file.endswith(".whl")}
+    wheels = {
+        package
+        for lock in locks
+        for package in lock.layers.tensorflow
+        if package.file.endswith(".whl")
+    }
 
     def line(package: Package) -> str:
         requires = list(map(str, parse_metadata(metadata_text(package, indexes)).requires))

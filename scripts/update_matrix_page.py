@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpuimg.checks.evidence.sweep_results import SHIPPED_RECEIPTS, SweepResults
 from gpuimg.matrix.gpus import Host, families
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.load import Matrix, load_matrix
@@ -10,7 +11,6 @@ from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import numbers
-from gpuimg.pipeline.swept import SHIPPED_RECEIPTS, Record
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
 HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs", "Simulated")
@@ -23,7 +23,11 @@ These are the [stacks](glossary.md) that have been tested, and those that a GPU 
 TARGET` names the others. The evidence comes from `gpuimg sweep`, and lapses when a stack's lock, or the
 way in which it is built, changes.
 """
-SECTIONS = {"gpu-tested": "Tested on a GPU", "cpu-tested": "Tested on the CPU", "declared": "Untested"}
+SECTIONS = {
+    "gpu-tested": "Tested on a GPU",
+    "cpu-tested": "Tested on the CPU",
+    "declared": "Untested",
+}
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -33,11 +37,13 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def gpus_of(matrix: Matrix, targets: Sequence[Target]) -> str:
     names = [target.gpu.name + "-jit" * target.jit for target in targets]
-    is_span = len(names) > 2 and " ".join(names) in " ".join(family.name for family in families(matrix.tables))
+    is_span = len(names) > 2 and " ".join(names) in " ".join(
+        family.name for family in families(matrix.tables)
+    )
     return f"{names[0]} to {names[-1]}" if is_span else ", ".join(names)
 
 
-def row_of(matrix: Matrix, targets: Sequence[Target], record: Record) -> Sequence[str]:
+def row_of(matrix: Matrix, targets: Sequence[Target], record: SweepResults) -> Sequence[str]:
     stack = targets[0].stack
     runs = (run for receipt in record.receipts(targets[0]) for run in receipt.simulated_runs)
     simulated = ", ".join(dict.fromkeys(f"{run.capability} {run.status}" for run in runs))
@@ -48,7 +54,10 @@ def row_of(matrix: Matrix, targets: Sequence[Target], record: Record) -> Sequenc
 def targets_of(matrix: Matrix, stack: Stack) -> list[Target]:
     series = [f"tf{stack.series}"]
     if stack.recompiled:
-        choices = (Flags(base=stack.base_name, gpu=each, allow_jit=True) for each in stack.recompiled.capabilities)
+        choices = (
+            Flags(base=stack.base_name, gpu=each, allow_jit=True)
+            for each in stack.recompiled.capabilities
+        )
         return [target for flags in choices for target in grid(matrix, flags, Host(), series)]
     flags = Flags(base=stack.base if stack.label else stack.base_name, allow_jit=bool(stack.label))
     return [target for target in grid(matrix, flags, Host(), series) if target.stack == stack]
@@ -56,7 +65,7 @@ def targets_of(matrix: Matrix, stack: Stack) -> list[Target]:
 
 def sections() -> Iterator[str]:
     matrix = load_matrix()
-    record = Record([SHIPPED_RECEIPTS])
+    record = SweepResults([SHIPPED_RECEIPTS])
     defaults = {target.stack for target in grid(matrix, Flags(), Host())}
     rows: dict[str, list[Sequence[str]]] = {evidence: [] for evidence in SECTIONS}
     for stack in sorted(matrix.stacks, key=lambda stack: (numbers(stack.series), stack.name)):
@@ -66,7 +75,11 @@ def sections() -> Iterator[str]:
             if shown and (evidence != "declared" or stack in defaults):
                 rows[evidence].append(row_of(matrix, shown, record))
     yield INTRODUCTION
-    yield from (f"## {title}\n\n{table(rows[evidence])}" for evidence, title in SECTIONS.items() if rows[evidence])
+    yield from (
+        f"## {title}\n\n{table(rows[evidence])}"
+        for evidence, title in SECTIONS.items()
+        if rows[evidence]
+    )
 
 
 def page() -> str:

@@ -22,7 +22,9 @@ _DEFINITION = re.compile(r"^(?:def |class )(\w+)|^ {0,2}(\w+) = ", re.MULTILINE)
 _IMPORT = re.compile(r"^ {0,4}(from [\w. ]+ import (?:\([^)]*\)|(?:.*\\\n)*.*))", re.MULTILINE)
 
 
-Members = dict[str, str | None]  # each name in a module, with the module that it stands for if it does
+Members = dict[
+    str, str | None
+]  # each name in a module, with the module that it stands for if it does
 
 
 class RemoteFile(io.RawIOBase):
@@ -34,7 +36,9 @@ class RemoteFile(io.RawIOBase):
         self._size = int(self._get(0, 1).headers["Content-Range"].rpartition("/")[2])
 
     def _get(self, start: int, length: int) -> Any:
-        answer = INDEXES.session.get(self._url, headers={"Range": f"bytes={start}-{start + length - 1}"}, timeout=600)
+        answer = INDEXES.session.get(
+            self._url, headers={"Range": f"bytes={start}-{start + length - 1}"}, timeout=600
+        )
         answer.raise_for_status()
         return answer
 
@@ -64,14 +68,22 @@ class Release:
         self._has_estimator_package = False
         for wheel in wheels:
             self._read(wheel)
-        self.paths = {re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in self.sources}
-        for folder in {path.rpartition("/")[0] for path in self.sources}:  # some packages have no __init__.py
-            self.sources.setdefault(self.paths.setdefault(folder.replace("/", "."), f"{folder}/__init__.py"), "")
+        self.paths = {
+            re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in self.sources
+        }
+        for folder in {
+            path.rpartition("/")[0] for path in self.sources
+        }:  # some packages have no __init__.py
+            self.sources.setdefault(
+                self.paths.setdefault(folder.replace("/", "."), f"{folder}/__init__.py"), ""
+            )
         self._submodules: dict[str, Members] = {}
         for module in self.paths:
             parent, _, name = module.rpartition(".")
             self._submodules.setdefault(parent, {})[name] = module
-        self._documented = {name for source in self.sources.values() for name in re.findall(r"@@(\w+)", source)}
+        self._documented = {
+            name for source in self.sources.values() for name in re.findall(r"@@(\w+)", source)
+        }
         self._members: dict[str, Members] = {}
         self._hidden: dict[str, set[str]] = {}  # from `import *`
 
@@ -79,11 +91,19 @@ class Release:
         with zipfile.ZipFile(RemoteFile(wheel.url)) as archive:
             for name in archive.namelist():
                 path = re.sub(r"^.*\.data/purelib/", "", name)
-                if name.endswith("/METADATA") and re.search(rb"Dist: tensorflow.estimator", archive.read(name)):
+                if name.endswith("/METADATA") and re.search(
+                    rb"Dist: tensorflow.estimator", archive.read(name)
+                ):
                     self._has_estimator_package = True
                 # tensorflow_core holds the real modules of 1.15 to 2.1, and tensorflow only a loader for them.
-                if path.endswith(".py") and (path.startswith("tensorflow_core") or path not in self.sources):
-                    text = archive.read(name).decode(errors="replace").replace("tensorflow_core", "tensorflow")
+                if path.endswith(".py") and (
+                    path.startswith("tensorflow_core") or path not in self.sources
+                ):
+                    text = (
+                        archive.read(name)
+                        .decode(errors="replace")
+                        .replace("tensorflow_core", "tensorflow")
+                    )
                     self.sources[path.replace("tensorflow_core/", "tensorflow/")] = text
 
     def source(self, module: str) -> str:
@@ -133,10 +153,14 @@ class Release:
             for name in ("losses", "metrics", "optimizers", "initializers"):
                 members[name] = self.members(keras).get(name) if keras else None
             if summary := members.get("summary"):  # TensorBoard adds these
-                self.members(summary).update(dict.fromkeys(["audio", "histogram", "image", "scalar", "text"]))
+                self.members(summary).update(
+                    dict.fromkeys(["audio", "histogram", "image", "scalar", "text"])
+                )
         elif app := members.get("app"):
             self.members(app).setdefault("flags", None)
-        if major == 1 and "keras.api._v1.keras" in self.paths:  # Keras 2 has taken them over, and Keras 3 has not
+        if (
+            major == 1 and "keras.api._v1.keras" in self.paths
+        ):  # Keras 2 has taken them over, and Keras 3 has not
             members["layers"] = None
             self.members(members["nn"] or "")["rnn_cell"] = None
 

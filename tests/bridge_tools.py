@@ -2,7 +2,7 @@
 
 import zipfile
 
-from gpuimg.image.adaptations.bridge.sources import bridge_sources
+from gpuimg.image.adaptations.bridge.generate import bridge_sources
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import read_lock
@@ -21,13 +21,19 @@ def fetched(name, lock=LOCK):
 def unzip(package, folder, pattern):
     """Returns the paths of the wheel's files whose names match."""
     with zipfile.ZipFile(cached_path(package)) as wheel:
-        return [folder / wheel.extract(name, folder) for name in wheel.namelist() if pattern.search(name)]
+        return [
+            folder / wheel.extract(name, folder)
+            for name in wheel.namelist()
+            if pattern.search(name)
+        ]
 
 
 class BridgeCompiler:
     def __init__(self, folder):
         self.prefix, self.sources = folder / "compiler", folder / "sources"
-        install_tools((fetched("micromamba"), *LOCK.layers.bridge), self.prefix, name="GCC", way_out="")
+        install_tools(
+            (fetched("micromamba"), *LOCK.layers.bridge), self.prefix, name="GCC", way_out=""
+        )
         self.sources.mkdir()
         for name, text in bridge_sources().items():
             (self.sources / name).write_text(text)
@@ -35,5 +41,7 @@ class BridgeCompiler:
     def compile(self, folder, current_by_old):
         folder.mkdir(parents=True, exist_ok=True)
         pairs = [f"{old}={current}" for old, current in current_by_old.items()]
-        output_of("sh", self.sources / "compile.sh", self.prefix, folder, LOCK.stack.bridge.cudnn, *pairs)
+        output_of(
+            "sh", self.sources / "compile.sh", self.prefix, folder, LOCK.stack.bridge.cudnn, *pairs
+        )
         return folder

@@ -13,19 +13,27 @@ from gpuimg.matrix.load import load_matrix
 from real_code import Maker
 from support import Gpuimg, compile_library, free_port
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150
+)
 settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="Also run the long tests, but for those marked `slow`.")
-    parser.addoption("--no-engine-skips", action="store_true", help="Fail an engine test that would be skipped.")
+    parser.addoption(
+        "--all", action="store_true", help="Also run the long tests, but for those marked `slow`."
+    )
+    parser.addoption(
+        "--no-engine-skips", action="store_true", help="Fail an engine test that would be skipped."
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     engine_tests = [item for item in items if item.get_closest_marker("engine")]
-    for item in engine_tests:  # they share images and count containers, so one process runs them all
+    for (
+        item
+    ) in engine_tests:  # they share images and count containers, so one process runs them all
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group("engine"))
     chosen_by_hand = config.args_source == config.ArgsSource.ARGS or config.option.keyword
@@ -41,7 +49,10 @@ def pytest_runtest_makereport(item):
     report = yield
     excused = item.get_closest_marker("gpu") or not item.get_closest_marker("engine")
     if report.skipped and item.config.getoption("--no-engine-skips") and not excused:
-        report.outcome, report.longrepr = "failed", f"an engine test may not skip: {report.longrepr[2]}"
+        report.outcome, report.longrepr = (
+            "failed",
+            f"an engine test may not skip: {report.longrepr[2]}",
+        )
     return report
 
 
@@ -52,7 +63,12 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GPUIMG_CACHE", str(folder))
         patch.setenv("GPUIMG_CONFIG", os.devnull)
-        for name in ("GPUIMG_ENGINE", "GPUIMG_BASE_MIRROR", "GPUIMG_REGISTRY", "CUDA_VISIBLE_DEVICES"):
+        for name in (
+            "GPUIMG_ENGINE",
+            "GPUIMG_BASE_MIRROR",
+            "GPUIMG_REGISTRY",
+            "CUDA_VISIBLE_DEVICES",
+        ):
             patch.delenv(name, raising=False)
         yield folder
 
@@ -85,7 +101,9 @@ def stand_in_cuda(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def nvcc_tools(tmp_path_factory):
-    [package] = (package for package in tool_packages("simulator") if package.name == "cuda-nvcc-tools")
+    [package] = (
+        package for package in tool_packages("simulator") if package.name == "cuda-nvcc-tools"
+    )
     fetch([package], Indexes())
     with unpacked(package) as folder:
         return shutil.copytree(folder / "bin", tmp_path_factory.mktemp("nvcc") / "bin")

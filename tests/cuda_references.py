@@ -23,7 +23,9 @@ class Library:
         self.content = path.read_bytes()
         with path.open("rb") as file:
             self.sections = ElfFile(file).sections
-        self.relocations = np.frombuffer(self.section(".rela.plt") + self.section(".rela.dyn"), RELOCATION)
+        self.relocations = np.frombuffer(
+            self.section(".rela.plt") + self.section(".rela.dyn"), RELOCATION
+        )
 
     def section(self, name):
         offset, size = self.sections.get(name, (0, 0))
@@ -31,12 +33,16 @@ class Library:
 
     def symbols(self):
         names = self.section(".dynstr")
-        return [names[at : names.index(0, at)] for at, *_ in struct.iter_unpack("<IBBHQQ", self.section(".dynsym"))]
+        return [
+            names[at : names.index(0, at)]
+            for at, *_ in struct.iter_unpack("<IBBHQQ", self.section(".dynsym"))
+        ]
 
     def names_in_constants(self):
         start = self.sections.get(".rodata", (0, 0))[0]
         return {
-            start + match.start(1): match[1] for match in re.finditer(rb"\0(%b)(?=\0)" % NAME, self.section(".rodata"))
+            start + match.start(1): match[1]
+            for match in re.finditer(rb"\0(%b)(?=\0)" % NAME, self.section(".rodata"))
         }
 
     def function_starts(self):
@@ -59,7 +65,9 @@ def referenced_functions(path):
     symbols = library.symbols()
     found = {symbols[number] for number in np.unique(library.relocations["symbol"])}
     exported = set(symbols)
-    looked_up = {at: name for at, name in library.names_in_constants().items() if name not in exported}
+    looked_up = {
+        at: name for at, name in library.names_in_constants().items() if name not in exported
+    }
     if looked_up:
         found |= _reachable(library, looked_up)
     return {name.decode() for name in found if re.fullmatch(NAME, name)}
@@ -68,7 +76,9 @@ def referenced_functions(path):
 def _reachable(library, looked_up):
     starts = library.function_starts()
     places, destinations = library.addresses_in_code()
-    reached = set(np.intersect1d(starts, np.concatenate([destinations, library.relocations["addend"]])))
+    reached = set(
+        np.intersect1d(starts, np.concatenate([destinations, library.relocations["addend"]]))
+    )
     uses = np.isin(destinations, list(looked_up))
     users = starts[np.searchsorted(starts, places[uses], "right") - 1]
     in_use = {name for name, user in zip(destinations[uses], users, strict=True) if user in reached}

@@ -9,7 +9,20 @@ import json
 import random
 import sys
 
-from card.old_api import DOUBLE, FLOAT, GRU, HALF, LSTM, NCHW, NHWC, RELU, TANH, OldCudnn, StatusError, ints
+from card.old_api import (
+    DOUBLE,
+    FLOAT,
+    GRU,
+    HALF,
+    LSTM,
+    NCHW,
+    NHWC,
+    RELU,
+    TANH,
+    OldCudnn,
+    StatusError,
+    ints,
+)
 
 GATES = {RELU: 2, TANH: 2, LSTM: 8, GRU: 6}
 
@@ -28,7 +41,9 @@ def some(count, low, high):
 def tensor_read_back(shape, data_type):
     read_type, rank, sizes, strides = ctypes.c_int(), ctypes.c_int(), ints(*[0] * 8), ints(*[0] * 8)
     tensor = cudnn.tensor(*shape, data_type=data_type)
-    cudnn.GetTensorNdDescriptor(tensor, 8, ctypes.byref(read_type), ctypes.byref(rank), sizes, strides)
+    cudnn.GetTensorNdDescriptor(
+        tensor, 8, ctypes.byref(read_type), ctypes.byref(rank), sizes, strides
+    )
     return read_type.value, sizes[: rank.value], strides[: rank.value]
 
 
@@ -39,13 +54,17 @@ def filter_read_back(shape, data_type, layout):
 def convolution_shape(image, kernel, padding, stride, dilation, groups):
     convolution, shape = cudnn.convolution(padding, stride, dilation), ints(*[0] * len(image))
     cudnn.SetConvolutionGroupCount(convolution, groups)
-    cudnn.GetConvolutionNdForwardOutputDim(convolution, cudnn.tensor(*image), cudnn.filter(*kernel), len(image), shape)
+    cudnn.GetConvolutionNdForwardOutputDim(
+        convolution, cudnn.tensor(*image), cudnn.filter(*kernel), len(image), shape
+    )
     return shape[:]
 
 
 def pooling_shape(image, mode, window, padding, stride):
     pooling, shape = cudnn.create("PoolingDescriptor"), ints(*[0] * len(image))
-    cudnn.SetPoolingNdDescriptor(pooling, mode, 0, len(window), ints(*window), ints(*padding), ints(*stride))
+    cudnn.SetPoolingNdDescriptor(
+        pooling, mode, 0, len(window), ints(*window), ints(*padding), ints(*stride)
+    )
     cudnn.GetPoolingNdForwardOutputDim(pooling, cudnn.tensor(*image), len(image), shape)
     return shape[:]
 
@@ -53,16 +72,27 @@ def pooling_shape(image, mode, window, padding, stride):
 def weights_layout(cell, layers, both_ways, skip_input, data_type, hidden, inputs, projection):
     precision = DOUBLE if data_type == DOUBLE else FLOAT
     rnn = cudnn.rnn(
-        handle, cell, hidden, layers=layers, both_ways=both_ways, skip_input=skip_input, precision=precision
+        handle,
+        cell,
+        hidden,
+        layers=layers,
+        both_ways=both_ways,
+        skip_input=skip_input,
+        precision=precision,
     )
     if projection:
         cudnn.SetRNNProjectionLayers(handle, rnn, projection, 0)
     x = cudnn.tensor(1, inputs, 1, data_type=data_type)
     size = cudnn.weights_size(handle, rnn, x, data_type)
     weights = cudnn.filter(size, 1, 1, data_type=data_type)  # TensorFlow counts bytes as elements
-    parts = list(itertools.product(range(GATES[cell]), ["Matrix", "Bias"])) + [(8, "Matrix")] * bool(projection)
+    parts = list(itertools.product(range(GATES[cell]), ["Matrix", "Bias"])) + [
+        (8, "Matrix")
+    ] * bool(projection)
     places = itertools.product(range(layers * (1 + both_ways)), parts)
-    layout = [cudnn.weights_part(handle, rnn, layer, x, weights, gate, part) for layer, (gate, part) in places]
+    layout = [
+        cudnn.weights_part(handle, rnn, layer, x, weights, gate, part)
+        for layer, (gate, part) in places
+    ]
     read_back = ctypes.c_int(), ctypes.c_int()
     cudnn.GetRNNProjectionLayers(handle, rnn, *map(ctypes.byref, read_back))
     return size, read_back[0].value, layout
@@ -72,16 +102,45 @@ def questions():
     types = [FLOAT, DOUBLE, HALF]
     for _ in range(60):
         yield tensor_read_back, some(chance.randint(3, 5), 1, 40), chance.choice(types)
-        yield filter_read_back, some(chance.randint(4, 5), 1, 40), chance.choice(types), chance.choice([NCHW, NHWC])
+        yield (
+            filter_read_back,
+            some(chance.randint(4, 5), 1, 40),
+            chance.choice(types),
+            chance.choice([NCHW, NHWC]),
+        )
     yield tensor_read_back, [2, -3, 4, 5], FLOAT
     yield filter_read_back, [2, 0, 4, 5], FLOAT, NCHW
     for _ in range(200):
-        axes, groups, (batch, channels, filters) = chance.randint(2, 3), chance.randint(1, 3), some(3, 1, 6)
-        image, kernel = [batch, channels * groups, *some(axes, 16, 50)], [filters * groups, channels, *some(axes, 1, 5)]
-        yield convolution_shape, image, kernel, some(axes, 0, 3), some(axes, 1, 3), some(axes, 1, 3), groups
-        yield pooling_shape, image, chance.randint(0, 3), some(axes, 2, 5), some(axes, 0, 1), some(axes, 1, 3)
+        axes, groups, (batch, channels, filters) = (
+            chance.randint(2, 3),
+            chance.randint(1, 3),
+            some(3, 1, 6),
+        )
+        image, kernel = (
+            [batch, channels * groups, *some(axes, 16, 50)],
+            [filters * groups, channels, *some(axes, 1, 5)],
+        )
+        yield (
+            convolution_shape,
+            image,
+            kernel,
+            some(axes, 0, 3),
+            some(axes, 1, 3),
+            some(axes, 1, 3),
+            groups,
+        )
+        yield (
+            pooling_shape,
+            image,
+            chance.randint(0, 3),
+            some(axes, 2, 5),
+            some(axes, 0, 1),
+            some(axes, 1, 3),
+        )
     yield convolution_shape, [1, 3, 8, 8], [4, 3, 3, 3], [0, 0], [0, 1], [1, 1], 1
-    for cell, layers, both_ways, skip_input, data_type in itertools.product(GATES, [1, 2, 3], [0, 1], [0, 1], types):
+    for cell, layers, both_ways, skip_input, data_type in itertools.product(
+        GATES, [1, 2, 3], [0, 1], [0, 1], types
+    ):
         hidden, inputs = some(2, 2, 70)
         yield (
             weights_layout,
@@ -95,10 +154,28 @@ def questions():
             0,
         )
         if cell == LSTM and not skip_input:
-            yield weights_layout, cell, layers, both_ways, 0, data_type, hidden, inputs, chance.randint(1, hidden - 1)
+            yield (
+                weights_layout,
+                cell,
+                layers,
+                both_ways,
+                0,
+                data_type,
+                hidden,
+                inputs,
+                chance.randint(1, hidden - 1),
+            )
 
 
 if __name__ == "__main__":
-    cudnn, chance, zeros = OldCudnn(sys.argv[1]), random.Random(7), ctypes.create_string_buffer(1 << 16)
+    cudnn, chance, zeros = (
+        OldCudnn(sys.argv[1]),
+        random.Random(7),
+        ctypes.create_string_buffer(1 << 16),
+    )
     handle = cudnn.create("") if sys.argv[2] == "real" else ctypes.addressof(zeros)
-    print(json.dumps({f"{ask.__name__}{values}": or_status(ask, *values) for ask, *values in questions()}))
+    print(
+        json.dumps(
+            {f"{ask.__name__}{values}": or_status(ask, *values) for ask, *values in questions()}
+        )
+    )

@@ -35,11 +35,17 @@ class _Unset(str):
 
 def evaluate(expression, contexts):
     def translate(token):
-        return token[0] if token[0].startswith("'") else _WORDS.get(token[0]) or token[0].replace("-", "_")
+        return (
+            token[0]
+            if token[0].startswith("'")
+            else _WORDS.get(token[0]) or token[0].replace("-", "_")
+        )
 
     source = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[\w-]+", translate, expression)
     names = {name: Context(value) for name, value in contexts.items()}
-    return eval(f"({source})", _FUNCTIONS | names | {"fromJSON": lambda text: Context(json.loads(text))})
+    return eval(
+        f"({source})", _FUNCTIONS | names | {"fromJSON": lambda text: Context(json.loads(text))}
+    )
 
 
 def filled(value, contexts):
@@ -88,18 +94,34 @@ class Run:
         workflow, done = self.read(path), {}
         for name, job in workflow["jobs"].items():
             wanted = job.get("needs", [])
-            needs = {other: done[other] for other in ([wanted] if isinstance(wanted, str) else wanted)}
-            contexts = {"github": self.github, "vars": self.variables, "inputs": inputs, "needs": needs}
+            needs = {
+                other: done[other] for other in ([wanted] if isinstance(wanted, str) else wanted)
+            }
+            contexts = {
+                "github": self.github,
+                "vars": self.variables,
+                "inputs": inputs,
+                "needs": needs,
+            }
             condition = job.get("if", "true")
-            is_ready = "cancelled()" in condition or all(other["result"] == "success" for other in needs.values())
+            is_ready = "cancelled()" in condition or all(
+                other["result"] == "success" for other in needs.values()
+            )
             done[name] = {"result": "skipped", "outputs": {}}
             if is_ready and holds(condition, contexts):
-                rows = filled(job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts)["include"]
+                rows = filled(job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts)[
+                    "include"
+                ]
                 ended = [
-                    self.job(job, workflow, contexts | {"matrix": row, "strategy": {"job-index": number}})
+                    self.job(
+                        job, workflow, contexts | {"matrix": row, "strategy": {"job-index": number}}
+                    )
                     for number, row in enumerate(rows)
                 ]
-                done[name] = {"result": "failure" if None in ended else "success", "outputs": ended[-1] or {}}
+                done[name] = {
+                    "result": "failure" if None in ended else "success",
+                    "outputs": ended[-1] or {},
+                }
             self.results[name] = done[name]["result"]
         return None if "failure" in [job["result"] for job in done.values()] else {}
 
@@ -107,21 +129,33 @@ class Run:
         """Its outputs, or None if it fails."""
         if "uses" in job:
             return self.workflow(job["uses"], filled(job["with"], contexts))
-        labels, temporary = filled(job["runs-on"], contexts), tempfile.mkdtemp(dir=self.checkout.parent)
+        labels, temporary = (
+            filled(job["runs-on"], contexts),
+            tempfile.mkdtemp(dir=self.checkout.parent),
+        )
         machine = self.machines[labels if isinstance(labels, str) else labels[-1]](Path(temporary))
         machine |= {"RUNNER_TEMP": temporary, "GITHUB_ACTOR": self.github["actor"]}
         variables = filled(workflow.get("env", {}) | job.get("env", {}), contexts)
         contexts = contexts | {"env": variables, "runner": {"temp": temporary}, "steps": {}}
-        return filled(job.get("outputs", {}), contexts) if self.steps(job["steps"], contexts, machine) else None
+        return (
+            filled(job.get("outputs", {}), contexts)
+            if self.steps(job["steps"], contexts, machine)
+            else None
+        )
 
     def steps(self, steps, contexts, machine):
         for step in steps:
-            if step.get("name") in self.skipped_steps or not holds(step.get("if", "true"), contexts):
+            if step.get("name") in self.skipped_steps or not holds(
+                step.get("if", "true"), contexts
+            ):
                 continue
             action, given = step.get("uses", ""), filled(step.get("with", {}), contexts)
             if action.startswith("./"):
                 inner = self.read(f"{action}/action.yml")
-                inputs = {name: as_text(given.get(name, it["default"])) for name, it in inner["inputs"].items()}
+                inputs = {
+                    name: as_text(given.get(name, it["default"]))
+                    for name, it in inner["inputs"].items()
+                }
                 if not self.steps(inner["runs"]["steps"], contexts | {"inputs": inputs}, machine):
                     return False
             elif "upload-artifact" in action:
@@ -135,15 +169,23 @@ class Run:
 
     def script(self, step, contexts, machine):
         folder = Path(tempfile.mkdtemp(dir=machine["RUNNER_TEMP"]))
-        files = {name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_STEP_SUMMARY")}
+        files = {
+            name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_STEP_SUMMARY")
+        }
         for file in files.values():
             file.touch()
-        variables = os.environ | machine | files | contexts["env"] | filled(step.get("env", {}), contexts)
+        variables = (
+            os.environ | machine | files | contexts["env"] | filled(step.get("env", {}), contexts)
+        )
         shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         environment = {name: as_text(value) for name, value in variables.items()}
-        result = subprocess.run(shell, env=environment, cwd=self.checkout, capture_output=True, text=True)
+        result = subprocess.run(
+            shell, env=environment, cwd=self.checkout, capture_output=True, text=True
+        )
         outputs, settings, summary = (file.read_text() for file in files.values())
         self.log += result.stdout + result.stderr + summary
-        contexts["steps"][step.get("id")] = {"outputs": dict(line.split("=", 1) for line in outputs.splitlines())}
+        contexts["steps"][step.get("id")] = {
+            "outputs": dict(line.split("=", 1) for line in outputs.splitlines())
+        }
         contexts["env"].update(line.split("=", 1) for line in settings.splitlines())
         return result.returncode == 0

@@ -59,27 +59,51 @@ class HostedRegistry(ThreadingHTTPServer):
 
     def __init__(self, service):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.service, self.blobs, self.manifests, self.uploads, self.cached = service, {}, {}, {}, {}
+        self.service, self.blobs, self.manifests, self.uploads, self.cached = (
+            service,
+            {},
+            {},
+            {},
+            {},
+        )
         self.scheme, self.is_public, self.logins, self.pulls = "http", False, [], 0
         # Faults that a test may set:
-        self.writes_left, self.redirect, self.token_reply, self.retry_after = float("inf"), None, None, None
+        self.writes_left, self.redirect, self.token_reply, self.retry_after = (
+            float("inf"),
+            None,
+            None,
+            None,
+        )
 
     @property
     def tags(self):
-        return {name: digest_of(content) for name, (content, _) in self.manifests.items() if ":" not in name}
+        return {
+            name: digest_of(content)
+            for name, (content, _) in self.manifests.items()
+            if ":" not in name
+        }
 
     def referrers(self, digest):
         entries = [
             {"digest": name, "size": len(content)}
-            | {key: manifest[key] for key in ("mediaType", "artifactType", "annotations") if key in manifest}
+            | {
+                key: manifest[key]
+                for key in ("mediaType", "artifactType", "annotations")
+                if key in manifest
+            }
             for name, (content, _) in list(self.manifests.items())
-            if ":" in name and (manifest := json.loads(content)).get("subject", {}).get("digest") == digest
+            if ":" in name
+            and (manifest := json.loads(content)).get("subject", {}).get("digest") == digest
         ]
         return self.cached.setdefault(digest, entries) if self.service.caches_referrers else entries
 
 
 def _error(status, code, detail="", headers=None):
-    return status, {"errors": [{"code": code, "message": code.lower(), "detail": detail}]}, headers or {}
+    return (
+        status,
+        {"errors": [{"code": code, "message": code.lower(), "detail": detail}]},
+        headers or {},
+    )
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -91,7 +115,11 @@ class _Handler(BaseHTTPRequestHandler):
         status, content, headers = self.answer(url.path, parse_qs(url.query), self.read_body())
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **headers}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **headers,
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
@@ -114,7 +142,9 @@ class _Handler(BaseHTTPRequestHandler):
             return 307, b"", {"Location": server.redirect + path}
         if path == "/token":
             return self.token(query or parse_qs(body.decode()))
-        challenge = {"WWW-Authenticate": f'Bearer realm="{server.scheme}://{server.address}/token",service="a, b"'}
+        challenge = {
+            "WWW-Authenticate": f'Bearer realm="{server.scheme}://{server.address}/token",service="a, b"'
+        }
         granted = re.fullmatch("Bearer may:(.*)", self.headers.get("Authorization", ""))
         if granted and path == "/v2/":
             return 200, {}, {}
@@ -128,7 +158,11 @@ class _Handler(BaseHTTPRequestHandler):
         kind, name = re.search("/(blobs|manifests|tags|referrers)/(.*)", path).groups()
         if kind != "blobs" and not writes and not server.manifests:
             is_hidden = server.service.new_repository == 401
-            return _error(401, "UNAUTHORIZED", headers=challenge) if is_hidden else _error(404, "NAME_UNKNOWN")
+            return (
+                _error(401, "UNAUTHORIZED", headers=challenge)
+                if is_hidden
+                else _error(404, "NAME_UNKNOWN")
+            )
         if kind == "blobs":
             return self.blob(path, name, query, body)
         if kind == "manifests":
@@ -142,7 +176,9 @@ class _Handler(BaseHTTPRequestHandler):
     def token(self, fields):
         server, login = self.server, self.headers.get("Authorization", "")
         server.logins.append(login)
-        wanted = ",".join(scope.rpartition(":")[2] for text in fields.get("scope", ()) for scope in text.split())
+        wanted = ",".join(
+            scope.rpartition(":")[2] for text in fields.get("scope", ()) for scope in text.split()
+        )
         if server.token_reply is not None:
             return 200, server.token_reply, {}
         if self.command == "POST" and "refresh_token" not in fields:
@@ -159,23 +195,40 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         if self.command in ("GET", "HEAD"):
             found = name in server.blobs
-            return (200, server.blobs[name], {"Docker-Content-Digest": name}) if found else _error(404, "BLOB_UNKNOWN")
+            return (
+                (200, server.blobs[name], {"Docker-Content-Digest": name})
+                if found
+                else _error(404, "BLOB_UNKNOWN")
+            )
         if self.command == "POST":
             path += str(id(self)) + str(len(server.uploads))
         content = server.uploads[path] = server.uploads.get(path, b"") + body
         if self.command != "PUT":
-            return 202, b"", {"Location": f"{path}?state=x", "Range": f"0-{max(len(content) - 1, 0)}"}
+            return (
+                202,
+                b"",
+                {"Location": f"{path}?state=x", "Range": f"0-{max(len(content) - 1, 0)}"},
+            )
         server.blobs[digest_of(content)] = content
         created = 201, b"", {"Docker-Content-Digest": digest_of(content)}
         return created if query["digest"] == [digest_of(content)] else _error(400, "DIGEST_INVALID")
 
     def put_manifest(self, name, body):
         service, manifest = self.server.service, json.loads(body)
-        for kind in filter(None, [manifest.get("artifactType"), manifest.get("config", {}).get("mediaType")]):
+        for kind in filter(
+            None, [manifest.get("artifactType"), manifest.get("config", {}).get("mediaType")]
+        ):
             if service.known_types and kind not in service.known_types:
                 return _error(400, "MANIFEST_INVALID", f"unknown media type: {kind}")
-        self.server.manifests[name] = self.server.manifests[digest_of(body)] = body, self.headers["Content-Type"]
-        told = {"OCI-Subject": manifest["subject"]["digest"]} if service.tells_subject and "subject" in manifest else {}
+        self.server.manifests[name] = self.server.manifests[digest_of(body)] = (
+            body,
+            self.headers["Content-Type"],
+        )
+        told = (
+            {"OCI-Subject": manifest["subject"]["digest"]}
+            if service.tells_subject and "subject" in manifest
+            else {}
+        )
         return 201, b"", {"Docker-Content-Digest": digest_of(body), **told}
 
     def manifest(self, name):
@@ -188,7 +241,11 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "GET" and server.pulls > server.service.pulls:
             return _error(429, "TOOMANYREQUESTS")
         content, media_type = server.manifests[name]
-        return 200, content, {"Content-Type": media_type, "Docker-Content-Digest": digest_of(content)}
+        return (
+            200,
+            content,
+            {"Content-Type": media_type, "Docker-Content-Digest": digest_of(content)},
+        )
 
     def page(self, path, query, key, entries, headers):
         at = int(query.get("at", [0])[0])

@@ -28,7 +28,9 @@ def main_index(monkeypatch, tmp_path):
         monkeypatch.setenv("GPUIMG_PYPI", index.url)
         without_other_sources(monkeypatch)
         installed = (
-            index.wheel("tensorflow-gpu", "1.15.5", "numpy>=1.16,<1.19", "protobuf>=3.6.1", "gast==0.2.2"),
+            index.wheel(
+                "tensorflow-gpu", "1.15.5", "numpy>=1.16,<1.19", "protobuf>=3.6.1", "gast==0.2.2"
+            ),
             index.wheel("numpy", "1.18.5", date="2020-06-03", tag=LINUX),
             index.wheel("protobuf", "3.14.0"),
             index.wheel("gast", "0.2.2"),
@@ -47,7 +49,10 @@ class Project:
 
     def write(self, *requirements, settings="", date="2020-06-01", files=None):
         text = f"version: 1\ntarget: tf1.15-turing\ndate: {date}\nrequirements: [requirements.txt]\n{settings}"
-        write_files(self.folder, {"gpuimg.yaml": text, "requirements.txt": "\n".join(requirements), **(files or {})})
+        write_files(
+            self.folder,
+            {"gpuimg.yaml": text, "requirements.txt": "\n".join(requirements), **(files or {})},
+        )
 
     def __call__(self, *arguments, exits=0):
         result = CliRunner().invoke(gpuimg, arguments, catch_exceptions=False)

@@ -19,7 +19,9 @@ def convolutional(images):
 
 def attention(tokens):
     attended = layers.MultiHeadAttention(num_heads=2, key_dim=32)(tokens, tokens)
-    return layers.GlobalAveragePooling1D()(layers.LayerNormalization()(layers.add([tokens, attended])))
+    return layers.GlobalAveragePooling1D()(
+        layers.LayerNormalization()(layers.add([tokens, attended]))
+    )
 
 
 def train(body, shape, policy):

@@ -38,23 +38,34 @@ KINDS = [
     CACHE,
     PYTORCH,
     Kind("Artifactory", links="../../files", missing=403),  # uv, issue 16340 and pull request 18823
-    Kind("Nexus", links="../../files", ranges=False),  # nexus-public, issues 296 and 998; uv, issue 5351
-    Kind("devpi", is_html=False, links="../../files", left_out=("size", "upload-time")),  # its API is at version 1.0
+    Kind(
+        "Nexus", links="../../files", ranges=False
+    ),  # nexus-public, issues 296 and 998; uv, issue 5351
+    Kind(
+        "devpi", is_html=False, links="../../files", left_out=("size", "upload-time")
+    ),  # its API is at version 1.0
     Kind("GitLab", links="{origin}/files"),  # gitlab, app/presenters/packages/pypi/
-    Kind("Azure Artifacts", links="{origin}/files", head=False),  # uv, issue 10394 and pull request 1713
+    Kind(
+        "Azure Artifacts", links="{origin}/files", head=False
+    ),  # uv, issue 10394 and pull request 1713
 ]
 
 
-def wheel_bytes(name, version, requires=(), *, tag="py3-none-any", module="", headers="", contents=None):
+def wheel_bytes(
+    name, version, requires=(), *, tag="py3-none-any", module="", headers="", contents=None
+):
     module_name = name.replace("-", "_")
     information = f"{module_name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}"
     files = {
         **(contents or {f"{module_name}.py": f"VERSION = {version!r}\n{module}"}),
-        f"{information}/METADATA": metadata + "".join(f"Requires-Dist: {line}\n" for line in requires),
+        f"{information}/METADATA": metadata
+        + "".join(f"Requires-Dist: {line}\n" for line in requires),
         f"{information}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
-    files[f"{information}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{information}/RECORD"])
+    files[f"{information}/RECORD"] = "".join(
+        f"{path},,\n" for path in [*files, f"{information}/RECORD"]
+    )
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path, text in files.items():
@@ -77,9 +88,25 @@ class PackageIndex(ThreadingHTTPServer):
     def url(self):
         return f"{self.origin}/simple/"
 
-    def wheel(self, name, version, *requires, date="2019-01-01", tag="py3-none-any", yanked=False, **options):
+    def wheel(
+        self,
+        name,
+        version,
+        *requires,
+        date="2019-01-01",
+        tag="py3-none-any",
+        yanked=False,
+        **options,
+    ):
         file = f"{name.replace('-', '_')}-{version}-{tag}.whl"
-        return self._add(name, version, file, wheel_bytes(name, version, requires, tag=tag, **options), date, yanked)
+        return self._add(
+            name,
+            version,
+            file,
+            wheel_bytes(name, version, requires, tag=tag, **options),
+            date,
+            yanked,
+        )
 
     def source(self, name, version, files, date="2019-01-01"):
         content = io.BytesIO()
@@ -94,8 +121,12 @@ class PackageIndex(ThreadingHTTPServer):
         sha256 = hashlib.sha256(content).hexdigest()
         self.contents[file] = content
         entry = {"filename": file, "hashes": {"sha256": sha256}, "size": len(content)}
-        self.projects.setdefault(name, []).append(entry | {"upload-time": f"{date}T12:00:00Z", "yanked": yanked})
-        return Package(name=name, version=version, index="pypi", file=file, size=len(content), sha256=sha256)
+        self.projects.setdefault(name, []).append(
+            entry | {"upload-time": f"{date}T12:00:00Z", "yanked": yanked}
+        )
+        return Package(
+            name=name, version=version, index="pypi", file=file, size=len(content), sha256=sha256
+        )
 
 
 def without_other_sources(monkeypatch):
@@ -120,7 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         if (
             self.server.login
-            and self.headers["Authorization"] != f"Basic {b64encode(self.server.login.encode()).decode()}"
+            and self.headers["Authorization"]
+            != f"Basic {b64encode(self.server.login.encode()).decode()}"
         ):
             return self.answer(401, b"")
         if self.server.is_closed:
@@ -129,13 +161,20 @@ class _Handler(BaseHTTPRequestHandler):
             return self.answer(*self.server.fault)
         path, _, query = self.path.partition("?")
         self.path, is_file = unquote(path), "/files/" in path
-        if not (is_file or self.server.query in (None, unquote(query))) or not self.path.startswith(self.server.prefix):
+        if not (is_file or self.server.query in (None, unquote(query))) or not self.path.startswith(
+            self.server.prefix
+        ):
             return self.answer(401, b"")
         self.path = self.path.removeprefix(self.server.prefix)
         if self.path == "/simple/":  # PEP 503
             return self.links(f'<a href="{name}/">{name}</a>' for name in self.server.projects)
-        if self.path == "/links.html":  # as PyTorch's torch_stable.html, with no hashes and a folder in each name
-            return self.links(f'<a href="files/{quote(file)}">files/{quote(file)}</a>' for file in self.server.contents)
+        if (
+            self.path == "/links.html"
+        ):  # as PyTorch's torch_stable.html, with no hashes and a folder in each name
+            return self.links(
+                f'<a href="files/{quote(file)}">files/{quote(file)}</a>'
+                for file in self.server.contents
+            )
         *_, area, name = self.path.rstrip("/").split("/")
         kind = self.server.kind
         if name in self.server.forbidden:
@@ -143,8 +182,13 @@ class _Handler(BaseHTTPRequestHandler):
         if area == "simple" and name in self.server.projects:
             return self.page(name)
         if kind.metadata_files and name.endswith(".whl.metadata"):
-            wheel = zipfile.ZipFile(io.BytesIO(self.server.contents[name.removesuffix(".metadata")]))
-            return self.answer(200, wheel.read(next(path for path in wheel.namelist() if path.endswith("/METADATA"))))
+            wheel = zipfile.ZipFile(
+                io.BytesIO(self.server.contents[name.removesuffix(".metadata")])
+            )
+            return self.answer(
+                200,
+                wheel.read(next(path for path in wheel.namelist() if path.endswith("/METADATA"))),
+            )
         if name not in self.server.contents:
             return self.answer(kind.missing, b"")
         if self.command == "HEAD" and not kind.head:
@@ -157,7 +201,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.answer(501, b"")
         start = int(wanted[1])
         part = content[start : int(wanted[2]) + 1 if wanted[2] else None]
-        return self.answer(206, part, {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"})
+        return self.answer(
+            206, part, {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"}
+        )
 
     do_HEAD = do_GET  # noqa: N815
 
@@ -166,16 +212,33 @@ class _Handler(BaseHTTPRequestHandler):
         for file in self.server.projects[name]:
             prefix = quote(self.server.prefix)
             folder = (
-                prefix + kind.links if kind.links[0] == "/" else kind.links.format(origin=self.server.origin + prefix)
+                prefix + kind.links
+                if kind.links[0] == "/"
+                else kind.links.format(origin=self.server.origin + prefix)
             )
             link = {"url": f"{folder}/{file['filename']}"}
             served = {"core-metadata": kind.metadata_files and file["filename"].endswith(".whl")}
-            files.append({key: value for key, value in (link | served | file).items() if key not in kind.left_out})
+            files.append(
+                {
+                    key: value
+                    for key, value in (link | served | file).items()
+                    if key not in kind.left_out
+                }
+            )
         if kind.is_html:
-            links = (f'<a href="{it["url"]}#sha256={it["hashes"]["sha256"]}">{it["filename"]}</a>' for it in files)
+            links = (
+                f'<a href="{it["url"]}#sha256={it["hashes"]["sha256"]}">{it["filename"]}</a>'
+                for it in files
+            )
             return self.links(links)
-        page = {"meta": {"api-version": "1.0" if kind.left_out else "1.1"}, "name": name, "files": files}
-        return self.answer(200, json.dumps(page).encode(), {"Content-Type": "application/vnd.pypi.simple.v1+json"})
+        page = {
+            "meta": {"api-version": "1.0" if kind.left_out else "1.1"},
+            "name": name,
+            "files": files,
+        }
+        return self.answer(
+            200, json.dumps(page).encode(), {"Content-Type": "application/vnd.pypi.simple.v1+json"}
+        )
 
     def links(self, anchors):
         self.answer(200, "<br>".join(anchors).encode(), {"Content-Type": "text/html"})

@@ -23,12 +23,17 @@ NAMES_BYTES = 100_000  # of a module's PTX, enough to hold that name
 
 def prepare(kit, bridge_compiler, work):
     # The machine with the card may have any CUDA from 12 on, so its tests link these names to what it has.
-    pairs = {library.old: f"{library.old.partition('.')[0]}-of-machine.so" for library in LOCK.stack.bridge.libraries}
+    pairs = {
+        library.old: f"{library.old.partition('.')[0]}-of-machine.so"
+        for library in LOCK.stack.bridge.libraries
+    }
     bridge_compiler.compile(kit, pairs)
     with unpacked(fetched("cudatoolkit")) as files:
         shutil.copy(files / "lib/libcudart.so.10.0", kit)
 
-    [library] = unzip(fetched("tensorflow-gpu"), work, re.compile(r"/_pywrap_tensorflow_internal\.so$"))
+    [library] = unzip(
+        fetched("tensorflow-gpu"), work, re.compile(r"/_pywrap_tensorflow_internal\.so$")
+    )
     [ptxas] = unzip(fetched("nvidia-cuda-nvcc-cu12"), work, re.compile("bin/ptxas$"))
     ptxas.chmod(0o755)
     module = module_of_kernel(library)
@@ -55,4 +60,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         prepare(folder, BridgeCompiler(Path(temporary)), Path(temporary))
     size = sum(path.stat().st_size for path in folder.iterdir())
-    print(f"Wrote {folder}, {size / 1e6:.1f} MB. Copy the checkout with it to a GPU, and run scripts/check-card there.")
+    print(
+        f"Wrote {folder}, {size / 1e6:.1f} MB. Copy the checkout with it to a GPU, and run scripts/check-card there."
+    )

@@ -23,8 +23,12 @@ class Maker:
             else:
                 (self.folder / f"{number}.ptx").write_text(part)
                 architecture = part.split()[4].removeprefix("sm_")
-                images.append(f"--image3=kind=ptx,sm={architecture},file={self.folder}/{number}.ptx")
-        output_of(self.tools / "fatbinary", "-64", f"--create={self.folder}/module", *options, *images)
+                images.append(
+                    f"--image3=kind=ptx,sm={architecture},file={self.folder}/{number}.ptx"
+                )
+        output_of(
+            self.tools / "fatbinary", "-64", f"--create={self.folder}/module", *options, *images
+        )
         return (self.folder / "module").read_bytes()
 
     def machine_code(self, target):

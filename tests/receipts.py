@@ -3,13 +3,15 @@
 import datetime
 import functools
 
-from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt
+from gpuimg.checks.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
 
-NO_GPU = CheckResult(name="require-gpu", layer="host", status="failed", detail="", seconds=0, finding="gpu-required")
+NO_GPU = CheckResult(
+    name="require-gpu", layer="host", status="failed", detail="", seconds=0, finding="gpu-required"
+)
 
 _matrix = functools.cache(load_matrix)
 
@@ -36,7 +38,9 @@ def receipt(*, capability=None, minute=0, passed=True, **fields):
         "gpu": capability and Card(index=0, name="Stand-in", uuid="GPU-0", capability=capability),
         "driver": capability and "570.86.10",
         "notes": (),
-        "checks": (CheckResult(name="matmul", layer="TensorFlow", status=status, detail="", seconds=1),),
+        "checks": (
+            CheckResult(name="matmul", layer="TensorFlow", status=status, detail="", seconds=1),
+        ),
         "findings": (),
     }
     return Receipt(**values | fields)

@@ -46,7 +46,9 @@ class RealRegistry:
         if guarded:
             settings["auth"] = {"htpasswd": {"realm": "tests", "path": "/htpasswd"}}
         script = 'echo "$SETTINGS" > /registry.yml; echo "$USERS" > /htpasswd; exec docker-registry serve /registry.yml'
-        self._container = DockerContainer(image, network_mode="host").with_command(["sh", "-c", script])
+        self._container = DockerContainer(image, network_mode="host").with_command(
+            ["sh", "-c", script]
+        )
         self._container.with_envs(SETTINGS=json.dumps(settings), USERS=f"{USER}:{PASSWORD_HASH}")
 
     def __enter__(self):
@@ -70,7 +72,9 @@ class RealRegistry:
 
     def get(self, repository, path):
         """Asks without any of gpuimg's code."""
-        accept = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "
+        accept = (
+            "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "
+        )
         accept += "application/vnd.docker.distribution.manifest.v2+json"
         url = f"http://{self.address}/v2/{repository.partition('/')[2]}/{path}"
         return requests.get(url, auth=(USER, PASSWORD), headers={"Accept": accept}, timeout=30)
@@ -78,14 +82,21 @@ class RealRegistry:
     def release_tags(self, repository):
         tags = self.get(repository, "tags/list").json().get("tags") or []
         released = [tag for tag in tags if not tag.startswith(("staged-", "sha256-"))]
-        return {tag: digest_of(self.get(repository, f"manifests/{tag}").content) for tag in released}
+        return {
+            tag: digest_of(self.get(repository, f"manifests/{tag}").content) for tag in released
+        }
 
     def attachments(self, repository, digest):
         """The contents of the files attached to an image, by their kind."""
         files = {}
-        for entry in self.get(repository, f"manifests/{digest.replace(':', '-')}").json()["manifests"]:
+        for entry in self.get(repository, f"manifests/{digest.replace(':', '-')}").json()[
+            "manifests"
+        ]:
             manifest = self.get(repository, f"manifests/{entry['digest']}").json()
-            assert (manifest["subject"]["digest"], manifest["artifactType"]) == (digest, entry["artifactType"])
+            assert (manifest["subject"]["digest"], manifest["artifactType"]) == (
+                digest,
+                entry["artifactType"],
+            )
             content = self.get(repository, f"blobs/{manifest['layers'][0]['digest']}").text
             files.setdefault(entry["artifactType"], []).append(content)
         return files
@@ -113,14 +124,53 @@ def serving(server):
 def use_tls(server, folder):
     """Returns its certificate, which lies in a folder that can serve as a system's store."""
     (store := folder / "store").mkdir(exist_ok=True)
-    certificate, key, authority_key = store / "authority.pem", folder / "key", folder / "authority-key"
-    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    certificate, key, authority_key = (
+        store / "authority.pem",
+        folder / "key",
+        folder / "authority-key",
+    )
+    request = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+    ]
     if not certificate.exists():
         signing = ("-addext", "keyUsage=keyCertSign")
-        output_of(*request, "-subj", "/CN=company", *signing, "-out", certificate, "-keyout", authority_key)
+        output_of(
+            *request,
+            "-subj",
+            "/CN=company",
+            *signing,
+            "-out",
+            certificate,
+            "-keyout",
+            authority_key,
+        )
         output_of("openssl", "rehash", store)
-    request += ["-subj", "/CN=server", "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-    output_of(*request, "-CA", certificate, "-CAkey", authority_key, "-out", folder / "server.pem", "-keyout", key)
+    request += [
+        "-subj",
+        "/CN=server",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+        "-addext",
+        "basicConstraints=CA:FALSE",
+    ]
+    output_of(
+        *request,
+        "-CA",
+        certificate,
+        "-CAkey",
+        authority_key,
+        "-out",
+        folder / "server.pem",
+        "-keyout",
+        key,
+    )
     context = SSLContext(PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "server.pem", key)
     server.socket = context.wrap_socket(server.socket, server_side=True)
@@ -136,7 +186,10 @@ class Bottleneck(socketserver.ThreadingTCPServer):
         self._port, self._sent = int(address.rpartition(":")[2]), 0
 
     def finish_request(self, client, _):
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._port)) as server:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection(("127.0.0.1", self._port)) as server,
+        ):
             threading.Thread(target=self._pump, args=(server, client, False), daemon=True).start()
             self._pump(client, server, True)
 

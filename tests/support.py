@@ -40,12 +40,16 @@ class Gpuimg:
         return replace(self, environment=environment, own_process=self.own_process or read_at_start)
 
     def with_cards(self, *capabilities, driver="570.86.10"):
-        return self.with_environment(STAND_IN_CARDS=" ".join(map(str, capabilities)), STAND_IN_DRIVER=driver)
+        return self.with_environment(
+            STAND_IN_CARDS=" ".join(map(str, capabilities)), STAND_IN_DRIVER=driver
+        )
 
     def start(self, *arguments, **options):
         command = list(map(str, [*self.launcher, sys.executable, "-m", "gpuimg", *arguments]))
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=os.environ | self.environment, text=True, **streams | options)
+        return subprocess.Popen(
+            command, env=os.environ | self.environment, text=True, **streams | options
+        )
 
     def __call__(self, *arguments, exits=0, stdin="", cwd=None, bug=False):
         """With `exits=None`, any exit code will do."""
@@ -56,7 +60,10 @@ class Gpuimg:
         else:
             with pytest.MonkeyPatch.context() as patch, _as_a_new_process(patch):
                 patch.chdir(cwd or Path.cwd())
-                words, settings = list(map(str, arguments)), {"env": self.environment, "prog_name": "gpuimg"}
+                words, settings = (
+                    list(map(str, arguments)),
+                    {"env": self.environment, "prog_name": "gpuimg"},
+                )
                 result = CliRunner().invoke(command_line, words, catch_exceptions=False, **settings)
             code, stdout, stderr = result.exit_code, result.stdout, result.stderr
         assert exits in (code, None), stdout + stderr
@@ -100,17 +107,22 @@ def read_until(stream, text):
 
 def as_foreground_job():
     """Options for `start`: a process group for Ctrl-C to go to, and SIGINT not ignored as a background job's is."""
-    return {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    return {
+        "start_new_session": True,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
 
 
 def copy_of_cache(cache, folder):
     """A cache with the same packages and locks, in which nothing was built."""
-    shutil.copytree(cache / "packages", folder / "packages", copy_function=os.link, ignore=lambda *_: [".lock"])
+    shutil.copytree(
+        cache / "packages", folder / "packages", copy_function=os.link, ignore=lambda *_: [".lock"]
+    )
     shutil.copytree(cache / "locks", folder / "locks", ignore=lambda *_: ["built"])
     return folder
 
 
-def leftovers(cache):
+def temporary_files(cache):
     return [*cache.glob("tmp/*"), *cache.glob("containers/*")]
 
 
@@ -123,7 +135,15 @@ def wait_for(condition, seconds=120):
 
 
 def compile_library(source, destination):
-    output_of("gcc", "-shared", "-fPIC", f"-Wl,-soname,{destination.name}", "-o", destination, STAND_INS / source)
+    output_of(
+        "gcc",
+        "-shared",
+        "-fPIC",
+        f"-Wl,-soname,{destination.name}",
+        "-o",
+        destination,
+        STAND_INS / source,
+    )
 
 
 def free_port():
@@ -143,11 +163,15 @@ class Workbench:
         return output_of(self.engine.executable, *arguments)
 
     def shell(self, image, script, *options):
-        return self.ask("run", "--rm", "--network=none", "--entrypoint=", *options, image, "bash", "-ec", script)
+        return self.ask(
+            "run", "--rm", "--network=none", "--entrypoint=", *options, image, "bash", "-ec", script
+        )
 
     def build_small(self, target, *options):
         """With no TensorFlow in it the image fails its test, so it is tagged here."""
-        [image] = self.gpuimg.json("build", target, "--matrix", SMALL_MATRIX, *options, exits=1)["images"]
+        [image] = self.gpuimg.json("build", target, "--matrix", SMALL_MATRIX, *options, exits=1)[
+            "images"
+        ]
         assert [finding["id"] for finding in image["findings"]] == ["tensorflow-missing"], image
         self.engine.tag(image["id"], f"gpuimg:{target}")
         return f"gpuimg:{target}"
@@ -161,11 +185,20 @@ class PrivateDocker:
         (folder / "daemon.json").write_text("{}")
         own_network = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
         self._command = [*own_network, "dockerd"] if bridge else ["dockerd", "--bridge=none"]
-        self._command += [f"--host={self.host}", f"--data-root={folder}/data", f"--exec-root={folder}/exec"]
+        self._command += [
+            f"--host={self.host}",
+            f"--data-root={folder}/data",
+            f"--exec-root={folder}/exec",
+        ]
         self._command += [f"--pidfile={folder}/pid", f"--config-file={folder}/daemon.json"]
         # Not the folder's name, whose random underscores may make it no valid namespace.
         self._command += [f"--containerd-namespace=gpuimg-test-{uuid.uuid4().hex}", *options]
-        self._command += ["--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
+        self._command += [
+            "--iptables=false",
+            "--ip6tables=false",
+            "--ip-forward=false",
+            "--ip-masq=false",
+        ]
 
     @staticmethod
     def is_possible():
@@ -181,8 +214,12 @@ class PrivateDocker:
 
     def start(self):
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(self._command, env=self._environment, stdout=log, stderr=log)
-        while subprocess.run(["docker", "--host", self.host, "info"], capture_output=True).returncode:
+            self.process = subprocess.Popen(
+                self._command, env=self._environment, stdout=log, stderr=log
+            )
+        while subprocess.run(
+            ["docker", "--host", self.host, "info"], capture_output=True
+        ).returncode:
             assert self.process.poll() is None, (self.folder / "log").read_text()
             time.sleep(0.2)
         return self

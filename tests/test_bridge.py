@@ -15,10 +15,10 @@ from bridge_tools import LOCK, fetched, unzip
 from card.old_api import BAD_PARAM, LSTM, OldCudnn, StatusError, ints
 from cuda_references import referenced_functions
 from environments import compile_so
-from gpuimg.checks.audit.survey import Survey
-from gpuimg.checks.simulator.install import install_simulator
+from gpuimg.checks.audit.facts import Survey
+from gpuimg.checks.simulator.compile import install_simulator
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
-from gpuimg.image.adaptations.bridge.sources import old_functions
+from gpuimg.image.adaptations.bridge.generate import old_functions
 from gpuimg.locking.fetch import unpacked
 from gpuimg.locking.lock import read_lock
 from gpuimg.matrix.drivers import describe_driver
@@ -41,7 +41,9 @@ def cudnn7(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cudnn9(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cudnn9")
-    yield unzip(fetched("nvidia-cudnn-cu12"), folder, re.compile(r"libcudnn(_graph|_ops|_cnn|_adv)?\.so"))[0].parent
+    yield unzip(
+        fetched("nvidia-cudnn-cu12"), folder, re.compile(r"libcudnn(_graph|_ops|_cnn|_adv)?\.so")
+    )[0].parent
     shutil.rmtree(folder)
 
 
@@ -50,9 +52,13 @@ def answers(library, handle, variables):
     return json.loads(output_of(*command, env=os.environ | variables))
 
 
-def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(bridge_compiler, cudnn7, cudnn9, matrix, tmp_path):
+def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(
+    bridge_compiler, cudnn7, cudnn9, matrix, tmp_path
+):
     card = SimulatedCard("7.5", describe_driver(matrix.tables, None))
-    stage = Stage(tmp_path, install_simulator(), Survey(python=sys.executable, python_version="3"), card)
+    stage = Stage(
+        tmp_path, install_simulator(), Survey(python=sys.executable, python_version="3"), card
+    )
     expected = answers(cudnn7 / "libcudnn.so.7", "real", stage.variables())
     bridge = bridge_compiler.compile(cudnn9, {"libcudnn.so.7": "libcudnn.so.9"})
     assert answers(bridge / "libcudnn.so.7", "zeroed", {}) == expected
@@ -62,48 +68,88 @@ def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(bridge_compiler, cu
 
 def test_no_part_of_cudnn_9_calls_tensorflows_global_stubs(bridge_compiler, cudnn9, tmp_path):
     """cuDNN opens its parts itself, and one part calls another by the names that TensorFlow has stubs for."""
-    stubs = compile_so(tmp_path / "libstubs.so", "int cublasCreate_v2(void) {} int cudnnGetStream(void) {}")
+    stubs = compile_so(
+        tmp_path / "libstubs.so", "int cublasCreate_v2(void) {} int cudnnGetStream(void) {}"
+    )
     bridge = bridge_compiler.compile(cudnn9, {"libcudnn.so.7": "libcudnn.so.9"}) / "libcudnn.so.7"
     program = f"import ctypes as c; c.CDLL('{stubs}', c.RTLD_GLOBAL); "
     program += f"c.CDLL('{bridge}').cudnnCreateTensorDescriptor(c.byref(c.c_void_p()))"
     watched = os.environ | {"LD_BIND_NOW": "1", "LD_DEBUG": "bindings"}
-    trace = subprocess.run([sys.executable, "-c", program], env=watched, capture_output=True, text=True).stderr
-    assert set(re.findall(r" to \S*/(\S+) \[0\]: normal symbol `cudnnGetStream'", trace)) == {"libcudnn_graph.so.9"}
+    trace = subprocess.run(
+        [sys.executable, "-c", program], env=watched, capture_output=True, text=True
+    ).stderr
+    assert set(re.findall(r" to \S*/(\S+) \[0\]: normal symbol `cudnnGetStream'", trace)) == {
+        "libcudnn_graph.so.9"
+    }
 
 
 def test_the_table_and_the_old_constants_are_those_of_cudnn_7s_header(bridge_compiler, cudnn7):
     lines = ['#include "cudnn7.h"']
     for function in old_functions():
         if function.library == "cudnn":
-            stated = f"{function.result or 'cudnnStatus_t'}({', '.join(function.parameters) or 'void'})"
-            lines.append(f"_Static_assert(__builtin_types_compatible_p(__typeof__({function.name}), {stated}));")
-    lines.append("#define SAME(name, number) _Static_assert(CUDNN_STATUS_##name == number);\nOLD_STATUSES(SAME)")
+            stated = (
+                f"{function.result or 'cudnnStatus_t'}({', '.join(function.parameters) or 'void'})"
+            )
+            lines.append(
+                f"_Static_assert(__builtin_types_compatible_p(__typeof__({function.name}), {stated}));"
+            )
+    lines.append(
+        "#define SAME(name, number) _Static_assert(CUDNN_STATUS_##name == number);\nOLD_STATUSES(SAME)"
+    )
     for direction in ("FWD", "BWD_DATA", "BWD_FILTER"):
         for wish in ("NO_WORKSPACE", "PREFER_FASTEST", "SPECIFY_WORKSPACE_LIMIT"):
             lines.append(f"_Static_assert((int)CUDNN_CONVOLUTION_{direction}_{wish} == {wish});")
     lines.append("_Static_assert(CUDNN_MAJOR == 7 && CUDNN_RNN_PADDED_IO_ENABLED == 1);")
-    folders = cudnn7, bridge_compiler.sources, bridge_compiler.prefix / "targets/x86_64-linux/include"
-    command = ["gcc", "-std=gnu2x", "-fsyntax-only", *(f"-I{folder}" for folder in folders), "-xc", "-"]
+    folders = (
+        cudnn7,
+        bridge_compiler.sources,
+        bridge_compiler.prefix / "targets/x86_64-linux/include",
+    )
+    command = [
+        "gcc",
+        "-std=gnu2x",
+        "-fsyntax-only",
+        *(f"-I{folder}" for folder in folders),
+        "-xc",
+        "-",
+    ]
     result = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
-def test_a_signature_that_the_current_header_contradicts_does_not_compile(bridge_compiler, tmp_path):
+def test_a_signature_that_the_current_header_contradicts_does_not_compile(
+    bridge_compiler, tmp_path
+):
     sources = shutil.copytree(bridge_compiler.sources, tmp_path / "sources")
     for name in ("old_curand.h", "curand_forwarders.c"):
-        (sources / name).write_text((sources / name).read_text().replace("unsigned long long", "unsigned"))
-    command = ["sh", sources / "compile.sh", bridge_compiler.prefix, tmp_path, "7.6.5", "libcurand.so.1=libcurand.so.2"]
+        (sources / name).write_text(
+            (sources / name).read_text().replace("unsigned long long", "unsigned")
+        )
+    command = [
+        "sh",
+        sources / "compile.sh",
+        bridge_compiler.prefix,
+        tmp_path,
+        "7.6.5",
+        "libcurand.so.1=libcurand.so.2",
+    ]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, "curandSetGeneratorOffset has changed" in result.stderr) == (1, True)
 
 
-def test_each_library_exports_its_functions_of_the_table_under_its_soname(bridge_compiler, tmp_path):
+def test_each_library_exports_its_functions_of_the_table_under_its_soname(
+    bridge_compiler, tmp_path
+):
     pairs = {library.old: library.current for library in LOCK.stack.bridge.libraries}
     bridge_compiler.compile(tmp_path, pairs)
     for soname in pairs:
         name = soname.removeprefix("lib").partition(".")[0]
-        listing = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", tmp_path / soname).split()
-        expected = {f"{function.name}@@{soname}" for function in old_functions() if function.library == name}
+        listing = output_of(
+            "nm", "--dynamic", "--defined-only", "--format=just-symbols", tmp_path / soname
+        ).split()
+        expected = {
+            f"{function.name}@@{soname}" for function in old_functions() if function.library == name
+        }
         assert {symbol for symbol in listing if symbol.startswith(name)} == expected
         with (tmp_path / soname).open("rb") as file:
             assert not any(needed.startswith("libcu") for needed in ElfFile(file).needed())
@@ -114,7 +160,8 @@ OTHER_SERIES = {"1.13": 364, "1.14": 371, "2.0": 404, "2.1": 451, "2.2": 460, "2
 
 
 @pytest.mark.parametrize(
-    ("series", "count"), [("1.15", 409), *(pytest.param(*row, marks=pytest.mark.slow) for row in OTHER_SERIES.items())]
+    ("series", "count"),
+    [("1.15", 409), *(pytest.param(*row, marks=pytest.mark.slow) for row in OTHER_SERIES.items())],
 )
 def test_the_table_has_every_function_that_a_wheel_references(series, count, tmp_path):
     lock = read_lock(ROOT / f"locks/tf{series}-scratch-bridged80.lock")
@@ -143,7 +190,9 @@ RENAMED = {
     "reservespacesizeinbytes": "reservespacesize",
 }
 INPUTS, HIDDEN, BATCHES, LENGTHS = 5, 7, [3, 3, 2, 1], [4, 3, 2]
-ZEROS = ctypes.create_string_buffer(1 << 16)  # cuDNN 9 takes these for a handle, as long as nothing is computed
+ZEROS = ctypes.create_string_buffer(
+    1 << 16
+)  # cuDNN 9 takes these for a handle, as long as nothing is computed
 
 
 @pytest.fixture(scope="module")
@@ -155,7 +204,13 @@ def spied_cudnn(bridge_compiler, cudnn9):
 
 def sequence_as_cudnn_9_sees_it(spy, descriptor):
     numbers, lengths = [ctypes.c_int() for _ in range(5)], ints(0, 0, 0)
-    arguments = ctypes.c_void_p(descriptor), *map(ctypes.byref, numbers), 3, lengths, ctypes.byref(ctypes.c_double())
+    arguments = (
+        ctypes.c_void_p(descriptor),
+        *map(ctypes.byref, numbers),
+        3,
+        lengths,
+        ctypes.byref(ctypes.c_double()),
+    )
     assert spy.library.cudnnGetRNNDataDescriptor(*arguments) == 0
     return {"layout": numbers[1].value, "size": numbers[4].value, "lengths": lengths[:]}
 
@@ -177,25 +232,37 @@ def call_pass(spy, bridge, old_name, old_names, current_names):
     state, cell_state = cudnn.tensor(1, 3, HIDDEN), cudnn.tensor(1, 3, HIDDEN)
     sent |= {f"{d}h{end}desc": state for d in ("", "d") for end in "xy"}
     sent |= {f"{d}c{end}desc": cell_state for d in ("", "d") for end in "xy"}
-    sent |= {f"{d}{end}desc": sequence(size) for d in ("", "d") for end, size in [("x", INPUTS), ("y", HIDDEN)]}
+    sent |= {
+        f"{d}{end}desc": sequence(size)
+        for d in ("", "d")
+        for end, size in [("x", INPUTS), ("y", HIDDEN)]
+    }
     sent |= {"handle": handle, "rnndesc": rnn, "seqlength": len(BATCHES)}
     arrived = {}
 
     def note(*arguments):
         arrived.update(zip(current_names, arguments, strict=False))
-        arrived.update({name: sequence_as_cudnn_9_sees_it(spy, arrived[name]) for name in ("xdesc", "ydesc")})
+        arrived.update(
+            {name: sequence_as_cudnn_9_sees_it(spy, arrived[name]) for name in ("xdesc", "ydesc")}
+        )
         return 0
 
     spy.answer(PASSES[old_name.removesuffix("Ex")], note)
     getattr(cudnn, old_name)(*(sent[name] for name in old_names))
-    buffers = {name: sent[name] for name in old_names if not name.endswith("desc") and name != "seqlength"}
+    buffers = {
+        name: sent[name] for name in old_names if not name.endswith("desc") and name != "seqlength"
+    }
     return buffers | {"hdesc": state, "cdesc": cell_state}, arrived
 
 
 @pytest.mark.parametrize("old_name", [f"{name}{form}" for name in PASSES for form in ("", "Ex")])
-def test_each_argument_of_an_rnn_pass_arrives_under_its_name(spied_cudnn, bridge_compiler, cudnn7, old_name):
+def test_each_argument_of_an_rnn_pass_arrives_under_its_name(
+    spied_cudnn, bridge_compiler, cudnn7, old_name
+):
     old_names = parameter_names(cudnn7 / "cudnn.h", f"cudnn{old_name}")
-    current_names = parameter_names(bridge_compiler.prefix / "include/cudnn_adv.h", PASSES[old_name.removesuffix("Ex")])
+    current_names = parameter_names(
+        bridge_compiler.prefix / "include/cudnn_adv.h", PASSES[old_name.removesuffix("Ex")]
+    )
     sent, arrived = in_own_process(call_pass, *spied_cudnn, old_name, old_names, current_names)
 
     layout = 2 if old_name.endswith("Ex") else 1  # batch-major as it was given, or packed
@@ -227,16 +294,29 @@ def ask_for_memory(spy, bridge):
         return 0
 
     spy.answer("cudnnGetRNNTempSpaceSizes", give_sizes)
-    spy.answer("cudnnBuildRNNDynamic", lambda handle, rnn, batch, *_: built.append(batch & 0xFFFFFFFF) or 0)
-    rnn, steps, sizes = cudnn.rnn(handle, LSTM, HIDDEN, algorithm=2), cudnn.steps(BATCHES, INPUTS), []
-    cudnn.SetPersistentRNNPlan(rnn, cudnn.ask("CreatePersistentRNNPlan", rnn, 3, 0, kind=ctypes.c_void_p))
+    spy.answer(
+        "cudnnBuildRNNDynamic", lambda handle, rnn, batch, *_: built.append(batch & 0xFFFFFFFF) or 0
+    )
+    rnn, steps, sizes = (
+        cudnn.rnn(handle, LSTM, HIDDEN, algorithm=2),
+        cudnn.steps(BATCHES, INPUTS),
+        [],
+    )
+    cudnn.SetPersistentRNNPlan(
+        rnn, cudnn.ask("CreatePersistentRNNPlan", rnn, 3, 0, kind=ctypes.c_void_p)
+    )
     for padded in (False, True):
         cudnn.SetRNNPaddingMode(rnn, padded)
-        sizes += [cudnn.ask(f"GetRNN{kind}Size", handle, rnn, 4, steps) for kind in ("Workspace", "TrainingReserve")]
+        sizes += [
+            cudnn.ask(f"GetRNN{kind}Size", handle, rnn, 4, steps)
+            for kind in ("Workspace", "TrainingReserve")
+        ]
     with pytest.raises(StatusError) as refusal:
         cudnn.ask("GetRNNWorkspaceSize", handle, rnn, 2, cudnn.steps([1, 2], INPUTS))
     return sizes, built, refusal.value.status
 
 
-def test_an_rnn_gets_memory_for_any_mode_and_layout_and_its_plan_is_built_once_for_each_setting(spied_cudnn):
+def test_an_rnn_gets_memory_for_any_mode_and_layout_and_its_plan_is_built_once_for_each_setting(
+    spied_cudnn,
+):
     assert in_own_process(ask_for_memory, *spied_cudnn) == ([201, 301, 202, 302], [3, 3], BAD_PARAM)

@@ -11,18 +11,46 @@ import pytest
 
 from bridge_spies import Spy, in_own_process, parameter_names
 from card import old_api
-from card.old_api import FASTEST, NO_WORKSPACE, NOT_SUPPORTED, WITHIN_LIMIT, OldLibrary, StatusError, ints
+from card.old_api import (
+    FASTEST,
+    NO_WORKSPACE,
+    NOT_SUPPORTED,
+    WITHIN_LIMIT,
+    OldLibrary,
+    StatusError,
+    ints,
+)
 from environments import compile_so
 
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
 LOW_HALF = 0xFFFFFFFF
 GEMMS = ["GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx"]
-DIRECTIONS = {"Forward": 7, "BackwardData": 5, "BackwardFilter": 5}  # with the number of WINOGRAD_NONFUSED in cudnn.h
+DIRECTIONS = {
+    "Forward": 7,
+    "BackwardData": 5,
+    "BackwardFilter": 5,
+}  # with the number of WINOGRAD_NONFUSED in cudnn.h
 SPIED = {
     "cublas": [*GEMMS, "Destroy_v2"],
-    "cudnn": ["Destroy", *(f"GetConvolution{d}{end}" for d in DIRECTIONS for end in ("Algorithm_v7", "WorkspaceSize"))],
-    "cufft": ["MakePlanMany", "Plan1d", "Plan2d", "Plan3d", "SetStream", "ExecC2R", "ExecZ2D", "Destroy"],
+    "cudnn": [
+        "Destroy",
+        *(
+            f"GetConvolution{d}{end}"
+            for d in DIRECTIONS
+            for end in ("Algorithm_v7", "WorkspaceSize")
+        ),
+    ],
+    "cufft": [
+        "MakePlanMany",
+        "Plan1d",
+        "Plan2d",
+        "Plan3d",
+        "SetStream",
+        "ExecC2R",
+        "ExecZ2D",
+        "Destroy",
+    ],
     "cusparse": ["Csr2cscEx2", "Csr2cscEx2_bufferSize"],
 }
 
@@ -34,7 +62,9 @@ def folder(bridge_compiler, tmp_path_factory):
     for library, functions in SPIED.items():
         Spy.compile(folder / f"libspy-{library}.so", [library + function for function in functions])
     Spy.compile(folder / "libcuda.so.1", ["cuMemAllocAsync", "cuMemcpyAsync", "cuMemFreeAsync"])
-    return bridge_compiler.compile(folder, {f"lib{library}.so.0": f"libspy-{library}.so" for library in SPIED})
+    return bridge_compiler.compile(
+        folder, {f"lib{library}.so.0": f"libspy-{library}.so" for library in SPIED}
+    )
 
 
 def opened(folder, library):
@@ -52,29 +82,50 @@ def status_of(function, *arguments):
 def passed_on(folder, library, function, calls):
     old, spy = opened(folder, library)
     arrived = []
-    spy.answer(library + function, lambda *got: arrived.append([each & LOW_HALF for each in got[: len(calls[0])]]) or 0)
+    spy.answer(
+        library + function,
+        lambda *got: arrived.append([each & LOW_HALF for each in got[: len(calls[0])]]) or 0,
+    )
     return [status_of(getattr(old, function), *arguments) for arguments in calls], arrived
 
 
 @pytest.mark.parametrize("function", GEMMS)
-def test_a_gemm_gets_the_plain_compute_type_and_all_else_as_it_was(folder, bridge_compiler, function):
-    names = parameter_names(bridge_compiler.prefix / "targets/x86_64-linux/include/cublas_api.h", f"cublas{function}")
+def test_a_gemm_gets_the_plain_compute_type_and_all_else_as_it_was(
+    folder, bridge_compiler, function
+):
+    names = parameter_names(
+        bridge_compiler.prefix / "targets/x86_64-linux/include/cublas_api.h", f"cublas{function}"
+    )
 
     def arguments(compute_type):
-        return [compute_type if name == "computetype" else 100 + number for number, name in enumerate(names)]
+        return [
+            compute_type if name == "computetype" else 100 + number
+            for number, name in enumerate(names)
+        ]
 
     # The values of cublasComputeType_t in cublas_api.h.
-    types = {old_api.R_16F: 64, old_api.R_32F: 68, old_api.C_32F: 68, old_api.R_64F: 70, old_api.C_64F: 70}
+    types = {
+        old_api.R_16F: 64,
+        old_api.R_32F: 68,
+        old_api.C_32F: 68,
+        old_api.R_64F: 70,
+        old_api.C_64F: 70,
+    }
     types[old_api.R_32I] = 72
     eight_bits = 3
     calls = [arguments(old) for old in (*types, eight_bits)]
     statuses, arrived = in_own_process(passed_on, folder, "cublas", function, calls)
-    assert (statuses, arrived) == ([0] * len(types) + [15], [arguments(current) for current in types.values()])
+    assert (statuses, arrived) == (
+        [0] * len(types) + [15],
+        [arguments(current) for current in types.values()],
+    )
 
 
 @pytest.mark.parametrize("function", SPIED["cusparse"])
 def test_a_transposition_gets_the_algorithm_that_is_left(folder, function):
-    _, arrived = in_own_process(passed_on, folder, "cusparse", function, [[*range(100, 113), 2, 114]])
+    _, arrived = in_own_process(
+        passed_on, folder, "cusparse", function, [[*range(100, 113), 2, 114]]
+    )
     assert arrived == [[*range(100, 113), 1, 114]]
 
 
@@ -82,8 +133,15 @@ def old_statuses(folder, current_statuses):
     old, spy = opened(folder, "cudnn")
     spy.answer("cudnnDestroy", lambda status, *_: status)
     old.raw.cudnnGetErrorString.restype = ctypes.c_char_p
-    names = [old.raw.cudnnGetErrorString(status_of(old.Destroy, status)).decode() for status in current_statuses]
-    return names, [old.ask("GetProperty", part, kind=ctypes.c_int) for part in range(3)], old.raw.cudnnGetVersion()
+    names = [
+        old.raw.cudnnGetErrorString(status_of(old.Destroy, status)).decode()
+        for status in current_statuses
+    ]
+    return (
+        names,
+        [old.ask("GetProperty", part, kind=ctypes.c_int) for part in range(3)],
+        old.raw.cudnnGetVersion(),
+    )
 
 
 def test_cudnn_states_version_7_and_its_statuses(folder):
@@ -123,7 +181,9 @@ def chosen_algorithms(folder, direction, ranking, workspaces, wishes):
 
     def rank(handle, first, second, convolution, result, room, count, choices, *_):
         ctypes.c_int.from_address(count).value = len(ranking)
-        for choice, (algorithm, status) in zip((Choice * len(ranking)).from_address(choices), ranking, strict=True):
+        for choice, (algorithm, status) in zip(
+            (Choice * len(ranking)).from_address(choices), ranking, strict=True
+        ):
             choice.algorithm, choice.status, choice.memory = algorithm, status, 0
         return 0 if (handle, first, second, convolution, result) == (1, 2, 3, 4, 5) else 2000
 
@@ -137,7 +197,14 @@ def chosen_algorithms(folder, direction, ranking, workspaces, wishes):
     for wish in wishes:
         algorithm = ctypes.c_int(-1)
         status = status_of(
-            getattr(old, f"GetConvolution{direction}Algorithm"), 1, 2, 3, 4, 5, *wish, ctypes.byref(algorithm)
+            getattr(old, f"GetConvolution{direction}Algorithm"),
+            1,
+            2,
+            3,
+            4,
+            5,
+            *wish,
+            ctypes.byref(algorithm),
         )
         answers.append((status, algorithm.value))
     return answers
@@ -154,9 +221,9 @@ def test_a_convolution_gets_the_first_algorithm_that_works_and_fits(folder, dire
         (0, 1),
         (0, 0),
     ]
-    assert in_own_process(chosen_algorithms, folder, direction, ranking, {2: 900}, [(NO_WORKSPACE, 0)]) == [
-        (NOT_SUPPORTED, -1)
-    ]
+    assert in_own_process(
+        chosen_algorithms, folder, direction, ranking, {2: 900}, [(NO_WORKSPACE, 0)]
+    ) == [(NOT_SUPPORTED, -1)]
 
 
 def positions_read(sizes, embedding, stride, distance, batch):
@@ -164,7 +231,9 @@ def positions_read(sizes, embedding, stride, distance, batch):
     half = [*sizes[:-1], sizes[-1] // 2 + 1]
     if embedding is None:
         return range(batch * int(np.prod(half)))
-    inside = [np.ravel_multi_index(index, embedding) for index in itertools.product(*map(range, half))]
+    inside = [
+        np.ravel_multi_index(index, embedding) for index in itertools.product(*map(range, half))
+    ]
     return [number * distance + position * stride for number in range(batch) for position in inside]
 
 
@@ -189,7 +258,10 @@ def transform_with_a_cufft_that_overwrites(folder):
 
     driver.answer("cuMemAllocAsync", allocate)
     driver.answer("cuMemcpyAsync", copy)
-    driver.answer("cuMemFreeAsync", lambda address, on_stream, *_: held.pop(address) is None or on_stream != stream)
+    driver.answer(
+        "cuMemFreeAsync",
+        lambda address, on_stream, *_: held.pop(address) is None or on_stream != stream,
+    )
     for name in SPIED["cufft"]:
         spy.answer(f"cufft{name}", execute if name.startswith("Exec") else lambda *_: 0)
 
@@ -233,14 +305,21 @@ def test_an_inverse_real_fft_gets_a_whole_copy_and_leaves_its_input_alone(folder
 
 
 def run_python(program):
-    return subprocess.run([sys.executable, "-c", f"import ctypes, os\n{program}"], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", f"import ctypes, os\n{program}"], capture_output=True, text=True
+    )
 
 
 def test_a_lost_function_is_not_supported_and_says_its_name_once(folder):
     names = ["cusparseSgtsv", "cusparseSgtsv", "cusparseScsrmm2"]
-    result = run_python(f"print([ctypes.CDLL('{folder}/libcusparse.so.0')[name]() for name in {names}])")
+    result = run_python(
+        f"print([ctypes.CDLL('{folder}/libcusparse.so.0')[name]() for name in {names}])"
+    )
     assert result.stdout == "[10, 10, 10]\n"  # CUSPARSE_STATUS_NOT_SUPPORTED
-    assert [line.split()[5] for line in result.stderr.splitlines()] == ["cusparseSgtsv,", "cusparseScsrmm2,"]
+    assert [line.split()[5] for line in result.stderr.splitlines()] == [
+        "cusparseSgtsv,",
+        "cusparseScsrmm2,",
+    ]
 
 
 def test_without_the_current_library_a_call_fails_and_names_it(bridge_compiler, tmp_path):
@@ -256,7 +335,5 @@ def test_a_current_library_never_calls_tensorflows_global_stubs(bridge_compiler,
     source = "int cusolverDnCreate(void) { return cublasCreate_v2(); }"
     compile_so(tmp_path / "libnewsolver.so", source, needs=[cublas], options=["-Wl,-rpath,$ORIGIN"])
     bridge_compiler.compile(tmp_path, {"libcusolver.so.0": "libnewsolver.so"})
-    program = (
-        f"ctypes.CDLL('{stubs}', os.RTLD_GLOBAL); print(ctypes.CDLL('{tmp_path}/libcusolver.so.0').cusolverDnCreate(0))"
-    )
+    program = f"ctypes.CDLL('{stubs}', os.RTLD_GLOBAL); print(ctypes.CDLL('{tmp_path}/libcusolver.so.0').cusolverDnCreate(0))"
     assert run_python(program).stdout == "0\n"

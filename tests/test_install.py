@@ -16,7 +16,9 @@ UV = uv.find_uv_bin()
 def copy(tmp_path):
     """The project's files as they are now, in a repository that is gone before gpuimg runs."""
     folder = tmp_path / "copy"
-    for name in output_of("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+    for name in output_of(
+        "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).splitlines():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     return folder
@@ -28,23 +30,47 @@ def built_wheel(copy):
 
 
 def git_url(copy):
-    for command in ("init", "add --all", "-c user.name=test -c user.email=test@example.invalid commit --message=copy"):
+    for command in (
+        "init",
+        "add --all",
+        "-c user.name=test -c user.email=test@example.invalid commit --message=copy",
+    ):
         output_of("git", *command.split(), cwd=copy)
     return f"git+{copy.as_uri()}"
 
 
 @pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_an_installed_gpuimg_has_its_matrix_locks_receipts_and_templates(gpuimg, copy, tmp_path, source):
+def test_an_installed_gpuimg_has_its_matrix_locks_receipts_and_templates(
+    gpuimg, copy, tmp_path, source
+):
     output_of(UV, "venv", "--python", sys.executable, tmp_path / "venv")
     output_of(UV, "pip", "install", "--python", tmp_path / "venv", source(copy))
     shutil.rmtree(copy)
-    command = [tmp_path / "venv/bin/gpuimg", "render", "tf2.6-ampere", "--driver=any", "--json", "--out=out"]
+    command = [
+        tmp_path / "venv/bin/gpuimg",
+        "render",
+        "tf2.6-ampere",
+        "--driver=any",
+        "--json",
+        "--out=out",
+    ]
     result = output_of(*command, cwd=tmp_path)
     assert "tensorflow-2.6.5-cp39" in json.loads(result)["dockerfile"]
-    tools = {"bytecode.py", "layer.sh", "lbzip2", "micromamba", "symbols.py", "unpack-cuda", "unzip"}
+    tools = {
+        "bytecode.py",
+        "layer.sh",
+        "lbzip2",
+        "micromamba",
+        "symbols.py",
+        "unpack-cuda",
+        "unzip",
+    }
     assert {path.name for path in (tmp_path / "out/tools").iterdir()} == tools
     listed = output_of(command[0], "list", "tf1.15-turing", "--driver=any", "--json", cwd=tmp_path)
-    assert json.loads(listed)["targets"] == gpuimg.json("list", "tf1.15-turing", "--driver=any")["targets"]
+    assert (
+        json.loads(listed)["targets"]
+        == gpuimg.json("list", "tf1.15-turing", "--driver=any")["targets"]
+    )
     for folder in ("locks", "receipts"):
         installed = tmp_path.glob(f"venv/lib/*/site-packages/gpuimg/data/{folder}/*")
         assert len(list(installed)) == len(list(ROOT.glob(f"{folder}/*")))

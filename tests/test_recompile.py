@@ -25,7 +25,9 @@ def library(make, tmp_path):
         code = make(*OLD_CARDS, ptx("sm_80")) + make("sm_80")
         generated = make(*OLD_CARDS, generated or ptx("sm_90a", "8.5", kernel="cast"))
         source = "int answer(void) { return 42; }"
-        return compile_so(tmp_path / "package/libkernels.so", source, code=code, constants=generated)
+        return compile_so(
+            tmp_path / "package/libkernels.so", source, code=code, constants=generated
+        )
 
     return write
 
@@ -44,8 +46,13 @@ def run(nvcc_tools, tmp_path):
 def code_in(path):
     with path.open("rb") as file:
         elf = ElfFile(file)
-        modules = ([as_its_text_says(elf, entry) for entry in entries] for _, entries in containers(elf))
-        return sorted(" ".join(sorted(f"{entry.kind}{entry.target}" for entry in entries)) for entries in modules)
+        modules = (
+            [as_its_text_says(elf, entry) for entry in entries] for _, entries in containers(elf)
+        )
+        return sorted(
+            " ".join(sorted(f"{entry.kind}{entry.target}" for entry in entries))
+            for entries in modules
+        )
 
 
 def test_each_module_with_ptx_gets_machine_code_and_nothing_moves(library, run):
@@ -60,7 +67,11 @@ def test_each_module_with_ptx_gets_machine_code_and_nothing_moves(library, run):
 def test_a_repair_takes_only_what_the_driver_would_refuse(library, run):
     path = library()
     run("12.0", only_repairs=True)
-    assert code_in(path) == ["ptx8.0 sass6.0 sass7.0 sass7.5 sass8.0 sass8.9", "ptx9.0 sass12.0", "sass8.0"]
+    assert code_in(path) == [
+        "ptx8.0 sass6.0 sass7.0 sass7.5 sass8.0 sass8.9",
+        "ptx9.0 sass12.0",
+        "sass8.0",
+    ]
 
 
 def test_a_second_run_compiles_nothing_and_gives_the_same_bytes(library, run):
@@ -93,7 +104,9 @@ def test_a_damaged_file_in_the_cache_is_compiled_again(library, run, tmp_path, d
 
 
 def test_the_ptx_goes_where_only_the_machine_code_has_room(make, run, tmp_path):
-    lines = "".join(f".reg .b32 r{hashlib.sha256(bytes([number])).hexdigest()};\n" for number in range(250))
+    lines = "".join(
+        f".reg .b32 r{hashlib.sha256(bytes([number])).hexdigest()};\n" for number in range(250)
+    )
     code = make(ptx(body=f"{lines}ret;"), options=["--compress-all"])
     path = compile_so(tmp_path / "package/libkernels.so", code=code)
     run("12.0")
@@ -103,12 +116,16 @@ def test_the_ptx_goes_where_only_the_machine_code_has_room(make, run, tmp_path):
 def test_a_result_that_does_not_fit_is_an_error(make, run, tmp_path):
     path = compile_so(tmp_path / "package/libkernels.so", code=make(ptx()))
     before = path.read_bytes()
-    with pytest.raises(RecompileError, match=r"of libkernels\.so takes \d+ bytes, and there is room for \d+"):
+    with pytest.raises(
+        RecompileError, match=r"of libkernels\.so takes \d+ bytes, and there is room for \d+"
+    ):
         run("12.0")
     assert path.read_bytes() == before
 
 
 def test_an_instruction_that_the_new_card_lacks_is_an_error(library, run):
     library(ptx("sm_90a", "8.5", body="wgmma.fence.sync.aligned; ret;"))
-    with pytest.raises(RecompileError, match=r"(?s)ptxas failed at byte \d+ of libkernels\.so.*wgmma"):
+    with pytest.raises(
+        RecompileError, match=r"(?s)ptxas failed at byte \d+ of libkernels\.so.*wgmma"
+    ):
         run("12.0")

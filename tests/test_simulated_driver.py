@@ -11,13 +11,13 @@ import textwrap
 import pytest
 
 from environments import Environment, compile_so, fatbin
-from gpuimg.checks.audit.survey import Survey
-from gpuimg.checks.simulator import install
+from gpuimg.checks.audit.facts import Survey
+from gpuimg.checks.simulator import compile as install
 from gpuimg.checks.simulator import stage as staging
+from gpuimg.checks.simulator.compile import CARD_LIBRARY, install_simulator
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.install import CARD_LIBRARY, install_simulator
-from gpuimg.checks.simulator.outcome import judge_run, refusals, what_was_lacking
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.verdict import judge_run, refusals, what_was_lacking
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.payload import REPORT_MARK
 from real_code import ptx
@@ -26,7 +26,14 @@ from support import output_of
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
 # From cuda.h.
-SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX, NOT_SUPPORTED = 0, 35, 209, 218, 222, 801
+SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX, NOT_SUPPORTED = (
+    0,
+    35,
+    209,
+    218,
+    222,
+    801,
+)
 
 LOAD = """
 import ctypes, sys
@@ -64,7 +71,9 @@ def on_card(simulator, matrix, tmp_path_factory):
         survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
         stage = Stage(tmp_path_factory.mktemp("stage"), simulator, survey, card)
         environment = os.environ | stage.variables()
-        result = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+        result = subprocess.run(
+            [sys.executable, *arguments], env=environment, capture_output=True, text=True
+        )
         return result.stdout.strip(), read_events(stage.log)
 
     return run
@@ -105,12 +114,18 @@ def test_machine_code_that_fits_else_ptx_else_an_error(make, load, parts, capabi
 
 
 @pytest.mark.parametrize(
-    ("options", "flag"), [(["--compress=false"], 0), (["--compress-all"], 0x2000), (["--compress-mode=size"], 0x8000)]
+    ("options", "flag"),
+    [(["--compress=false"], 0), (["--compress-all"], 0x2000), (["--compress-mode=size"], 0x8000)],
 )
 def test_ptx_is_judged_however_it_is_packed(make, load, options, flag):
-    sound, unsound = (make(ptx(body=f"{'ret;' * 500}{end}"), options=options) for end in ("", "nonsense;"))
+    sound, unsound = (
+        make(ptx(body=f"{'ret;' * 500}{end}"), options=options) for end in ("", "nonsense;")
+    )
     assert int.from_bytes(sound[56:64], "little") & 0xA000 == flag
-    assert (load(sound, "8.6"), load(unsound, "8.6")) == ((SUCCESS, ["compiled"]), (INVALID_PTX, ["refused"]))
+    assert (load(sound, "8.6"), load(unsound, "8.6")) == (
+        (SUCCESS, ["compiled"]),
+        (INVALID_PTX, ["refused"]),
+    )
 
 
 def test_the_ptx_itself_counts_where_its_header_is_wrong(make, load):
@@ -123,7 +138,12 @@ def test_the_ptx_itself_counts_where_its_header_is_wrong(make, load):
 
 @pytest.mark.parametrize(
     ("version", "driver", "status"),
-    [("8.2", "535", SUCCESS), ("8.3", "535.230.02", UNSUPPORTED_PTX), ("8.3", "545", SUCCESS), ("7.4", "470", SUCCESS)],
+    [
+        ("8.2", "535", SUCCESS),
+        ("8.3", "535.230.02", UNSUPPORTED_PTX),
+        ("8.3", "545", SUCCESS),
+        ("7.4", "470", SUCCESS),
+    ],
 )
 def test_a_driver_compiles_no_ptx_newer_than_itself(load, version, driver, status):
     assert load(ptx(version=version), "8.0", driver)[0] == status
@@ -142,7 +162,9 @@ def test_bare_machine_code_as_xla_loads_it(make, load, target, capability, statu
     assert load(make.machine_code(target), capability)[0] == status
 
 
-@pytest.mark.parametrize(("module", "capability"), [(ptx("sm_35", "6.0"), "3.5"), (ptx(version="9.0"), "8.6")])
+@pytest.mark.parametrize(
+    ("module", "capability"), [(ptx("sm_35", "6.0"), "3.5"), (ptx(version="9.0"), "8.6")]
+)
 def test_what_our_ptxas_does_not_know_is_not_refused(load, module, capability):
     assert load(module, capability) == (SUCCESS, ["unjudged"])
 
@@ -153,16 +175,26 @@ def test_a_module_that_takes_too_long_is_loaded_and_named(load, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "script", ["echo 'ptxas fatal   : Memory allocation failure' >&2; exit 255", "kill -9 $$", "exit 127", None]
+    "script",
+    [
+        "echo 'ptxas fatal   : Memory allocation failure' >&2; exit 255",
+        "kill -9 $$",
+        "exit 127",
+        None,
+    ],
 )
-def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(simulator, matrix, tmp_path, script):
+def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(
+    simulator, matrix, tmp_path, script
+):
     card = SimulatedCard("8.6", describe_driver(matrix.tables, None))
     stage = Stage(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
     (tmp_path / "module").write_text(ptx())
     (tmp_path / "ptxas").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "ptxas").chmod(0o755 if script else 0o644)
     environment = stage.variables() | {"GPUIMG_SIMULATED_PTXAS": str(tmp_path / "ptxas")}
-    assert int(output_of(sys.executable, "-c", LOAD, tmp_path / "module", env=environment)) == SUCCESS
+    assert (
+        int(output_of(sys.executable, "-c", LOAD, tmp_path / "module", env=environment)) == SUCCESS
+    )
     run = judge_run(matrix, "2.20", card, (), read_events(stage.log))
     assert (run.status, "its ptxas gave no verdict" in run.detail) == ("unsupported", True)
 
@@ -171,7 +203,9 @@ def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(simulator, m
 def test_a_damaged_file_of_the_simulator_is_made_again(simulator, monkeypatch, tmp_path, name):
     """In a copy of its folder, since other tests are using the real one."""
     monkeypatch.setattr(install, "cache_folder", lambda _: tmp_path)
-    monkeypatch.setattr(install, "_compile", lambda _, result: shutil.copytree(simulator.folder, result))
+    monkeypatch.setattr(
+        install, "_compile", lambda _, result: shutil.copytree(simulator.folder, result)
+    )
     copy = shutil.copytree(simulator.folder, tmp_path / simulator.folder.name)
     with (copy / name).open("r+b") as file:
         file.seek(5000)
@@ -182,8 +216,12 @@ def test_a_damaged_file_of_the_simulator_is_made_again(simulator, monkeypatch, t
 def test_the_environment_keeps_its_own_preloads_and_sees_the_card(simulator, matrix, tmp_path):
     own = compile_so(tmp_path / "own.so", "int answer(void) { return 42; }")
     survey = Survey(python=sys.executable, python_version="3", preloaded=str(own))
-    stage = Stage(tmp_path, simulator, survey, SimulatedCard("8.6", describe_driver(matrix.tables, None)))
-    program = "import ctypes; print(ctypes.CDLL(None).answer(), ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    stage = Stage(
+        tmp_path, simulator, survey, SimulatedCard("8.6", describe_driver(matrix.tables, None))
+    )
+    program = (
+        "import ctypes; print(ctypes.CDLL(None).answer(), ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    )
     environment = {"CUDA_VISIBLE_DEVICES": "1"} | stage.variables()
     assert output_of(sys.executable, "-c", program, env=environment).split() == ["42", "0"]
 
@@ -195,7 +233,9 @@ def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, m
     assert (int(status), [event.kind for event in events.all]) == (SUCCESS, ["launched"])
 
     status, events = on_card("8.6", *program)
-    [finding] = refusals(matrix, "2.15", SimulatedCard("8.6", describe_driver(matrix.tables, None)), events)
+    [finding] = refusals(
+        matrix, "2.15", SimulatedCard("8.6", describe_driver(matrix.tables, None)), events
+    )
     assert (int(status), finding.id, finding.evidence) == (
         NO_BINARY,
         "unsupported-gpu-arch",
@@ -206,16 +246,25 @@ def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, m
 
 
 def test_a_module_is_compiled_only_when_it_is_launched_and_then_once(make, on_card, tmp_path):
-    used, unused = (compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx())) for name in ("used.so", "unused.so"))
+    used, unused = (
+        compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx()))
+        for name in ("used.so", "unused.so")
+    )
     program = f"import ctypes; ctypes.CDLL('{unused}'); op = ctypes.CDLL('{used}'); op.launch(); op.launch()"
     _, events = on_card("8.6", "-c", program)
-    assert [(event.kernel, event.library) for event in events.of_kind("compiled")] == [("_ZN3ops5twiceEPf", "used.so")]
+    assert [(event.kernel, event.library) for event in events.of_kind("compiled")] == [
+        ("_ZN3ops5twiceEPf", "used.so")
+    ]
     assert events.unused()[0] == 1
 
 
 @pytest.mark.parametrize(
     ("cuda", "driver", "status"),
-    [("12.5", "525", SUCCESS), ("12.5", "470", INSUFFICIENT_DRIVER), ("10.2", "418", INSUFFICIENT_DRIVER)],
+    [
+        ("12.5", "525", SUCCESS),
+        ("12.5", "470", INSUFFICIENT_DRIVER),
+        ("10.2", "418", INSUFFICIENT_DRIVER),
+    ],
 )
 def test_the_runtime_needs_a_driver_of_its_major(on_card, cuda, driver, status):
     program = "import ctypes; print(ctypes.CDLL(None).cudaSetDevice(0))"
@@ -224,7 +273,9 @@ def test_the_runtime_needs_a_driver_of_its_major(on_card, cuda, driver, status):
 
 def test_the_check_that_the_driver_is_nvidias_is_not_answered(on_card):
     table_id = "bytes.fromhex('d4082055').ljust(16)"
-    program = f"import ctypes; print(ctypes.CDLL('libcuda.so.1').cuGetExportTable(None, {table_id}))"
+    program = (
+        f"import ctypes; print(ctypes.CDLL('libcuda.so.1').cuGetExportTable(None, {table_id}))"
+    )
     status, events = on_card("8.6", "-c", program)
     assert int(status) == NOT_SUPPORTED
     assert "does not document" in what_was_lacking(events)
@@ -286,9 +337,13 @@ def test_a_failure_after_a_call_that_got_no_answer_is_put_down_to_the_simulation
 
 
 def test_it_is_taken_for_no_gpu_on_the_loaders_path(on_card):
-    found, _ = on_card("8.6", "-c", "from gpuimg.host import detect_host; print(detect_host().cards)")
+    found, _ = on_card(
+        "8.6", "-c", "from gpuimg.host import detect_host; print(detect_host().cards)"
+    )
     assert found == "()"
-    found, _ = on_card("8.6", "-c", "from gpuimg.payload.selftest import _first_card; print(_first_card()[0])")
+    found, _ = on_card(
+        "8.6", "-c", "from gpuimg.payload.selftest import _first_card; print(_first_card()[0])"
+    )
     assert found == "None"
     report, _ = on_card("8.6", "-m", "gpuimg.payload")
     [check] = json.loads(report.removeprefix(REPORT_MARK))
@@ -302,12 +357,19 @@ def environment(simulator, gpuimg, tmp_path):
 
     def simulate(action, *, verdict):
         on_the_card = f"import ctypes, os\nif 'GPUIMG_SIMULATED_LOG' in os.environ:\n{textwrap.indent(action, '  ')}"
-        environment.on_import(f"__version__ = '2.6.5'\nclass keras:\n  class layers: Dense = 1\n{on_the_card}")
+        environment.on_import(
+            f"__version__ = '2.6.5'\nclass keras:\n  class layers: Dense = 1\n{on_the_card}"
+        )
         return environment.audit("--simulate", "--gpu=8.6", "--stall-limit=5", verdict=verdict)
 
     functions = "int cublasCreate_v2(void) { return 1; } int cublasSgemm_v2(void) { return 1; }"
     compile_so(environment.lib / "libcublas.so.911", functions, code=fatbin("80"))
-    names = ["SetTensor4dDescriptor", "SetFilter4dDescriptor", "SetConvolution2dDescriptor", "ConvolutionForward"]
+    names = [
+        "SetTensor4dDescriptor",
+        "SetFilter4dDescriptor",
+        "SetConvolution2dDescriptor",
+        "ConvolutionForward",
+    ]
     functions = "".join(f"int cudnn{name}(void) {{ return 1; }}" for name in names)
     functions += "int cudnnGetProperty(int part, int *v) { *v = (int[]){8, 1, 7}[part]; return 0; }"
     compile_so(environment.lib / "libcudnn.so.8", functions)
@@ -316,13 +378,18 @@ def environment(simulator, gpuimg, tmp_path):
 
 @pytest.mark.parametrize(
     ("action", "detail"),
-    [("ctypes.string_at(0)", "died with SIGSEGV"), ("import time; time.sleep(600)", "no answer in 5 s")],
+    [
+        ("ctypes.string_at(0)", "died with SIGSEGV"),
+        ("import time; time.sleep(600)", "no answer in 5 s"),
+    ],
 )
 def test_a_crash_or_a_hang_ends_in_a_finding_and_fails_nothing(environment, action, detail):
     answer = environment(action, verdict="native")
     [run] = answer["simulation"]
     assert (run["status"], detail in run["detail"]) == ("unsupported", True)
-    assert ("simulation-stopped", "warning") in [(found["id"], found["severity"]) for found in answer["findings"]]
+    assert ("simulation-stopped", "warning") in [
+        (found["id"], found["severity"]) for found in answer["findings"]
+    ]
 
 
 def test_an_abort_with_a_known_cause_makes_the_verdict_broken(environment):

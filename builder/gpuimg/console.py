@@ -9,7 +9,9 @@ from typing import NamedTuple, TextIO
 
 verbose = False  # set by --verbose
 
-_ADDRESS_IN_TEXT = re.compile(r"""([a-z][a-z0-9+.-]{0,20}://\S*?)(?=[]).,:;'">`]{0,4}(\s|\Z))""", re.IGNORECASE)
+_ADDRESS_IN_TEXT = re.compile(
+    r"""([a-z][a-z0-9+.-]{0,20}://\S*?)(?=[]).,:;'">`]{0,4}(\s|\Z))""", re.IGNORECASE
+)
 _ADDRESS = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<login>[^/?#\\]*)@)?"  # clients end the host at a \ too
     r"(?P<host>(?:\[[0-9a-f:.]+\]|[\w.${}-]*)(?::[0-9]{0,5})?)"
@@ -27,8 +29,12 @@ def fitted(text: str, stream: TextIO) -> str:
     """For a terminal, long lines break between words, but never within a `command` that one would copy."""
     if not stream.isatty():
         return text
-    width = shutil.get_terminal_size().columns or 80  # Python 3.10 gives 0 for a terminal with no size
-    return "\n".join(line if len(line) <= width else _wrapped(line, width) for line in text.split("\n"))
+    width = (
+        shutil.get_terminal_size().columns or 80
+    )  # Python 3.10 gives 0 for a terminal with no size
+    return "\n".join(
+        line if len(line) <= width else _wrapped(line, width) for line in text.split("\n")
+    )
 
 
 def _wrapped(line: str, width: int) -> str:
@@ -36,7 +42,9 @@ def _wrapped(line: str, width: int) -> str:
     columns = re.match(r" *\S.{0,20}  (?=\S)", line)
     indent = " " * (columns.end() if columns else len(line) - len(line.lstrip(" ")) + 2)
     glued = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), line)
-    lines = textwrap.wrap(glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(
+        glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
     return "\n".join(lines).replace("\0", " ")
 
 
@@ -48,7 +56,11 @@ def say_detail(message: str) -> None:
 
 def printable(text: str) -> str:
     """What an image or a log holds must not steer the terminal, nor turn the direction of its text."""
-    return re.sub(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "", _escaped(text))
+    return re.sub(
+        r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]",
+        "",
+        _escaped(text),
+    )
 
 
 def _escaped(text: str) -> str:
@@ -83,7 +95,11 @@ def split_address(address: str) -> Address | None:
     if parts.scheme.endswith("file") and not parts.host:
         return parts
     # An @ may also stand before a revision of git, or in a path, as in the views of Azure Artifacts.
-    may_hold_at = "git" in parts.scheme or parts.host.startswith("localhost") or re.search(r"[.$[]", parts.host)
+    may_hold_at = (
+        "git" in parts.scheme
+        or parts.host.startswith("localhost")
+        or re.search(r"[.$[]", parts.host)
+    )
     if not parts.host or _LATER_HOST.search(rest) or ("@" in rest and not may_hold_at):
         return None
     return parts

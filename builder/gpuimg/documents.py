@@ -31,7 +31,9 @@ def read_document(path: Path, model: type[Model], *, version: int) -> Model:
 def parse_document(source: bytes, path: str, model: type[Model], *, version: int) -> Model:
     """`path` only names the source in errors."""
     if len(source) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Check that it is the right file.")
+        raise InputError(
+            f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Check that it is the right file."
+        )
     try:
         data = _Builder(source).document()
     except yaml.MarkedYAMLError as error:
@@ -70,14 +72,21 @@ class _Builder:
         kind, count_before = type(event), self._count
         value, size = self._aliased(event) if kind is yaml.AliasEvent else (None, 1)
         self._count += size
-        if self._count > MAX_VALUES or (depth >= MAX_DEPTH and isinstance(event, yaml.CollectionStartEvent)):
-            raise _fault(f"the file is past the limit of {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values", event)
+        if self._count > MAX_VALUES or (
+            depth >= MAX_DEPTH and isinstance(event, yaml.CollectionStartEvent)
+        ):
+            raise _fault(
+                f"the file is past the limit of {MAX_DEPTH} levels of nesting or {MAX_VALUES:,} values",
+                event,
+            )
         if kind is yaml.ScalarEvent:
             value = "" if not event.style and event.value in _NULLS else event.value
         elif kind is yaml.MappingStartEvent:
             value = self._mapping(depth + 1)
         elif kind is yaml.SequenceStartEvent:
-            value = [self._value(item, depth + 1) for item in self._events_until(yaml.SequenceEndEvent)]
+            value = [
+                self._value(item, depth + 1) for item in self._events_until(yaml.SequenceEndEvent)
+            ]
         if event.anchor and kind is not yaml.AliasEvent:
             if event.anchor in self._anchored:
                 raise _fault(f"the anchor &{event.anchor} is repeated", event)
@@ -112,9 +121,13 @@ def _fault(problem: str, event: Any) -> yaml.MarkedYAMLError:
 def _check_version(path: str, data: object, supported: int) -> None:
     stated = str(data.get("version", "")) if isinstance(data, dict) else ""
     if not re.fullmatch(r"[1-9][0-9]{0,8}", stated):
-        raise InputError(f"{path} does not state its format. Start it with the line `version: {supported}`.")
+        raise InputError(
+            f"{path} does not state its format. Start it with the line `version: {supported}`."
+        )
     if int(stated) > supported:
-        raise InputError(f"{path} has format version {stated}, and this gpuimg reads {supported}. Upgrade gpuimg.")
+        raise InputError(
+            f"{path} has format version {stated}, and this gpuimg reads {supported}. Upgrade gpuimg."
+        )
 
 
 def _quote_syntax_error(path: str, source: bytes, error: yaml.MarkedYAMLError) -> str:
@@ -123,23 +136,33 @@ def _quote_syntax_error(path: str, source: bytes, error: yaml.MarkedYAMLError) -
     lines = source.decode(errors="replace").splitlines()[max(number - 2, 0) : number]
     problem = ", ".join(filter(None, [error.context, error.problem]))
     quoted = "".join(f"\n    {quotable(line)[:100]!a}" for line in lines)
-    return f"{path}:{number}: {problem}:{quoted}\nCorrect the YAML, and indent with plain spaces only."
+    return (
+        f"{path}:{number}: {problem}:{quoted}\nCorrect the YAML, and indent with plain spaces only."
+    )
 
 
 def _locate(path: str, source: bytes, complaint: str) -> str:
     """Turns msgspec's "PROBLEM - at `$.rows[3].field`" into a message with a line and the offending text."""
-    problem, _, place = complaint.rpartition(" - at `$") if " - at `$" in complaint else (complaint, "", "")
+    problem, _, place = (
+        complaint.rpartition(" - at `$") if " - at `$" in complaint else (complaint, "", "")
+    )
     problem = problem.replace("Invalid RFC3339 encoded date", "write a date as YYYY-MM-DD")
     node: Any = yaml.compose(source, yaml.CBaseLoader)
     for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
-        node = _children(node).get(key or int(index), node)  # the place may be part of an odd key's own text
-    if (unknown := re.search(r"unknown field `(.*)`", problem)) and isinstance(node, yaml.MappingNode):
+        node = _children(node).get(
+            key or int(index), node
+        )  # the place may be part of an odd key's own text
+    if (unknown := re.search(r"unknown field `(.*)`", problem)) and isinstance(
+        node, yaml.MappingNode
+    ):
         node = next((name for name, _ in node.value if name.value == unknown[1]), node)
         problem = problem.replace(unknown[1], quotable(unknown[1]))
     elif isinstance(node, yaml.ScalarNode):
         problem = f"{quotable(node.value)!r} is not valid here ({problem})"
     where = place.strip(".`") or "top level"
-    return printable(f"{path}:{node.start_mark.line + 1}: {where}: {problem}. docs/formats.md describes the fields.")
+    return printable(
+        f"{path}:{node.start_mark.line + 1}: {where}: {problem}. docs/formats.md describes the fields."
+    )
 
 
 def _children(node: yaml.Node) -> dict[str | int, yaml.Node]:

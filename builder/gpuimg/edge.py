@@ -22,7 +22,9 @@ def is_within_edge(path: Path, folder: Path) -> bool:
     real = real_path(path)
     if not real.is_relative_to(folder):
         return False
-    names = [name.lower() for name in real.relative_to(folder).parts]  # some disks ignore letter case
+    names = [
+        name.lower() for name in real.relative_to(folder).parts
+    ]  # some disks ignore letter case
     return GIT not in names and not any(map(real.is_relative_to, git_places(folder)))
 
 
@@ -32,7 +34,9 @@ def git_places(folder: Path) -> list[Path]:
     if not git.is_file():
         return [git] if git.exists() else []
     with git.open(errors="replace") as file:
-        pointed_to = real_path(folder / file.readline(4096).removeprefix("gitdir:").strip().replace("\0", ""))
+        pointed_to = real_path(
+            folder / file.readline(4096).removeprefix("gitdir:").strip().replace("\0", "")
+        )
     return [git, pointed_to] if (pointed_to / "HEAD").is_file() else [git]
 
 

@@ -20,7 +20,9 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         evidence = [f"    {line}" for line in self.evidence]
-        text = "\n".join([f"{self.severity} [{self.id}] {self.message}", *evidence, f"  Fix: {self.fix}"])
+        text = "\n".join(
+            [f"{self.severity} [{self.id}] {self.message}", *evidence, f"  Fix: {self.fix}"]
+        )
         return printable(text)
 
 

@@ -23,8 +23,12 @@ class Driver:
     lost_cards: tuple[str, ...] = ()  # why each does not answer
     fault: Fault | None = None
     error: str = ""  # in NVML's words
-    unsliced_cards: tuple[str, ...] = ()  # a sentence for each that is in MIG mode with no slice, and so of no use
-    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # CUDA's other names, by a slice's UUID
+    unsliced_cards: tuple[
+        str, ...
+    ] = ()  # a sentence for each that is in MIG mode with no slice, and so of no use
+    aliases: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # CUDA's other names, by a slice's UUID
 
 
 @functools.cache
@@ -60,7 +64,9 @@ def read_driver() -> Driver:
     except pynvml.NVMLError as error:
         version = None
         with contextlib.suppress(pynvml.NVMLError):
-            version = pynvml.nvmlSystemGetNVMLVersion().partition(".")[2]  # it begins with the CUDA major
+            version = pynvml.nvmlSystemGetNVMLVersion().partition(".")[
+                2
+            ]  # it begins with the CUDA major
         return Driver(version, fault=faults.get(error.value, "silent"), error=str(error))
 
 
@@ -87,7 +93,9 @@ def _list_cards() -> Driver:
             # A card that is lost, or withheld by a scheduler, must not hide the others.
             lost.append(f"GPU {index} of this machine does not answer ({error})")
     version = pynvml.nvmlSystemGetDriverVersion()
-    return Driver(version, tuple(cards), tuple(lost), unsliced_cards=tuple(unsliced), aliases=aliases)
+    return Driver(
+        version, tuple(cards), tuple(lost), unsliced_cards=tuple(unsliced), aliases=aliases
+    )
 
 
 def _is_in_mig_mode(device: object) -> bool:
@@ -95,7 +103,9 @@ def _is_in_mig_mode(device: object) -> bool:
 
     try:
         current, _ = pynvml.nvmlDeviceGetMigMode(device)
-    except pynvml.NVMLError:  # most cards have no such mode, and drivers before 450 no such function
+    except (
+        pynvml.NVMLError
+    ):  # most cards have no such mode, and drivers before 450 no such function
         return False
     return bool(current == pynvml.NVML_DEVICE_MIG_ENABLE)
 
@@ -111,7 +121,9 @@ def _slices(device: object, card: Card) -> Iterator[tuple[Card, tuple[str, ...]]
             continue
         name, uuid = pynvml.nvmlDeviceGetName(part), pynvml.nvmlDeviceGetUUID(part)
         instances = f"{pynvml.nvmlDeviceGetGpuInstanceId(part)}/{pynvml.nvmlDeviceGetComputeInstanceId(part)}"
-        found = Card(index=card.index, name=name, uuid=uuid, capability=card.capability, mig_slice=number)
+        found = Card(
+            index=card.index, name=name, uuid=uuid, capability=card.capability, mig_slice=number
+        )
         yield found, (card.uuid, f"MIG-{card.uuid}/{instances}")
 
 
@@ -119,7 +131,9 @@ def visible_cards(driver: Driver) -> tuple[Card, ...]:
     names = visible_names()
     if names is None:
         return driver.cards
-    return tuple(card for card in driver.cards if any(names_card(name, card, driver) for name in names))
+    return tuple(
+        card for card in driver.cards if any(names_card(name, card, driver) for name in names)
+    )
 
 
 def visible_names() -> list[str] | None:

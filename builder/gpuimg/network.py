@@ -21,7 +21,14 @@ class Session(requests.Session):
         super().__init__()
         self.headers["User-Agent"] = f"gpuimg/{__version__}"
         busy = (429, 500, 502, 503, 504)
-        retry = _Retry(total=4, connect=2, read=2, backoff_factor=0.25, status_forcelist=busy, raise_on_status=False)
+        retry = _Retry(
+            total=4,
+            connect=2,
+            read=2,
+            backoff_factor=0.25,
+            status_forcelist=busy,
+            raise_on_status=False,
+        )
         for scheme in ("http://", "https://"):
             self.mount(scheme, HTTPAdapter(max_retries=retry))
 

@@ -10,9 +10,17 @@ from typing import Any
 from gpuimg.console import say_detail
 
 # gpuimg's own variables, and those that a bug report needs. Any other may hold a secret, whatever its name.
-_PLAIN_VARIABLE = re.compile(r"HOME|USER|PATH|LD_\w+|XLA_FLAGS|CUDA_CACHE_\w+|(CUDA|NVIDIA)_VISIBLE_DEVICES")
+_PLAIN_VARIABLE = re.compile(
+    r"HOME|USER|PATH|LD_\w+|XLA_FLAGS|CUDA_CACHE_\w+|(CUDA|NVIDIA)_VISIBLE_DEVICES"
+)
 
-CAPTURED: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "encoding": "utf-8", "errors": "replace"}
+CAPTURED: dict[str, Any] = {
+    "stdin": PIPE,
+    "stdout": PIPE,
+    "stderr": PIPE,
+    "encoding": "utf-8",
+    "errors": "replace",
+}
 
 
 def start_program(command: Sequence[str], **options: Any) -> "subprocess.Popen[Any]":

@@ -62,7 +62,9 @@ def _live_line(title: str) -> Iterator[Display]:
     def row() -> Table:
         detail, done = state[0]
         words = Text.assemble(title, (f": {detail}" if detail else "", "dim"))
-        table = Table.grid(Column(), Column(ratio=1, no_wrap=True), Column(), Column(), padding=(0, 1), expand=True)
+        table = Table.grid(
+            Column(), Column(ratio=1, no_wrap=True), Column(), Column(), padding=(0, 1), expand=True
+        )
         bar = ProgressBar(total=1, completed=done, width=12) if done is not None else ""
         table.add_row(spinner, words, bar, _clock(time.monotonic() - started))
         table.width = min(terminal.width, _TITLE_COLUMNS + 8)

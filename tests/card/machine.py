@@ -42,7 +42,9 @@ class Card:
     def upload(self, array, dtype="float32"):
         array = np.ascontiguousarray(array, dtype)
         address = self.allocate(array.nbytes)
-        self.call("cuMemcpyHtoD_v2", ctypes.c_uint64(address), array.ctypes, ctypes.c_size_t(array.nbytes))
+        self.call(
+            "cuMemcpyHtoD_v2", ctypes.c_uint64(address), array.ctypes, ctypes.c_size_t(array.nbytes)
+        )
         return address
 
     def room_for(self, array, dtype="float32"):
@@ -52,23 +54,36 @@ class Card:
     def download(self, address, shape, dtype="float32"):
         array = np.empty(shape, dtype)
         self.call("cuCtxSynchronize")
-        self.call("cuMemcpyDtoH_v2", array.ctypes, ctypes.c_uint64(address), ctypes.c_size_t(array.nbytes))
+        self.call(
+            "cuMemcpyDtoH_v2", array.ctypes, ctypes.c_uint64(address), ctypes.c_size_t(array.nbytes)
+        )
         return array
 
     def assert_holds(self, address, expected, dtype="float32", tolerance=1e-4):
         """The default tolerance, a fraction of the largest value, is too tight for TF32."""
-        error = np.abs(self.download(address, np.shape(expected), dtype) - expected).max() / np.abs(expected).max()
+        error = (
+            np.abs(self.download(address, np.shape(expected), dtype) - expected).max()
+            / np.abs(expected).max()
+        )
         assert error <= tolerance, f"wrong numbers: off by {error:.1e} of the largest"
 
 
 def find_library(name):
     """From the first folder that has it: those of LD_LIBRARY_PATH, NVIDIA's wheels, then the system's."""
-    folders = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    folders = [
+        Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder
+    ]
     folders += [folder for site in sys.path for folder in sorted(Path(site).glob("nvidia/*/lib"))]
-    folders += [Path("/usr/local/cuda/lib64"), Path("/usr/lib/x86_64-linux-gnu"), Path("/usr/lib64")]
+    folders += [
+        Path("/usr/local/cuda/lib64"),
+        Path("/usr/lib/x86_64-linux-gnu"),
+        Path("/usr/lib64"),
+    ]
     for folder in folders:
         found = [
-            path for path in folder.glob(f"lib{name}.so.*") if re.fullmatch(r"\.[0-9]+", path.name.split(".so")[1])
+            path
+            for path in folder.glob(f"lib{name}.so.*")
+            if re.fullmatch(r"\.[0-9]+", path.name.split(".so")[1])
         ]
         if found:
             return max(found, key=lambda path: int(path.suffix[1:]))

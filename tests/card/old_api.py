@@ -88,21 +88,41 @@ class OldCudnn(OldLibrary):
         return described
 
     def read_filter(self, described):
-        data_type, layout, rank, shape = ctypes.c_int(), ctypes.c_int(), ctypes.c_int(), ints(*[-1] * 8)
-        self.GetFilterNdDescriptor(described, 8, *map(ctypes.byref, (data_type, layout, rank)), shape)
+        data_type, layout, rank, shape = (
+            ctypes.c_int(),
+            ctypes.c_int(),
+            ctypes.c_int(),
+            ints(*[-1] * 8),
+        )
+        self.GetFilterNdDescriptor(
+            described, 8, *map(ctypes.byref, (data_type, layout, rank)), shape
+        )
         return data_type.value, layout.value, rank.value, shape[:]
 
     def convolution(self, padding, stride, dilation):
         convolution = self.create("ConvolutionDescriptor")
         settings = (ints(*values) for values in (padding, stride, dilation))
-        self.SetConvolutionNdDescriptor(convolution, len(padding), *settings, CROSS_CORRELATION, FLOAT)
+        self.SetConvolutionNdDescriptor(
+            convolution, len(padding), *settings, CROSS_CORRELATION, FLOAT
+        )
         return convolution
 
     def steps(self, batches, size):
         """An array with a tensor descriptor for each step of a sequence."""
         return (ctypes.c_void_p * len(batches))(*(self.tensor(batch, size, 1) for batch in batches))
 
-    def rnn(self, handle, cell, hidden, *, layers=1, both_ways=False, skip_input=False, precision=FLOAT, algorithm=0):
+    def rnn(
+        self,
+        handle,
+        cell,
+        hidden,
+        *,
+        layers=1,
+        both_ways=False,
+        skip_input=False,
+        precision=FLOAT,
+        algorithm=0,
+    ):
         rnn, dropout = self.create("RNNDescriptor"), self.create("DropoutDescriptor")
         # With no dropout, TensorFlow leaves its descriptor unset.
         self.SetRNNDescriptor_v6(

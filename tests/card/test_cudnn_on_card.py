@@ -5,7 +5,18 @@ import ctypes
 import numpy as np
 import pytest
 
-from card.old_api import FASTEST, FLOAT, GRU, HALF, LSTM, NO_WORKSPACE, NOT_SUPPORTED, WITHIN_LIMIT, StatusError, ints
+from card.old_api import (
+    FASTEST,
+    FLOAT,
+    GRU,
+    HALF,
+    LSTM,
+    NO_WORKSPACE,
+    NOT_SUPPORTED,
+    WITHIN_LIMIT,
+    StatusError,
+    ints,
+)
 from gpuimg.payload import reference
 from gpuimg.payload.reference import coarse_array, random_array
 
@@ -13,7 +24,11 @@ pytestmark = pytest.mark.gpu
 
 ONE, ZERO = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
 # The algorithms that TensorFlow 1.15 tries on every convolution: GetConvolve*Algorithms in its cuda_dnn.cc.
-TRIED = {"Forward": [0, 1, 2, 3, 4, 5, 6, 7], "BackwardData": [0, 1, 2, 3, 4, 5], "BackwardFilter": [0, 1, 2, 3, 5]}
+TRIED = {
+    "Forward": [0, 1, 2, 3, 4, 5, 6, 7],
+    "BackwardData": [0, 1, 2, 3, 4, 5],
+    "BackwardFilter": [0, 1, 2, 3, 5],
+}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +51,9 @@ class Convolution:
     def __init__(self, card, cudnn, handle, direction, case):
         self.card, self.cudnn, self.handle, self.direction = card, cudnn, handle, direction
         shape, self.dtype = CASES[case]
-        data_type, values = (HALF, coarse_array) if self.dtype == "float16" else (FLOAT, random_array)
+        data_type, values = (
+            (HALF, coarse_array) if self.dtype == "float16" else (FLOAT, random_array)
+        )
         height = 12 if shape[0] > 1 else 1
         x, w, dy = values(8, 32, height, 20), values(16, 32, *shape), values(8, 16, height, 20)
         y = np.einsum("ncrsij,kcij->nkrs", windows(x, shape), w)
@@ -57,21 +74,34 @@ class Convolution:
     def ask(self, question, *arguments, **options):
         descriptors = self.first[0], self.second[0], self.settings, self.of_result
         return self.cudnn.ask(
-            f"GetConvolution{self.direction}{question}", self.handle, *descriptors, *arguments, **options
+            f"GetConvolution{self.direction}{question}",
+            self.handle,
+            *descriptors,
+            *arguments,
+            **options,
         )
 
     def check(self, algorithm, tolerance):
-        size, result = self.ask("WorkspaceSize", algorithm), self.card.room_for(self.expected, self.dtype)
+        size, result = (
+            self.ask("WorkspaceSize", algorithm),
+            self.card.room_for(self.expected, self.dtype),
+        )
         how = self.settings, algorithm, self.card.allocate(size), size
         run = getattr(self.cudnn, f"Convolution{self.direction}")
         run(self.handle, ONE, *self.first, *self.second, *how, ZERO, self.of_result, result)
-        self.card.assert_holds(result, self.expected, self.dtype, 1e-2 if self.dtype == "float16" else tolerance)
+        self.card.assert_holds(
+            result, self.expected, self.dtype, 1e-2 if self.dtype == "float16" else tolerance
+        )
 
 
 @pytest.mark.parametrize("direction", TRIED)
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize(("wish", "limit"), [(NO_WORKSPACE, 0), (WITHIN_LIMIT, 1 << 16), (FASTEST, 1 << 60)])
-def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(card, cudnn, handle, direction, case, wish, limit):
+@pytest.mark.parametrize(
+    ("wish", "limit"), [(NO_WORKSPACE, 0), (WITHIN_LIMIT, 1 << 16), (FASTEST, 1 << 60)]
+)
+def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(
+    card, cudnn, handle, direction, case, wish, limit
+):
     convolution = Convolution(card, cudnn, handle, direction, case)
     algorithm = convolution.ask("Algorithm", wish, limit, kind=ctypes.c_int)
     assert convolution.ask("WorkspaceSize", algorithm) <= limit
@@ -80,7 +110,9 @@ def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(card, cudnn, ha
 
 @pytest.mark.parametrize("direction", TRIED)
 @pytest.mark.parametrize("case", CASES)
-def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(card, cudnn, handle, direction, case):
+def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(
+    card, cudnn, handle, direction, case
+):
     convolution, refusals = Convolution(card, cudnn, handle, direction, case), []
     for algorithm in TRIED[direction]:
         try:
@@ -92,7 +124,12 @@ def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(card, cu
 
 
 def test_batch_normalisation(card, cudnn, handle):
-    images, (scale, offset), spatial, epsilon = random_array(4, 5, 6, 8), random_array(2, 8), 1, 1e-3
+    images, (scale, offset), spatial, epsilon = (
+        random_array(4, 5, 6, 8),
+        random_array(2, 8),
+        1,
+        1e-3,
+    )
     expected = reference.batch_norm(images, scale, offset, epsilon).transpose(0, 3, 1, 2)
     of_images, result = cudnn.tensor(*expected.shape), card.room_for(expected)
     data = of_images, card.upload(images.transpose(0, 3, 1, 2)), of_images, result
@@ -111,7 +148,10 @@ def gru(sequences, kernel, recurrent_kernel, bias, recurrent_bias):
     """The last output, by the equations of cudnnRNNMode_t in cuDNN's manual."""
     output = np.zeros((len(sequences), HIDDEN))
     for step in sequences.swapaxes(0, 1):
-        new, old = np.split(step @ kernel + bias, 3, 1), np.split(output @ recurrent_kernel + recurrent_bias, 3, 1)
+        new, old = (
+            np.split(step @ kernel + bias, 3, 1),
+            np.split(output @ recurrent_kernel + recurrent_bias, 3, 1),
+        )
         reset, kept = (1 / (1 + np.exp(-new[gate] - old[gate])) for gate in (0, 1))
         output = (1 - kept) * np.tanh(new[2] + reset * old[2]) + kept * output
     return output
@@ -134,13 +174,17 @@ class Rnn:
         )
         self.on_x, self.on_weights = card.upload(self.x), card.upload(self.weights)
         self.offsets = {
-            (part, gate): cudnn.weights_part(handle, self.rnn, 0, self.one_step, self.of_weights, gate, part)[0] // 4
+            (part, gate): cudnn.weights_part(
+                handle, self.rnn, 0, self.one_step, self.of_weights, gate, part
+            )[0]
+            // 4
             for part in ("Matrix", "Bias")
             for gate in range(2 * self.gates)
         }
         steps = cudnn.steps([BATCH] * STEPS, INPUTS)
         sizes = (
-            cudnn.ask(f"GetRNN{kind}Size", handle, self.rnn, STEPS, steps) for kind in ("Workspace", "TrainingReserve")
+            cudnn.ask(f"GetRNN{kind}Size", handle, self.rnn, STEPS, steps)
+            for kind in ("Workspace", "TrainingReserve")
         )
         self.workspace, self.reserve = ((card.allocate(size), size) for size in sizes)
         self.of_x, self.of_y = self._sequence(INPUTS), self._sequence(HIDDEN)
@@ -159,13 +203,20 @@ class Rnn:
 
         def gates(part, first, *shape):
             starts = [self.offsets[part, first + gate] for gate in range(self.gates)]
-            return np.concatenate([weights[start : start + np.prod(shape)].reshape(shape) for start in starts]).T
+            return np.concatenate(
+                [weights[start : start + np.prod(shape)].reshape(shape) for start in starts]
+            ).T
 
         kernels = gates("Matrix", 0, HIDDEN, INPUTS), gates("Matrix", self.gates, HIDDEN, HIDDEN)
         biases = gates("Bias", 0, HIDDEN), gates("Bias", self.gates, HIDDEN)
-        members = [x[None, :length, member] for member, length in enumerate(self.lengths or [STEPS] * BATCH)]
+        members = [
+            x[None, :length, member]
+            for member, length in enumerate(self.lengths or [STEPS] * BATCH)
+        ]
         if self.cell == LSTM:  # its gates are in Keras's order
-            return np.concatenate([reference.lstm(member, *kernels, sum(biases)) for member in members])
+            return np.concatenate(
+                [reference.lstm(member, *kernels, sum(biases)) for member in members]
+            )
         return np.concatenate([gru(member, *kernels, *biases) for member in members])
 
     def call(self, name, *arguments):
@@ -181,10 +232,22 @@ class Rnn:
     def forward(self, mode, y, last, *memory):
         zero_state = self.of_state, None
         inputs = self.of_x, self.on_x, *zero_state, *zero_state, self.of_weights, self.on_weights
-        self.call(f"Forward{mode}", *inputs, self.of_y, y, self.of_state, last, *zero_state, *self.unused(8), *memory)
+        self.call(
+            f"Forward{mode}",
+            *inputs,
+            self.of_y,
+            y,
+            self.of_state,
+            last,
+            *zero_state,
+            *self.unused(8),
+            *memory,
+        )
 
 
-@pytest.fixture(params=[(LSTM, None), (LSTM, [2, 4, 3]), (GRU, None)], ids=["lstm", "padded-lstm", "gru"])
+@pytest.fixture(
+    params=[(LSTM, None), (LSTM, [2, 4, 3]), (GRU, None)], ids=["lstm", "padded-lstm", "gru"]
+)
 def rnn(request, card, cudnn, handle):
     return Rnn(card, cudnn, handle, *request.param)
 
@@ -197,16 +260,43 @@ def test_an_rnn_infers(card, rnn):
 
 
 def test_an_rnns_gradients(card, rnn):
-    upstream, zero_state, memory = random_array(BATCH, HIDDEN), (rnn.of_state, None), (*rnn.workspace, *rnn.reserve)
+    upstream, zero_state, memory = (
+        random_array(BATCH, HIDDEN),
+        (rnn.of_state, None),
+        (*rnn.workspace, *rnn.reserve),
+    )
     by_x, by_weights = reference.gradients(
         lambda *arrays: np.sum(rnn.last_outputs(*arrays) * upstream), [rnn.x, rnn.weights]
     )
     y, dy = (card.upload(np.zeros((STEPS, BATCH, HIDDEN))) for _ in range(2))
-    last, dx, dw = card.room_for(upstream), card.upload(np.zeros_like(by_x)), card.upload(np.ones_like(by_weights))
+    last, dx, dw = (
+        card.room_for(upstream),
+        card.upload(np.zeros_like(by_x)),
+        card.upload(np.ones_like(by_weights)),
+    )
     rnn.forward("Training", y, last, *memory)
-    outputs = rnn.of_y, y, rnn.of_y, dy, *rnn.unused(2), rnn.of_state, card.upload(upstream), *zero_state
+    outputs = (
+        rnn.of_y,
+        y,
+        rnn.of_y,
+        dy,
+        *rnn.unused(2),
+        rnn.of_state,
+        card.upload(upstream),
+        *zero_state,
+    )
     inputs = rnn.of_weights, rnn.on_weights, *zero_state, *zero_state
-    rnn.call("BackwardData", *outputs, *inputs, rnn.of_x, dx, *zero_state, *zero_state, *rnn.unused(2), *memory)
+    rnn.call(
+        "BackwardData",
+        *outputs,
+        *inputs,
+        rnn.of_x,
+        dx,
+        *zero_state,
+        *zero_state,
+        *rnn.unused(2),
+        *memory,
+    )
     data = rnn.of_x, rnn.on_x, *zero_state, rnn.of_y, y
     rnn.call("BackwardWeights", *data, *rnn.workspace, rnn.of_weights, dw, *rnn.reserve)
     card.assert_holds(last, rnn.last_outputs(rnn.x, rnn.weights))

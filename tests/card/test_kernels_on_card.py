@@ -40,15 +40,20 @@ class Runtime:
         module = ctypes.c_void_p(register(ctypes.byref(self.wrapper)))
         # The runtime knows a kernel by any address on the host, so that of its name will do.
         self.names = {
-            name: ctypes.create_string_buffer(name.encode()) for name in (ADD_BIAS, SUM_BY_ATOMICS, SUM_BY_SHUFFLES)
+            name: ctypes.create_string_buffer(name.encode())
+            for name in (ADD_BIAS, SUM_BY_ATOMICS, SUM_BY_SHUFFLES)
         }
         for name in self.names.values():
-            self.library["__cudaRegisterFunction"](module, name, name, name, -1, None, None, None, None, None)
+            self.library["__cudaRegisterFunction"](
+                module, name, name, name, -1, None, None, None, None, None
+            )
 
     def launch(self, name, blocks, shared_bytes, *arguments):
         places = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
         grid = Dimensions(blocks, 1, 1), Dimensions(256, 1, 1)
-        status = self.library.cudaLaunchKernel(self.names[name], *grid, places, ctypes.c_size_t(shared_bytes), None)
+        status = self.library.cudaLaunchKernel(
+            self.names[name], *grid, places, ctypes.c_size_t(shared_bytes), None
+        )
         if status:
             raise RuntimeError(f"cudaLaunchKernel returned {status}")
 
@@ -82,5 +87,7 @@ def test_a_kernel_with_barriers_and_atomics(card, runtime):
 def test_a_kernel_with_shuffles(card, runtime):
     values, sums, groups = random_array(6, 24, 300), card.upload(np.zeros(24)), 2
     arrays = map(address, (card.upload(values), sums))
-    runtime.launch(SUM_BY_SHUFFLES, 24 * groups, 0, *arrays, *map(ctypes.c_int, (*values.shape, groups)))
+    runtime.launch(
+        SUM_BY_SHUFFLES, 24 * groups, 0, *arrays, *map(ctypes.c_int, (*values.shape, groups))
+    )
     card.assert_holds(sums, values.sum((0, 2)))

@@ -35,7 +35,8 @@ def test_a_product_is_right_to_float32s_own_precision(card, cublas, handle, m, n
 
 @pytest.mark.parametrize("form", ["Ex", "BatchedEx", "StridedBatchedEx"])
 @pytest.mark.parametrize(
-    ("dtype", "code", "algorithm"), [("float32", R_32F, DEFAULT_ALGORITHM), ("float16", R_16F, TENSOR_CORES)]
+    ("dtype", "code", "algorithm"),
+    [("float32", R_32F, DEFAULT_ALGORITHM), ("float16", R_16F, TENSOR_CORES)],
 )
 def test_the_gemms_that_changed(card, cublas, handle, form, dtype, code, algorithm):
     batch, m, n, k = 1 if form == "Ex" else 3, 32, 48, 16
@@ -45,19 +46,29 @@ def test_the_gemms_that_changed(card, cublas, handle, form, dtype, code, algorit
         rows, size = matrix.shape[1], matrix[0].size
         if form == "BatchedEx":
             operands.append(
-                [card.upload(address + np.arange(batch) * size * np.dtype(dtype).itemsize, "u8"), code, rows]
+                [
+                    card.upload(address + np.arange(batch) * size * np.dtype(dtype).itemsize, "u8"),
+                    code,
+                    rows,
+                ]
             )
         else:
             operands.append([address, code, rows] + [size] * (form == "StridedBatchedEx"))
     (a, b, c), count = operands, [] if form == "Ex" else [batch]
     gemm = getattr(cublas, f"Gemm{form}")
     gemm(handle, AS_IT_IS, AS_IT_IS, m, n, k, ALPHA, *a, *b, BETA, *c, *count, R_32F, algorithm)
-    card.assert_holds(addresses[2], in_columns(0.5 * matrices[0] @ matrices[1] + 2 * matrices[2]), dtype, 1e-3)
+    card.assert_holds(
+        addresses[2], in_columns(0.5 * matrices[0] @ matrices[1] + 2 * matrices[2]), dtype, 1e-3
+    )
 
 
 @pytest.mark.parametrize("sizes", [(128,), (12, 30), (4, 6, 10)])
-@pytest.mark.parametrize(("function", "code", "real"), [("ExecC2R", C2R, "float32"), ("ExecZ2D", Z2D, "float64")])
-def test_an_inverse_real_fft_is_right_and_leaves_its_input_alone(card, cufft, sizes, function, code, real):
+@pytest.mark.parametrize(
+    ("function", "code", "real"), [("ExecC2R", C2R, "float32"), ("ExecZ2D", Z2D, "float64")]
+)
+def test_an_inverse_real_fft_is_right_and_leaves_its_input_alone(
+    card, cufft, sizes, function, code, real
+):
     signal, complex_type = random_array(3, *sizes), np.result_type(real, "complex64")
     spectrum = np.fft.rfftn(signal, axes=range(1, signal.ndim)).astype(complex_type)
     source, result = card.upload(spectrum, complex_type), card.room_for(signal, real)
@@ -65,7 +76,9 @@ def test_an_inverse_real_fft_is_right_and_leaves_its_input_alone(card, cufft, si
     plan = cufft.ask("Create", kind=ctypes.c_int)
     cufft.SetAutoAllocation(plan, 0)
     layouts = ints(*spectrum.shape[1:]), 1, spectrum[0].size, ints(*sizes), 1, signal[0].size
-    work_size = cufft.ask("MakePlanMany", plan, len(sizes), ints(*sizes), *layouts, code, len(signal))
+    work_size = cufft.ask(
+        "MakePlanMany", plan, len(sizes), ints(*sizes), *layouts, code, len(signal)
+    )
     cufft.SetWorkArea(plan, card.allocate(work_size))
     cufft.SetStream(plan, None)
     getattr(cufft, function)(plan, source, result)
@@ -79,5 +92,7 @@ def test_a_cholesky_factor(card, cusolver):
     matrix = root @ root.T + 8 * np.eye(32)
     solver, on_card = cusolver.create(""), card.upload(in_columns(np.tril(matrix)))
     length = cusolver.ask("Spotrf_bufferSize", solver, lower, 32, on_card, 32, kind=ctypes.c_int)
-    cusolver.Spotrf(solver, lower, 32, on_card, 32, card.allocate(4 * length), length, card.allocate(4))
+    cusolver.Spotrf(
+        solver, lower, 32, on_card, 32, card.allocate(4 * length), length, card.allocate(4)
+    )
     card.assert_holds(on_card, in_columns(np.linalg.cholesky(matrix)))

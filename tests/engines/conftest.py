@@ -59,7 +59,10 @@ def podman(gpuimg, tmp_path_factory):
     """The embedded Podman, found on PATH as the user's own would be."""
     engine, folder = opened("embedded"), tmp_path_factory.mktemp("podman")
     (folder / "podman").symlink_to(engine.executable)
-    yield Workbench(engine, gpuimg.with_environment(GPUIMG_ENGINE="podman", PATH=f"{folder}:{os.environ['PATH']}"))
+    yield Workbench(
+        engine,
+        gpuimg.with_environment(GPUIMG_ENGINE="podman", PATH=f"{folder}:{os.environ['PATH']}"),
+    )
     output_of(engine.executable, "system", "reset", "--force")
 
 
@@ -75,7 +78,9 @@ def debian(docker, tmp_path_factory):
         return "gpuimg-test/debian"
     if shutil.which("mmdebstrap") is None:
         pytest.skip("needs mmdebstrap to make a Debian image")
-    mirror = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+    mirror = output_of(
+        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"
+    ).split()[0]
     archive = tmp_path_factory.mktemp("debian") / "root.tar"
     packages = "--include=apt,docker-registry,libstdc++6"
     output_of("mmdebstrap", "--variant=essential", packages, "bookworm", archive, mirror)
@@ -111,7 +116,9 @@ def logged_in(guarded_registry, tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_CONFIG", str(folder))
 
     def configure(**settings):
-        (folder / "config.json").write_text(json.dumps({"cliPluginsExtraDirs": [str(plugins)], **settings}))
+        (folder / "config.json").write_text(
+            json.dumps({"cliPluginsExtraDirs": [str(plugins)], **settings})
+        )
 
     configure(auths=login_to(guarded_registry.address))
     return configure
@@ -120,7 +127,11 @@ def logged_in(guarded_registry, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def lenient():
     """Settings under which gpuimg passes an image of the small matrix."""
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(STAND_INS / "lenient"), os.environ.get("PYTHONPATH")]))}
+    return {
+        "PYTHONPATH": os.pathsep.join(
+            filter(None, [str(STAND_INS / "lenient"), os.environ.get("PYTHONPATH")])
+        )
+    }
 
 
 @pytest.fixture(scope="session")
@@ -130,7 +141,12 @@ def conda_programs(tmp_path_factory):
     def install(*specs, prefix=None):
         solver = CondaSolver(read_settings(), glibc="2.28", date=datetime.date(2026, 12, 1))
         prefix = prefix or tmp_path_factory.mktemp("programs")
-        install_tools(solver.environment(specs) + solver.alone(["micromamba"]), prefix, name=specs[0], way_out="")
+        install_tools(
+            solver.environment(specs) + solver.alone(["micromamba"]),
+            prefix,
+            name=specs[0],
+            way_out="",
+        )
         return prefix / "bin"
 
     return install
@@ -140,14 +156,27 @@ def conda_programs(tmp_path_factory):
 def build_stand_in(docker, debian, tmp_path_factory):
     """Builds a stage of base.Dockerfile with an image's packages, whose series of CUDA is `cuda`."""
     compiled = tmp_path_factory.mktemp("compiled")
-    compile_so(compiled / "libcuda.so.1", "int cuInit(int flags) { return 803; /* the kernel's driver differs */ }")
+    compile_so(
+        compiled / "libcuda.so.1",
+        "int cuInit(int flags) { return 803; /* the kernel's driver differs */ }",
+    )
     needs = [compile_so(compiled / name) for name in ("libtensorflow_cc.so.1", "libnccl.so.2")]
-    compile_so(compiled / "_pywrap_tensorflow_internal.so", needs=needs, options=search_path("RPATH", "$ORIGIN/.."))
+    compile_so(
+        compiled / "_pywrap_tensorflow_internal.so",
+        needs=needs,
+        options=search_path("RPATH", "$ORIGIN/.."),
+    )
 
     def build(flavour, contents, tag, cuda="11.8"):
-        arguments = [f"--build-arg=SYSTEM={debian}", f"--build-arg=CONTENTS={contents}", f"--build-arg=CUDA={cuda}"]
+        arguments = [
+            f"--build-arg=SYSTEM={debian}",
+            f"--build-arg=CONTENTS={contents}",
+            f"--build-arg=CUDA={cuda}",
+        ]
         arguments += [f"--build-context=compiled={compiled}", f"--target={flavour}", f"--tag={tag}"]
-        docker.ask("build", "--network=none", *arguments, "-f", STAND_INS / "base.Dockerfile", STAND_INS)
+        docker.ask(
+            "build", "--network=none", *arguments, "-f", STAND_INS / "base.Dockerfile", STAND_INS
+        )
         return tag
 
     return build
@@ -182,7 +211,9 @@ def small(bench):
     bench.build_small("tf1.1-turing-scratch")
 
     def run(*command, gpuimg=bench.gpuimg, **options):
-        return gpuimg("run", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--", *command, **options)
+        return gpuimg(
+            "run", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--", *command, **options
+        )
 
     return run
 

@@ -25,12 +25,16 @@ def own_cache(docker, cache, tmp_path):
 
 @pytest.fixture
 def command(docker, lenient, own_cache, tmp_path, repository):
-    gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient)
+    gpuimg = docker.gpuimg.with_environment(
+        GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient
+    )
     folder = tmp_path / "project"
     folder.mkdir()
 
     def run(name, *arguments, exits=0):
-        return gpuimg(name, "--matrix", SMALL_MATRIX, "--trust", *arguments, cwd=folder, exits=exits)
+        return gpuimg(
+            name, "--matrix", SMALL_MATRIX, "--trust", *arguments, cwd=folder, exits=exits
+        )
 
     run.folder = folder
     return run
@@ -49,7 +53,9 @@ def test_a_projects_image_after_gpuimg_lock(command, guarded_registry, repositor
 
         index.wheel("plots", "1.1")
         command("lock", "--out", "other.lock")
-        assert f"{ANOTHER} other.lock" in command("run", "--lock", "other.lock", "--", "true").stderr
+        assert (
+            f"{ANOTHER} other.lock" in command("run", "--lock", "other.lock", "--", "true").stderr
+        )
         command("lock")
         result = command("run", "--", "python", "-c", "import plots; print(plots.VERSION)")
         assert (result.stdout, f"{ANOTHER} gpuimg.lock" in result.stderr) == ("1.0\n", True)
@@ -67,7 +73,11 @@ def test_a_projects_image_after_gpuimg_lock(command, guarded_registry, repositor
 
 def test_a_targets_image_after_gpuimg_lock(command, own_cache):
     command("build", TARGET)
-    [kept] = (path for path in own_cache.glob("locks/tf1.1-scratch-*.lock") if "\nproject:" not in path.read_text())
+    [kept] = (
+        path
+        for path in own_cache.glob("locks/tf1.1-scratch-*.lock")
+        if "\nproject:" not in path.read_text()
+    )
     text = kept.read_text()
     kept.write_text(text)  # as if solving had given the same again
     command("publish", TARGET, "--allow-untested")
@@ -80,7 +90,9 @@ def test_a_targets_image_after_gpuimg_lock(command, own_cache):
 
 def test_the_pull_that_a_refused_publish_suggests_for_a_project_works(command):
     settings = f"version: 1\ntarget: {TARGET}\nhook: hook.sh\n"
-    write_files(command.folder, {"gpuimg.yaml": settings, "hook.sh": "echo $RANDOM$RANDOM > /random"})
+    write_files(
+        command.folder, {"gpuimg.yaml": settings, "hook.sh": "echo $RANDOM$RANDOM > /random"}
+    )
     command("build")
     command("publish", "--allow-untested")
     command("build", "--no-cache")

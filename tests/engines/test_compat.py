@@ -69,7 +69,9 @@ g++ -shared op.o -o op.so -L/usr/local/cuda/lib64 -lcudart $(flags link)
 """
 
 
-@pytest.mark.parametrize(("compat", "code"), [("keras2", KERAS_2), ("tf1", KERAS_2 + TF_1)], ids=["keras2", "tf1"])
+@pytest.mark.parametrize(
+    ("compat", "code"), [("keras2", KERAS_2), ("tf1", KERAS_2 + TF_1)], ids=["keras2", "tf1"]
+)
 def test_older_code_trains(docker, tmp_path, compat, code):
     # The second package has metadata that today's pip refuses.
     packages = "packages: [keras==2.2.4, omegaconf==2.0.6]"
@@ -77,7 +79,10 @@ def test_older_code_trains(docker, tmp_path, compat, code):
     folder = write_files(tmp_path, {"gpuimg.yaml": settings, "old.py": code})
     result = docker.gpuimg("build", "--json", cwd=folder)
     [image] = json.loads(result.stdout)["images"]
-    assert (image["evidence"], {run["status"] for run in image["simulation"]}) == ("cpu-tested", {"passed"})
+    assert (image["evidence"], {run["status"] for run in image["simulation"]}) == (
+        "cpu-tested",
+        {"passed"},
+    )
     assert "keras==2.2.4 -> tf-keras 2.20" in result.stderr
     assert json.loads(Path(image["receipt"]).read_text())["checks"][-1]["name"] == "check"
 
@@ -85,8 +90,18 @@ def test_older_code_trains(docker, tmp_path, compat, code):
 @pytest.mark.slow
 def test_a_custom_op_compiles_on_scratch_and_loads_on_the_card_that_it_is_for(docker, tmp_path):
     files = {"gpuimg.yaml": f"version: 1\ntarget: {TARGET}-devel\ncheck: bash -e compile.sh"}
-    docker.gpuimg("build", "--no-simulate", cwd=write_files(tmp_path, files | {"op.cu": OP, "compile.sh": COMPILE}))
-    use = "python", "-c", "import tensorflow as tf; print(tf.load_op_library('./op.so').triple([1.]).device)"
-    assert "GPU:0" in docker.gpuimg("run", "--simulate", "--gpu=a100", "--", *use, cwd=tmp_path).stdout
+    docker.gpuimg(
+        "build",
+        "--no-simulate",
+        cwd=write_files(tmp_path, files | {"op.cu": OP, "compile.sh": COMPILE}),
+    )
+    use = (
+        "python",
+        "-c",
+        "import tensorflow as tf; print(tf.load_op_library('./op.so').triple([1.]).device)",
+    )
+    assert (
+        "GPU:0" in docker.gpuimg("run", "--simulate", "--gpu=a100", "--", *use, cwd=tmp_path).stdout
+    )
     refused = docker.gpuimg("run", "--simulate", "--gpu=h100", "--", *use, cwd=tmp_path, exits=1)
     assert "no kernel image is available" in refused.stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gpuimg.engine.commands import run_captured
-from gpuimg.engine.protocol import BuildContext, Container
+from gpuimg.engine.protocol import BuildContext, ContainerSpec
 from gpuimg.errors import ServiceError
 from gpuimg.locking.lock import read_lock
 from support import SMALL_MATRIX
@@ -51,7 +51,9 @@ def test_scratch_is_ready_for_the_driver(bench, small):
 
 
 def test_scratch_keeps_nvidias_licences_and_no_build_tools(bench, small):
-    found = bench.shell(SCRATCH, "find /usr/local/cuda/licenses /tmp /root -type f; ls -d /tools /packages || true")
+    found = bench.shell(
+        SCRATCH, "find /usr/local/cuda/licenses /tmp /root -type f; ls -d /tools /packages || true"
+    )
     assert len(found.splitlines()) == found.count("/usr/local/cuda/licenses/") == 4
 
 
@@ -60,11 +62,15 @@ def test_scratch_keeps_every_shared_library_of_its_packages(bench, small):
     records = bench.shell(SCRATCH, "cat /opt/conda/conda-meta/*.json")
     listed = set(re.findall(r'"_path": "(lib/[^/"]+\.so[.\d]*)"', records))
     assert "lib/libgomp.so.1" in listed
-    assert listed <= set(bench.shell(SCRATCH, "cd /opt/conda && find -L lib -maxdepth 1 -type f").split())
+    assert listed <= set(
+        bench.shell(SCRATCH, "cd /opt/conda && find -L lib -maxdepth 1 -type f").split()
+    )
 
 
 def test_an_image_that_fails_gets_no_tag(bench, small):
-    [image] = bench.gpuimg.json("build", "tf1.1-volta-scratch", "--matrix", SMALL_MATRIX, exits=1)["images"]
+    [image] = bench.gpuimg.json("build", "tf1.1-volta-scratch", "--matrix", SMALL_MATRIX, exits=1)[
+        "images"
+    ]
     assert (image["tag"], image["evidence"]) == (None, "declared")
     assert "has no TensorFlow" in image["findings"][0]["message"]
     assert bench.engine.inspect("gpuimg:tf1.1-volta-scratch") is None
@@ -73,7 +79,9 @@ def test_an_image_that_fails_gets_no_tag(bench, small):
 def test_a_warm_cache_builds_the_same_image_with_no_index(bench, small, closed_port):
     nowhere = f"http://127.0.0.1:{closed_port}"
     offline = bench.gpuimg.with_environment(GPUIMG_PYPI=nowhere, GPUIMG_CONDA_FORGE=nowhere)
-    [image] = offline.json("build", "tf1.1-sm80-scratch", "--matrix", SMALL_MATRIX, exits=1)["images"]
+    [image] = offline.json("build", "tf1.1-sm80-scratch", "--matrix", SMALL_MATRIX, exits=1)[
+        "images"
+    ]
     assert image["id"] == bench.engine.inspect(SCRATCH).id
 
 
@@ -81,7 +89,9 @@ def test_a_build_step_has_no_network(bench, small, tmp_path):
     interfaces = "grep : /proc/net/dev | cut -d: -f1 | tr -d ' ' > /interfaces"
     (tmp_path / "Dockerfile").write_text(f"FROM {SCRATCH}\nRUN {interfaces}\n")
     image = bench.engine.build(BuildContext(tmp_path, {}), no_cache=True).id
-    assert bench.shell(image, "cat /interfaces") == bench.shell(SCRATCH, f"{interfaces}; cat /interfaces")
+    assert bench.shell(image, "cat /interfaces") == bench.shell(
+        SCRATCH, f"{interfaces}; cat /interfaces"
+    )
 
 
 def test_a_rendered_folder_builds_without_gpuimg(bench, tmp_path):
@@ -99,7 +109,10 @@ def test_templates_on_stand_in_bases(bench, small_mirror, target):
     assert keeps_its_own_ptxas == (target != "tf1.1-turing")
     output = bench.gpuimg("run", target, "--matrix", SMALL_MATRIX, "--", "echo", "hello").stdout
     *banner, last = output.splitlines()
-    assert (banner[:1], last) == (["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else [], "hello")
+    assert (banner[:1], last) == (
+        ["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else [],
+        "hello",
+    )
 
 
 def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, small_mirror, cache):
@@ -119,44 +132,67 @@ def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, s
     assert [lock.base_digest for lock in kept if lock.base_image == base] == [first]
     second = point_tag_at("nvidia/cuda:small-devel")
     bench.engine.pull(base)
-    assert bench.engine.inspect(bench.build_small(*target)).labels["gpuimg.base"] == f"{base}@{first}"
+    assert (
+        bench.engine.inspect(bench.build_small(*target)).labels["gpuimg.base"] == f"{base}@{first}"
+    )
     bench.gpuimg("lock", *target, "--matrix", SMALL_MATRIX)
-    assert f"Pinned the base to {second}" in bench.gpuimg("build", *target, "--matrix", SMALL_MATRIX, exits=1).stderr
+    assert (
+        f"Pinned the base to {second}"
+        in bench.gpuimg("build", *target, "--matrix", SMALL_MATRIX, exits=1).stderr
+    )
 
 
 @pytest.mark.parametrize("where", ["closed port", "deleted tag"])
 def test_an_unreachable_base_names_the_options(bench, registry, closed_port, where):
     mirror = f"127.0.0.1:{closed_port}" if where == "closed port" else registry
-    message = bench.gpuimg.json("build", "tf2.6-ampere-cuda", "--base-mirror", mirror, exits=4)["error"]
+    message = bench.gpuimg.json("build", "tf2.6-ampere-cuda", "--base-mirror", mirror, exits=4)[
+        "error"
+    ]
     assert f"{mirror}/nvidia/cuda:11.2.2-cudnn8-runtime-ubuntu20.04" in message
     assert all(option in message for option in ("--base-mirror", "--base-image", "--base scratch"))
 
 
 def test_run_passes_streams_and_the_exit_code_through(small):
-    result = small("sh", "-c", 'cat; echo "$1" >&2; exit 7', "sh", "--json $HOME", stdin="in", exits=7)
+    result = small(
+        "sh", "-c", 'cat; echo "$1" >&2; exit 7', "sh", "--json $HOME", stdin="in", exits=7
+    )
     assert (result.stdout, result.stderr.splitlines()[-1]) == ("in", "--json $HOME")
 
 
 def test_run_gives_the_folder_a_home_and_room(small, tmp_path):
     folder = tmp_path / 'a "földer", with: signs'
     folder.mkdir()
-    small("sh", "-c", 'id -u > made; mkdir -p "$CUDA_CACHE_PATH"; echo kept > "$CUDA_CACHE_PATH/entry"', cwd=folder)
+    small(
+        "sh",
+        "-c",
+        'id -u > made; mkdir -p "$CUDA_CACHE_PATH"; echo kept > "$CUDA_CACHE_PATH/entry"',
+        cwd=folder,
+    )
     assert (folder / "made").stat().st_uid == int((folder / "made").read_text()) == os.getuid()
     assert small("sh", "-c", 'cat "$CUDA_CACHE_PATH/entry"').stdout == "kept\n"
-    assert int(small("python", "-c", "import shutil; print(shutil.disk_usage('/dev/shm').total)").stdout) > 1 << 29
+    assert (
+        int(
+            small(
+                "python", "-c", "import shutil; print(shutil.disk_usage('/dev/shm').total)"
+            ).stdout
+        )
+        > 1 << 29
+    )
 
 
 def test_run_takes_the_callers_uid(bench, small, monkeypatch):
     if os.getuid() == 0:
         monkeypatch.setattr(os, "getuid", lambda: 12345)
-    container = Container(SCRATCH, ("id", "-u"), as_caller=True)
+    container = ContainerSpec(SCRATCH, ("id", "-u"), as_caller=True)
     assert run_captured(bench.engine, container, timeout=60).stdout == f"{os.getuid()}\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_command_that_has_no_handler(bench, small, number):
     script = "echo ready; exec sleep 60"
-    process = bench.gpuimg.start("run", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--", "sh", "-c", script)
+    process = bench.gpuimg.start(
+        "run", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--", "sh", "-c", script
+    )
     assert process.stdout.readline() == "ready\n"
     process.send_signal(number)
     process.communicate()
@@ -170,18 +206,26 @@ def test_run_names_a_command_that_does_not_exist(small):
 
 def test_run_finds_the_image_of_a_cards_family_and_names_a_missing_one(bench, small):
     options = ["--matrix", SMALL_MATRIX, "--base=scratch"]
-    assert bench.gpuimg("run", "tf1.1", "--gpu=T4", *options, "--", "echo", "found").stdout == "found\n"
-    assert "gpuimg build tf1.13-kepler" in bench.gpuimg("run", "tf1.13-kepler", "--", "true", exits=2).stderr
+    assert (
+        bench.gpuimg("run", "tf1.1", "--gpu=T4", *options, "--", "echo", "found").stdout
+        == "found\n"
+    )
+    assert (
+        "gpuimg build tf1.13-kepler"
+        in bench.gpuimg("run", "tf1.13-kepler", "--", "true", exits=2).stderr
+    )
 
 
 def test_a_container_that_never_answers_is_removed(bench, small):
     with pytest.raises(ServiceError, match="no answer"):
-        run_captured(bench.engine, Container(SCRATCH, ("sleep", "600")), timeout=3)
+        run_captured(bench.engine, ContainerSpec(SCRATCH, ("sleep", "600")), timeout=3)
     assert bench.ask("ps", "--all", "--quiet", "--filter=name=gpuimg-") == ""
 
 
 def test_the_smoke_test_runs_on_python_3_6(bench, small):
-    [image] = bench.gpuimg.json("test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, exits=1)["images"]
+    [image] = bench.gpuimg.json("test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, exits=1)[
+        "images"
+    ]
     assert "libcublas.so: cannot open" in image["findings"][0]["message"]
 
 
@@ -192,11 +236,23 @@ def test_the_smoke_test_runs_on_python_3_6(bench, small):
         ("RUN rm /opt/conda/bin/python", "broken", "/opt/conda/bin/python3 has no TensorFlow"),
         ("RUN rm /opt/conda/bin/python*", "unknown", "no `python` or `python3`"),
         ('ENTRYPOINT ["sleep", "600"]', "broken", "has no TensorFlow"),
-        ("RUN echo 'import os; os._exit(3)' > /sitecustomize.py\nENV PYTHONPATH=/", "unknown", "did not run the audit"),
+        (
+            "RUN echo 'import os; os._exit(3)' > /sitecustomize.py\nENV PYTHONPATH=/",
+            "unknown",
+            "did not run the audit",
+        ),
     ],
-    ids=["any user", "python3 only", "no python", "an application's entrypoint", "a python that dies"],
+    ids=[
+        "any user",
+        "python3 only",
+        "no python",
+        "an application's entrypoint",
+        "a python that dies",
+    ],
 )
-def test_an_image_that_cannot_be_audited_gets_a_clear_message(bench, small, tmp_path, steps, verdict, message):
+def test_an_image_that_cannot_be_audited_gets_a_clear_message(
+    bench, small, tmp_path, steps, verdict, message
+):
     (tmp_path / "Dockerfile").write_text(f"FROM {SCRATCH}\n{steps}\n")
     image = bench.engine.build(BuildContext(tmp_path, {}), no_cache=False)
     answer = bench.gpuimg.json("audit", image.id, "--gpu=ampere", exits=1)
@@ -205,7 +261,9 @@ def test_an_image_that_cannot_be_audited_gets_a_clear_message(bench, small, tmp_
 
 
 def test_an_audited_image_has_its_entrypoints_settings_and_no_network(bench, small, tmp_path):
-    (tmp_path / "entrypoint.sh").write_text('ls /sys/class/net > $TMPDIR/seen; PYTHONPATH=/site exec "$@"')
+    (tmp_path / "entrypoint.sh").write_text(
+        'ls /sys/class/net > $TMPDIR/seen; PYTHONPATH=/site exec "$@"'
+    )
     (tmp_path / "tensorflow.py").write_text(
         "import os; raise OSError(open(os.environ['TMPDIR'] + '/seen').read().split())"
     )
@@ -218,7 +276,9 @@ def test_an_audited_image_has_its_entrypoints_settings_and_no_network(bench, sma
 
 def test_an_entrypoint_that_starts_a_server_is_left_out_and_the_audit_says_so(docker, tmp_path):
     steps = 'RUN echo "exec sleep 600" > /start.sh\nENTRYPOINT ["sh", "/start.sh"]'
-    (tmp_path / "Dockerfile").write_text(f"FROM {docker.build_small('tf1.1-turing-scratch')}\n{steps}\n")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {docker.build_small('tf1.1-turing-scratch')}\n{steps}\n"
+    )
     image = docker.engine.build(BuildContext(tmp_path, {}), no_cache=False)
     findings = docker.gpuimg.json("audit", image.id, "--stall-limit=1", exits=1)["findings"]
     assert [finding["id"] for finding in findings] == ["tensorflow-missing", "entrypoint-skipped"]
@@ -231,7 +291,9 @@ def test_audit_pulls_an_image_that_the_engine_lacks(bench, small_mirror):
 
 def test_require_gpu_fails_without_a_fitting_card(bench, small):
     host = bench.gpuimg.with_cards(61)
-    [image] = host.json("test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--require-gpu", exits=1)["images"]
+    [image] = host.json(
+        "test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--require-gpu", exits=1
+    )["images"]
     assert image["findings"][0]["id"] == "gpu-required"
     assert "no machine code for capability 6.1" in image["findings"][0]["message"]
     assert json.loads(Path(image["receipt"]).read_text())["passed"] is False

@@ -42,7 +42,9 @@ class Project:
         return json.loads(self("receipts", "--json", exits=None).stdout)["images"][0]["evidence"]
 
     def may_publish(self):
-        answer = self("publish", "--dry-run", "--allow-untested", "--registry=127.0.0.1:9/lab/tf", exits=None)
+        answer = self(
+            "publish", "--dry-run", "--allow-untested", "--registry=127.0.0.1:9/lab/tf", exits=None
+        )
         return answer.returncode == 0
 
 
@@ -65,11 +67,19 @@ def test_a_setup_script_cannot_swap_a_mounted_folder_for_a_link(project, tmp_pat
     outside = write_files(tmp_path / "outside", {"key": SECRET})
     script = "cp /data/key copied; touch /data/written"
     mounts = "run: {mounts: ['data:/data']}"
-    project.write(mounts, {"setup.py": SWAP.format(outside=str(outside)), "data/.keep": ""})("build")
+    project.write(mounts, {"setup.py": SWAP.format(outside=str(outside)), "data/.keep": ""})(
+        "build"
+    )
     project.write(f"{mounts}\ninstall: true\ncheck: {script}")
     result = project(command, *(["--", "sh", "-c", script] if command == "run" else []), exits=None)
-    assert (list(contents(outside)), (project.folder / "copied").exists()) == ([outside / "key"], False)
-    assert (result.returncode != 0, f"has become a link to {outside}" in result.stderr) == (True, True)
+    assert (list(contents(outside)), (project.folder / "copied").exists()) == (
+        [outside / "key"],
+        False,
+    )
+    assert (result.returncode != 0, f"has become a link to {outside}" in result.stderr) == (
+        True,
+        True,
+    )
     assert "--trust" in project(command, exits=2).stderr
 
 
@@ -85,7 +95,9 @@ def test_a_setup_script_cannot_swap_a_mounted_folder_for_a_link(project, tmp_pat
     ],
 )
 def test_no_mount_creates_a_file_in_git(project, mounts):
-    project.write(f"check: 'true'\nrun: {{mounts: [{mounts}]}}", {".git/hooks/sample": "", "file": ""})
+    project.write(
+        f"check: 'true'\nrun: {{mounts: [{mounts}]}}", {".git/hooks/sample": "", "file": ""}
+    )
     (project.folder / "to-git").symlink_to(".git")
     (project.folder / "to-lock").symlink_to("/workspace/.git/index.lock")
     before = contents(project.folder / ".git")
@@ -93,7 +105,9 @@ def test_no_mount_creates_a_file_in_git(project, mounts):
     assert (contents(project.folder / ".git"), code != 0) == (before, True)
 
 
-def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mounted(on_each_engine):
+def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mounted(
+    on_each_engine,
+):
     files = {".git/config": SECRET, "vendored/tool/.git/config": SECRET}
     project = on_each_engine.write("check: cat .git/config */*/.git/config > seen || true", files)
     project("build")
@@ -103,7 +117,9 @@ def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mou
     project("run", "--", "touch", "vendored/tool/.git/hook", exits=1)
     project("run", "--mount", ".git:.git", "--", "touch", ".git/hook")
     assert (project.folder / ".git/hook").exists()
-    project.write("check: cat .git/config */*/.git/config > seen\nrun: {mounts: ['.git:ro']}")("test", "--trust")
+    project.write("check: cat .git/config */*/.git/config > seen\nrun: {mounts: ['.git:ro']}")(
+        "test", "--trust"
+    )
     assert (project.folder / "seen").read_text() == SECRET * 2
 
 
@@ -117,8 +133,16 @@ def test_a_check_leaves_no_git_folder_of_its_own(project):
 
 def test_a_check_does_not_rest_on_what_a_run_has_installed(project):
     setup = "import setuptools; setuptools.setup(name='mine', version='1', py_modules=[])"
-    project.write("install: true\ncheck: python -c 'import extra'", {"setup.py": setup})("build", exits=1)
-    project("run", "--", "sh", "-c", "touch $(python -m site --user-site)/extra.py && python -c 'import extra'")
+    project.write("install: true\ncheck: python -c 'import extra'", {"setup.py": setup})(
+        "build", exits=1
+    )
+    project(
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "touch $(python -m site --user-site)/extra.py && python -c 'import extra'",
+    )
     project("test", exits=1)
 
 
@@ -150,7 +174,9 @@ def test_an_env_file_is_read_as_people_write_it(on_each_engine):
     show = "--", "sh", "-c", 'printf "%s|" "$A" "$B" "$C"'
     (project.folder / ".env").write_text(text, "utf-16", newline="")
     assert project("run", "--env-file=.env", *show).stdout == "1|two words|first\nsecond|"
-    piped = project.gpuimg("run", *MATRIX, "--env-file=/dev/stdin", *show, stdin=text, cwd=project.folder)
+    piped = project.gpuimg(
+        "run", *MATRIX, "--env-file=/dev/stdin", *show, stdin=text, cwd=project.folder
+    )
     assert piped.stdout == "1|two words|first\nsecond|"
 
 
@@ -165,7 +191,9 @@ def test_no_file_and_no_registry_gets_what_a_check_prints(project, registry, cac
     published = project("publish", "--allow-untested", "--json", f"--registry={registry}/{name}")
 
     def get(path):
-        return requests.get(f"http://{registry}/v2/{name}/{path}", headers={"Accept": ", ".join(types)})
+        return requests.get(
+            f"http://{registry}/v2/{name}/{path}", headers={"Accept": ", ".join(types)}
+        )
 
     types = [f"application/vnd.oci.image.{kind}.v1+json" for kind in ("index", "manifest")]
     digest = json.loads(published.stdout)["images"][0]["digest"]
@@ -187,7 +215,10 @@ def test_a_project_has_evidence_only_while_its_own_check_has_passed(project, tmp
         assert (evidence, may_publish) in [("cpu-tested", True), ("declared", False)]
         return may_publish
 
-    project.write("check: sh proof.sh", {"proof.sh": 'touch started; sh -c "$(cat outcome)"', "outcome": "exit 1"})
+    project.write(
+        "check: sh proof.sh",
+        {"proof.sh": 'touch started; sh -c "$(cat outcome)"', "outcome": "exit 1"},
+    )
     project("build", exits=1)
     project("test", exits=None)
     assert not has_evidence(project)
@@ -201,7 +232,9 @@ def test_a_project_has_evidence_only_while_its_own_check_has_passed(project, tmp
 
     (twin.folder / "started").unlink()
     write_files(twin.folder, {"outcome": "sleep 600"})
-    process = twin.gpuimg.start("build", *MATRIX, "--no-simulate", cwd=twin.folder, **as_foreground_job())
+    process = twin.gpuimg.start(
+        "build", *MATRIX, "--no-simulate", cwd=twin.folder, **as_foreground_job()
+    )
     wait_for((twin.folder / "started").exists)
     os.killpg(process.pid, signal.SIGINT)
     process.communicate()
@@ -218,7 +251,9 @@ def test_a_project_has_evidence_only_while_its_own_check_has_passed(project, tmp
 
 def test_two_adds_at_once_both_keep_their_package(project):
     project.write("")("build")
-    adds = [project.gpuimg.start("add", *MATRIX, name, cwd=project.folder) for name in ("six", "idna")]
+    adds = [
+        project.gpuimg.start("add", *MATRIX, name, cwd=project.folder) for name in ("six", "idna")
+    ]
     said = [add.communicate() for add in adds]
     assert [add.returncode for add in adds] == [0, 0], said
     for file in ("gpuimg.yaml", "gpuimg.lock"):

@@ -37,29 +37,39 @@ def test_an_export_follows_no_link_and_tells_the_self_test_the_id(docker, tmp_pa
     (tmp_path / ".image.tar.part").symlink_to("thesis")
     result = docker.gpuimg("export", *SMALL, "--out", tmp_path / "image.tar")
     assert (tmp_path / "thesis").read_bytes() == b"mine"
-    assert f"--env GPUIMG_IMAGE_ID={image.id} oci-archive:image.tar gpuimg-selftest" in result.stdout
+    assert (
+        f"--env GPUIMG_IMAGE_ID={image.id} oci-archive:image.tar gpuimg-selftest" in result.stdout
+    )
     (tmp_path / "image.tar").unlink()
 
 
 def test_the_self_test_runs_on_python_3_6_and_its_failure_is_taken_back(docker, tmp_path):
     image = docker.build_small(SMALL[0])
-    (tmp_path / "receipt.json").write_text(docker.shell(image, "! gpuimg-selftest", "--read-only", "--tmpfs=/tmp"))
+    (tmp_path / "receipt.json").write_text(
+        docker.shell(image, "! gpuimg-selftest", "--read-only", "--tmpfs=/tmp")
+    )
     result = docker.gpuimg("receipts", *SMALL, "--add", tmp_path / "receipt.json", exits=1)
     assert "Failed: the smoke test on the CPU" in result.stdout
     assert "missing-cuda-library" in result.stderr
 
 
 def test_the_self_test_passes_with_real_tensorflow_as_any_user(docker, tf115, cache, tmp_path):
-    shutil.copytree(cache / "locks", tmp_path / "cache/locks")  # without the failed receipts of other tests
+    shutil.copytree(
+        cache / "locks", tmp_path / "cache/locks"
+    )  # without the failed receipts of other tests
     gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "cache")
-    (tmp_path / "receipt.json").write_text(docker.shell(tf115["id"], "gpuimg-selftest", "--user=12345"))
+    (tmp_path / "receipt.json").write_text(
+        docker.shell(tf115["id"], "gpuimg-selftest", "--user=12345")
+    )
     [image] = gpuimg.json("receipts", "tf1.15-turing", "--add", tmp_path / "receipt.json")["images"]
     assert image["evidence"] == "cpu-tested"
     assert "The image tested itself, on another machine." in image["notes"]
 
 
 @pytest.mark.slow
-def test_a_sif_passes_the_smoke_test_under_apptainer_as_an_ordinary_user(docker, tf115, conda_programs, request):
+def test_a_sif_passes_the_smoke_test_under_apptainer_as_an_ordinary_user(
+    docker, tf115, conda_programs, request
+):
     # Not under pytest's own folder, which other users cannot enter.
     folder = Path(tempfile.mkdtemp())
     request.addfinalizer(lambda: shutil.rmtree(folder))
@@ -73,7 +83,10 @@ def test_a_sif_passes_the_smoke_test_under_apptainer_as_an_ordinary_user(docker,
     receipt = output_of(*command, cwd=folder, env={"PATH": path, "HOME": str(folder)}, **as_user)
     assert json.loads(receipt)["image_id"] == tf115["id"]
     (folder / "receipt.json").write_text(receipt)
-    assert "cpu-tested" in docker.gpuimg("receipts", "tf1.15-turing", "--add", folder / "receipt.json").stdout
+    assert (
+        "cpu-tested"
+        in docker.gpuimg("receipts", "tf1.15-turing", "--add", folder / "receipt.json").stdout
+    )
 
 
 def test_a_sif_is_written_on_a_machine_with_no_apptainer(docker, tmp_path):

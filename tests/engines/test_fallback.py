@@ -18,14 +18,21 @@ TARGET = "tf1.12-turing"
 def small(lenient, tmp_path):
     """On a series of its own, so that no image of another test answers to its names."""
     rows = (
-        SMALL_MATRIX.read_text().replace("termcolor", "six").replace("tf1.1\n", "tf1.12\n").replace("1.1.0", "1.12.0")
+        SMALL_MATRIX.read_text()
+        .replace("termcolor", "six")
+        .replace("tf1.1\n", "tf1.12\n")
+        .replace("1.1.0", "1.12.0")
     )
     matrix = tmp_path / "matrix.yaml"
     matrix.write_text(rows)
 
     def command_line(bench):
-        gpuimg = bench.gpuimg.with_environment(**lenient, GPUIMG_BASE_MIRROR=f"127.0.0.1:9/{uuid.uuid4().hex}")
-        return lambda name, *rest, **options: gpuimg(name, "--matrix", matrix, *rest, cwd=tmp_path, **options)
+        gpuimg = bench.gpuimg.with_environment(
+            **lenient, GPUIMG_BASE_MIRROR=f"127.0.0.1:9/{uuid.uuid4().hex}"
+        )
+        return lambda name, *rest, **options: gpuimg(
+            name, "--matrix", matrix, *rest, cwd=tmp_path, **options
+        )
 
     return command_line
 
@@ -36,7 +43,9 @@ def silent_mirror():
         yield f"127.0.0.1:{server.getsockname()[1]}"
 
 
-def test_build_does_without_the_base_and_the_typed_name_finds_that_image(bench, small, silent_mirror, tmp_path):
+def test_build_does_without_the_base_and_the_typed_name_finds_that_image(
+    bench, small, silent_mirror, tmp_path
+):
     gpuimg, mirror = small(bench), f"--base-mirror={silent_mirror}"
     built = gpuimg("build", TARGET, mirror, "--verbose")
     assert f"small-runtime is out of reach, so this builds {TARGET}-scratch" in built.stderr
@@ -44,26 +53,47 @@ def test_build_does_without_the_base_and_the_typed_name_finds_that_image(bench, 
     assert f"gpuimg:{TARGET}-scratch: cpu-tested" in built.stdout
     assert bench.engine.inspect(f"gpuimg:{TARGET}") is None
     again = gpuimg("build", TARGET, mirror, "--verbose").stderr
-    assert ("was out of reach before" in again, " pull " in again, "Nothing has changed" in again) == (
+    assert (
+        "was out of reach before" in again,
+        " pull " in again,
+        "Nothing has changed" in again,
+    ) == (
         True,
         False,
         True,
     )
 
-    for command in (["run", "--", "true"], ["test"], ["receipts"], ["export", "--out", tmp_path / "image.tar"]):
+    for command in (
+        ["run", "--", "true"],
+        ["test"],
+        ["receipts"],
+        ["export", "--out", tmp_path / "image.tar"],
+    ):
         assert (
             f"Using {TARGET}-scratch"
             in gpuimg(command[0], "--base-mirror=127.0.0.1:9/other", TARGET, *command[1:]).stderr
         )
-    assert f"`gpuimg build {TARGET} --base cuda`" in gpuimg("run", f"{TARGET}-cuda", "--", "true", exits=2).stderr
-    assert "has no image" in gpuimg("publish", TARGET, "--registry=127.0.0.1:9/lab/tf", exits=2).stderr
+    assert (
+        f"`gpuimg build {TARGET} --base cuda`"
+        in gpuimg("run", f"{TARGET}-cuda", "--", "true", exits=2).stderr
+    )
+    assert (
+        "has no image" in gpuimg("publish", TARGET, "--registry=127.0.0.1:9/lab/tf", exits=2).stderr
+    )
     bench.ask("rmi", f"gpuimg:{TARGET}-scratch")
 
 
-def test_a_deleted_tag_is_out_of_reach_and_one_that_is_there_is_pulled(docker, small, registry, small_mirror):
-    assert "out of reach" in small(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
+def test_a_deleted_tag_is_out_of_reach_and_one_that_is_there_is_pulled(
+    docker, small, registry, small_mirror
+):
+    assert (
+        "out of reach" in small(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
+    )
     built = small(docker)("build", TARGET, f"--base-mirror={small_mirror}")
-    assert ("out of reach" in built.stderr, f"gpuimg:{TARGET}: cpu-tested" in built.stdout) == (False, True)
+    assert ("out of reach" in built.stderr, f"gpuimg:{TARGET}: cpu-tested" in built.stdout) == (
+        False,
+        True,
+    )
     docker.ask("rmi", f"gpuimg:{TARGET}", f"gpuimg:{TARGET}-scratch")
 
 
@@ -92,7 +122,9 @@ def test_a_base_that_was_chosen_is_never_replaced(docker, small, tmp_path):
 
 
 @pytest.mark.parametrize("first", [["build"], ["add", "iniconfig"]])
-def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(docker, small, small_mirror, tmp_path, first):
+def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(
+    docker, small, small_mirror, tmp_path, first
+):
     gpuimg = small(docker)
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}\n")
     assert "out of reach" in gpuimg(*first).stderr

@@ -28,9 +28,9 @@ from support import (
     PrivateDocker,
     as_foreground_job,
     copy_of_cache,
-    leftovers,
     output_of,
     read_until,
+    temporary_files,
     wait_for,
 )
 
@@ -84,10 +84,10 @@ def interrupt(process, how, bench, cache, before):
     send(process.pid, number)
     if how == "SIGKILL":
         process.wait()
-        assert leftovers(cache)
+        assert temporary_files(cache)
     else:
         assert "Interrupted" in last_words(process, 130)
-        assert (leftovers(cache), containers(bench)) == ([], before)
+        assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
 @pytest.mark.parametrize("how", INTERRUPTIONS)
@@ -96,11 +96,13 @@ def test_an_interrupted_build(bench, small, own_cache, how):
     gpuimg = bench.gpuimg.with_environment(GPUIMG_CACHE=cache)
     interrupt(start_building(gpuimg), how, bench, cache, before)
     build(gpuimg)
-    assert (leftovers(cache), containers(bench)) == ([], before)
+    assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
 def test_an_interrupted_build_leaves_no_step_running(bench, small, tmp_path, monkeypatch):
-    (tmp_path / "Dockerfile").write_text(f"FROM gpuimg:{TARGET[0]}\nRUN exec -a {tmp_path.name}-step sleep 600\n")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM gpuimg:{TARGET[0]}\nRUN exec -a {tmp_path.name}-step sleep 600\n"
+    )
 
     def is_running():
         for process in Path("/proc").glob("[0-9]*"):
@@ -116,7 +118,9 @@ def test_an_interrupted_build_leaves_no_step_running(bench, small, tmp_path, mon
 
     real_wait = subprocess.Popen.wait
     monkeypatch.setattr(
-        subprocess.Popen, "wait", lambda p, *a, **k: interrupted_wait(p) if "build" in p.args else real_wait(p, *a, **k)
+        subprocess.Popen,
+        "wait",
+        lambda p, *a, **k: interrupted_wait(p) if "build" in p.args else real_wait(p, *a, **k),
     )
     with pytest.raises(KeyboardInterrupt):
         bench.engine.build(BuildContext(tmp_path, {}), no_cache=True)
@@ -127,8 +131,12 @@ def test_an_interrupted_build_leaves_no_step_running(bench, small, tmp_path, mon
 def stuck(bench, small, tmp_path_factory):
     """A target whose image never gets as far as the smoke test."""
     folder = tmp_path_factory.mktemp("stuck")
-    (folder / "Dockerfile").write_text(f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n')
-    bench.engine.tag(bench.engine.build(BuildContext(folder, {}), no_cache=False).id, f"gpuimg:{STUCK[0]}")
+    (folder / "Dockerfile").write_text(
+        f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
+    )
+    bench.engine.tag(
+        bench.engine.build(BuildContext(folder, {}), no_cache=False).id, f"gpuimg:{STUCK[0]}"
+    )
     yield
     bench.ask("rmi", f"gpuimg:{STUCK[0]}")
 
@@ -141,7 +149,7 @@ def test_an_interrupted_test(bench, stuck, tmp_path, how):
     interrupt(process, how, bench, tmp_path, before)
     assert not list(tmp_path.glob("receipts/*"))
     assert gpuimg("run", *TARGET, "--", "echo", "again").stdout == "again\n"
-    assert (leftovers(tmp_path), containers(bench)) == ([], before)
+    assert (temporary_files(tmp_path), containers(bench)) == ([], before)
 
 
 class SlowCreation(socketserver.ThreadingTCPServer):
@@ -169,13 +177,20 @@ class SlowCreation(socketserver.ThreadingTCPServer):
             sink.shutdown(socket.SHUT_WR)
 
 
-@pytest.mark.parametrize("command", [("test", *TARGET), ("run", *TARGET, "--", "sleep", "600")], ids=["test", "run"])
+@pytest.mark.parametrize(
+    "command", [("test", *TARGET), ("run", *TARGET, "--", "sleep", "600")], ids=["test", "run"]
+)
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_while_docker_creates_the_container(docker, tmp_path, command, presses):
     docker.build_small(TARGET[0])
-    before, path = containers(docker), os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+    before, path = (
+        containers(docker),
+        os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://"),
+    )
     with serving(SlowCreation(path)) as proxy:
-        gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path, DOCKER_HOST=f"tcp://{proxy.address}")
+        gpuimg = docker.gpuimg.with_environment(
+            GPUIMG_CACHE=tmp_path, DOCKER_HOST=f"tcp://{proxy.address}"
+        )
         process = gpuimg.start(*command, **as_foreground_job())
         assert proxy.asked.wait(120)
         for _ in range(presses):
@@ -184,7 +199,7 @@ def test_ctrl_c_while_docker_creates_the_container(docker, tmp_path, command, pr
         proxy.resume.set()
         assert "Interrupted" in last_words(process, 130)
         time.sleep(1)
-    assert (leftovers(tmp_path), containers(docker)) == ([], before)
+    assert (temporary_files(tmp_path), containers(docker)) == ([], before)
 
 
 def test_output_that_a_full_disk_swallows_is_no_success(bench, small):
@@ -201,7 +216,9 @@ def test_a_folder_whose_name_is_not_utf_8_cannot_be_mounted(small, tmp_path):
 def test_a_cache_with_no_hard_links(bench, small, own_cache, tmp_path):
     refusal = "#include <errno.h>\nint link() { errno = EPERM; return -1; }\nint linkat() { return link(); }"
     # Only gpuimg itself, since an engine's own storage is elsewhere.
-    only_here = '#include <stdlib.h>\n__attribute__((constructor)) void start() { unsetenv("LD_PRELOAD"); }'
+    only_here = (
+        '#include <stdlib.h>\n__attribute__((constructor)) void start() { unsetenv("LD_PRELOAD"); }'
+    )
     library = compile_so(tmp_path / "no-links.so", f"{refusal}\n{only_here}")
     build(bench.gpuimg.with_environment(GPUIMG_CACHE=own_cache(), LD_PRELOAD=library))
 
@@ -223,7 +240,7 @@ def test_two_builds_at_once_on_one_cache(bench, small, own_cache):
     with ThreadPoolExecutor() as pool:
         list(pool.map(build, [gpuimg] * 2))
     assert missing.exists()
-    assert (leftovers(cache), containers(bench)) == ([], before)
+    assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
 def test_an_altered_note_of_a_built_image_is_made_again(bench, small, own_cache):
@@ -279,20 +296,26 @@ def test_the_engine_dies_in_a_build_and_in_a_test(daemon, own_cache, tmp_path):
     gpuimg = daemon.gpuimg.with_environment(GPUIMG_CACHE=cache)
     assert "Docker stopped in the middle" in kill_and_restart(daemon, start_building(gpuimg))
     daemon.ask("tag", build(gpuimg), f"gpuimg:{TARGET[0]}")
-    assert leftovers(cache) == []
+    assert temporary_files(cache) == []
 
-    (tmp_path / "Dockerfile").write_text(f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n')
-    daemon.ask("build", f"--tag=gpuimg:{STUCK[0]}", "--file", tmp_path / "Dockerfile", cache / "tmp")
+    (tmp_path / "Dockerfile").write_text(
+        f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
+    )
+    daemon.ask(
+        "build", f"--tag=gpuimg:{STUCK[0]}", "--file", tmp_path / "Dockerfile", cache / "tmp"
+    )
     process = gpuimg.start("test", *STUCK)
     wait_for(lambda: daemon.ask("ps", "--quiet"))
     assert "Docker stopped in the middle" in kill_and_restart(daemon, process)
     gpuimg("run", *TARGET, "--", "true")
-    assert (leftovers(cache), daemon.ask("ps", "--all", "--quiet")) == ([], "")
+    assert (temporary_files(cache), daemon.ask("ps", "--all", "--quiet")) == ([], "")
 
 
 def test_dockers_disk_fills_in_a_build(daemon, own_cache):
     cache = own_cache()
-    check_a_full_disk(daemon.gpuimg.with_environment(GPUIMG_CACHE=cache), cache, daemon.folder, "Docker")
+    check_a_full_disk(
+        daemon.gpuimg.with_environment(GPUIMG_CACHE=cache), cache, daemon.folder, "Docker"
+    )
 
 
 def check_a_full_disk(gpuimg, cache, disk, engine):
@@ -307,7 +330,7 @@ def check_a_full_disk(gpuimg, cache, disk, engine):
     try:
         wait_for(fill)
         assert f"{engine} ran out of disk space" in last_words(process, 4)
-        assert leftovers(cache) == []
+        assert temporary_files(cache) == []
         assert "Free some space" in gpuimg("build", *TARGET, exits=4).stderr
     finally:
         ballast.unlink()
@@ -336,16 +359,21 @@ def test_podman_dies_in_a_build_and_in_a_test(own_podman, tmp_path):
     process, podman = start_building(gpuimg), cache / "engine/podman"
     kill_client(process)
     assert "Embedded Podman was killed" in last_words(process, 4)
-    assert (leftovers(cache), output_of(podman, "ps", "--all", "--quiet", "--external")) == ([], "")
+    assert (temporary_files(cache), output_of(podman, "ps", "--all", "--quiet", "--external")) == (
+        [],
+        "",
+    )
 
     (folder := tmp_path / "stuck").mkdir()
-    (folder / "Dockerfile").write_text(f'FROM {build(gpuimg)}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n')
+    (folder / "Dockerfile").write_text(
+        f'FROM {build(gpuimg)}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
+    )
     output_of(podman, "build", f"--tag=gpuimg:{STUCK[0]}", folder)
     receipts, process = set(cache.glob("receipts/*/*")), gpuimg.start("test", *STUCK)
     wait_for(lambda: output_of(podman, "ps", "--quiet"))
     kill_client(process)
     assert "Embedded Podman was killed" in last_words(process, 4)
-    assert (leftovers(cache), output_of(podman, "ps", "--all", "--quiet")) == ([], "")
+    assert (temporary_files(cache), output_of(podman, "ps", "--all", "--quiet")) == ([], "")
     assert set(cache.glob("receipts/*/*")) == receipts
 
 
@@ -356,7 +384,9 @@ def test_podmans_disk_fills_in_a_build(own_podman, small_disk):
 def test_an_ordinary_user_builds_runs_and_prunes(daemon, cache):
     home = daemon.folder / "Zoë Müller"
     selection = Selection(Flags(), (SMALL_MATRIX,))
-    for package in find_lock(selection, choose_target(selection, TARGET[0])).layers.packages:  # the disk is small
+    for package in find_lock(
+        selection, choose_target(selection, TARGET[0])
+    ).layers.packages:  # the disk is small
         folder = cached_path(package).parent
         shutil.copytree(folder, home / "cache/packages" / folder.name, dirs_exist_ok=True)
     shutil.copytree(cache / "locks", home / "cache/locks", ignore=lambda *_: ["built"])
@@ -378,7 +408,17 @@ def test_an_ordinary_user_builds_runs_and_prunes(daemon, cache):
     assert [finding["id"] for finding in image["findings"]] == ["tensorflow-missing"]
     daemon.ask("tag", image["id"], f"gpuimg:{TARGET[0]}")
     script = "cp sets/mnist/digits made; mkdir -p ~/a/b; chmod 500 ~/a"
-    gpuimg("run", *target, "--mount", f"{shared}:sets/mnist", "--", "sh", "-ec", script, cwd=home / "project")
+    gpuimg(
+        "run",
+        *target,
+        "--mount",
+        f"{shared}:sets/mnist",
+        "--",
+        "sh",
+        "-ec",
+        script,
+        cwd=home / "project",
+    )
     assert (home / "project/made").read_text() == "123"
     assert {path.lstat().st_uid for path in home.rglob("*")} == {USER}
     assert gpuimg.json("cache", "prune", "--all", "--engine=docker")["kept"] == []
@@ -393,14 +433,23 @@ def test_pruning_takes_gpuimgs_images_and_no_others(daemon, own_cache, conda_pro
         return set(daemon.ask("images", "--quiet", "--no-trunc").split())
 
     def pruned(*kinds):
-        return [(image["id"], image["tag"]) for image in gpuimg.json("cache", "prune", *kinds)["images"]]
+        return [
+            (image["id"], image["tag"]) for image in gpuimg.json("cache", "prune", *kinds)["images"]
+        ]
 
     pruned("images")
     ours = build(gpuimg)
     daemon.ask("tag", ours, tag)
     (tmp_path / "Dockerfile").write_text(f"FROM {tag}\nARG NAME\nLABEL mine=$NAME\n")
     for name, options in (("tagged", ["--tag=gpuimg-mine:tf1"]), ("untagged", [])):
-        daemon.ask("build", f"--build-arg=NAME={name}", *options, "--file", tmp_path / "Dockerfile", cache / "tmp")
+        daemon.ask(
+            "build",
+            f"--build-arg=NAME={name}",
+            *options,
+            "--file",
+            tmp_path / "Dockerfile",
+            cache / "tmp",
+        )
     before = images()
     assert [image["tag"] for image in gpuimg.json("cache")["images"]] == [tag]
     [records] = (kind for kind in gpuimg.json("cache")["kinds"] if kind["kind"] == "build-cache")

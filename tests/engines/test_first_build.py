@@ -24,6 +24,8 @@ def bench(request):
 def test_a_small_image_is_locked_built_audited_and_run(bench):
     bench.build_small(TARGET)
     script = "import ctypes, termcolor; ctypes.CDLL('libcudart.so.11.0'); print(termcolor.VERSION)"
-    result = bench.gpuimg("run", TARGET, "--matrix", SMALL_MATRIX, "--verbose", "--", "python", "-c", script)
+    result = bench.gpuimg(
+        "run", TARGET, "--matrix", SMALL_MATRIX, "--verbose", "--", "python", "-c", script
+    )
     assert result.stdout == "(1, 1, 0)\n"
     assert " run --rm --interactive " in result.stderr

@@ -33,14 +33,20 @@ def test_the_cuda_template(docker, tf26, serve_stand_in):
     base = serve_stand_in("runtime", tf26["tag"], "nvidia/cuda:11.2.2-stand-in", cuda="11.2")
     image = build(docker, "tf2.6-ampere", "--base-image", base)
     assert f"The base is {base}, in place of NVIDIA's image" in image["notes"][1]
-    copies = docker.shell(image["id"], "find /usr /opt -type f -name 'libcu*.so*' -printf '%f\n'").split()
+    copies = docker.shell(
+        image["id"], "find /usr /opt -type f -name 'libcu*.so*' -printf '%f\n'"
+    ).split()
     assert len(copies) == len({name.partition(".")[0] for name in copies})
 
 
 def test_tf221_replaces_the_cudnn_of_its_cuda_base(docker, build_stand_in):
     with_old_cudnn = build(docker, "tf2.20-ampere-scratch")
-    base = build_stand_in("runtime", with_old_cudnn["tag"], "gpuimg-test/cuda:with-cudnn-9.3", cuda="12.5")
+    base = build_stand_in(
+        "runtime", with_old_cudnn["tag"], "gpuimg-test/cuda:with-cudnn-9.3", cuda="12.5"
+    )
     image = build(docker, "tf2.21-ampere", "--base-image", base)
     assert docker.gpuimg.json("audit", image["target"])["cudnn"] == "9.24.0"
-    folders = docker.shell(image["id"], "find /usr /opt -type f -name 'libcudnn*' -printf '%h\n'").split()
+    folders = docker.shell(
+        image["id"], "find /usr /opt -type f -name 'libcudnn*' -printf '%h\n'"
+    ).split()
     assert len(set(folders)) == 1

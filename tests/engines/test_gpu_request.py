@@ -24,7 +24,9 @@ def docker_with_hook(docker, stand_in_cuda, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hook")
     shutil.copy(STAND_INS / "runtime_hook.py", folder / "nvidia-container-runtime-hook")
     shutil.copy(stand_in_cuda / "libcuda.so.1", folder)
-    with PrivateDocker(folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}) as daemon:
+    with PrivateDocker(
+        folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    ) as daemon:
         daemon.copy_image(docker, docker.build_small(TARGET[0]))
         yield docker.gpuimg.with_environment(DOCKER_HOST=daemon.host), folder / "requests"
 
@@ -45,7 +47,11 @@ def write_spec(folder, library, names):
         hook = {"hookName": "createRuntime", "path": "/bin/sh", "args": record}
         return {"name": name, "containerEdits": {"hooks": [hook]}}
 
-    driver = {"hostPath": str(library), "containerPath": "/usr/lib64/libcuda.so.1", "options": ["ro", "bind"]}
+    driver = {
+        "hostPath": str(library),
+        "containerPath": "/usr/lib64/libcuda.so.1",
+        "options": ["ro", "bind"],
+    }
     specification = {
         "cdiVersion": "0.5.0",
         "kind": "nvidia.com/gpu",
@@ -67,20 +73,30 @@ def toolkit(request):
     """A gpuimg whose engine has the stand-in toolkit, and a function that gives the cards asked of it."""
     gpuimg, record = request.getfixturevalue(request.param)
     record.write_text("")
-    return gpuimg, lambda: set(record.read_text().replace("GPU-stand-in-", "").replace(",", " ").split())
+    return gpuimg, lambda: set(
+        record.read_text().replace("GPU-stand-in-", "").replace(",", " ").split()
+    )
 
 
 @pytest.mark.parametrize(("cards", "asked_for"), [((75,), {"all"}), ((61, 75, 80), {"1", "2"})])
 def test_run_asks_for_the_cards_that_fit_and_gets_the_driver(toolkit, cards, asked_for):
     gpuimg, requested = toolkit
-    assert gpuimg.with_cards(*cards)("run", *TARGET, "--", "python", "-c", RUN_CUDA_STEP).stdout == "0\n"
+    assert (
+        gpuimg.with_cards(*cards)("run", *TARGET, "--", "python", "-c", RUN_CUDA_STEP).stdout
+        == "0\n"
+    )
     assert requested() == asked_for
 
 
-@pytest.mark.parametrize(("choice", "asked_for"), [("2", {"2"}), ("GPU-stand-in-1, 2", {"1", "2"}), ("none", set())])
+@pytest.mark.parametrize(
+    ("choice", "asked_for"), [("2", {"2"}), ("GPU-stand-in-1, 2", {"1", "2"}), ("none", set())]
+)
 def test_run_asks_for_the_cards_that_are_named(toolkit, choice, asked_for):
     gpuimg, requested = toolkit
-    assert "GPU" not in gpuimg.with_cards(61, 75, 80)("run", *TARGET, "--gpus", choice, "--", "true").stderr
+    assert (
+        "GPU"
+        not in gpuimg.with_cards(61, 75, 80)("run", *TARGET, "--gpus", choice, "--", "true").stderr
+    )
     assert requested() == asked_for
 
 
@@ -91,7 +107,9 @@ def test_the_smoke_test_asks_for_a_card_of_the_target(toolkit):
     assert requested() == {"2"}
 
 
-@pytest.mark.parametrize(("card", "driver", "reason"), [(61, "570.86.10", "no machine code"), (75, "440.1", "driver")])
+@pytest.mark.parametrize(
+    ("card", "driver", "reason"), [(61, "570.86.10", "no machine code"), (75, "440.1", "driver")]
+)
 def test_a_card_that_does_not_fit_is_not_asked_for(toolkit, card, driver, reason):
     gpuimg, requested = toolkit
     result = gpuimg.with_cards(card, driver=driver)("run", *TARGET, "--driver=any", "--", "true")
@@ -109,11 +127,17 @@ def test_a_card_on_an_older_driver_of_the_major_is_asked_for(toolkit):
 
 @pytest.mark.parametrize(
     ("arguments", "variables"),
-    [([], {"CUDA_VISIBLE_DEVICES": "MIG-stand-in-3-2"}), (["--gpus=MIG-stand-in-3-2"], {}), (["--gpus=3:2"], {})],
+    [
+        ([], {"CUDA_VISIBLE_DEVICES": "MIG-stand-in-3-2"}),
+        (["--gpus=MIG-stand-in-3-2"], {}),
+        (["--gpus=3:2"], {}),
+    ],
 )
 def test_run_asks_for_the_mig_slice_that_is_named(toolkit, arguments, variables):
     gpuimg, requested = toolkit
-    gpuimg.with_cards(61, 61, 61, "80:02").with_environment(**variables)("run", *TARGET, *arguments, "--", "true")
+    gpuimg.with_cards(61, 61, 61, "80:02").with_environment(**variables)(
+        "run", *TARGET, *arguments, "--", "true"
+    )
     assert requested() == {"MIG-stand-in-3-2"}
 
 
@@ -121,7 +145,10 @@ def test_slices_are_never_asked_for_as_all(toolkit):
     gpuimg, requested = toolkit
     result = gpuimg.with_cards(75, 75, 75, "80:02")("run", *TARGET, "--", "true")
     assert requested() == {"0", "1", "2", "MIG-stand-in-3-0", "MIG-stand-in-3-2"}
-    assert "Of GPUs 0, 1, 2, 3:0, 3:2, CUDA may show a program only the first MIG slice" in result.stderr
+    assert (
+        "Of GPUs 0, 1, 2, 3:0, 3:2, CUDA may show a program only the first MIG slice"
+        in result.stderr
+    )
 
 
 def test_the_smoke_test_runs_on_a_slice(toolkit):
@@ -132,15 +159,21 @@ def test_the_smoke_test_runs_on_a_slice(toolkit):
 
 def test_a_card_in_mig_mode_with_no_slice_is_left_out_aloud(toolkit):
     gpuimg, requested = toolkit
-    assert "GPU 1 is in MIG mode" in gpuimg.with_cards(75, "80:")("run", *TARGET, "--", "true").stderr
+    assert (
+        "GPU 1 is in MIG mode" in gpuimg.with_cards(75, "80:")("run", *TARGET, "--", "true").stderr
+    )
     assert requested() == {"0"}
 
 
 @pytest.mark.usefixtures("podman_with_cdi")
 def test_with_wsl2s_spec_cuda_picks_the_card(podman, stand_in_cuda, tmp_path):
-    write_spec(tmp_path, stand_in_cuda / "libcuda.so.1", ["all"])  # the toolkit's pkg/nvcdi/lib-wsl.go
+    write_spec(
+        tmp_path, stand_in_cuda / "libcuda.so.1", ["all"]
+    )  # the toolkit's pkg/nvcdi/lib-wsl.go
     host = with_specs_in(podman, tmp_path).with_cards(61, 75)
-    assert host("run", *TARGET, "--", "printenv", "CUDA_VISIBLE_DEVICES").stdout == "GPU-stand-in-1\n"
+    assert (
+        host("run", *TARGET, "--", "printenv", "CUDA_VISIBLE_DEVICES").stdout == "GPU-stand-in-1\n"
+    )
     [image] = host.json("test", *TARGET, exits=1)["images"]
     assert image["gpu"]["name"] == "Stand-in sm75"
     assert set((tmp_path / "requests").read_text().split()) == {"all"}
@@ -162,7 +195,9 @@ def test_doctor_and_podman_agree_that_the_later_folder_wins(podman, stand_in_cud
 
 
 @pytest.mark.usefixtures("podman_with_cdi")
-@pytest.mark.parametrize(("fault", "words"), [("stale", "for driver 535.104.05"), ("doubled", "Two CDI specs")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("stale", "for driver 535.104.05"), ("doubled", "Two CDI specs")]
+)
 def test_doctor_test_and_run_give_one_cause(podman, stand_in_cuda, tmp_path, fault, words):
     if fault == "stale":
         write_spec(tmp_path, "/usr/lib64/libcuda.so.535.104.05", NAMES)
@@ -179,7 +214,9 @@ def test_doctor_test_and_run_give_one_cause(podman, stand_in_cuda, tmp_path, fau
     assert "CDI spec" in diagnosis["findings"][0]["message"], podmans_words
 
 
-@pytest.mark.skipif(shutil.which("nvidia-ctk"), reason="needs a machine without nvidia-container-toolkit")
+@pytest.mark.skipif(
+    shutil.which("nvidia-ctk"), reason="needs a machine without nvidia-container-toolkit"
+)
 def test_a_fitting_card_with_no_toolkit_exits_4(bench, small):
     host = bench.gpuimg.with_cards(75)
     [finding] = host.json("test", *TARGET, exits=4)["findings"]

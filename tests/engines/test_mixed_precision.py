@@ -24,14 +24,26 @@ TRAIN = f"exec(open('{PROGRAM.name}').read())"
 @pytest.fixture
 def image(request, docker, tmp_path):
     shutil.copy(PROGRAM, tmp_path)
-    [image] = docker.gpuimg.json("build", request.param, "--base=scratch", "--no-simulate")["images"]
+    [image] = docker.gpuimg.json("build", request.param, "--base=scratch", "--no-simulate")[
+        "images"
+    ]
     yield image
     docker.ask("rmi", image["tag"])
     docker.gpuimg("cache", "prune", "build-cache")
 
 
 def trained(docker, image, folder, *options, program=TRAIN):
-    command = "run", image["target"], "--base=scratch", "--simulate", *options, "--", "python", "-c", program
+    command = (
+        "run",
+        image["target"],
+        "--base=scratch",
+        "--simulate",
+        *options,
+        "--",
+        "python",
+        "-c",
+        program,
+    )
     return {line.split()[1] for line in docker.gpuimg(*command, cwd=folder).stdout.splitlines()}
 
 

@@ -40,13 +40,17 @@ def ngc_tf1(tf115, build_stand_in):
 
 @pytest.fixture(scope="module")
 def on_ngc(docker, ngc_tf1):
-    [image] = docker.gpuimg.json("build", "tf1.15-turing", "--base=ngc", "--base-image", ngc_tf1)["images"]
+    [image] = docker.gpuimg.json("build", "tf1.15-turing", "--base=ngc", "--base-image", ngc_tf1)[
+        "images"
+    ]
     return image
 
 
 def test_the_ngc_stand_in_compiles_a_cluster_at_its_third_run(docker, tf115, ngc_tf1):
     def runs(image, *options):
-        return docker.shell(image, 'python -c "$SCRIPT"', f"--env=SCRIPT={RUN_A_CLUSTER}", *options).split()
+        return docker.shell(
+            image, 'python -c "$SCRIPT"', f"--env=SCRIPT={RUN_A_CLUSTER}", *options
+        ).split()
 
     assert runs(tf115["tag"]) == ["xla"] * 4
     assert runs(ngc_tf1) == ["plain", "plain", "xla", "xla"]
@@ -64,11 +68,17 @@ def test_the_selftest_on_ngc(docker, on_ngc):
     """As under `apptainer exec`: no entrypoint, and a user whom the image does not know."""
     receipt = json.loads(docker.shell(on_ngc["id"], "gpuimg-selftest", "--user=12345"))
     statuses = {check["name"]: check["status"] for check in receipt["checks"]}
-    assert (statuses["cuda-libraries"], statuses["xla"], statuses["keras-fit"]) == ("passed", "passed", "passed")
+    assert (statuses["cuda-libraries"], statuses["xla"], statuses["keras-fit"]) == (
+        "passed",
+        "passed",
+        "passed",
+    )
 
 
 def test_the_audit_judges_an_ngc_base_by_its_files_and_not_its_name(docker, ngc_tf1):
-    [image] = docker.gpuimg.json("build", "tf1.15-ampere", "--base-image", ngc_tf1, exits=1)["images"]
+    [image] = docker.gpuimg.json("build", "tf1.15-ampere", "--base-image", ngc_tf1, exits=1)[
+        "images"
+    ]
     assert (image["tag"], image["verdict"]) == (None, "broken")
     assert "CUDA 10 on Ampere" in str(image["findings"])
 
@@ -83,7 +93,10 @@ def test_a_project_on_ngc_gets_nvidias_tensorflow_by_any_name(docker, ngc_tf1, t
         folder = write_files(tmp_path, {"gpuimg.yaml": settings + packages})
         result = docker.gpuimg("build", "--json", "--trust", "--base-image", ngc_tf1, cwd=folder)
     lock = read_lock(folder / "gpuimg.lock")
-    assert ([package.name for package in lock.layers.project], lock.project.changes) == (["models", "old"], ())
+    assert ([package.name for package in lock.layers.project], lock.project.changes) == (
+        ["models", "old"],
+        (),
+    )
     [image] = json.loads(result.stdout)["images"]
     script = "python -c 'import models, old'; pip list --format=freeze | grep -E '^(nvidia-)?tensorflow(-gpu)?='"
     assert docker.shell(image["id"], script) == "tensorflow==1.15.5+nv23.3\n"
@@ -94,7 +107,9 @@ def test_requirements_are_held_against_the_version_in_the_base(docker, small_mir
     context, base = tmp_path / "base", "gpuimg-test/ngc-with-a-patch-release"
     zipfile.ZipFile(BytesIO(wheel_bytes("tensorflow", "1.1.2+nv"))).extractall(context / "site")
     dockerfile = f"FROM {small_mirror}/nvidia/tensorflow:small\nCOPY site /usr/local/lib/python3.6/dist-packages\n"
-    docker.ask("build", "--network=none", "-t", base, write_files(context, {"Dockerfile": dockerfile}))
+    docker.ask(
+        "build", "--network=none", "-t", base, write_files(context, {"Dockerfile": dockerfile})
+    )
     with serving_index() as index:
         index.wheel("models", "1.0", "tensorflow")
         index.wheel("models", "2.0", "tensorflow>=1.1.2")
@@ -102,12 +117,19 @@ def test_requirements_are_held_against_the_version_in_the_base(docker, small_mir
         folder = write_files(tmp_path / "project", {"gpuimg.yaml": settings})
         docker.gpuimg("lock", "--trust", "--matrix", SMALL_MATRIX, "--base-image", base, cwd=folder)
     lock = read_lock(folder / "gpuimg.lock")
-    assert ([package.version for package in lock.layers.project], lock.project.changes) == (["2.0"], ())
+    assert ([package.version for package in lock.layers.project], lock.project.changes) == (
+        ["2.0"],
+        (),
+    )
 
 
 @pytest.mark.parametrize("flavour", ["runtime", "runtime-12.9"])
-def test_a_driver_mounted_as_on_gke_is_found_on_any_cuda_base(docker, build_stand_in, flavour, tmp_path):
-    base = build_stand_in(flavour, docker.build_small("tf1.1-turing-scratch"), f"gpuimg-test/cuda:{flavour}")
+def test_a_driver_mounted_as_on_gke_is_found_on_any_cuda_base(
+    docker, build_stand_in, flavour, tmp_path
+):
+    base = build_stand_in(
+        flavour, docker.build_small("tf1.1-turing-scratch"), f"gpuimg-test/cuda:{flavour}"
+    )
     image = docker.build_small("tf1.1-sm80", "--base-image", base)
     compile_so(tmp_path / "lib64/libcuda.so.1", "int cuInit(int flags) { return 42; }")
     write_files(tmp_path, {"bin/nvidia-smi": "#!/bin/sh\necho mounted\n"})
@@ -115,7 +137,9 @@ def test_a_driver_mounted_as_on_gke_is_found_on_any_cuda_base(docker, build_stan
     script = """
         nvidia-smi; python -c 'import ctypes; print(ctypes.CDLL("libcuda.so.1").cuInit(0))'; echo $LD_LIBRARY_PATH
     """
-    *found, search_path = docker.shell(image, script, f"--volume={tmp_path}:/usr/local/nvidia:ro").split()
+    *found, search_path = docker.shell(
+        image, script, f"--volume={tmp_path}:/usr/local/nvidia:ro"
+    ).split()
     assert found == ["mounted", "42"]
     assert search_path.startswith(docker.shell(base, "echo $LD_LIBRARY_PATH").strip())
 
@@ -127,7 +151,10 @@ def test_cudas_cache_is_on_behind_ngcs_entrypoint_and_hooks(docker, small_mirror
     expected = "ran 0 /home/gpuimg/.nv/ComputeCache"
 
     run = ("run", SMALL_NGC, "--matrix", SMALL_MATRIX)
-    assert docker.gpuimg(*run, "--", "bash", "-c", script, cwd=tmp_path).stdout.splitlines()[-1] == expected
+    assert (
+        docker.gpuimg(*run, "--", "bash", "-c", script, cwd=tmp_path).stdout.splitlines()[-1]
+        == expected
+    )
 
     # An editor replaces the entrypoint, and sets containerEnv.
     docker.gpuimg(*run, "--devcontainer", cwd=tmp_path)

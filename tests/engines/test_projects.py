@@ -12,7 +12,7 @@ import pytest
 from environments import compile_so
 from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock
-from gpuimg.project.checkout import find_project
+from gpuimg.project.config import find_project
 from package_index import serving_index, wheel_bytes
 from repositories import write_files
 from support import SMALL_MATRIX, output_of
@@ -43,17 +43,35 @@ def write_project(folder, index, settings, files=None, target="tf1.1-turing-scra
 
 def build(bench, folder, *options):
     """The small stacks have no TensorFlow, so their images fail the audit and stay untagged."""
-    result = bench.gpuimg("build", "--json", "--trust", "--matrix", SMALL_MATRIX, *options, cwd=folder, exits=1)
+    result = bench.gpuimg(
+        "build", "--json", "--trust", "--matrix", SMALL_MATRIX, *options, cwd=folder, exits=1
+    )
     [image] = json.loads(result.stdout)["images"]
     return image
 
 
 def commit(repository, text, date):
     files = {"lib/setup.py": setup_script("tool", "py_modules=['tool']"), "lib/tool.py": text}
-    git = ("git", "-C", write_files(repository, files), "-c", "user.name=Test", "-c", "user.email=test@localhost")
+    git = (
+        "git",
+        "-C",
+        write_files(repository, files),
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@localhost",
+    )
     output_of(*git, "init")
     output_of(*git, "add", ".")
-    output_of("env", f"GIT_COMMITTER_DATE={date}T12:00:00Z", *git, "commit", "--no-gpg-sign", "-m", "Change")
+    output_of(
+        "env",
+        f"GIT_COMMITTER_DATE={date}T12:00:00Z",
+        *git,
+        "commit",
+        "--no-gpg-sign",
+        "-m",
+        "Change",
+    )
     return output_of(*git, "rev-parse", "HEAD").strip()
 
 
@@ -77,7 +95,9 @@ def test_a_project_locks_and_builds(bench, index, tmp_path):
     folder = write_project(tmp_path / "project", index, settings, files)
 
     bench.gpuimg("lock", "--trust", "--matrix", SMALL_MATRIX, cwd=folder)
-    packages = {package.name: package for package in read_lock(folder / "gpuimg.lock").layers.project}
+    packages = {
+        package.name: package for package in read_lock(folder / "gpuimg.lock").layers.project
+    }
     assert set(packages) == {"old", "py36", "tool", "viewer"}
     assert {file.partition("-")[0] for file in packages["old"].built_with} == {
         "helper",
@@ -91,7 +111,11 @@ def test_a_project_locks_and_builds(bench, index, tmp_path):
 
     image = build(bench, folder)
     assert not witness.exists()
-    trial = {finding["message"]: finding for finding in image["findings"] if finding["id"].startswith("import-")}
+    trial = {
+        finding["message"]: finding
+        for finding in image["findings"]
+        if finding["id"].startswith("import-")
+    }
     assert set(trial) == {
         "train.py:2 imports viewer, which fails in the image.",
         "train.py:3 imports yaml, which is not in the image.",
@@ -104,8 +128,15 @@ def test_a_project_locks_and_builds(bench, index, tmp_path):
     assert bench.shell(image["id"], script).splitlines() == ["then", '$HOME "a"', "no helper"]
 
     bench.engine.tag(image["id"], f"{find_project(folder).image_name}:tf1.1-turing-scratch")
-    audit = bench.gpuimg("audit", "--gpu=ampere", "--matrix", SMALL_MATRIX, cwd=folder, exits=1).stdout
-    assert audit == bench.gpuimg("audit", image["id"], "--gpu=ampere", "--matrix", SMALL_MATRIX, exits=1).stdout
+    audit = bench.gpuimg(
+        "audit", "--gpu=ampere", "--matrix", SMALL_MATRIX, cwd=folder, exits=1
+    ).stdout
+    assert (
+        audit
+        == bench.gpuimg(
+            "audit", image["id"], "--gpu=ampere", "--matrix", SMALL_MATRIX, exits=1
+        ).stdout
+    )
 
 
 def test_a_source_package_that_does_not_build_moves_or_shows_its_log(docker, index, tmp_path):
@@ -121,22 +152,31 @@ def test_a_source_package_that_does_not_build_moves_or_shows_its_log(docker, ind
     assert "unpinned-1.0.tar.gz does not build:\n    video.h is missing" in moved.stderr
     assert "unpinned==1.0 -> 0.9: it does not build from source" in moved.stderr
     index.wheel("broken", "0.0.0", date="2016-01-01")  # a placeholder
-    refused = docker.gpuimg(*lock, cwd=write_project(tmp_path, index, "packages: [broken]"), exits=3)
-    assert "Cannot use broken 1.0: it does not build from source.\naudio.h is missing" in refused.stderr
+    refused = docker.gpuimg(
+        *lock, cwd=write_project(tmp_path, index, "packages: [broken]"), exits=3
+    )
+    assert (
+        "Cannot use broken 1.0: it does not build from source.\naudio.h is missing"
+        in refused.stderr
+    )
 
 
 def test_a_source_package_that_downloads_says_what_to_allow_and_then_builds(bench, index, tmp_path):
     index.contents["weights"] = b"WEIGHTS = 7"
     address = index.url.replace("simple/", "files/weights")
     download = f"import urllib.request; urllib.request.urlretrieve('{address}', 'pitch.py')"
-    index.source("pitch", "1.0", {"setup.py": setup_script("pitch", "py_modules=['pitch']", download)})
+    index.source(
+        "pitch", "1.0", {"setup.py": setup_script("pitch", "py_modules=['pitch']", download)}
+    )
     index.wheel("pitch", "0.9")
     offline = "import os; assert not open('/proc/net/route').readlines()[1:], 'it has a network'"
     index.source("other", "1.0", {"setup.py": setup_script("other", before=offline)})
     folder = write_project(tmp_path, index, "packages: [other, pitch]")
     refused = bench.gpuimg("lock", "--trust", "--matrix", SMALL_MATRIX, cwd=folder, exits=3)
     assert "add `network: [pitch]` to gpuimg.yaml" in refused.stderr
-    image = build(bench, write_project(tmp_path, index, "packages: [other, pitch]\nnetwork: [Pitch]"))
+    image = build(
+        bench, write_project(tmp_path, index, "packages: [other, pitch]\nnetwork: [Pitch]")
+    )
     assert bench.shell(image["id"], "python -c 'import pitch; print(pitch.WEIGHTS)'") == "7\n"
 
 
@@ -148,12 +188,18 @@ def test_daily_work_adds_checks_and_moves(bench, index, lenient, tmp_path):
     index.wheel("bars", "1.0")
     check = "check: |\n  python -c 'import old; print(old.BUILD)' >> builds\n  sh proof.sh\n"
     check += "run: {mounts: ['.:/alias', '.git:/git:ro']}\n"
-    proof = "touch .git/hook /alias/.git/hook /git/hook; test -e .git/HEAD -a -e /git/HEAD || exit\n"
+    proof = (
+        "touch .git/hook /alias/.git/hook /git/hook; test -e .git/HEAD -a -e /git/HEAD || exit\n"
+    )
     proof += "test $(wc -l < /proc/net/route) -le 1 && which git curl wget unzip awk less ps"
-    folder = write_project(tmp_path / "first", index, f"{check}packages: [old]", {"proof.sh": proof, ".git/HEAD": ""})
+    folder = write_project(
+        tmp_path / "first", index, f"{check}packages: [old]", {"proof.sh": proof, ".git/HEAD": ""}
+    )
 
     def outcome(*command, exits=0, cwd=folder):
-        [image] = json.loads(gpuimg(*command, "--json", *options, cwd=cwd, exits=exits).stdout)["images"]
+        [image] = json.loads(gpuimg(*command, "--json", *options, cwd=cwd, exits=exits).stdout)[
+            "images"
+        ]
         return image, json.loads(Path(image["receipt"]).read_text())["checks"][-1]
 
     first, result = outcome("build", "--no-simulate")
@@ -161,19 +207,32 @@ def test_daily_work_adds_checks_and_moves(bench, index, lenient, tmp_path):
     histories = "cat /opt/*/conda-meta/history"  # they would hold the time of the build
     assert bench.shell(first["id"], histories) == ""
     added, _ = outcome("add", "bars")
-    assert (added["id"] != first["id"], "packages: [old, bars]" in (folder / "gpuimg.yaml").read_text()) == (True, True)
+    assert (
+        added["id"] != first["id"],
+        "packages: [old, bars]" in (folder / "gpuimg.yaml").read_text(),
+    ) == (True, True)
     before, after = (folder / "builds").read_text().split()
     assert (before, (folder / ".git/hook").exists()) == (after, False)
 
     moved = shutil.copytree(folder, tmp_path / "second")
     run = "run", "--matrix", SMALL_MATRIX
     assert "--trust" in gpuimg(*run, "--", "true", cwd=moved, exits=2).stderr
-    assert gpuimg(*run, "--trust", "--", "python", "-c", "import bars; print(1)", cwd=moved).stdout == "1\n"
+    assert (
+        gpuimg(*run, "--trust", "--", "python", "-c", "import bars; print(1)", cwd=moved).stdout
+        == "1\n"
+    )
 
     (folder / "proof.sh").write_text("echo the loss is NaN; exit 3")
     failed, result = outcome("build", "--no-simulate", exits=1)
-    assert (failed["tag"], failed["passed"], failed["evidence"]) == (added["tag"], False, "declared")
-    assert (result["detail"], failed["findings"][-1]["evidence"]) == ("it exited with 3", ["the loss is NaN"])
+    assert (failed["tag"], failed["passed"], failed["evidence"]) == (
+        added["tag"],
+        False,
+        "declared",
+    )
+    assert (result["detail"], failed["findings"][-1]["evidence"]) == (
+        "it exited with 3",
+        ["the loss is NaN"],
+    )
     (folder / "proof.sh").write_text("sleep 600")
     write_files(folder, {"gpuimg.yaml": (folder / "gpuimg.yaml").read_text() + "check_seconds: 1"})
     assert outcome("build", "--no-simulate", exits=1)[1]["detail"].endswith("did not end in 1 s")
@@ -187,7 +246,9 @@ def test_a_compiler_is_added_for_an_extension(docker, index, tmp_path):
     assert docker.shell(image["id"], "python -c 'import fast; print(fast.__doc__)'") == "compiled\n"
 
 
-def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(docker, small_mirror, index, tmp_path):
+def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(
+    docker, small_mirror, index, tmp_path
+):
     control = "Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: Tests\nDescription: A greeting\n"
     write_files(tmp_path / "deb", {"DEBIAN/control": control, "usr/share/greeting": "hello\n"})
     output_of("dpkg-deb", "--build", tmp_path / "deb")
@@ -195,33 +256,53 @@ def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(
     listed = f"{control}Filename: greeter.deb\nSize: {len(deb)}\nSHA256: {hashlib.sha256(deb).hexdigest()}\n"
     index.contents["Packages"] = listed.encode()
     sources = f"echo 'deb [trusted=yes] {index.origin}/files/ ./' > /etc/apt/sources.list"
-    write_files(tmp_path / "base", {"Dockerfile": f"FROM {small_mirror}/nvidia/cuda:small-runtime\nRUN {sources}"})
-    docker.ask("build", "--network=none", "-t", base := "gpuimg-test/cuda-with-apt", tmp_path / "base")
+    write_files(
+        tmp_path / "base",
+        {"Dockerfile": f"FROM {small_mirror}/nvidia/cuda:small-runtime\nRUN {sources}"},
+    )
+    docker.ask(
+        "build", "--network=none", "-t", base := "gpuimg-test/cuda-with-apt", tmp_path / "base"
+    )
 
     wheel = index.wheel("direct", "1.0", "indirect")
-    archive = index.source("old", "1.0", {"setup.py": setup_script("old", "py_modules=['old']"), "old.py": "A = 1"})
+    archive = index.source(
+        "old", "1.0", {"setup.py": setup_script("old", "py_modules=['old']"), "old.py": "A = 1"}
+    )
     index.wheel("indirect", "1.0")
     del index.projects["direct"], index.projects["old"]
     lines = f"direct @ {index.origin}/files/{wheel.file}#sha256={wheel.sha256}\n{index.origin}/files/{archive.file}"
     settings = "requirements: [requirements.txt]\napt: [greeter]"
-    folder = write_project(tmp_path / "project", index, settings, {"requirements.txt": lines}, "tf1.1-turing-cuda")
+    folder = write_project(
+        tmp_path / "project", index, settings, {"requirements.txt": lines}, "tf1.1-turing-cuda"
+    )
     image = build(docker, folder, "--base-image", base)
     script = "cat /usr/share/greeting; python -c 'import direct, indirect, old; print(direct.VERSION, old.A)'"
     assert docker.shell(image["id"], script).split() == ["hello", "1.0", "1"]
 
     write_project(folder, index, settings.replace("greeter", "greetr"), target="tf1.1-turing-cuda")
-    failed = docker.gpuimg("build", "--trust", "--matrix", SMALL_MATRIX, "--base-image", base, cwd=folder, exits=None)
-    assert (failed.returncode != 0, "Unable to locate package greetr" in failed.stderr) == (True, True)
+    failed = docker.gpuimg(
+        "build", "--trust", "--matrix", SMALL_MATRIX, "--base-image", base, cwd=folder, exits=None
+    )
+    assert (failed.returncode != 0, "Unable to locate package greetr" in failed.stderr) == (
+        True,
+        True,
+    )
 
 
 def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(docker, index, tmp_path):
     """As apptainer's 99-base.sh and etc/nvliblist.conf have it. This libGL needs glibc 2.34, as in its issue 945."""
-    host = compile_so(tmp_path / "libGL.so.1", "#include <dlfcn.h>\nvoid *start() { return dlopen(0, 0); }")
+    host = compile_so(
+        tmp_path / "libGL.so.1", "#include <dlfcn.h>\nvoid *start() { return dlopen(0, 0); }"
+    )
     image = build(docker, write_project(tmp_path / "project", index, "system: [libgl]"))
 
     def loads(path):
         script = f"LD_LIBRARY_PATH={path}:/.singularity.d/libs python -c 'import ctypes; ctypes.CDLL(\"libGL.so.1\")'"
-        return docker.shell(image["id"], f"{script} 2>&1 || true", f"--volume={host}:/.singularity.d/libs/libGL.so.1")
+        return docker.shell(
+            image["id"],
+            f"{script} 2>&1 || true",
+            f"--volume={host}:/.singularity.d/libs/libGL.so.1",
+        )
 
     assert "GLIBC_2.34" in loads("/usr/local/nvidia/lib")
     assert loads("$LD_LIBRARY_PATH") == ""
@@ -251,10 +332,18 @@ def test_nvidias_tensorflow_stays_whatever_is_asked(docker, small_mirror, index,
     image = build(docker, folder, "--base-image", base)
 
     lock = read_lock(folder / "gpuimg.lock")
-    assert [f"{package.name} {package.version}" for package in lock.layers.project] == ["arrays 1.5", "models 1.0"]
-    assert "tensorflow-gpu==1.12 -> 1.1.0: the stack's TensorFlow is never replaced" in str(lock.project.changes[0])
+    assert [f"{package.name} {package.version}" for package in lock.layers.project] == [
+        "arrays 1.5",
+        "models 1.0",
+    ]
+    assert "tensorflow-gpu==1.12 -> 1.1.0: the stack's TensorFlow is never replaced" in str(
+        lock.project.changes[0]
+    )
     script = """
         python -c "import tensorflow, arrays, models; print(tensorflow.BUILD, arrays.VERSION)"
         tree --version > /dev/null; python -m pip list --format=freeze | grep -i tensorflow
     """
-    assert docker.shell(image["id"], script).splitlines() == ["NVIDIA 1.5", "nvidia-tensorflow==1.1.0+nv99.1"]
+    assert docker.shell(image["id"], script).splitlines() == [
+        "NVIDIA 1.5",
+        "nvidia-tensorflow==1.1.0+nv99.1",
+    ]

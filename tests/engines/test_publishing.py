@@ -29,7 +29,9 @@ TARGET = "tf2.6-turing-scratch"
 def noise(bench, tmp_path):
     """The id of an image that only claims a lock: random bytes that no registry has, with a made-up GPU receipt."""
     (tmp_path / "noise").write_bytes(os.urandom(16 << 20))
-    (tmp_path / "Dockerfile").write_text(f"FROM scratch\nCOPY noise /\nLABEL gpuimg.lock=sha256:{fingerprint(LOCK)}\n")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM scratch\nCOPY noise /\nLABEL gpuimg.lock=sha256:{fingerprint(LOCK)}\n"
+    )
     bench.ask("build", f"--tag=gpuimg:{TARGET}", tmp_path)
     image_id = bench.engine.inspect(f"gpuimg:{TARGET}").id
     remember_built(LOCK)
@@ -45,10 +47,17 @@ def names_in(bench):
 def round_trip(bench, builder, target, registry, repository, new_cache):
     """Builds, publishes, removes the image, and pulls it into an empty cache."""
     [built] = builder.json("build", *target)["images"]
-    assert "no passing receipt" in bench.gpuimg("publish", *target, "--registry", repository, exits=1).stderr
-    [published] = bench.gpuimg.json("publish", *target, "--registry", repository, "--allow-untested")["images"]
+    assert (
+        "no passing receipt"
+        in bench.gpuimg("publish", *target, "--registry", repository, exits=1).stderr
+    )
+    [published] = bench.gpuimg.json(
+        "publish", *target, "--registry", repository, "--allow-untested"
+    )["images"]
     assert published["evidence"] == "cpu-tested"
-    assert registry.release_tags(repository) == dict.fromkeys(published["tags"], published["digest"])
+    assert registry.release_tags(repository) == dict.fromkeys(
+        published["tags"], published["digest"]
+    )
 
     files = registry.attachments(repository, published["digest"])
     assert {json.loads(text)["image_id"] for text in files[artifacts.RECEIPT]} == {built["id"]}
@@ -57,12 +66,18 @@ def round_trip(bench, builder, target, registry, repository, new_cache):
     [statement] = json.loads(files[artifacts.EVIDENCE][0])["targets"]
     assert statement["not_run"] == ["the smoke test on a GPU of capability 7.5"]
 
-    names = bench.ask("image", "inspect", "--format={{range .RepoTags}}{{.}} {{end}}", built["id"]).split()
+    names = bench.ask(
+        "image", "inspect", "--format={{range .RepoTags}}{{.}} {{end}}", built["id"]
+    ).split()
     bench.ask("rmi", "--force", built["id"])
     assert bench.engine.inspect(built["id"]) is None
     elsewhere = bench.gpuimg.with_environment(GPUIMG_CACHE=new_cache, GPUIMG_REGISTRY=repository)
     [pulled] = elsewhere.json("pull", *target)["images"]
-    assert (pulled["id"], pulled["digest"], pulled["evidence"]) == (built["id"], published["digest"], "cpu-tested")
+    assert (pulled["id"], pulled["digest"], pulled["evidence"]) == (
+        built["id"],
+        published["digest"],
+        "cpu-tested",
+    )
     for name in names:  # other tests share the image
         bench.engine.tag(built["id"], name)
     return elsewhere
@@ -75,12 +90,17 @@ def test_build_publish_remove_pull_and_run(bench, lenient, guarded_registry, rep
     target = ["tf1.1-sm75-scratch", "--matrix", matrix]
     builder = bench.gpuimg.with_environment(**lenient)
     elsewhere = round_trip(bench, builder, target, guarded_registry, repository, tmp_path / "cache")
-    assert elsewhere("run", *target, "--", "python", "-c", "import termcolor; print(6 * 7)").stdout == "42\n"
+    assert (
+        elsewhere("run", *target, "--", "python", "-c", "import termcolor; print(6 * 7)").stdout
+        == "42\n"
+    )
     bench.ask("rmi", "gpuimg:tf1.1-sm75-scratch")
 
 
 @pytest.mark.parametrize("service", SERVICES, ids=lambda service: service.name)
-def test_an_engine_publishes_to_and_pulls_from_each_hosted_registry(bench, noise, logged_in, service):
+def test_an_engine_publishes_to_and_pulls_from_each_hosted_registry(
+    bench, noise, logged_in, service
+):
     with serving(HostedRegistry(service)) as server:
         logged_in(auths=login_to(server.address))
         gpuimg = bench.gpuimg.with_environment(GPUIMG_REGISTRY=f"{server.address}/lab/tf")
@@ -95,14 +115,18 @@ def test_a_build_prefers_the_published_image_and_tests_it_here(
 ):
     matrix = tmp_path / "matrix.yaml"
     matrix.write_text(SMALL_MATRIX.read_text().replace("sass: [7.0, 8.0]", "sass: [7.0, 7.5]"))
-    target, gpuimg = ["tf1.1-sm75-scratch", "--matrix", matrix], docker.gpuimg.with_environment(**lenient)
+    target, gpuimg = (
+        ["tf1.1-sm75-scratch", "--matrix", matrix],
+        docker.gpuimg.with_environment(**lenient),
+    )
     build = ["build", *target, "--json", "--prefer-published", "--registry"]
     assert "cannot take a published image" in gpuimg(*build, f"127.0.0.1:{closed_port}/tf").stderr
     first = gpuimg(*build, repository, "--source=https://me:secret@example.org/a $b")
     assert "has no passing image of this lock" in first.stderr
     [built] = json.loads(first.stdout)["images"]
     assert (
-        docker.engine.inspect(built["id"]).labels["org.opencontainers.image.source"] == "https://example.org/a%20%24b"
+        docker.engine.inspect(built["id"]).labels["org.opencontainers.image.source"]
+        == "https://example.org/a%20%24b"
     )
     gpuimg("verify", *target)
     gpuimg("publish", *target, "--registry", repository, "--allow-untested")
@@ -111,7 +135,9 @@ def test_a_build_prefers_the_published_image_and_tests_it_here(
     # With the same lock, as if gpuimg shipped it.
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=copy_of_cache(cache, tmp_path / "cache"))
     second = elsewhere(*build, repository)
-    assert ("Building" in second.stderr, "Auditing" in second.stderr) == (False, True), second.stderr
+    assert ("Building" in second.stderr, "Auditing" in second.stderr) == (False, True), (
+        second.stderr
+    )
     [taken] = json.loads(second.stdout)["images"]
     assert (taken["id"], taken["tag"]) == (built["id"], "gpuimg:tf1.1-sm75-scratch")
     assert len(list(tmp_path.glob("cache/receipts/*/*"))) == 1
@@ -120,7 +146,9 @@ def test_a_build_prefers_the_published_image_and_tests_it_here(
 
 @pytest.mark.slow
 def test_the_same_with_real_tensorflow(bench, guarded_registry, repository, tmp_path):
-    elsewhere = round_trip(bench, bench.gpuimg, ["tf1.15-turing"], guarded_registry, repository, tmp_path / "cache")
+    elsewhere = round_trip(
+        bench, bench.gpuimg, ["tf1.15-turing"], guarded_registry, repository, tmp_path / "cache"
+    )
     program = "import tensorflow; print(tensorflow.__version__)"
     assert elsewhere("run", "tf1.15-turing", "--", "python", "-c", program).stdout == "1.15.5\n"
 
@@ -129,7 +157,10 @@ def test_a_wrong_password_is_named_and_a_helpers_is_used_and_neither_is_shown(
     bench, noise, guarded_registry, repository, logged_in, tmp_path
 ):
     logged_in(auths=login_to(guarded_registry.address, "mistyped"))
-    outputs = [bench.gpuimg(verb, TARGET, "--registry", repository, exits=4) for verb in ("publish", "pull")]
+    outputs = [
+        bench.gpuimg(verb, TARGET, "--registry", repository, exits=4)
+        for verb in ("publish", "pull")
+    ]
     assert all(f"refused the login of {USER}" in output.stderr for output in outputs)
     assert guarded_registry.release_tags(repository) == {}
 
@@ -146,13 +177,19 @@ def test_a_wrong_password_is_named_and_a_helpers_is_used_and_neither_is_shown(
     assert bench.engine.inspect(f"gpuimg:{TARGET}").id == noise
     shown = "".join(output.stdout + output.stderr for output in outputs)
     assert not [
-        secret for secret in ("mistyped", encoded_login("mistyped"), PASSWORD, encoded_login()) if secret in shown
+        secret
+        for secret in ("mistyped", encoded_login("mistyped"), PASSWORD, encoded_login())
+        if secret in shown
     ]
 
 
-def test_a_receipt_of_another_digest_promotes_nothing(bench, noise, guarded_registry, repository, tmp_path):
+def test_a_receipt_of_another_digest_promotes_nothing(
+    bench, noise, guarded_registry, repository, tmp_path
+):
     [staged] = bench.gpuimg.json("publish", TARGET, "--registry", repository, "--stage")["images"]
-    elsewhere = bench.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "cache", GPUIMG_REGISTRY=repository)
+    elsewhere = bench.gpuimg.with_environment(
+        GPUIMG_CACHE=tmp_path / "cache", GPUIMG_REGISTRY=repository
+    )
     promote = ["publish", "tf2.6-ampere-scratch", "--promote", staged["digest"], "--receipt"]
     foreign, own = receipt(capability="8.6"), receipt(capability="8.6", image_id=noise)
     foreign.save()
@@ -172,13 +209,17 @@ def cut_push(bench, noise, guarded_registry, repository, logged_in, cache):
         arguments = [TARGET, "--registry", f"{bottleneck.address}/{repository.partition('/')[2]}"]
         # A shell's background job, as the tests may be, starts with Ctrl-C ignored.
         as_in_a_terminal = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-        with bench.gpuimg.start("publish", *arguments, start_new_session=True, preexec_fn=as_in_a_terminal) as process:
+        with bench.gpuimg.start(
+            "publish", *arguments, start_new_session=True, preexec_fn=as_in_a_terminal
+        ) as process:
             assert bottleneck.reached.wait(120)
             yield process, bottleneck
         assert guarded_registry.release_tags(repository) == {}
         bottleneck.resume.set()
         [image] = bench.gpuimg.json("publish", *arguments)["images"]
-    assert guarded_registry.release_tags(repository) == dict.fromkeys(image["tags"], image["digest"])
+    assert guarded_registry.release_tags(repository) == dict.fromkeys(
+        image["tags"], image["digest"]
+    )
     assert names_in(bench) == before
     assert not list(cache.glob("tmp/*"))
 
@@ -193,7 +234,9 @@ def test_a_registry_stopped_in_the_middle_of_a_push(bench, cut_push, guarded_reg
     assert "Traceback" not in stderr
 
 
-@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+@pytest.mark.parametrize(
+    ("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)]
+)
 def test_ctrl_c_or_a_cancelled_job_in_the_middle_of_a_push(bench, cut_push, number, send):
     process, _ = cut_push
     send(process.pid, number)

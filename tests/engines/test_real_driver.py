@@ -28,7 +28,9 @@ def libcuda(tmp_path_factory):
         pytest.skip("needs apt-get to download NVIDIA's driver")
     folder = tmp_path_factory.mktemp("driver")
     (folder / "lists/partial").mkdir(parents=True)
-    mirror = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+    mirror = output_of(
+        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"
+    ).split()[0]
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
     (folder / "sources.list").write_text(f"deb [signed-by={keyring}] {mirror} trixie non-free\n")
     settings = {
@@ -80,7 +82,12 @@ def through_cdi(docker, podman, images, libcuda, tmp_path_factory):
         },
     }
     (folder / "nvidia.json").write_text(json.dumps(specification))
-    yield [podman.engine.executable, f"--cdi-spec-dir={folder}", "run", "--device=nvidia.com/gpu=all"]
+    yield [
+        podman.engine.executable,
+        f"--cdi-spec-dir={folder}",
+        "run",
+        "--device=nvidia.com/gpu=all",
+    ]
     podman.ask("rmi", *(f"docker.io/library/{tag}" for tag in images.values()))
 
 
@@ -91,7 +98,9 @@ def through_hook(docker, images, libcuda, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real-hook")
     shutil.copy(STAND_INS / "runtime_hook.py", folder / "nvidia-container-runtime-hook")
     shutil.copy(libcuda, folder)
-    with PrivateDocker(folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}) as daemon:
+    with PrivateDocker(
+        folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    ) as daemon:
         for tag in images.values():
             daemon.copy_image(docker, tag)
         yield ["docker", "--host", daemon.host, "run", "--gpus=all"]
@@ -112,11 +121,18 @@ def test_the_real_driver_loads_and_answers(request, images, route, target, uid):
 
 @pytest.mark.parametrize("route", ["through_cdi", "through_hook"])
 def test_the_unversioned_name_leads_to_it_on_scratch(request, images, route):
-    answer = ask_driver(request.getfixturevalue(route), images["tf1.1-turing-scratch"], "libcuda.so", 1234)
+    answer = ask_driver(
+        request.getfixturevalue(route), images["tf1.1-turing-scratch"], "libcuda.so", 1234
+    )
     assert answer == [1234, CUDA_OF_DRIVER_550, NO_DEVICE]
 
 
 def test_with_no_driver_there_is_no_such_name(docker, images):
-    program = "import ctypes.util; print(ctypes.util.find_library('cuda')); ctypes.CDLL('libcuda.so')"
+    program = (
+        "import ctypes.util; print(ctypes.util.find_library('cuda')); ctypes.CDLL('libcuda.so')"
+    )
     printed = docker.shell(images["tf1.1-turing-scratch"], f'python -c "{program}" 2>&1 || true')
-    assert ("None" in printed.split(), "libcuda.so: cannot open shared object file" in printed) == (True, True)
+    assert ("None" in printed.split(), "libcuda.so: cannot open shared object file" in printed) == (
+        True,
+        True,
+    )

@@ -11,7 +11,9 @@ pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("logged_in")]
 def test_from_lock_to_registry(docker, lenient, repository, cache, tmp_path):
     docker.build_small("tf1.1-turing-scratch")
     own_cache = copy_of_cache(cache, tmp_path / "cache")
-    gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient)
+    gpuimg = docker.gpuimg.with_environment(
+        GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient
+    )
     folder = working_copy(tmp_path)
     for step in recorded("answers_with_engine"):
         replay(gpuimg, step, folder)

@@ -30,7 +30,9 @@ def id_of_a_build_elsewhere(gpuimg, cache, folder, *arguments):
     other_cache = folder / "another cäche"
     shutil.copytree(cache / "packages", other_cache / "packages", copy_function=shutil.copyfile)
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=other_cache, TZ="Pacific/Kiritimati")
-    process = elsewhere.start("build", *arguments, "--engine=embedded", "--json", cwd=folder, umask=0o077)
+    process = elsewhere.start(
+        "build", *arguments, "--engine=embedded", "--json", cwd=folder, umask=0o077
+    )
     stdout, stderr = process.communicate()
     output_of(other_cache / "engine/podman", "system", "reset", "--force")
     shutil.rmtree(other_cache / "packages")  # gigabytes, after the other tests
@@ -40,7 +42,10 @@ def id_of_a_build_elsewhere(gpuimg, cache, folder, *arguments):
 
 def test_the_embedded_engine_gives_one_id_wherever_it_builds(podman, cache, tmp_path):
     first = podman.engine.inspect(podman.build_small(TARGET)).id
-    assert id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, TARGET, "--matrix", SMALL_MATRIX) == first
+    assert (
+        id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, TARGET, "--matrix", SMALL_MATRIX)
+        == first
+    )
 
 
 @pytest.mark.slow
@@ -50,13 +55,18 @@ def test_full_size_images_have_one_id(podman, cache, tmp_path, target):
     assert id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, target) == first["id"]
 
 
-def test_verify_lists_exactly_the_files_and_settings_that_a_new_build_does_not_share(docker, tmp_path):
-    steps = (
-        "rm /etc/nsswitch.conf; touch /extra /etc/group; chmod 600 /etc/passwd; chown 7 /opt; echo >> /etc/ld.so.conf"
-    )
+def test_verify_lists_exactly_the_files_and_settings_that_a_new_build_does_not_share(
+    docker, tmp_path
+):
+    steps = "rm /etc/nsswitch.conf; touch /extra /etc/group; chmod 600 /etc/passwd; chown 7 /opt; echo >> /etc/ld.so.conf"
     settings = "ENV LANG=C MINE=1\nUSER 7\n"
-    (tmp_path / "Dockerfile").write_text(f"FROM {docker.build_small(TARGET)}\nRUN {steps}\n{settings}")
-    docker.engine.tag(docker.engine.build(BuildContext(tmp_path, {}), no_cache=False).id, "gpuimg:tf1.1-sm70-scratch")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {docker.build_small(TARGET)}\nRUN {steps}\n{settings}"
+    )
+    docker.engine.tag(
+        docker.engine.build(BuildContext(tmp_path, {}), no_cache=False).id,
+        "gpuimg:tf1.1-sm70-scratch",
+    )
     answer = docker.gpuimg.json("verify", "tf1.1-sm70-scratch", "--matrix", SMALL_MATRIX, exits=1)
     assert {difference["path"]: difference["changes"] for difference in answer["differences"]} == {
         "/etc/ld.so.conf": ["content"],
@@ -72,14 +82,21 @@ def test_verify_lists_exactly_the_files_and_settings_that_a_new_build_does_not_s
 
 
 def test_verify_does_not_take_another_lock_for_the_images_own(docker, tmp_path):
-    (tmp_path / "Dockerfile").write_text(f"FROM {docker.build_small(TARGET)}\nLABEL gpuimg.lock=sha256:0\n")
-    docker.engine.tag(docker.engine.build(BuildContext(tmp_path, {}), no_cache=False).id, "gpuimg:tf1.1-sm70-scratch")
+    (tmp_path / "Dockerfile").write_text(
+        f"FROM {docker.build_small(TARGET)}\nLABEL gpuimg.lock=sha256:0\n"
+    )
+    docker.engine.tag(
+        docker.engine.build(BuildContext(tmp_path, {}), no_cache=False).id,
+        "gpuimg:tf1.1-sm70-scratch",
+    )
     result = docker.gpuimg("verify", "tf1.1-sm70-scratch", "--matrix", SMALL_MATRIX, exits=2)
     assert "does not have the lock" in result.stderr
 
 
 def test_every_file_has_the_one_time_and_its_bytecode_is_used(bench, small):
-    assert set(bench.shell(SCRATCH, "find /opt /usr /var /workspace -printf '%Ts\n'").split()) == {str(FILE_TIME)}
+    assert set(bench.shell(SCRATCH, "find /opt /usr /var /workspace -printf '%Ts\n'").split()) == {
+        str(FILE_TIME)
+    }
     imports = bench.shell(SCRATCH, "python -v -c 'import json, termcolor' 2>&1")
     assert "termcolor.cpython-36.pyc matches" in imports
     assert "bytecode is stale" not in imports

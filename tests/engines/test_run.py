@@ -17,7 +17,7 @@ import pytest
 import requests
 
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES
-from gpuimg.project.checkout import find_project
+from gpuimg.project.config import find_project
 from support import SMALL_MATRIX, STAND_INS, PrivateDocker, output_of, read_until, wait_for
 
 pytestmark = pytest.mark.engine
@@ -71,7 +71,9 @@ def with_servers(folder):
 
 
 def test_settings_come_from_the_file_and_flags_overrule_them(bench, project, tmp_path):
-    folder = project("run:\n  mounts: ['../sets:data/mnist:ro']\n  env: [A=file, B=file, TOKEN, ABSENT]\n")
+    folder = project(
+        "run:\n  mounts: ['../sets:data/mnist:ro']\n  env: [A=file, B=file, TOKEN, ABSENT]\n"
+    )
     (tmp_path / "sets").mkdir()
     (tmp_path / "sets/digits").write_text("123")
     (tmp_path / "one file").write_text("4")
@@ -84,14 +86,22 @@ def test_settings_come_from_the_file_and_flags_overrule_them(bench, project, tmp
     result = gpuimg(*RUN, *flags, "--", "sh", "-c", script, cwd=folder / "sub")
     assert result.stdout == "/workspace/sub\n1234 file $(flag), 'x' secret \n"
     assert "not passed on: ABSENT" in result.stderr
-    assert gpuimg(*RUN, TARGET, "--", "sh", "-c", "test ! -e ~/.netrc && echo ${A-unset}").stdout == "unset\n"
+    assert (
+        gpuimg(*RUN, TARGET, "--", "sh", "-c", "test ! -e ~/.netrc && echo ${A-unset}").stdout
+        == "unset\n"
+    )
 
 
 def test_a_linked_dataset_is_named_and_can_be_mounted(bench, project, tmp_path):
     (tmp_path / "digits").write_text("123")
     (project() / "data").symlink_to(tmp_path / "digits")
-    assert "To bring it in: --mount data --trust" in bench.gpuimg(*RUN, "cat", "data", exits=1).stderr
-    assert f"mount {tmp_path}/digits" in bench.gpuimg(*RUN, "--mount", "data", "cat", "data", exits=2).stderr
+    assert (
+        "To bring it in: --mount data --trust" in bench.gpuimg(*RUN, "cat", "data", exits=1).stderr
+    )
+    assert (
+        f"mount {tmp_path}/digits"
+        in bench.gpuimg(*RUN, "--mount", "data", "cat", "data", exits=2).stderr
+    )
     assert bench.gpuimg(*RUN, "--trust", "--mount", "data", "cat", "data").stdout == "123"
 
 
@@ -116,30 +126,56 @@ def test_the_project_is_installed_once_in_the_container_and_stays_editable(bench
     bench.gpuimg(*RUN, "--no-install", "--", "mine", exits=127)
 
 
-def test_on_the_hosts_network_servers_listen_on_loopback_and_a_free_port(bench, project, closed_port):
-    options = [*with_servers(project()), "--jupyter", "--tensorboard", "my logs", f"--port={closed_port}:8888"]
-    with socket.create_server(("127.0.0.1", closed_port)), serving(bench.gpuimg, *options) as process:
-        jupyter, tensorboard = (read_until(process.stderr, name).split()[-1] for name in ("Jupyter", "TensorBoard"))
+def test_on_the_hosts_network_servers_listen_on_loopback_and_a_free_port(
+    bench, project, closed_port
+):
+    options = [
+        *with_servers(project()),
+        "--jupyter",
+        "--tensorboard",
+        "my logs",
+        f"--port={closed_port}:8888",
+    ]
+    with (
+        socket.create_server(("127.0.0.1", closed_port)),
+        serving(bench.gpuimg, *options) as process,
+    ):
+        jupyter, tensorboard = (
+            read_until(process.stderr, name).split()[-1] for name in ("Jupyter", "TensorBoard")
+        )
         assert str(closed_port) not in jupyter
-        for stream in (process.stdout, process.stderr):  # the second server's output stays off the first's stdout
-            assert read_until(stream, "listening on").split()[2] in ("127.0.0.1", *("0.0.0.0",) * has_bridge(bench))
+        for stream in (
+            process.stdout,
+            process.stderr,
+        ):  # the second server's output stays off the first's stdout
+            assert read_until(stream, "listening on").split()[2] in (
+                "127.0.0.1",
+                *("0.0.0.0",) * has_bridge(bench),
+            )
         assert "jupyter-lab --no-browser" in requests.get(jupyter).text
         assert "--logdir=my logs" in requests.get(tensorboard).text
     assert bench.ask("ps", "--all", "--quiet", "--filter=name=gpuimg-") == ""
 
 
 def has_bridge(bench):
-    return bench.engine.name == "Docker" and "bridge" in bench.ask("network", "ls", "--format={{.Name}}").split()
+    return (
+        bench.engine.name == "Docker"
+        and "bridge" in bench.ask("network", "ls", "--format={{.Name}}").split()
+    )
 
 
-def test_on_a_bridge_ports_are_published_on_loopback(docker, tmp_path_factory, tmp_path, monkeypatch):
+def test_on_a_bridge_ports_are_published_on_loopback(
+    docker, tmp_path_factory, tmp_path, monkeypatch
+):
     if not PrivateDocker.is_possible():
         pytest.skip("needs root and dockerd to start a Docker daemon")
     monkeypatch.chdir(tmp_path)
     with PrivateDocker(tmp_path_factory.mktemp("bridge"), bridge=True) as daemon:
         daemon.copy_image(docker, docker.build_small(TARGET))
         its_network = ("nsenter", f"--net=/proc/{daemon.process.pid}/ns/net")
-        gpuimg = replace(docker.gpuimg.with_environment(DOCKER_HOST=daemon.host), launcher=its_network)
+        gpuimg = replace(
+            docker.gpuimg.with_environment(DOCKER_HOST=daemon.host), launcher=its_network
+        )
         options = [TARGET, *with_servers(tmp_path), "--tensorboard=logs", "--port=7000:5000"]
         with serving(gpuimg, *options, "--", "jupyter-lab", "--port=5000") as process:
             read_until(process.stdout, "listening on")
@@ -163,7 +199,9 @@ class Terminal:
         os.set_blocking(self.keyboard, False)
         self.settings, self._screen = termios.tcgetattr(self.device), bytearray()
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.device)
-        self.process = gpuimg.start(*RUN, start_new_session=True, preexec_fn=self._take_control, **streams)
+        self.process = gpuimg.start(
+            *RUN, start_new_session=True, preexec_fn=self._take_control, **streams
+        )
 
     @staticmethod
     def _take_control():
@@ -195,7 +233,9 @@ def terminal(bench, project):
 
 
 def test_the_shell_follows_the_windows_size_and_ctrl_c_ends_only_its_program(terminal):
-    program = b"import os, time; [print(*os.get_terminal_size(), time.sleep(0.1)) for _ in range(9999)]"
+    program = (
+        b"import os, time; [print(*os.get_terminal_size(), time.sleep(0.1)) for _ in range(9999)]"
+    )
     terminal.type(b"python -c '%s'\r" % program, until=b" None")
     fcntl.ioctl(terminal.keyboard, termios.TIOCSWINSZ, struct.pack("4H", 33, 111, 0, 0))
     terminal.type(b"", until=b"111 33")
@@ -218,12 +258,18 @@ def test_a_failure_is_diagnosed_after_its_own_output(bench, project):
     result = bench.gpuimg(*RUN, "--", "python", "-c", script, NO_KERNEL, 9, exits=9)
     assert result.stdout == "x" * filler + "\n"
     assert "error [" in result.stderr.partition(f"{NO_KERNEL}\n\nThe command exited with 9.")[2]
-    assert bench.gpuimg(*RUN, "--", "sh", "-c", 'echo "$0" >&2', NO_KERNEL).stderr.endswith(f"{NO_KERNEL}\n")
-    assert bench.gpuimg(*RUN, "--", "python", "-c", "1 / 0", exits=1).stderr.endswith("division by zero\n")
+    assert bench.gpuimg(*RUN, "--", "sh", "-c", 'echo "$0" >&2', NO_KERNEL).stderr.endswith(
+        f"{NO_KERNEL}\n"
+    )
+    assert bench.gpuimg(*RUN, "--", "python", "-c", "1 / 0", exits=1).stderr.endswith(
+        "division by zero\n"
+    )
 
 
 def test_a_silent_crash_is_diagnosed_from_its_signal(bench, project):
-    assert "AVX" in bench.gpuimg(*RUN, "--", "sh", "-c", "ulimit -c 0; kill -ILL $$", exits=132).stderr
+    assert (
+        "AVX" in bench.gpuimg(*RUN, "--", "sh", "-c", "ulimit -c 0; kill -ILL $$", exits=132).stderr
+    )
 
 
 def test_a_reader_that_leaves_ends_the_container(bench, project):
@@ -236,7 +282,9 @@ def test_a_reader_that_leaves_ends_the_container(bench, project):
 
 
 def test_the_dev_container_file_starts_the_same_container(bench, project):
-    folder = project("run:\n  mounts: ['gpuimg.yaml:/settings:ro']\n  env: [A=1]\n  ports: [6006]\n")
+    folder = project(
+        "run:\n  mounts: ['gpuimg.yaml:/settings:ro']\n  env: [A=1]\n  ports: [6006]\n"
+    )
     for _ in range(2):
         bench.gpuimg.with_environment(TOKEN="secret")(*RUN, "--devcontainer", "--env=TOKEN")
     path = folder / ".devcontainer/devcontainer.json"
@@ -247,7 +295,10 @@ def test_the_dev_container_file_starts_the_same_container(bench, project):
     script = "test /settings -ef /workspace/gpuimg.yaml; echo $A $HOME"
     assert bench.shell(file["image"], script, *options, *file["runArgs"]) == "1 /home/gpuimg\n"
 
-    assert "variable of this machine" in bench.gpuimg(*RUN, "--devcontainer", "-eA=${localEnv:KEY}", exits=2).stderr
+    assert (
+        "variable of this machine"
+        in bench.gpuimg(*RUN, "--devcontainer", "-eA=${localEnv:KEY}", exits=2).stderr
+    )
     path.write_text(edited := path.read_text().replace("6006", "6007"))
     assert "was edited" in bench.gpuimg(*RUN, "--devcontainer", exits=2).stderr
     assert path.read_text() == edited
@@ -255,17 +306,29 @@ def test_the_dev_container_file_starts_the_same_container(bench, project):
 
 def test_a_detached_container_has_its_projects_name_and_the_options_given(bench, project):
     folder = project()
-    (folder / "settings.env").write_bytes(b"# saved on Windows\r\nRATE=0.1 $HOME\r\nUSER=file\r\nMODE=file\r\n")
+    (folder / "settings.env").write_bytes(
+        b"# saved on Windows\r\nRATE=0.1 $HOME\r\nUSER=file\r\nMODE=file\r\n"
+    )
     ranked = "--env-file=settings.env", "--env=MODE=flag", "--", "sh", "-c", "echo $USER $MODE"
     assert bench.gpuimg(*RUN, *ranked).stdout == "file flag\n"
-    options = "--env-file=settings.env", "--shm-size=96m", "--network=none", "--engine-arg=--hostname=lab"
+    options = (
+        "--env-file=settings.env",
+        "--shm-size=96m",
+        "--network=none",
+        "--engine-arg=--hostname=lab",
+    )
     script = 'echo "$RATE|$HOSTNAME|$(df --output=size /dev/shm | tail -1)|$(ls /sys/class/net)"'
     name = bench.gpuimg(*RUN, "--detach", *options, "--", "sh", "-c", script).stdout.strip()
     try:
         assert name.startswith("gpuimg-mon-pr-jet-")
         bench.ask("wait", name)
         assert bench.ask("logs", name) == "0.1 $HOME|lab|    98304|lo\n"
-        assert bench.ask("ps", "--all", "--format={{.Names}}", f"--filter=label=gpuimg.folder={folder}") == f"{name}\n"
+        assert (
+            bench.ask(
+                "ps", "--all", "--format={{.Names}}", f"--filter=label=gpuimg.folder={folder}"
+            )
+            == f"{name}\n"
+        )
         # The refusal of a name that is taken must not cost the other container its life.
         bench.gpuimg(*RUN, "--name", name, "--", "true", exits=125)
         assert bench.ask("logs", name).startswith("0.1")
@@ -275,7 +338,9 @@ def test_a_detached_container_has_its_projects_name_and_the_options_given(bench,
 
 def test_a_dry_run_prints_the_command_that_would_run(bench, project):
     folder = project()
-    line = bench.gpuimg(*RUN, "--dry-run", "--name=mine", "--", "sh", "-c", "echo 'a  b' > made").stdout
+    line = bench.gpuimg(
+        *RUN, "--dry-run", "--name=mine", "--", "sh", "-c", "echo 'a  b' > made"
+    ).stdout
     assert (line.count("\n"), "--name=mine" in line, (folder / "made").exists()) == (1, True, False)
     output_of("sh", "-c", line, stdin=subprocess.DEVNULL)
     assert (folder / "made").read_text() == "a  b\n"

@@ -39,17 +39,30 @@ def errors(answer):
 
 def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(podman, built):
     [run] = built["simulation"]
-    assert (run["capability"], run["status"], run["detail"][:13]) == ("9.0", "passed", "20 checks ran")
+    assert (run["capability"], run["status"], run["detail"][:13]) == (
+        "9.0",
+        "passed",
+        "20 checks ran",
+    )
     assert (built["evidence"], built["gpu"]) == ("cpu-tested", None)
     assert json.loads(Path(built["receipt"]).read_text())["simulation"] == [run]
     cast = next(module for module in run["modules"] if module["kernel"].startswith("Cast_GPU"))
-    assert (cast["library"], cast["outcome"], cast["seconds"] > 0) == ("libtensorflow_cc.so.2", "compiled", True)
-    assert podman.shell(built["id"], "find / -xdev -iname '*gpuimg-simul*'; echo $LD_PRELOAD") == "\n"
+    assert (cast["library"], cast["outcome"], cast["seconds"] > 0) == (
+        "libtensorflow_cc.so.2",
+        "compiled",
+        True,
+    )
+    assert (
+        podman.shell(built["id"], "find / -xdev -iname '*gpuimg-simul*'; echo $LD_PRELOAD") == "\n"
+    )
 
 
 def test_an_unchanged_build_simulates_nothing(podman, built):
     result = podman.gpuimg("build", TARGET)
-    assert ("Nothing has changed" in result.stderr, "Trying a simulated card" in result.stderr) == (True, False)
+    assert ("Nothing has changed" in result.stderr, "Trying a simulated card" in result.stderr) == (
+        True,
+        False,
+    )
 
 
 def test_on_an_rtx_5090_it_fails_as_users_report(podman, built):
@@ -59,11 +72,16 @@ def test_on_an_rtx_5090_it_fails_as_users_report(podman, built):
     assert (answer["verdict"], run["capability"], run["status"]) == ("broken", "12.0", "failed")
     evidence = "\n".join(errors(run)[0]["evidence"])
     assert "'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_INVALID_PTX'" in evidence
-    assert "'cuModuleGetFunction(&function, module, kernel_name)' failed with 'CUDA_ERROR_INVALID_HANDLE'" in evidence
+    assert (
+        "'cuModuleGetFunction(&function, module, kernel_name)' failed with 'CUDA_ERROR_INVALID_HANDLE'"
+        in evidence
+    )
     assert run["unused_modules"] > 100
 
 
-def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(podman, built, tmp_path):
+def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(
+    podman, built, tmp_path
+):
     options = "--simulate", "--driver=535", f"--junit={tmp_path}/junit.xml"
     [image] = podman.gpuimg.json("test", TARGET, *options, exits=1)["images"]
     assert "PTX 8.5, and driver 535.54.03 compiles up to 8.2" in errors(image)[0]["evidence"][0]
@@ -75,31 +93,48 @@ def test_a_driver_that_is_too_old_fails_the_test_but_costs_the_image_nothing(pod
 def causes_once_spoilt(podman, folder, image, spoiler, capability):
     (folder / "Dockerfile").write_text(f"FROM {image['tag']}\n{spoiler}\nUSER 12345\n")
     podman.ask("build", "--network=none", "--tag=gpuimg-test/spoilt", folder)
-    [run] = podman.gpuimg.json("audit", "gpuimg-test/spoilt", "--simulate", "--gpu", capability, exits=1)["simulation"]
+    [run] = podman.gpuimg.json(
+        "audit", "gpuimg-test/spoilt", "--simulate", "--gpu", capability, exits=1
+    )["simulation"]
     podman.ask("rmi", "gpuimg-test/spoilt")
     return run["status"], [finding["id"] for finding in errors(run)]
 
 
 def test_a_missing_libdevice_is_diagnosed(podman, built, tmp_path):
     spoiler = "RUN rm -r /usr/local/cuda/nvvm"
-    assert causes_once_spoilt(podman, tmp_path, built, spoiler, "9.0") == ("failed", ["libdevice-missing"])
+    assert causes_once_spoilt(podman, tmp_path, built, spoiler, "9.0") == (
+        "failed",
+        ["libdevice-missing"],
+    )
 
 
-def test_the_repaired_wheel_passes_on_an_rtx_5090_but_not_with_an_older_ptxas(podman, built, tmp_path):
+def test_the_repaired_wheel_passes_on_an_rtx_5090_but_not_with_an_older_ptxas(
+    podman, built, tmp_path
+):
     [repaired] = podman.gpuimg.json("build", "tf2.20-sm120-jit")["images"]
     assert [(run["status"], run["findings"]) for run in repaired["simulation"]] == [("passed", [])]
     spoiler = f"COPY --from={built['tag']} /usr/local/cuda/bin/ptxas /usr/local/cuda/bin/"
-    assert causes_once_spoilt(podman, tmp_path, repaired, spoiler, "12.0") == ("failed", ["ptxas-missing"])
+    assert causes_once_spoilt(podman, tmp_path, repaired, spoiler, "12.0") == (
+        "failed",
+        ["ptxas-missing"],
+    )
     podman.ask("rmi", repaired["tag"])
 
 
 def test_a_product_that_xla_gathers_into_a_cuda_graph_runs(podman, built, tmp_path):
-    result = podman.gpuimg("run", TARGET, "--simulate", "--", "python", "-c", LARGE_PRODUCT, cwd=tmp_path)
-    assert (result.stdout.strip().endswith("GPU:0"), "gives no answer" in result.stderr) == (True, False)
+    result = podman.gpuimg(
+        "run", TARGET, "--simulate", "--", "python", "-c", LARGE_PRODUCT, cwd=tmp_path
+    )
+    assert (result.stdout.strip().endswith("GPU:0"), "gives no answer" in result.stderr) == (
+        True,
+        False,
+    )
 
 
 def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):
-    result = podman.gpuimg("run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path)
+    result = podman.gpuimg(
+        "run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path
+    )
     assert result.stdout.strip().endswith("GPU:0")
     assert "meaningless" in result.stderr.partition("tensorflow/")[0]
     assert "got as far as launching kernels" in result.stderr

@@ -20,7 +20,9 @@ def test_a_build_with_nothing_changed_reuses_the_image_and_its_receipt(docker, t
 
 def test_a_build_carries_on_past_failures_and_sums_them_up(docker, tf115, tmp_path):
     targets = ["tf2.4-hopper", "tf1.1-turing-scratch", "tf1.15-turing"]
-    result = docker.gpuimg("build", *targets, "--matrix", SMALL_MATRIX, "--junit", tmp_path / "junit.xml", exits=3)
+    result = docker.gpuimg(
+        "build", *targets, "--matrix", SMALL_MATRIX, "--junit", tmp_path / "junit.xml", exits=3
+    )
     summary = [line.split()[:2] for line in result.stdout.splitlines()[-3:]]
     assert summary == [[targets[0], "not"], [targets[1], "failed"], [targets[2], "cpu-tested"]]
     assert (tmp_path / "junit.xml").read_text().count("<failure") == 2
@@ -37,9 +39,15 @@ def test_a_sweep_resumes_and_keeps_an_image_that_was_there_before(docker, tf115,
 
 def test_a_sweep_removes_what_it_brought_and_nothing_else(docker, cache, tmp_path):
     before = docker.build_small("tf1.1-turing-scratch")
-    row = SMALL_MATRIX.read_text().replace("tf1.1\n", "tf1.12\n").replace("version: 1.1.0", "version: 1.12.0")
+    row = (
+        SMALL_MATRIX.read_text()
+        .replace("tf1.1\n", "tf1.12\n")
+        .replace("version: 1.1.0", "version: 1.12.0")
+    )
     (tmp_path / "row.yaml").write_text(row.replace("package: termcolor", "package: six"))
-    cache = copy_of_cache(cache, tmp_path / "cache")  # this process counts on the packages of the shared one
+    cache = copy_of_cache(
+        cache, tmp_path / "cache"
+    )  # this process counts on the packages of the shared one
     folders_and_files = "packages/**/[!.]*"  # a download's .lock is no package
     packages = set(cache.glob(folders_and_files))
     gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=cache)
@@ -47,4 +55,6 @@ def test_a_sweep_removes_what_it_brought_and_nothing_else(docker, cache, tmp_pat
     assert docker.engine.inspect(answer["images"][0]["id"]) is None
     assert docker.engine.inspect(before)
     assert set(cache.glob(folders_and_files)) == packages
-    assert json.loads(Path(answer["folder"], "tf1.12-scratch-cpu.json").read_text())["passed"] is False
+    assert (
+        json.loads(Path(answer["folder"], "tf1.12-scratch-cpu.json").read_text())["passed"] is False
+    )

@@ -19,10 +19,18 @@ from support import ROOT, SMALL_MATRIX, output_of
 
 pytestmark = pytest.mark.engine
 
-WORKFLOWS = {path.stem: yaml.safe_load(path.read_text()) for path in (ROOT / ".github/workflows").glob("*.yml")}
+WORKFLOWS = {
+    path.stem: yaml.safe_load(path.read_text())
+    for path in (ROOT / ".github/workflows").glob("*.yml")
+}
 ACTION = yaml.safe_load((ROOT / ".github/actions/gpuimg/action.yml").read_text())
 JOBS = WORKFLOWS["images"]["jobs"] | WORKFLOWS["release-image"]["jobs"]
-STEPS = [step for workflow in WORKFLOWS.values() for job in workflow["jobs"].values() for step in job.get("steps", ())]
+STEPS = [
+    step
+    for workflow in WORKFLOWS.values()
+    for job in workflow["jobs"].values()
+    for step in job.get("steps", ())
+]
 TARGETS = ["tf1.1-turing-scratch", "tf1.1-ampere-scratch"]
 WITH_SMALL_MATRIX = """#!/bin/bash
 options=()
@@ -44,7 +52,9 @@ def test_actions_are_pinned_no_text_becomes_code_and_pull_requests_get_no_rights
         assert "${{" not in step.get("run", "")
         assert re.fullmatch(r"\./.*|.*@[0-9a-f]{40}", step.get("uses", "./"))
     assert "secrets" not in json.dumps(list(WORKFLOWS.values()), default=str)
-    assert {access for job in ("plan", "build", "test") for access in JOBS[job]["permissions"].values()} == {"read"}
+    assert {
+        access for job in ("plan", "build", "test") for access in JOBS[job]["permissions"].values()
+    } == {"read"}
 
 
 @pytest.fixture
@@ -65,7 +75,11 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
     write_files(checkout, {"matrix.yaml": matrix, ".github/gpuimg-config.yaml": "version: 1"})
     cosign = f'#!/bin/sh\ngrep -q earlier.example "$DOCKER_CONFIG/config.json" && echo "$3" >> {tmp_path}/signed'
     write_files(
-        programs, {"gpuimg": WITH_SMALL_MATRIX.format(python=sys.executable, folder=checkout), "cosign": cosign}
+        programs,
+        {
+            "gpuimg": WITH_SMALL_MATRIX.format(python=sys.executable, folder=checkout),
+            "cosign": cosign,
+        },
     )
     for program in programs.iterdir():
         program.chmod(0o755)
@@ -77,23 +91,42 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
         path = f"{programs}:{gpuimg.environment.get('PATH', os.environ['PATH'])}"
         return gpuimg.environment | lenient | {"GPUIMG_CACHE": temporary / "cache", "PATH": path}
 
-    def run(event="workflow_dispatch", *, globs="tf1.1-turing tf1.1-ampere", branch="main", **variables):
-        github = {"event_name": event, "ref": f"refs/heads/{branch}", "repository": project, "actor": USER}
+    def run(
+        event="workflow_dispatch", *, globs="tf1.1-turing tf1.1-ampere", branch="main", **variables
+    ):
+        github = {
+            "event_name": event,
+            "ref": f"refs/heads/{branch}",
+            "repository": project,
+            "actor": USER,
+        }
         github |= {"token": PASSWORD, "server_url": "https://github.example"}
         machines = {
             "ubuntu-24.04": partial(machine, podman.gpuimg),
             "t4": partial(machine, docker.gpuimg.with_cards(75)),
         }
-        run = Run(checkout, machines, github, variables, {"ghcr.io": guarded_registry.address}, ("Install",))
+        run = Run(
+            checkout,
+            machines,
+            github,
+            variables,
+            {"ghcr.io": guarded_registry.address},
+            ("Install",),
+        )
         inputs = WORKFLOWS["images"][True]["workflow_dispatch"]["inputs"]  # YAML reads `on` as true
         defaults = {name: it.get("default", "") for name, it in inputs.items()}
         run.variables["GPUIMG_TARGETS"] = globs  # the shipped matrix would take hours
-        run.workflow(".github/workflows/images.yml", defaults if event == "workflow_dispatch" else {})
+        run.workflow(
+            ".github/workflows/images.yml", defaults if event == "workflow_dispatch" else {}
+        )
         return run
 
     yield run
     for bench in (docker, podman):
-        subprocess.run([bench.engine.executable, "rmi", *(f"gpuimg:{name}" for name in TARGETS)], capture_output=True)
+        subprocess.run(
+            [bench.engine.executable, "rmi", *(f"gpuimg:{name}" for name in TARGETS)],
+            capture_output=True,
+        )
 
 
 def ran(run):
@@ -118,7 +151,10 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
 
     logged_in(auths=login_to(guarded_registry.address))
     user = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "user")
-    options, program = ("--matrix", tmp_path / "checkout/matrix.yaml"), ("python", "-c", "print(6 * 7)")
+    options, program = (
+        ("--matrix", tmp_path / "checkout/matrix.yaml"),
+        ("python", "-c", "print(6 * 7)"),
+    )
     [offer] = user.with_cards(86).json("list", "--registry", repository, *options)["targets"]
     assert docker.ask("run", "--rm", "--network=none", offer["reference"], *program) == "42\n"
     docker.ask("rmi", offer["reference"])
@@ -133,7 +169,10 @@ def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, re
     refused = run_images(GPUIMG_ALLOW_UNTESTED="false")
     assert (refused.is_green, "Nothing can be released" in refused.log) == (False, True)
 
-    write_files(tmp_path / "checkout", {".github/gpuimg.yaml": "version: 1\nrunners: {turing: [self-hosted, t4]}"})
+    write_files(
+        tmp_path / "checkout",
+        {".github/gpuimg.yaml": "version: 1\nrunners: {turing: [self-hosted, t4]}"},
+    )
     assert "test" in ran(run_images(GPUIMG_ALLOW_UNTESTED="false"))
     assert guarded_registry.release_tags(repository).keys() & set(TARGETS) == {TARGETS[0]}
 
@@ -145,7 +184,9 @@ def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, re
 
 
 @pytest.mark.parametrize("event", ["push", "pull_request"])
-def test_what_was_not_asked_to_release_only_builds_and_takes_globs_as_text(run_images, repository, tmp_path, event):
+def test_what_was_not_asked_to_release_only_builds_and_takes_globs_as_text(
+    run_images, repository, tmp_path, event
+):
     variables = {"GPUIMG_REGISTRY": repository} if event == "pull_request" else {}
     run = run_images(event, globs="tf1.1-turing\r\n$(>ran)\r\ntf1.1-amp*\r\n", **variables)
     assert (ran(run), (tmp_path / "checkout/ran").exists()) == ({"plan", "build"}, False)

@@ -40,7 +40,11 @@ def docker_daemon(programs, monkeypatch):
     ):
         server.requests = []
         # The keys are those of SystemInfo in moby's api/swagger.yaml.
-        server.info = {"ApiVersion": "1.45", "DockerRootDir": "/on/another/machine", "Architecture": "x86_64"}
+        server.info = {
+            "ApiVersion": "1.45",
+            "DockerRootDir": "/on/another/machine",
+            "Architecture": "x86_64",
+        }
         monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/sock")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

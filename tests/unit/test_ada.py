@@ -15,16 +15,25 @@ SERIES = ["2.4", "2.5", "2.6", "2.7", "2.8", "2.9", "2.10", "2.11"]
 @pytest.mark.parametrize("options", [[], ["--base=scratch"], ["--allow-jit"]])
 def test_every_series_runs_there_on_cuda_11_8_or_later(gpuimg, options, driver):
     targets = gpuimg.json("list", "--gpu=4090", f"--driver={driver}", *options)["targets"]
-    assert set(SERIES) <= {target["target"].partition("-")[0].removeprefix("tf") for target in targets}
+    assert set(SERIES) <= {
+        target["target"].partition("-")[0].removeprefix("tf") for target in targets
+    }
     assert [target["target"] for target in targets if not at_least(target["cuda"], "11.8")] == []
 
 
 @pytest.mark.parametrize("series", SERIES)
-@pytest.mark.parametrize(("suffix", "base"), [("", "cuda"), ("-devel", "cuda"), ("-scratch", "scratch")])
+@pytest.mark.parametrize(
+    ("suffix", "base"), [("", "cuda"), ("-devel", "cuda"), ("-scratch", "scratch")]
+)
 def test_a_target_keeps_its_name_and_its_kind_of_base(gpuimg, series, suffix, base):
     name = f"tf{series}-ada{suffix}"
     answer = gpuimg.json("resolve", name)
-    assert (answer["target"], answer["base"], answer["cuda"], answer["variant"]) == (name, base, "11.8.0", "stock")
+    assert (answer["target"], answer["base"], answer["cuda"], answer["variant"]) == (
+        name,
+        base,
+        "11.8.0",
+        "stock",
+    )
 
 
 def test_an_ngc_release_with_the_faulty_cufft_is_refused(gpuimg):

@@ -14,7 +14,9 @@ from package_index import CACHE, PYPI, serving_index
 from repositories import write_files
 
 FILE = "corp_c-1.0-py3-none-any.whl"
-SIGNS = string.punctuation.replace("%", "") + " é"  # as in pip, a variable may hold its value percent-encoded
+SIGNS = (
+    string.punctuation.replace("%", "") + " é"
+)  # as in pip, a variable may hold its value percent-encoded
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +37,11 @@ def everything_from(project, *commands):
         before = {path: path.read_bytes() for path in project.folder.iterdir()}
         result = project(*command.split(), "--verbose", exits=None)
         assert "bug of its own" not in result.output
-        written = (path.read_bytes() for path in project.folder.iterdir() if before.get(path) != path.read_bytes())
+        written = (
+            path.read_bytes()
+            for path in project.folder.iterdir()
+            if before.get(path) != path.read_bytes()
+        )
         text += result.output + b"".join(written).decode()
     return text
 
@@ -63,13 +69,17 @@ PLACES = [
 
 
 @pytest.mark.parametrize(("holder", "part", "way"), PLACES)
-def test_a_secret_that_works_or_is_refused_stays_out_of_sight(project, monkeypatch, holder, part, way):
+def test_a_secret_that_works_or_is_refused_stays_out_of_sight(
+    project, monkeypatch, holder, part, way
+):
     chance = random.Random(f"{holder} {part} {way}")
     secret, pieces = planted(chance)
     monkeypatch.setenv("TOKEN", secret)
     with serving_index(chance.choice([PYPI, CACHE])) as server:
         server.wheel("corp-c", "1.0")
-        origin, query = guarded(server, part, secret, "${TOKEN}" if way == "variable" else quote(secret, safe=""))
+        origin, query = guarded(
+            server, part, secret, "${TOKEN}" if way == "variable" else quote(secret, safe="")
+        )
         lines = {
             "setting": ["corp-c"],
             "index": [f"--extra-index-url {origin}/simple/{query}", "corp-c"],
@@ -99,7 +109,10 @@ def test_the_build_arguments_complete_each_address(index, project, monkeypatch):
     result = project("render")
     assert not re.search("Z.Q", result.output)
     assert "${GPUIMG_SOURCE_1}/conda-forge/linux-64/" in result.stdout
-    assert f"GPUIMG_SOURCE_2=..., which is {index.origin.replace('//', '//[LOGIN@]')}/FOLDER/FOLDER," in result.stderr
+    assert (
+        f"GPUIMG_SOURCE_2=..., which is {index.origin.replace('//', '//[LOGIN@]')}/FOLDER/FOLDER,"
+        in result.stderr
+    )
     rest = re.search(r"\$\{GPUIMG_SOURCE_2\}(\S+/(numpy\S+))", result.stdout)
     assert requests.get(start + rest[1], timeout=60).content == index.contents[rest[2]]
 
@@ -127,13 +140,19 @@ FILES = [
 
 
 @pytest.mark.parametrize("seed", range(len(FILES) * len(BARE_ADDRESSES)))
-def test_a_secret_that_breaks_its_line_or_its_address_stays_out_of_sight(project, monkeypatch, seed):
+def test_a_secret_that_breaks_its_line_or_its_address_stays_out_of_sight(
+    project, monkeypatch, seed
+):
     monkeypatch.setattr("time.sleep", lambda _: None)
     (name, text), address = FILES[seed % len(FILES)], BARE_ADDRESSES[seed // len(FILES)]
     # Every address ends at a space, and a query at a # or an &.
-    secret, pieces = planted(random.Random(seed), signs="/:@+=!$*()[]" + "?#&" * ("?" not in address) * 3)
+    secret, pieces = planted(
+        random.Random(seed), signs="/:@+=!$*()[]" + "?#&" * ("?" not in address) * 3
+    )
     project.write()
-    write_files(project.folder, {name: text.format(address.format(secret)), "train.py": "import tensorflow"})
+    write_files(
+        project.folder, {name: text.format(address.format(secret)), "train.py": "import tensorflow"}
+    )
     init = "init --tensorflow 1.15 --gpu turing --force"
     seen = everything_from(project, "lock --trust --json", init, f"{init} --json", "lock --trust")
     assert [piece for piece in pieces if piece in seen] == []
@@ -146,7 +165,9 @@ def test_a_secret_that_breaks_its_line_or_its_address_stays_out_of_sight(project
         ("condarc", "channels: [http://me:Z0Q/Z1Q@127.0.0.1:9"),
     ],
 )
-def test_damaged_settings_are_quoted_without_their_secret(project, monkeypatch, tmp_path, file, text):
+def test_damaged_settings_are_quoted_without_their_secret(
+    project, monkeypatch, tmp_path, file, text
+):
     monkeypatch.setenv("CONDARC" if file == "condarc" else "PIP_CONFIG_FILE", str(tmp_path / file))
     (tmp_path / file).write_text(text)
     project.write("numpy")

@@ -41,7 +41,9 @@ def test_a_sound_environment_is_native(environment):
     answer = environment.audit("--gpu=ampere", "--driver=470.103.01", verdict="native")
     assert answer["findings"] == []
     assert [answer[name] for name in ("tensorflow", "cuda", "cudnn")] == ["2.6.5", "11.2", "8.1.0"]
-    [cublas] = [library for library in answer["libraries"] if library["soname"] == "libcublas.so.911"]
+    [cublas] = [
+        library for library in answer["libraries"] if library["soname"] == "libcublas.so.911"
+    ]
     assert (cublas["path"], cublas["sass"][-1], cublas["ptx"]) == (
         f"{environment.lib}/libcublas.so.911",
         "8.0",
@@ -53,7 +55,10 @@ def test_a_sound_environment_is_native(environment):
 def test_with_no_gpu_named_every_family_is_judged(environment):
     verdicts = environment.audit(verdict=None)["verdicts"]
     assert list(verdicts.values()) == [*["native"] * 7, "jit", "broken"]
-    rows = [line.split() for line in environment.command()("audit", "--python", sys.executable).stdout.splitlines()]
+    rows = [
+        line.split()
+        for line in environment.command()("audit", "--python", sys.executable).stdout.splitlines()
+    ]
     assert ["libcublas.so.911", "M", "M", "M", "M", "M", "MP", "."] in rows
 
 
@@ -69,10 +74,15 @@ def test_incidents_2_and_4_cuda_10_on_ampere(environment, version):
     make_tf1(environment, version)
     assert environment.audit("--gpu=turing", verdict="native")["findings"] == []
     answer = environment.audit("--gpu=ampere", verdict="broken")
-    offer = {"1.14.0": "tf1.14-ampere-bridged` is made to avoid", "1.15.5": "tf1.15-ampere` avoids"}[version]
+    offer = {
+        "1.14.0": "tf1.14-ampere-bridged` is made to avoid",
+        "1.15.5": "tf1.15-ampere` avoids",
+    }[version]
     assert f"`gpuimg build {offer} this" in only(answer, "unsupported-gpu-arch")
     assert "-ampere-bridged` is made to avoid this" in only(answer, "unsupported-gpu-arch")
-    assert "libcudnn.so.7 has machine code for 3.5 5.0 6.0 7.0 7.5" in only(answer, "ptx-jit-stall", "warning")
+    assert "libcudnn.so.7 has machine code for 3.5 5.0 6.0 7.0 7.5" in only(
+        answer, "ptx-jit-stall", "warning"
+    )
 
 
 def test_incident_3_cublas_and_its_helper_from_two_releases(environment):
@@ -85,11 +95,17 @@ def test_incident_3_cublas_and_its_helper_from_two_releases(environment):
     answer = environment.audit("--gpu=RTX 3070", verdict="broken")
     text = only({"findings": answer["findings"][:1]}, "library-shadowing")
     assert "undefined symbol: cublasLtNew" in text
-    assert f"{environment.package}/libcublas.so.911 (found through RPATH of libtensorflow_framework.so.2)" in text
+    assert (
+        f"{environment.package}/libcublas.so.911 (found through RPATH of libtensorflow_framework.so.2)"
+        in text
+    )
     assert f"{environment.lib}/libcublasLt.so.911 (found through LD_LIBRARY_PATH)" in text
 
     fix = text.partition("Run `")[2].partition("`")[0]
-    environment.library_path = [output_of("sh", "-c", f'{fix}; printf %s "$LD_LIBRARY_PATH"'), environment.lib]
+    environment.library_path = [
+        output_of("sh", "-c", f'{fix}; printf %s "$LD_LIBRARY_PATH"'),
+        environment.lib,
+    ]
     environment.audit("--gpu=RTX 3070", verdict="native")
 
 
@@ -110,7 +126,9 @@ def test_tf1_finds_a_ptxas_in_the_current_folder(environment, tmp_path, monkeypa
 
 
 def test_a_ptxas_older_than_the_card_is_a_warning(environment):
-    assert "compiles for 3.5" in only(environment.audit("--gpu=ada", verdict="native"), "ptxas-missing", "warning")
+    assert "compiles for 3.5" in only(
+        environment.audit("--gpu=ada", verdict="native"), "ptxas-missing", "warning"
+    )
 
 
 @pytest.mark.parametrize("kind", ["RPATH", "RUNPATH"])
@@ -122,13 +140,17 @@ def test_the_winner_is_the_file_that_tensorflows_own_dlopen_gets(environment, ki
         "print(next(line for line in open('/proc/self/maps') if 'libcublas.so' in line).split(None, 5)[5], end='')"
     )
     framework = environment.package / "libtensorflow_framework.so.2"
-    truth = output_of(sys.executable, "-c", program, framework, env=os.environ | environment.command().environment)
+    truth = output_of(
+        sys.executable, "-c", program, framework, env=os.environ | environment.command().environment
+    )
     assert ("nvidia" in truth) == (kind == "RPATH")
 
     answer = environment.audit("--gpu=ampere", verdict="native")
     assert truth.strip() in [library["path"] for library in answer["libraries"]]
     evidence = answer["findings"][0]["evidence"]
-    assert evidence[0].startswith(f"used: {truth.strip()} (found through {'RPATH' if kind == 'RPATH' else 'LD_LIB'}")
+    assert evidence[0].startswith(
+        f"used: {truth.strip()} (found through {'RPATH' if kind == 'RPATH' else 'LD_LIB'}"
+    )
     assert evidence[1].startswith("shadowed: ")
 
 
@@ -137,7 +159,10 @@ def test_the_cudnn_that_pytorch_brings_is_shown_beside_tensorflows(environment, 
     theirs = compile_so(environment.site / folder / "libcudnn.so.8", "int of_pytorch;")
     [finding] = environment.audit("--gpu=ampere", verdict="native")["findings"]
     used = f"used: {environment.lib}/libcudnn.so.8 (found through LD_LIBRARY_PATH)"
-    assert (finding["id"], finding["evidence"]) == ("library-shadowing", [used, f"shadowed: {theirs}"])
+    assert (finding["id"], finding["evidence"]) == (
+        "library-shadowing",
+        [used, f"shadowed: {theirs}"],
+    )
 
 
 def test_a_library_off_the_loaders_path_is_missing_and_the_fix_names_it(environment):
@@ -162,23 +187,33 @@ def test_a_part_of_another_cudnn_is_an_error(environment, tmp_path, own_part_exi
         (environment.lib / "libcudnn_ops_infer.so.8").unlink()
     compile_so(tmp_path / "other/libcudnn_ops_infer.so.8", code=ALL_CODE * 2)
     environment.library_path.insert(0, tmp_path / "other")
-    assert "mixed parts" in only(environment.audit("--gpu=ampere", verdict="broken"), "library-shadowing")
+    assert "mixed parts" in only(
+        environment.audit("--gpu=ampere", verdict="broken"), "library-shadowing"
+    )
 
 
 def test_the_hosts_driver_and_profiling_are_not_required(environment, tmp_path):
     driver = compile_so(tmp_path / "libcuda.so.1", "void cuInit(void) {}")
-    compile_so(environment.lib / "libcudnn_adv_train.so.8", "void f(void) { cuInit(); }", code=ALL_CODE, needs=[driver])
+    compile_so(
+        environment.lib / "libcudnn_adv_train.so.8",
+        "void f(void) { cuInit(); }",
+        code=ALL_CODE,
+        needs=[driver],
+    )
     (environment.lib / "libcupti.so.911").unlink()
     answer = environment.audit("--gpu=ampere", verdict="native")
     assert "Only profiling is affected" in only(answer, "missing-cuda-library", "warning")
 
 
 @pytest.mark.parametrize(
-    ("driver", "verdict", "severity"), [("440.100", "broken", "error"), ("455.23", "native", "warning")]
+    ("driver", "verdict", "severity"),
+    [("440.100", "broken", "error"), ("455.23", "native", "warning")],
 )
 def test_the_driver_has_a_floor_and_a_recommendation(environment, driver, verdict, severity):
     answer = environment.audit("--gpu=turing", "--driver", driver, verdict=verdict)
-    assert "Upgrade the driver to 460.27.03" in only({"findings": answer["findings"][:1]}, "driver-too-old", severity)
+    assert "Upgrade the driver to 460.27.03" in only(
+        {"findings": answer["findings"][:1]}, "driver-too-old", severity
+    )
 
 
 def test_a_driver_that_cannot_compile_the_ptx_that_is_needed_is_an_error(environment):
@@ -195,15 +230,23 @@ def test_a_ptxas_newer_than_the_driver_is_a_warning(environment):
 
 
 def test_a_stub_of_the_driver_on_the_library_path_is_an_error(environment):
-    compile_so(environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 34; }")
-    assert "hides the real one" in only(environment.audit("--gpu=T4", verdict="broken"), "library-shadowing")
-    compile_so(environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 803; }")
+    compile_so(
+        environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 34; }"
+    )
+    assert "hides the real one" in only(
+        environment.audit("--gpu=T4", verdict="broken"), "library-shadowing"
+    )
+    compile_so(
+        environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 803; }"
+    )
     assert environment.audit("--gpu=T4", verdict="native")["findings"] == []
 
 
 def test_a_damaged_profiler_decides_no_verdict(environment):
     (environment.lib / "libcupti.so.911").write_text("<html>")
-    assert "Only profiling" in only(environment.audit("--gpu=T4", verdict="native"), "corrupt-library", "warning")
+    assert "Only profiling" in only(
+        environment.audit("--gpu=T4", verdict="native"), "corrupt-library", "warning"
+    )
 
 
 def test_a_library_built_for_a_newer_system_is_named(environment, tmp_path):
@@ -213,9 +256,16 @@ def test_a_library_built_for_a_newer_system_is_named(environment, tmp_path):
         return compile_so(environment.lib / "libsystem.so.1", "void f(void) {}", options=options)
 
     needs = [system_library("GLIBCXX_9")]
-    compile_so(environment.lib / "libcudnn_adv_train.so.8", "void g(void) { f(); }", code=ALL_CODE, needs=needs)
+    compile_so(
+        environment.lib / "libcudnn_adv_train.so.8",
+        "void g(void) { f(); }",
+        code=ALL_CODE,
+        needs=needs,
+    )
     system_library("GLIBCXX_3")
-    assert "GLIBCXX_9" in only(environment.audit("--gpu=T4", verdict="broken"), "system-library-too-old")
+    assert "GLIBCXX_9" in only(
+        environment.audit("--gpu=T4", verdict="broken"), "system-library-too-old"
+    )
 
 
 def test_libraries_that_are_nowhere_get_one_finding_with_a_command(environment):
@@ -228,15 +278,23 @@ def test_libraries_that_are_nowhere_get_one_finding_with_a_command(environment):
 
 def test_a_runtime_that_needs_a_driver_to_answer_is_not_taken_for_cuda_11_0(environment):
     environment.toolkit(version=0)
-    assert environment.audit("--gpu=ampere", verdict="native")["cuda"] == "11.2"  # what TensorFlow was compiled with
-    compile_so(environment.lib / "libcublas.so.911", "long cublasGetCudartVersion() { return 11080; }", code=ALL_CODE)
+    assert (
+        environment.audit("--gpu=ampere", verdict="native")["cuda"] == "11.2"
+    )  # what TensorFlow was compiled with
+    compile_so(
+        environment.lib / "libcublas.so.911",
+        "long cublasGetCudartVersion() { return 11080; }",
+        code=ALL_CODE,
+    )
     assert environment.audit("--gpu=ampere", verdict="native")["cuda"] == "11.8"
 
 
 def test_cudnn_7_on_ampere_is_broken_whatever_it_holds(environment):
     environment.tensorflow(cudnn=7)
     environment.cudnn((7, 6, 5))
-    assert "cuDNN 7 does not work" in only(environment.audit("--gpu=a100", verdict="broken"), "unsupported-gpu-arch")
+    assert "cuDNN 7 does not work" in only(
+        environment.audit("--gpu=a100", verdict="broken"), "unsupported-gpu-arch"
+    )
 
 
 def test_no_code_at_all_for_an_old_card_is_broken(environment):
@@ -265,8 +323,12 @@ def test_a_partly_recompiled_tensorflow_is_not_native_and_the_wait_is_estimated(
 
 
 def test_small_kernels_outside_the_usual_section_only_get_a_note(environment):
-    make_recent(environment, module("70 80", "80"), generated=module("70", "80", ptx_bytes=4000) * 3)
-    assert "in 3 of its modules" in only(environment.audit("--gpu=a100", verdict="native"), "small-ptx-kernels", "info")
+    make_recent(
+        environment, module("70 80", "80"), generated=module("70", "80", ptx_bytes=4000) * 3
+    )
+    assert "in 3 of its modules" in only(
+        environment.audit("--gpu=a100", verdict="native"), "small-ptx-kernels", "info"
+    )
     assert environment.audit("--gpu=v100", verdict="native")["findings"] == []
 
 
@@ -279,28 +341,41 @@ def test_the_target_in_the_ptx_counts_and_not_that_in_its_header(environment, te
 
 @pytest.mark.parametrize(
     ("kernel", "verdict", "finding"),
-    [("ncclKernel", "native", ("multi-gpu-failure", "warning")), ("Relu", "broken", ("unsupported-gpu-arch", "error"))],
+    [
+        ("ncclKernel", "native", ("multi-gpu-failure", "warning")),
+        ("Relu", "broken", ("unsupported-gpu-arch", "error")),
+    ],
 )
-def test_of_modules_with_no_code_for_the_card_only_nccl_is_forgiven(environment, kernel, verdict, finding):
+def test_of_modules_with_no_code_for_the_card_only_nccl_is_forgiven(
+    environment, kernel, verdict, finding
+):
     make_recent(environment, module("90", "80"), module("80", kernel=kernel))
-    assert "PTX for none, in 1 of its modules" in only(environment.audit("--gpu=h100", verdict=verdict), *finding)
+    assert "PTX for none, in 1 of its modules" in only(
+        environment.audit("--gpu=h100", verdict=verdict), *finding
+    )
 
 
 def test_a_cpu_build_is_broken(environment):
     environment.tensorflow(sass="", ptx="")
-    assert [finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]] == [
-        "tensorflow-cpu-only"
-    ]
+    assert [
+        finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]
+    ] == ["tensorflow-cpu-only"]
 
 
 @pytest.mark.parametrize(
     ("version", "cudnn", "verdict"),
-    [("2.6.5+mine", (8, 1, 0), "unknown"), ("2.6.5+mine", (8, 9, 7), "native"), ("2.4.0+nv21.5", (8, 1, 0), "broken")],
+    [
+        ("2.6.5+mine", (8, 1, 0), "unknown"),
+        ("2.6.5+mine", (8, 9, 7), "native"),
+        ("2.4.0+nv21.5", (8, 1, 0), "broken"),
+    ],
 )
 def test_the_compiled_cudnn_of_another_build_is_not_guessed(environment, version, cudnn, verdict):
     environment.tensorflow(version)
     environment.cudnn(cudnn)
-    assert bool(environment.audit("--gpu=turing", verdict=verdict)["findings"]) == (verdict != "native")
+    assert bool(environment.audit("--gpu=turing", verdict=verdict)["findings"]) == (
+        verdict != "native"
+    )
 
 
 def test_nvidias_tensorflow_as_in_ngc_is_native(environment):
@@ -309,20 +384,31 @@ def test_nvidias_tensorflow_as_in_ngc_is_native(environment):
     assert answer["findings"] == []
     assert [answer[name] for name in ("tensorflow", "cuda", "cudnn")] == ["1.15.5", "12.1", "8.8.1"]
     sonames = {library["soname"] for library in answer["libraries"]}
-    assert {"libcufft.so.911", "libcurand.so.910", "libcusparse.so.912", "libnccl.so.902"} <= sonames
+    assert {
+        "libcufft.so.911",
+        "libcurand.so.910",
+        "libcusparse.so.912",
+        "libnccl.so.902",
+    } <= sonames
     environment.cudnn((8, 7, 0))
-    assert "compiled with 8.8" in only(environment.audit("--gpu=ampere", verdict="broken"), "cudnn-version-mismatch")
+    assert "compiled with 8.8" in only(
+        environment.audit("--gpu=ampere", verdict="broken"), "cudnn-version-mismatch"
+    )
 
 
 def test_nvidias_wheel_finds_its_libraries_and_tools_in_other_wheels(environment):
-    environment.nvidias_tensorflow("nvidia_tensorflow", lambda package: environment.site / "nvidia" / package / "lib")
+    environment.nvidias_tensorflow(
+        "nvidia_tensorflow", lambda package: environment.site / "nvidia" / package / "lib"
+    )
     environment.cuda.rename(environment.site / "nvidia/cuda_nvcc")
     assert environment.audit("--gpu=ampere", verdict="native")["findings"] == []
 
     [distribution] = environment.site.glob("*.dist-info")
     distribution.rename(environment.site / "nvidia_tensorflow-1.15.5+nv21.12.dist-info")
     answer = environment.audit("--gpu=ampere", verdict="native")
-    assert "cuda_nvcc/bin/ptxas exists, but it does not look there" in only(answer, "ptxas-missing", "warning")
+    assert "cuda_nvcc/bin/ptxas exists, but it does not look there" in only(
+        answer, "ptxas-missing", "warning"
+    )
 
 
 def test_a_build_from_source_is_not_taken_for_the_wheel(environment):
@@ -335,9 +421,17 @@ def test_a_build_from_source_is_not_taken_for_the_wheel(environment):
 @pytest.mark.parametrize(
     ("source", "verdict", "message"),
     [
-        ("raise TypeError('Descriptors \\x1b[2Jcannot')", "broken", "pip install 'keras<=2.6.0' 'numpy<=1.19.5' 'prot"),
+        (
+            "raise TypeError('Descriptors \\x1b[2Jcannot')",
+            "broken",
+            "pip install 'keras<=2.6.0' 'numpy<=1.19.5' 'prot",
+        ),
         ("__version__ = '2.6.5'", "broken", "Keras does not import"),
-        ("raise ImportError('libcuda.so.1: cannot open shared object file')", "unknown", "its import is untested"),
+        (
+            "raise ImportError('libcuda.so.1: cannot open shared object file')",
+            "unknown",
+            "its import is untested",
+        ),
         ("import time; time.sleep(600)", "unknown", "`import tensorflow` did not end in time"),
         ("import os; os.kill(os.getpid(), 4)", "unknown", "crashed with SIGILL"),
         ("import os; os.abort()", "broken", "does not import: Python crashed with SIGABRT"),
@@ -346,7 +440,12 @@ def test_a_build_from_source_is_not_taken_for_the_wheel(environment):
 )
 def test_an_import_that_fails(environment, source, verdict, message):
     environment.on_import(source)
-    options = ["--python", sys.executable, "--gpu=turing", f"--stall-limit={5 if 'sleep' in source else 60}"]
+    options = [
+        "--python",
+        sys.executable,
+        "--gpu=turing",
+        f"--stall-limit={5 if 'sleep' in source else 60}",
+    ]
     text = environment.command()("audit", *options, exits=1).stdout
     assert message in text
     assert "\x1b" not in text
@@ -366,14 +465,28 @@ def loop(path):
     ("spoil", "verdict", "message"),
     [
         (truncate, "broken", "is damaged: it is truncated"),
-        (lambda path: path.write_text("<html>"), "broken", "is damaged: it is not a 64-bit ELF file"),
+        (
+            lambda path: path.write_text("<html>"),
+            "broken",
+            "is damaged: it is not a 64-bit ELF file",
+        ),
         (loop, "broken", "loops or leads nowhere"),
-        (lambda path: compile_so(path, code=b"not a fatbin"), "unknown", "corrupt or in an unknown format"),
-        (lambda path: compile_so(path, "__attribute__((constructor)) void f(void) { abort(); }"), "unknown", "SIGABRT"),
+        (
+            lambda path: compile_so(path, code=b"not a fatbin"),
+            "unknown",
+            "corrupt or in an unknown format",
+        ),
+        (
+            lambda path: compile_so(path, "__attribute__((constructor)) void f(void) { abort(); }"),
+            "unknown",
+            "SIGABRT",
+        ),
     ],
     ids=["truncated", "not ELF", "link loop", "corrupt GPU code", "crashes"],
 )
-def test_a_spoilt_library_is_named_and_the_rest_is_still_audited(environment, spoil, verdict, message):
+def test_a_spoilt_library_is_named_and_the_rest_is_still_audited(
+    environment, spoil, verdict, message
+):
     spoil(environment.lib / "libcudnn_ops_train.so.8")
     answer = environment.audit("--gpu=turing", verdict=verdict)
     [finding] = answer["findings"]
@@ -383,17 +496,21 @@ def test_a_spoilt_library_is_named_and_the_rest_is_still_audited(environment, sp
 
 def test_a_truncated_tensorflow_is_not_taken_for_a_cpu_build(environment):
     truncate(environment.package / "python/_pywrap_tensorflow_internal.so")
-    assert [finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]] == [
-        "corrupt-library"
-    ]
+    assert [
+        finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]
+    ] == ["corrupt-library"]
 
 
 def test_a_stub_is_not_taken_for_a_library_that_lacks_nothing(environment):
     environment.cublas(environment.lib, code=b"")
-    assert "may be a stub" in only(environment.audit("--gpu=T4", verdict="unknown"), "undetermined", "warning")
+    assert "may be a stub" in only(
+        environment.audit("--gpu=T4", verdict="unknown"), "undetermined", "warning"
+    )
 
 
-@pytest.mark.parametrize(("script", "message"), [("sleep 600", "gave no answer in 0.1 s"), ("exit 1", "did not run")])
+@pytest.mark.parametrize(
+    ("script", "message"), [("sleep 600", "gave no answer in 0.1 s"), ("exit 1", "did not run")]
+)
 def test_an_interpreter_that_hangs_or_is_none(gpuimg, tmp_path, monkeypatch, script, message):
     monkeypatch.setattr("gpuimg.checks.audit.gather._GRACE_SECONDS", 3)
     (tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
@@ -407,17 +524,25 @@ def test_the_current_folder_is_no_part_of_the_environment(gpuimg, tmp_path):
     (tmp_path / "project/tensorflow").mkdir(parents=True)
     (tmp_path / "project/tensorflow/__init__.py").touch()
     output_of(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    result = gpuimg("audit", "--python", tmp_path / "venv/bin/python", exits=1, cwd=tmp_path / "project")
+    result = gpuimg(
+        "audit", "--python", tmp_path / "venv/bin/python", exits=1, cwd=tmp_path / "project"
+    )
     assert "venv/bin/python has no TensorFlow" in result.stdout
     assert "is not a program" in gpuimg("audit", "--python", tmp_path / "venv", exits=2).stderr
 
 
 @pytest.mark.parametrize(
     ("found", "allow_jit", "severity"),
-    [("ptx-jit-stall", False, "error"), ("ptx-jit-stall", True, "warning"), ("undetermined", False, "warning")],
+    [
+        ("ptx-jit-stall", False, "error"),
+        ("ptx-jit-stall", True, "warning"),
+        ("undetermined", False, "warning"),
+    ],
 )
 def test_what_stops_a_build(matrix, found, allow_jit, severity):
-    target = resolve(matrix, parse_request(matrix.tables, "tf1.15-ampere", Flags(allow_jit=allow_jit), Host()))
+    target = resolve(
+        matrix, parse_request(matrix.tables, "tf1.15-ampere", Flags(allow_jit=allow_jit), Host())
+    )
     finding = Finding(id=found, severity="warning", message="", fix="")
     [result] = findings_for_target(Audit(None, (finding,), "unknown", {}), target)
     assert replace(result, fix="") == replace(finding, severity=severity)

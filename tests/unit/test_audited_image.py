@@ -6,10 +6,12 @@ import pytest
 
 from gpuimg.errors import InputError
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.built import image_to_audit
 from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.find_image import image_to_audit
 
-EMPTY_ENGINE = SimpleNamespace(name="Docker", inspect=lambda _: None, pull=lambda reference: f"pulled {reference}")
+EMPTY_ENGINE = SimpleNamespace(
+    name="Docker", inspect=lambda _: None, pull=lambda reference: f"pulled {reference}"
+)
 
 
 @pytest.mark.parametrize("tag", ["gpuimg:tf2.6-ada", "gpuimg-mine-0123abcd:tf2.6-ada"])
@@ -19,4 +21,7 @@ def test_no_registry_is_asked_for_one_of_gpuimgs_own_tags(tag):
 
 
 def test_any_other_image_is_pulled():
-    assert image_to_audit(Selection(Flags()), "gpuimg/tf:1", EMPTY_ENGINE) == ("pulled gpuimg/tf:1", None)
+    assert image_to_audit(Selection(Flags()), "gpuimg/tf:1", EMPTY_ENGINE) == (
+        "pulled gpuimg/tf:1",
+        None,
+    )

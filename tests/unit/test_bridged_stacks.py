@@ -5,8 +5,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from gpuimg.evidence.receipt import read_receipt
-from gpuimg.image.adaptations.bridge import sources
+from gpuimg.checks.evidence.receipt import read_receipt
+from gpuimg.image.adaptations.bridge import generate as sources
 from gpuimg.image.render import builder_digest, package_stages, render_dockerfile
 from gpuimg.locking.lock import read_lock
 from gpuimg.locking.store import stack_lock
@@ -44,7 +44,9 @@ def test_every_old_series_has_a_bridged_stack_for_todays_cards(matrix, series, c
         ("tf2.3-ampere-scratch", "tf2.3-ampere-bridged", "bridged"),
     ],
 )
-def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(gpuimg, name, target, variant):
+def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(
+    gpuimg, name, target, variant
+):
     answer = gpuimg.json("resolve", name)
     assert (answer["target"], answer["variant"]) == (target, variant)
 
@@ -52,7 +54,11 @@ def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(gpuimg, n
 @pytest.mark.parametrize(
     ("series", "asked", "stack"),
     [
-        ("1.15", {}, "tf1.15-scratch-bridged80"),  # and not NVIDIA's wheel, which is no public package
+        (
+            "1.15",
+            {},
+            "tf1.15-scratch-bridged80",
+        ),  # and not NVIDIA's wheel, which is no public package
         ("2.6", {}, "tf2.6-scratch"),
         ("2.6", {"base_mirror": "mirror.example"}, "tf2.6-scratch"),
         ("2.15", {"devel": True}, "tf2.15-scratch"),
@@ -63,7 +69,9 @@ def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(gpuimg, n
     ],
 )
 def test_what_may_stand_in_for_a_default_base(matrix, series, asked, stack):
-    request = request_without_base(matrix, Request(series, parse_gpu(matrix.tables, "ampere"), **asked))
+    request = request_without_base(
+        matrix, Request(series, parse_gpu(matrix.tables, "ampere"), **asked)
+    )
     assert (request and resolve(matrix, request).stack.name) == stack
 
 
@@ -82,7 +90,10 @@ def test_2_3_has_no_room_for_both_blackwells_so_a_card_must_be_named(gpuimg):
 
 
 def test_resolve_says_what_is_lost(gpuimg):
-    said = {series: gpuimg("resolve", f"tf{series}-hopper-bridged").stdout for series in ("1.14", "1.15", "2.2")}
+    said = {
+        series: gpuimg("resolve", f"tf{series}-hopper-bridged").stdout
+        for series in ("1.14", "1.15", "2.2")
+    }
     assert all("The NCCL in this TensorFlow has no code" in text for text in said.values())
     assert ["tridiagonal_solve" in text for text in said.values()] == [True, False, False]
     assert ["CSR sparse" in text for text in said.values()] == [False, False, True]
@@ -98,14 +109,24 @@ def test_a_bridged_image_says_that_no_card_has_run_it_and_turns_tf32_off(gpuimg)
         assert "No card has run the bridge" in text
     assert "\nENV NVIDIA_TF32_OVERRIDE=0\n" in dockerfile
     assert "TF_FORCE_GPU_ALLOW_GROWTH=true" in dockerfile
-    scopes = {component["name"]: component["scope"] for component in json.loads(format_sbom(LOCK))["components"]}
+    scopes = {
+        component["name"]: component["scope"]
+        for component in json.loads(format_sbom(LOCK))["components"]
+    }
     assert (scopes["gcc_impl_linux-64"], scopes["nvidia-cudnn-cu12"]) == ("excluded", "required")
 
 
 def test_adaptations_state_what_they_provide():
     provides = LOCK.stack.provides
-    assert (provides.variant, provides.machine_code, provides.stated_cudnn) == ("bridged", ("8.0",), "7.6.5")
-    assert ("libcudnn.so.7" in provides.sonames, provides.variables) == (True, ("NVIDIA_TF32_OVERRIDE=0",))
+    assert (provides.variant, provides.machine_code, provides.stated_cudnn) == (
+        "bridged",
+        ("8.0",),
+        "7.6.5",
+    )
+    assert ("libcudnn.so.7" in provides.sonames, provides.variables) == (
+        True,
+        ("NVIDIA_TF32_OVERRIDE=0",),
+    )
     renamed = replace(LOCK.stack, name="tf1.15-scratch-stock1")
     assert (renamed.variant, renamed.is_on("bridged")) == ("bridged", True)
 
@@ -115,7 +136,9 @@ def test_a_change_to_the_bridge_changes_only_its_own_step_and_only_bridged_image
     before = builder_digest(stock), builder_digest(LOCK), package_stages(LOCK)
     monkeypatch.setitem(sources.bridge_sources(), "cufft.c", "")
     assert (builder_digest(stock) == before[0], builder_digest(LOCK) == before[1]) == (True, False)
-    assert [layer for layer, stage in package_stages(LOCK).items() if stage != before[2][layer]] == ["bridge"]
+    assert [
+        layer for layer, stage in package_stages(LOCK).items() if stage != before[2][layer]
+    ] == ["bridge"]
 
 
 def test_the_image_that_builds_source_packages_has_no_bridge():
@@ -127,9 +150,22 @@ def test_the_image_that_builds_source_packages_has_no_bridge():
     [
         ({"variables": ["A=$(id)"]}, "'A=$(id)' is not valid"),
         ({"variables": ["A=b\nRUN c"]}, "is not valid"),
-        ({"bridge": {"cudnn": "7.6.5", "libraries": [{"old": "libz.so.1", "current": "libz.so.2"}]}}, "'libz.so.1'"),
         (
-            {"bridge": {"cudnn": "7.6.5", "libraries": [{"old": "libcufft.so.1", "current": "libz.so.2"}]}},
+            {
+                "bridge": {
+                    "cudnn": "7.6.5",
+                    "libraries": [{"old": "libz.so.1", "current": "libz.so.2"}],
+                }
+            },
+            "'libz.so.1'",
+        ),
+        (
+            {
+                "bridge": {
+                    "cudnn": "7.6.5",
+                    "libraries": [{"old": "libcufft.so.1", "current": "libz.so.2"}],
+                }
+            },
             "needs a `platform`",
         ),
     ],

@@ -24,7 +24,15 @@ OURS = {
     "apptainer": f"apptainer/programs-{HASH[:12]}/bin/apptainer",
     "engine": "engine/storage/a",
 }
-THEIRS = ["notes", "packages/mine/a.whl", "tmp/draft", "locks/poetry.lock", "homes/me/a", "uv/simple-v9/a", "data/a"]
+THEIRS = [
+    "notes",
+    "packages/mine/a.whl",
+    "tmp/draft",
+    "locks/poetry.lock",
+    "homes/me/a",
+    "uv/simple-v9/a",
+    "data/a",
+]
 
 
 @pytest.fixture
@@ -44,7 +52,9 @@ def remaining(folder):
 
 def test_it_shows_only_gpuimgs_own(gpuimg, folder):
     kinds = {row["kind"]: (row["count"], row["size"]) for row in gpuimg.json("cache")["kinds"]}
-    assert kinds == dict.fromkeys(OURS, (1, 5)) | dict.fromkeys(["images", "untagged", "build-cache"], (0, 0))
+    assert kinds == dict.fromkeys(OURS, (1, 5)) | dict.fromkeys(
+        ["images", "untagged", "build-cache"], (0, 0)
+    )
     assert gpuimg("cache").stdout == gpuimg("cache", "show").stdout
     assert remaining(folder) == set(OURS)
 
@@ -61,7 +71,11 @@ def test_it_prunes_only_the_kinds_chosen(gpuimg, folder, arguments, gone):
     planned = gpuimg.json("cache", "prune", "--dry-run", *arguments)
     assert remaining(folder) == set(OURS)
     assert gpuimg.json("cache", "prune", *arguments) == planned | {"dry_run": False}
-    assert {row["kind"] for row in planned["kinds"] if row["size"]} == set(OURS) - remaining(folder) == gone
+    assert (
+        {row["kind"] for row in planned["kinds"] if row["size"]}
+        == set(OURS) - remaining(folder)
+        == gone
+    )
 
 
 def test_it_follows_no_link(gpuimg, folder):
@@ -75,14 +89,18 @@ def test_it_spares_what_is_in_use(gpuimg, folder):
     with temporary_folder() as temporary, claimed_folder("containers"):
         [planned] = gpuimg.json("cache", "prune", "temporary", "--dry-run")["kinds"]
         assert planned["count"] == len(list(folder.glob("tmp/gpuimg-*/"))) - 1
-        assert gpuimg.json("cache", "prune")["kept"] == [f"{temporary}, which is in use or another user's"]
+        assert gpuimg.json("cache", "prune")["kept"] == [
+            f"{temporary}, which is in use or another user's"
+        ]
         assert temporary.exists()
         assert "Prune when it has finished" in gpuimg("cache", "prune", "homes", exits=4).stderr
 
 
 def test_it_is_refused_while_a_build_counts_on_its_packages(gpuimg, folder):
     code = "from gpuimg.locking.fetch import fetch; fetch([], None); print(flush=True); input()"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as build:
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as build:
         build.stdout.readline()
         gpuimg("cache", "prune", exits=4)
         gpuimg("cache", "prune", "--dry-run", exits=4)

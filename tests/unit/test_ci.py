@@ -18,14 +18,19 @@ from support import ROOT, output_of
 
 
 def names(gpuimg, *arguments, **options):
-    return [job["name"] for job in json.loads(gpuimg("ci", "matrix", *arguments, **options).stdout)["include"]]
+    return [
+        job["name"]
+        for job in json.loads(gpuimg("ci", "matrix", *arguments, **options).stdout)["include"]
+    ]
 
 
 def test_each_target_is_in_one_job_and_each_image_has_one_whatever_the_planners_gpu(gpuimg):
     targets = gpuimg.json("list")["targets"]
     matrix = json.loads(gpuimg.with_cards(86, driver="460.32")("ci", "matrix").stdout)
     assert list(matrix) == ["include"]
-    assert sorted(job["name"] for job in matrix["include"]) == sorted({target["stack"] for target in targets})
+    assert sorted(job["name"] for job in matrix["include"]) == sorted(
+        {target["stack"] for target in targets}
+    )
     planned = [name for job in matrix["include"] for name in job["targets"].split()]
     assert sorted(planned) == sorted(target["target"] for target in targets)
 
@@ -34,7 +39,9 @@ def test_each_target_is_in_one_job_and_each_image_has_one_whatever_the_planners_
 def plan_release(gpuimg, tmp_path):
     """Against a registry that hides a new repository, so that no lock is needed."""
     with serving(HostedRegistry(QUAY)) as server:
-        yield functools.partial(gpuimg, "ci", "matrix", "--release", f"--registry={server.address}/lab/tf")
+        yield functools.partial(
+            gpuimg, "ci", "matrix", "--release", f"--registry={server.address}/lab/tf"
+        )
 
 
 def test_a_release_holds_an_image_for_every_card_that_can_do_without_nvidias(plan_release, gpuimg):
@@ -50,7 +57,10 @@ def test_a_release_holds_an_image_for_every_card_that_can_do_without_nvidias(pla
 
 def test_a_release_that_would_hold_nothing_says_why(plan_release):
     assert "no runner has their GPU" in plan_release("tf2.6", exits=3).stderr
-    assert "NVIDIA's own TensorFlow" in plan_release("tf1.15-ampere", "--allow-untested", exits=3).stderr
+    assert (
+        "NVIDIA's own TensorFlow"
+        in plan_release("tf1.15-ampere", "--allow-untested", exits=3).stderr
+    )
     assert "No target matches" in plan_release("tf9.*", "--allow-untested", exits=3).stderr
 
 
@@ -58,7 +68,10 @@ def test_each_image_of_a_release_fits_a_hosted_runner_and_ghcr(plan_release):
     """The limits and their sources are in docs/ci.md."""
     for job in json.loads(plan_release("--allow-untested").stdout)["include"]:
         lock = read_lock(ROOT / f"locks/{job['name']}.lock")
-        stages = [sum(package.size for package in stage.packages) for stage in package_stages(lock).values()]
+        stages = [
+            sum(package.size for package in stage.packages)
+            for stage in package_stages(lock).values()
+        ]
         assert sum(stages) + storage_needed(lock, has_base=False) < 40e9
         assert 3 * max(stages) < 10e9  # unpacked, and so more than is uploaded
 
@@ -74,8 +87,12 @@ def test_shards_make_up_the_whole(gpuimg):
 
 def test_runners_come_from_the_settings(gpuimg, tmp_path):
     path = tmp_path / "config.yaml"
-    path.write_text("version: 1\nrunners:\n  cpu: big\n  Turing: t4\n  RTX 3090: [self-hosted, '$(odd) \"one']\n")
-    [job, *_] = json.loads(gpuimg("ci", "matrix", "tf2.6", "--json", "--config", path).stdout)["include"]
+    path.write_text(
+        "version: 1\nrunners:\n  cpu: big\n  Turing: t4\n  RTX 3090: [self-hosted, '$(odd) \"one']\n"
+    )
+    [job, *_] = json.loads(gpuimg("ci", "matrix", "tf2.6", "--json", "--config", path).stdout)[
+        "include"
+    ]
     assert (job["runner"], job["gpu_targets"]) == (["big"], "tf2.6-turing tf2.6-ampere")
     assert [test["runner"] for test in job["gpu_tests"]] == [["t4"], ["self-hosted", '$(odd) "one']]
     path.write_text("version: 1\nrunners: {amper: a}\n")
@@ -84,24 +101,40 @@ def test_runners_come_from_the_settings(gpuimg, tmp_path):
     assert f"{path}:3" in gpuimg("ci", "matrix", "--config", path, exits=2).stderr
 
 
-@pytest.mark.parametrize(("value", "runners"), [("", []), ("null", []), ("~", []), ("'null'", [["null"]])])
+@pytest.mark.parametrize(
+    ("value", "runners"), [("", []), ("null", []), ("~", []), ("'null'", [["null"]])]
+)
 def test_a_null_is_as_if_left_out(gpuimg, tmp_path, value, runners):
     path = tmp_path / "config.yaml"
     path.write_text(f"version: 1\nrunners:\n  turing: {value}\n")
-    [job, *_] = json.loads(gpuimg("ci", "matrix", "tf2.6", "--json", "--config", path).stdout)["include"]
+    [job, *_] = json.loads(gpuimg("ci", "matrix", "tf2.6", "--json", "--config", path).stdout)[
+        "include"
+    ]
     assert [test["runner"] for test in job["gpu_tests"]] == runners
 
 
 def test_only_what_a_checkout_changed(gpuimg, tmp_path):
     for name in ("builder", "locks", "templates"):
-        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / name,
+            tmp_path / name,
+            symlinks=True,
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
     shutil.copy(ROOT / "matrix.yaml", tmp_path)
     (tmp_path / "builder/gpuimg/data/matrix.yaml").unlink()
     (tmp_path / "builder/gpuimg/data/matrix.yaml").symlink_to(tmp_path / "matrix.yaml")
     (tmp_path / ".gitignore").write_text("__pycache__\n")
     checkout = gpuimg.with_environment(PYTHONPATH=tmp_path / "builder")
-    assert "needs a git checkout" in checkout("ci", "matrix", "--changed-since=HEAD", cwd=tmp_path, exits=2).stderr
-    for command in (["init"], ["add", "."], ["-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-mA"]):
+    assert (
+        "needs a git checkout"
+        in checkout("ci", "matrix", "--changed-since=HEAD", cwd=tmp_path, exits=2).stderr
+    )
+    for command in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-mA"],
+    ):
         output_of("git", *command, cwd=tmp_path)
 
     def after(name, old, new):
@@ -110,20 +143,34 @@ def test_only_what_a_checkout_changed(gpuimg, tmp_path):
 
     assert after("matrix.yaml", "\n", "\n# Only a remark\n") == []
     assert after("locks/tf2.6-cuda.lock", "\n", "\n\n") == ["tf2.6-cuda"]
-    assert after("matrix.yaml", "version: 1.15.5", "version: 1.15.4") == ["tf1.15-scratch", "tf2.6-cuda"]
+    assert after("matrix.yaml", "version: 1.15.5", "version: 1.15.4") == [
+        "tf1.15-scratch",
+        "tf2.6-cuda",
+    ]
     assert after("templates/layers.j2", "\n", "\n\n") == names(gpuimg, "*-turing")
-    assert "fetch-depth" in checkout("ci", "matrix", "--changed-since=--help", cwd=tmp_path, exits=2).stderr
+    assert (
+        "fetch-depth"
+        in checkout("ci", "matrix", "--changed-since=--help", cwd=tmp_path, exits=2).stderr
+    )
 
 
-def test_a_base_that_has_gone_is_told_from_a_registry_that_is_down(gpuimg, matrix, tmp_path, closed_port):
+def test_a_base_that_has_gone_is_told_from_a_registry_that_is_down(
+    gpuimg, matrix, tmp_path, closed_port
+):
     [stack] = [stack for stack in matrix.stacks if stack.name == "tf2.6-cuda"]
     check = ["ci", "check", stack.name, "--only=bases", "--json", "--base-mirror"]
     with serving(HostedRegistry(GHCR)) as server:
         (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(server.address)}))
         server.manifests[stack.image.rpartition(":")[2]] = b"{}", "application/json"
-        answer = json.loads(gpuimg.with_environment(DOCKER_CONFIG=tmp_path)(*check, server.address, exits=1).stdout)
+        answer = json.loads(
+            gpuimg.with_environment(DOCKER_CONFIG=tmp_path)(*check, server.address, exits=1).stdout
+        )
     [problem] = answer["problems"]
-    assert (answer["checked"], problem["status"], problem["used_by"]) == (2, "missing", [stack.name])
+    assert (answer["checked"], problem["status"], problem["used_by"]) == (
+        2,
+        "missing",
+        [stack.name],
+    )
     assert problem["name"].endswith(stack.devel_image.partition("/")[2])
     assert "unreachable" in gpuimg(*check, f"127.0.0.1:{closed_port}", exits=4).stdout
 
@@ -137,14 +184,24 @@ def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / package.file).touch()
         sha256 = "0" * 64 if spoilt and package == changed else package.sha256
-        (folder / "index.html").write_text(f'<a href="{package.file}#sha256={sha256}">{package.file}</a>')
+        (folder / "index.html").write_text(
+            f'<a href="{package.file}#sha256={sha256}">{package.file}</a>'
+        )
     handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with serving(ThreadingHTTPServer(("127.0.0.1", 0), handler)) as server:
         mirrors = {"GPUIMG_PYPI": "pypi", "GPUIMG_CONDA_FORGE": "conda-forge"}
-        mirrored = gpuimg.with_environment(**{name: f"http://{server.address}/{at}" for name, at in mirrors.items()})
-        answer = json.loads(mirrored("ci", "check", "tf2.6-cuda", "--only=files", "--json", exits=int(spoilt)).stdout)
+        mirrored = gpuimg.with_environment(
+            **{name: f"http://{server.address}/{at}" for name, at in mirrors.items()}
+        )
+        answer = json.loads(
+            mirrored(
+                "ci", "check", "tf2.6-cuda", "--only=files", "--json", exits=int(spoilt)
+            ).stdout
+        )
     assert answer["checked"] == len(set(layers.packages))
-    assert {each["name"] for each in answer["problems"]} == {package.file for package in (*gone, changed) if spoilt}
+    assert {each["name"] for each in answer["problems"]} == {
+        package.file for package in (*gone, changed) if spoilt
+    }
 
 
 def test_own_runners_are_shown_only_for_a_private_repository():

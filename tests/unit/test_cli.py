@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from gpuimg.checks.evidence.sweep_results import sweep_file, sweep_results_folder
 from gpuimg.cli.batch import Batch
 from gpuimg.engine.select import open_engine
 from gpuimg.errors import ServiceError
@@ -15,7 +16,6 @@ from gpuimg.image.disk import check_free_space
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import read_lock
 from gpuimg.locking.store import stack_lock
-from gpuimg.pipeline.swept import sweep_file, swept_folder
 from receipts import receipt, target_named
 from support import ROOT, output_of
 
@@ -36,20 +36,22 @@ def test_resolve_and_list_keep_the_contract(gpuimg):
     assert gpuimg.json("resolve", "tf1.15-ampere").items() >= RESOLVED.items()
     [listed] = gpuimg.json("list", "tf1.*5-ampere")["targets"]
     assert listed.items() >= (RESOLVED | {"evidence": "declared"}).items()
-    assert {target["base_image"] for target in gpuimg.json("list", "--base", "scratch")["targets"]} == {None}
+    assert {
+        target["base_image"] for target in gpuimg.json("list", "--base", "scratch")["targets"]
+    } == {None}
 
 
 @pytest.fixture
 def swept(tmp_path, monkeypatch):
     """Gives a target's stack a passing receipt. The shipped ones are left out, since they come and go."""
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
-    monkeypatch.setattr("gpuimg.pipeline.swept.SHIPPED_RECEIPTS", tmp_path / "none")
+    monkeypatch.setattr("gpuimg.checks.evidence.sweep_results.SHIPPED_RECEIPTS", tmp_path / "none")
 
     def sweep(name):
         target = target_named(name)
         lock = stack_lock(target.stack, target.base_image)
         made = receipt(target=name, lock=lock.digest, builder=builder_digest(lock))
-        made.save(sweep_file(swept_folder(), target, None))
+        made.save(sweep_file(sweep_results_folder(), target, None))
 
     return sweep
 
@@ -64,8 +66,15 @@ def test_list_is_a_grid(gpuimg, swept):
 
 def test_list_calls_tested_only_what_has_been(gpuimg, swept):
     swept("tf2.18-sm120")
-    evidence = {target["target"]: target["evidence"] for target in gpuimg.json("list", "--gpu=sm120")["targets"]}
-    shown = dict(line.split()[:2] for line in gpuimg("list", "--gpu=sm120").stdout.splitlines() if line[:2] == "tf")
+    evidence = {
+        target["target"]: target["evidence"]
+        for target in gpuimg.json("list", "--gpu=sm120")["targets"]
+    }
+    shown = dict(
+        line.split()[:2]
+        for line in gpuimg("list", "--gpu=sm120").stdout.splitlines()
+        if line[:2] == "tf"
+    )
     assert shown == {name: word.replace("declared", "untested") for name, word in evidence.items()}
     assert set(shown.values()) == {"untested", "cpu-tested"}
 
@@ -103,14 +112,19 @@ def test_the_host_is_read_through_nvml(gpuimg):
     assert "Driver Not Loaded" in gpuimg("resolve", "tf1.15", exits=2).stderr
 
 
-@pytest.mark.parametrize(("visible", "gpu"), [("0", "sm61"), ("0, 1", "sm75"), ("GPU-stand-in-1", "sm75")])
+@pytest.mark.parametrize(
+    ("visible", "gpu"), [("0", "sm61"), ("0, 1", "sm75"), ("GPU-stand-in-1", "sm75")]
+)
 def test_cuda_visible_devices_narrows_the_hosts_cards(gpuimg, visible, gpu):
     host = gpuimg.with_cards(61, 75, 86).with_environment(CUDA_VISIBLE_DEVICES=visible)
     assert host.json("resolve", "tf2.6")["target"] == f"tf2.6-{gpu}"
 
 
 def test_list_says_which_columns_the_hosts_driver_limits(gpuimg):
-    assert "470.103.01, limits pascal and ampere" in gpuimg.with_cards(61, 86, driver="470.103.01")("list").stdout
+    assert (
+        "470.103.01, limits pascal and ampere"
+        in gpuimg.with_cards(61, 86, driver="470.103.01")("list").stdout
+    )
 
 
 def test_render_overwrites_only_its_own_files(gpuimg, tmp_path):
@@ -119,7 +133,9 @@ def test_render_overwrites_only_its_own_files(gpuimg, tmp_path):
     (tmp_path / "Dockerfile").write_text("FROM mine")
     assert "was edited" in gpuimg("render", "tf1.15-ampere", "--out", tmp_path, exits=2).stderr
     (tmp_path / ".gpuimg.sha256").unlink()
-    assert "did not write it" in gpuimg("render", "tf1.15-ampere", "--out", tmp_path, exits=2).stderr
+    assert (
+        "did not write it" in gpuimg("render", "tf1.15-ampere", "--out", tmp_path, exits=2).stderr
+    )
     assert (tmp_path / "Dockerfile").read_text() == "FROM mine"
 
 
@@ -161,12 +177,17 @@ def test_a_docker_that_denies_permission_is_an_error_with_its_fix(tmp_path, monk
 
 
 def test_an_engine_asked_for_is_never_swapped(gpuimg, tmp_path):
-    result = gpuimg.with_environment(PATH=tmp_path, GPUIMG_ENGINE="docker")("build", "tf1.15-turing", exits=4)
+    result = gpuimg.with_environment(PATH=tmp_path, GPUIMG_ENGINE="docker")(
+        "build", "tf1.15-turing", exits=4
+    )
     assert "Docker is not installed" in result.stderr
 
 
 def test_a_build_that_would_fill_the_disk_is_refused(tmp_path, monkeypatch):
-    lock, engine = read_lock(ROOT / "locks/tf1.15-scratch.lock"), SimpleNamespace(storage=tmp_path, executable="e")
+    lock, engine = (
+        read_lock(ROOT / "locks/tf1.15-scratch.lock"),
+        SimpleNamespace(storage=tmp_path, executable="e"),
+    )
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10e9))
     check_free_space(lock, engine)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2e9))
@@ -184,18 +205,28 @@ def test_a_full_disk_costs_one_target_and_not_the_summary(capsys):
 
 
 def test_a_required_gpu_is_missed_before_any_engine_starts(gpuimg):
-    answer = gpuimg.with_cards(86).json("build", "tf1.15-turing", "--require-gpu", "--engine=docker", exits=1)
+    answer = gpuimg.with_cards(86).json(
+        "build", "tf1.15-turing", "--require-gpu", "--engine=docker", exits=1
+    )
     assert [finding["id"] for finding in answer["findings"]] == ["gpu-required"]
 
 
 def test_a_command_with_no_dashes_outside_a_project_is_pointed_to_them(gpuimg, tmp_path):
-    assert "then -- and the command" in gpuimg("run", "python", "train.py", cwd=tmp_path, exits=2).stderr
+    assert (
+        "then -- and the command"
+        in gpuimg("run", "python", "train.py", cwd=tmp_path, exits=2).stderr
+    )
 
 
 def test_stacks_passed_over_for_one_reason_share_a_line(gpuimg):
-    assert "tf1.15-ngc23.03 to tf1.15-ngc20.03: it fits too" in gpuimg("resolve", "tf1.15-turing").stdout
+    assert (
+        "tf1.15-ngc23.03 to tf1.15-ngc20.03: it fits too"
+        in gpuimg("resolve", "tf1.15-turing").stdout
+    )
 
 
 def test_resolving_imports_nothing_heavy():
     code = "import sys, gpuimg.cli.main; print(*sys.modules)"
-    assert not {"docker", "jinja2", "rattler", "requests", "rich"} & set(output_of(sys.executable, "-c", code).split())
+    assert not {"docker", "jinja2", "rattler", "requests", "rich"} & set(
+        output_of(sys.executable, "-c", code).split()
+    )

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from gpuimg import __version__
+from gpuimg.checks.evidence import level as rule
+from gpuimg.checks.evidence import receipt as receipts
+from gpuimg.checks.evidence.level import assess, placed_after
 from gpuimg.checks.smoke import SmokeTest
-from gpuimg.evidence import receipt as receipts
-from gpuimg.evidence import standing as rule
-from gpuimg.evidence.standing import placed_after, standing
 from gpuimg.matrix.gpus import Host
 from receipts import receipt, target_named
 
@@ -29,14 +29,16 @@ class History:
 
     def add(self, way, *, passed, hours_ahead=0, **fields):
         self.wait(1)
-        new = receipt(passed=passed, time=self.now + datetime.timedelta(hours=hours_ahead), **fields)
+        new = receipt(
+            passed=passed, time=self.now + datetime.timedelta(hours=hours_ahead), **fields
+        )
         if way != "stored by the first release":
             new = placed_after(new, self.receipts, ran_here=way == "run here")
         self.receipts.append(msgspec.json.decode(msgspec.json.encode(new), type=type(new)))
 
     @property
     def has_failed(self):
-        return bool(standing(TARGET, self.receipts).failed)
+        return bool(assess(TARGET, self.receipts).failed)
 
 
 @pytest.fixture
@@ -85,11 +87,18 @@ def test_with_right_clocks_the_last_run_counts(history, way):
 
 def test_a_build_does_not_rest_on_such_a_pass(history, matrix, monkeypatch, tmp_path):
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
-    history.add("run here", passed=True, hours_ahead=8, gpuimg=__version__, target=TARGET.name, verdict="native")
+    history.add(
+        "run here",
+        passed=True,
+        hours_ahead=8,
+        gpuimg=__version__,
+        target=TARGET.name,
+        verdict="native",
+    )
     history.add("run here", passed=False)
     early_pass, failure = history.receipts
     smoke_test, image = SmokeTest(matrix, Host()), SimpleNamespace(id=early_pass.image_id)
     early_pass.save()
-    assert smoke_test.standing_receipt(image, TARGET) == early_pass
+    assert smoke_test.reusable_receipt(image, TARGET) == early_pass
     failure.save()
-    assert smoke_test.standing_receipt(image, TARGET) is None
+    assert smoke_test.reusable_receipt(image, TARGET) is None

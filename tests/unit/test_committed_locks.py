@@ -20,14 +20,16 @@ from gpuimg.matrix.resolve import fitting_cards
 from gpuimg.pipeline import lock as locking
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.pipeline.lock import find_lock, pinned_lock
-from gpuimg.project.checkout import find_project
+from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
 from support import ROOT
 
 SHIPPED = yaml.load((ROOT / "matrix.yaml").read_text(), yaml.CBaseLoader)
 DIGEST = "sha256:" + "1" * 64
 FAULT = "it was found to round every tenth gradient to zero"
-LEARNED = {"known_bad": [{"name": "later", "tensorflow": ["2.6"], "reason": FAULT, "source": "a test"}]}
+LEARNED = {
+    "known_bad": [{"name": "later", "tensorflow": ["2.6"], "reason": FAULT, "source": "a test"}]
+}
 
 
 def changed(table, name, **fields):
@@ -35,7 +37,9 @@ def changed(table, name, **fields):
 
 
 def lock_for(folder, stack):
-    part = ProjectPart(inputs=read_inputs(find_project(folder)).fingerprint, date=datetime.date(2022, 1, 1))
+    part = ProjectPart(
+        inputs=read_inputs(find_project(folder)).fingerprint, date=datetime.date(2022, 1, 1)
+    )
     return replace(read_lock(ROOT / "locks" / f"{stack}.lock"), project=part)
 
 
@@ -87,7 +91,9 @@ def chosen(*matrix_files, name=None, lock_file=None, **flags):
         changed("wheels", "tf2.6", sass=["7.0"], ptx=[]),
         changed("platforms", "cuda-11.2.2", min_driver="999"),
         changed("platforms", "cuda-11.2.2", deleted="true"),
-        changed("platforms", "cuda-11.2.2", image="nvidia/cuda:a-later-tag", libraries=["libother*"]),
+        changed(
+            "platforms", "cuda-11.2.2", image="nvidia/cuda:a-later-tag", libraries=["libother*"]
+        ),
         LEARNED,
     ],
 )
@@ -95,13 +101,19 @@ def test_no_change_of_the_matrix_changes_it(folder, solved, later_matrix, tables
     text = (folder / "gpuimg.lock").read_text()
     _, target, lock = chosen(later_matrix(tables))
     assert lock.digest == read_lock(folder / "gpuimg.lock").digest
-    assert (target.stack.name, solved, (folder / "gpuimg.lock").read_text()) == ("tf2.6-cuda", [], text)
+    assert (target.stack.name, solved, (folder / "gpuimg.lock").read_text()) == (
+        "tf2.6-cuda",
+        [],
+        text,
+    )
 
 
 @pytest.mark.parametrize("name", [None, "tf2.6-ampere"])
 def test_a_corrected_fact_reaches_the_user_and_leaves_the_hash_alone(folder, later_matrix, name):
     _, before, lock = chosen(name=name)
-    _, after, same = chosen(later_matrix(changed("platforms", "cuda-11.2.2", min_driver="999")), name=name)
+    _, after, same = chosen(
+        later_matrix(changed("platforms", "cuda-11.2.2", min_driver="999")), name=name
+    )
     assert (before.min_driver != "999", after.min_driver, same.digest) == (True, "999", lock.digest)
 
 
@@ -114,18 +126,27 @@ def test_a_stack_whose_image_would_differ_gets_another_hash(folder, later_matrix
 
 @pytest.mark.parametrize(
     ("arguments", "command"),
-    [([], "gpuimg lock"), (["tf2.6-ampere", "--lock", "gpuimg.lock"], "gpuimg lock tf2.6-ampere --out FILE")],
+    [
+        ([], "gpuimg lock"),
+        (["tf2.6-ampere", "--lock", "gpuimg.lock"], "gpuimg lock tf2.6-ampere --out FILE"),
+    ],
 )
 def test_a_stack_found_bad_since_gets_a_warning(gpuimg, folder, later_matrix, arguments, command):
     result = gpuimg("resolve", "--matrix", later_matrix(LEARNED), *arguments)
     assert re.search(f"Warning: .*{FAULT}.* run `{command}`", result.stderr)
     assert re.search(r"^tf2.6-ampere: ", result.stdout)
-    assert FAULT in gpuimg("resolve", "tf2.6-ampere", "--matrix", later_matrix(LEARNED), exits=3).stderr
+    assert (
+        FAULT
+        in gpuimg("resolve", "tf2.6-ampere", "--matrix", later_matrix(LEARNED), exits=3).stderr
+    )
 
 
 @pytest.mark.parametrize(
     ("written", "options", "lock"),
-    [("tf2.6-ada", [], "gpuimg.lock"), ("tf2.6-ampere", ["--gpu", "sm89"], "gpuimg.tf2.6-cuda-stock11.8.lock")],
+    [
+        ("tf2.6-ada", [], "gpuimg.lock"),
+        ("tf2.6-ampere", ["--gpu", "sm89"], "gpuimg.tf2.6-cuda-stock11.8.lock"),
+    ],
 )
 def test_the_command_in_that_warning_ends_it(gpuimg, folder, written, options, lock):
     (folder / "gpuimg.yaml").write_text(f"version: 1\ntarget: {written}\n")
@@ -140,10 +161,16 @@ def test_the_command_in_that_warning_ends_it(gpuimg, folder, written, options, l
 
 def test_that_fault_stops_neither_the_audit_nor_the_card_and_any_other_does(folder, later_matrix):
     selection, target, _ = chosen(later_matrix(LEARNED))
-    known, other = (Finding(id="unsupported-gpu-arch", message=f"It fails: {text}.", fix="") for text in (FAULT, "new"))
+    known, other = (
+        Finding(id="unsupported-gpu-arch", message=f"It fails: {text}.", fix="")
+        for text in (FAULT, "new")
+    )
     weighed = findings_for_target(Audit(None, (known, other), "broken", {}), target)
     assert [finding.severity for finding in weighed] == ["warning", "error"]
-    cards = tuple(Card(index=0, name="Stand-in", uuid="", capability=capability) for capability in ("8.6", "9.0"))
+    cards = tuple(
+        Card(index=0, name="Stand-in", uuid="", capability=capability)
+        for capability in ("8.6", "9.0")
+    )
     assert fitting_cards(selection.matrix.tables, Host(cards, "570.86.10"), target)[0] == [cards[0]]
 
 
@@ -167,7 +194,9 @@ def test_a_change_of_the_projects_files_does_change_it(gpuimg, folder, solved, s
 def test_a_target_for_a_card_that_the_locked_stack_never_served_changes_it(folder, solved):
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf1.15-ampere\n")
     (folder / "gpuimg.lock").write_text(format_lock(lock_for(folder, "tf1.15-scratch")))
-    assert chosen()[2].stack.name == read_lock(folder / "gpuimg.lock").stack.name == "tf1.15-ngc23.03"
+    assert (
+        chosen()[2].stack.name == read_lock(folder / "gpuimg.lock").stack.name == "tf1.15-ngc23.03"
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,7 +209,9 @@ def test_a_target_for_a_card_that_the_locked_stack_never_served_changes_it(folde
         ("tf1.15-ampere", "tf1.15-ngc23.03", {"base_image": "127.0.0.1:9/mine"}, "tf1.15-ngc23.03"),
     ],
 )
-def test_another_machine_or_flag_gets_a_lock_beside_it(gpuimg, folder, solved, written, locked, flags, needed):
+def test_another_machine_or_flag_gets_a_lock_beside_it(
+    gpuimg, folder, solved, written, locked, flags, needed
+):
     (folder / "gpuimg.yaml").write_text(f"version: 1\ntarget: {written}\n")
     text = format_lock(lock_for(folder, locked))
     (folder / "gpuimg.lock").write_text(text)
@@ -198,7 +229,10 @@ def test_a_lab_keeps_a_lock_for_each_stack_whoever_builds_first(folder, solved, 
         names = {gpu: chosen(gpu=gpu)[1].name for gpu in order * 2}
     assert names == {"turing": "tf1.15-turing", "a100": "tf1.15-sm80"}
     stacks = {path.name: read_lock(path).stack.name for path in folder.glob("*.lock")}
-    assert stacks == {"gpuimg.lock": "tf1.15-scratch", "gpuimg.tf1.15-ngc23.03.lock": "tf1.15-ngc23.03"}
+    assert stacks == {
+        "gpuimg.lock": "tf1.15-scratch",
+        "gpuimg.tf1.15-ngc23.03.lock": "tf1.15-ngc23.03",
+    }
     assert len(solved) == 4
 
 
@@ -219,7 +253,9 @@ def test_python_changes_the_recipe_and_cannot_change_ngc(folder):
         choose_target(Selection(Flags()), None)
 
 
-def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(gpuimg, folder, solved):
+def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(
+    gpuimg, folder, solved
+):
     before = read_lock(folder / "gpuimg.lock")
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-ampere-devel\n")
     assert "--locked forbids" in gpuimg("build", "--locked", exits=2).stderr
@@ -245,7 +281,10 @@ def test_locked_makes_no_lock(gpuimg, folder, later_matrix):
     (folder / "gpuimg.lock").unlink()
     assert "has no gpuimg.lock" in gpuimg("build", "--locked", exits=2).stderr
     later = later_matrix(changed("wheels", "tf2.6", python="3.8"))
-    assert "no lock for this row" in gpuimg("build", "tf2.6-ampere", "--locked", "--matrix", later, exits=2).stderr
+    assert (
+        "no lock for this row"
+        in gpuimg("build", "tf2.6-ampere", "--locked", "--matrix", later, exits=2).stderr
+    )
     assert not (folder / "gpuimg.lock").exists()
 
 
@@ -256,9 +295,17 @@ class Pinning:
 
 def test_a_build_adds_only_the_digest_of_the_locks_own_base(folder):
     before = read_lock(folder / "gpuimg.lock")
-    for flags in ({"base_mirror": "127.0.0.1:9"}, {"base_image": "127.0.0.1:9/mine"}, {"devel": True}):
+    for flags in (
+        {"base_mirror": "127.0.0.1:9"},
+        {"base_image": "127.0.0.1:9/mine"},
+        {"devel": True},
+    ):
         pinned = pinned_lock(*chosen(**flags), Pinning())
-        assert (pinned.layers, pinned.base_digest, read_lock(folder / "gpuimg.lock")) == (before.layers, DIGEST, before)
+        assert (pinned.layers, pinned.base_digest, read_lock(folder / "gpuimg.lock")) == (
+            before.layers,
+            DIGEST,
+            before,
+        )
         assert before.admits(pinned)
     selection, target, lock = chosen()
     with pytest.raises(InputError, match="does not pin its base"):

@@ -13,7 +13,9 @@ from support import SMALL_MATRIX, output_of
 @pytest.fixture
 def complete(tmp_path):
     """What bash offers for the last word, through the script that gpuimg gives it."""
-    (tmp_path / "gpuimg").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m gpuimg "$@"\n')
+    (tmp_path / "gpuimg").write_text(
+        f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m gpuimg "$@"\n'
+    )
     (tmp_path / "gpuimg").chmod(0o755)
     script = """
         eval "$(gpuimg completion bash)"
@@ -51,7 +53,10 @@ def test_bash_completes(complete, words, offered):
 
 
 def test_whatever_is_offered_is_accepted(complete, matrix):
-    targets, cards = complete("build", "") + complete("build", "tf1.15-ampere-"), complete("list", "--gpu", "r")
+    targets, cards = (
+        complete("build", "") + complete("build", "tf1.15-ampere-"),
+        complete("list", "--gpu", "r"),
+    )
     assert min(len(targets), len(cards)) > 20
     for target in targets:
         resolve(matrix, parse_request(matrix.tables, target, Flags(), Host()))
@@ -60,7 +65,8 @@ def test_whatever_is_offered_is_accepted(complete, matrix):
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"), [("biuld", "build"), ("LIST", "list"), ("shell", "run"), ("tf2.6-ada", "build tf2.6-ada")]
+    ("typed", "meant"),
+    [("biuld", "build"), ("LIST", "list"), ("shell", "run"), ("tf2.6-ada", "build tf2.6-ada")],
 )
 def test_a_mistyped_command_gets_a_suggestion(gpuimg, typed, meant):
     assert f"Did you mean `gpuimg {meant}`?" in gpuimg(typed, exits=2).stderr

@@ -7,7 +7,9 @@ import pytest
 
 @pytest.fixture
 def on_stand_in(gpuimg, stand_in_cuda):
-    return gpuimg.with_environment(LD_LIBRARY_PATH=f"{stand_in_cuda}:{gpuimg.environment['LD_LIBRARY_PATH']}")
+    return gpuimg.with_environment(
+        LD_LIBRARY_PATH=f"{stand_in_cuda}:{gpuimg.environment['LD_LIBRARY_PATH']}"
+    )
 
 
 def test_sound_libraries_pass(on_stand_in):
@@ -34,7 +36,9 @@ def test_sound_libraries_pass(on_stand_in):
 )
 def test_a_failure_names_its_layer(on_stand_in, tmp_path, fault, layer, finding, detail):
     faulty, junit = on_stand_in.with_environment(STAND_IN_FAULT=fault), tmp_path / "junit.xml"
-    [found] = faulty.json("test", "--host", "--stall-limit", 5, "--junit", junit, exits=1)["findings"]
+    [found] = faulty.json("test", "--host", "--stall-limit", 5, "--junit", junit, exits=1)[
+        "findings"
+    ]
     assert found["id"] == finding
     assert f"in the {layer} layer" in found["message"]
     assert detail in found["message"]

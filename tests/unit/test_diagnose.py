@@ -13,14 +13,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.checks.results import findings_of
 from gpuimg.diagnose import scan
 from gpuimg.diagnose.log import FIELD, diagnose_log, read_log, supplied_facts
 from gpuimg.diagnose.rulebook import choices_of, load_rulebook
 from gpuimg.diagnose.versions import version_facts
 from gpuimg.engine.commands import Outcome
-from gpuimg.engine.protocol import Container
-from gpuimg.evidence.receipt import CheckResult
+from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import load_matrix
 from gpuimg.run.launch import explain_failure
@@ -32,7 +32,9 @@ PASTES = {
     "one line": lambda log: log.replace("\n", " ").encode(),
     "run together": lambda log: log.replace("\n", "").encode(),
     "cut at 47 columns": lambda log: re.sub(r"(.{47})", "\\1\n", log).encode(),
-    "wrapped at words": lambda log: "\n".join(textwrap.fill(line, 60) for line in log.splitlines()).encode(),
+    "wrapped at words": lambda log: "\n".join(
+        textwrap.fill(line, 60) for line in log.splitlines()
+    ).encode(),
     "coloured": lambda log: re.sub(r"\S+", "\x1b[1;31m\\g<0>\x1b[0m", log).encode(),
     "from PowerShell": lambda log: log.replace("\n", "\r\n").encode("utf-16"),
     "from a web page": lambda log: log.replace(" ", "\xa0").replace("'", "\u2019").encode(),
@@ -44,7 +46,9 @@ def clock(chance):
 
 
 def docker_record(line, chance):
-    record = json.dumps({"log": f"{line}\n", "stream": "stderr", "time": clock(chance)}, separators=(",", ":"))
+    record = json.dumps(
+        {"log": f"{line}\n", "stream": "stderr", "time": clock(chance)}, separators=(",", ":")
+    )
     return record.replace("<", "\\u003c").replace(">", "\\u003e")  # as Go writes them
 
 
@@ -55,9 +59,13 @@ PREFIXES = {
     "Slurm": lambda line, chance: f"{chance.randrange(16):2}: {line}",
     "compose": lambda line, chance: f"\x1b[36mtrainer-{chance.randrange(9)}  | \x1b[0m{line}",
     "mpirun": lambda line, chance: f"[1,{chance.randrange(8)}]<stderr>:{line}",
-    "Horovod": lambda line, chance: f"Fri Mar  1 10:00:00 2024[{chance.randrange(8)}]<stdout>:{line}",
+    "Horovod": lambda line, chance: (
+        f"Fri Mar  1 10:00:00 2024[{chance.randrange(8)}]<stdout>:{line}"
+    ),
     "Ray": lambda line, chance: f"(Worker pid={chance.randrange(9999)}) {line}",
-    "journalctl": lambda line, chance: f"Mar 01 10:00:00 node python[{chance.randrange(9999)}]: {line}",
+    "journalctl": lambda line, chance: (
+        f"Mar 01 10:00:00 node python[{chance.randrange(9999)}]: {line}"
+    ),
     "BuildKit": lambda line, chance: f"#9 {chance.random() * 20:.3f} {line}",
     "gh run view": lambda line, chance: f"build\tRun the tests\t{clock(chance)} {line}",
     "Docker's JSON": docker_record,
@@ -103,23 +111,45 @@ def test_rules_name_only_what_exists(matrix):
     book = load_rulebook()
     names = [clue.name for clue in book.clues]
     assert len(set(names)) == len(names)
-    groups = re.findall(r"\?P<(\w+)>", "".join(pattern for clue in book.clues for pattern in clue.patterns))
-    derived = re.findall(r'"([a-z]+(?:_[a-z]+)+)"', (ROOT / "builder/gpuimg/diagnose/situation.py").read_text())
-    stated = {"tensorflow": "2.15", "python": "3.10", "installed_cuda": "11.8", "driver": "535", "capability": "8.6"}
+    groups = re.findall(
+        r"\?P<(\w+)>", "".join(pattern for clue in book.clues for pattern in clue.patterns)
+    )
+    derived = re.findall(
+        r'"([a-z]+(?:_[a-z]+)+)"', (ROOT / "builder/gpuimg/diagnose/situation.py").read_text()
+    )
+    stated = {
+        "tensorflow": "2.15",
+        "python": "3.10",
+        "installed_cuda": "11.8",
+        "driver": "535",
+        "capability": "8.6",
+    }
     stated |= {"cudnn": "8.6", "compiled_cudnn": "8.9", "floor_cuda": "12.2"}
     wheel = next(wheel for wheel in matrix.stock_wheels if wheel.name == "tf2.15")
-    facts = {*groups, *derived, *dict(version_facts(stated, wheel, matrix)), "seconds", "libraries", "way_out"}
+    facts = {
+        *groups,
+        *derived,
+        *dict(version_facts(stated, wheel, matrix)),
+        "seconds",
+        "libraries",
+        "way_out",
+    }
     earlier = {"error", "warning"}
     for rule in book.rules:
         conditions = {condition.split()[0] for condition in (*rule.seen, *rule.given, *rule.unless)}
         assert conditions <= {*names, *facts, *earlier}, rule.name
         assert rule.patterns or rule.seen, rule.name
         earlier.add(rule.id)
-    wordings = [*book.advice.values(), *(text for rule in book.rules for text in (rule.message, rule.fix))]
+    wordings = [
+        *book.advice.values(),
+        *(text for rule in book.rules for text in (rule.message, rule.fix)),
+    ]
     choices = [choice for wording in wordings for choice in choices_of(wording)]
     fields = {field for choice in choices for field in FIELD.findall(choice.say)}
     assert fields - facts == set(book.advice)
-    assert {condition.split()[0] for choice in choices for condition in choice.given + choice.unless} <= {
+    assert {
+        condition.split()[0] for choice in choices for condition in choice.given + choice.unless
+    } <= {
         *names,
         *facts,
     }
@@ -160,7 +190,9 @@ def test_a_prefixed_log_gets_the_findings_of_the_bare_one(diagnose, name):
         lines = case["log"].splitlines()
         for kind in layers:
             lines = [PREFIXES[kind](line, chance) for line in lines]
-        prefixed = diagnose(chance.choice(["\n", "\r\n"]).join(lines), case.get("gpu"), case.get("driver"))
+        prefixed = diagnose(
+            chance.choice(["\n", "\r\n"]).join(lines), case.get("gpu"), case.get("driver")
+        )
         assert (prefixed.findings, prefixed.detected) == (bare.findings, bare.detected), layers
 
 
@@ -169,7 +201,9 @@ def test_a_record_that_is_not_json_is_read_as_it_is(diagnose):
 
 
 def test_versions_and_the_newest_card_are_read(diagnose):
-    assert diagnose(CASES["incident 4: wrong numbers on the newest of three cards"]["log"]).detected == {
+    assert diagnose(
+        CASES["incident 4: wrong numbers on the newest of three cards"]["log"]
+    ).detected == {
         "tensorflow": "1.15.5",
         "cuda": "10.0",
         "cudnn": "7",
@@ -179,7 +213,12 @@ def test_versions_and_the_newest_card_are_read(diagnose):
 
 
 def test_a_version_does_not_run_into_the_next_date(diagnose):
-    assert diagnose("kernel reported version is: 460.91.3\n2021-10-16 14:56:09.4: I x").detected["driver"] == "460.91.3"
+    assert (
+        diagnose("kernel reported version is: 460.91.3\n2021-10-16 14:56:09.4: I x").detected[
+            "driver"
+        ]
+        == "460.91.3"
+    )
 
 
 @settings(max_examples=40)
@@ -187,7 +226,9 @@ def test_a_version_does_not_run_into_the_next_date(diagnose):
 def test_a_cause_is_found_once_wherever_a_block_ends(diagnose, offset, separator):
     line = b"\x1b[31mINTERNAL: libdevice\x1b[0m not found at ./libdevice.10.bc"
     filler = (b"step done" + separator) * scan.BLOCK_BYTES
-    [finding] = diagnose(filler[: scan.BLOCK_BYTES + offset] + separator + line + separator + filler[:9000]).findings
+    [finding] = diagnose(
+        filler[: scan.BLOCK_BYTES + offset] + separator + line + separator + filler[:9000]
+    ).findings
     [evidence] = finding.evidence
     assert "INTERNAL: libdevice not found at ./libdevice.10.bc" in evidence
     assert len(evidence) < 500
@@ -195,9 +236,9 @@ def test_a_cause_is_found_once_wherever_a_block_ends(diagnose, offset, separator
 
 def test_a_cause_is_found_after_much_that_looks_like_it(diagnose):
     noise = "libnvinfer.so.7: cannot open shared object file\n" * 20_000
-    assert faults(diagnose(noise + "ImportError: libcudnn.so.7: cannot open shared object file")) == [
-        "missing-cuda-library"
-    ]
+    assert faults(
+        diagnose(noise + "ImportError: libcudnn.so.7: cannot open shared object file")
+    ) == ["missing-cuda-library"]
 
 
 def test_a_block_that_ends_in_start_up_is_not_the_end_of_the_log(diagnose):
@@ -206,10 +247,17 @@ def test_a_block_that_ends_in_start_up_is_not_the_end_of_the_log(diagnose):
     assert diagnose(log).findings == ()
 
 
-@given(st.lists(st.sampled_from([line for case in CASES.values() for line in case["log"].splitlines()])), st.binary())
+@given(
+    st.lists(
+        st.sampled_from([line for case in CASES.values() for line in case["log"].splitlines()])
+    ),
+    st.binary(),
+)
 def test_no_mix_of_lines_fails_or_lets_a_control_character_through(diagnose, lines, junk):
     for finding in diagnose(junk.join(line.encode() for line in lines)).findings:
-        assert not re.search(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", "".join([finding.message, *finding.evidence]))
+        assert not re.search(
+            r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", "".join([finding.message, *finding.evidence])
+        )
         assert finding.message
         assert finding.fix
 
@@ -237,26 +285,46 @@ def failed_matmul(log):
 def test_a_failed_smoke_test_gets_the_diagnosis_after_its_own_finding(matrix):
     log = ("Successfully opened dynamic library libcublas.so.10.0",)
     check = failed_matmul(log)
-    findings = findings_of([check], matrix, Card(index=0, name="Card", uuid="GPU-0", capability="8.6"), "570.86.10")
+    findings = findings_of(
+        [check], matrix, Card(index=0, name="Card", uuid="GPU-0", capability="8.6"), "570.86.10"
+    )
     assert [finding.id for finding in findings] == ["smoke-test-error", "unsupported-gpu-arch"]
     assert findings[0].evidence == log
 
 
 def test_a_failed_smoke_test_is_judged_by_the_matrix_that_was_given(tmp_path):
-    row = {"name": "ours", "cuda_below": "12.0", "from_capability": "7.5", "reason": "we saw it fail", "source": "us"}
+    row = {
+        "name": "ours",
+        "cuda_below": "12.0",
+        "from_capability": "7.5",
+        "reason": "we saw it fail",
+        "source": "us",
+    }
     (tmp_path / "matrix.yaml").write_text(yaml.safe_dump({"version": 1, "known_bad": [row]}))
     check = failed_matmul(("Successfully opened dynamic library libcudart.so.11.0",))
     card = Card(index=0, name="Card", uuid="GPU-0", capability="7.5")
-    assert "we saw it fail" in findings_of([check], load_matrix([tmp_path / "matrix.yaml"]), card)[1].message
+    assert (
+        "we saw it fail"
+        in findings_of([check], load_matrix([tmp_path / "matrix.yaml"]), card)[1].message
+    )
 
 
 @pytest.mark.parametrize(
     ("code", "output", "cause"),
-    [(1, b"Skipping registering GPU devices...", "missing-cuda-library"), (137, b"Epoch 1/9", "host-memory")],
+    [
+        (1, b"Skipping registering GPU devices...", "missing-cuda-library"),
+        (137, b"Epoch 1/9", "host-memory"),
+    ],
 )
-def test_a_run_on_unlike_cards_is_explained_also_if_it_was_killed(matrix, capsys, code, output, cause):
+def test_a_run_on_unlike_cards_is_explained_also_if_it_was_killed(
+    matrix, capsys, code, output, cause
+):
     explain_failure(
-        Outcome(code, output, interrupted=False), Container("image", ()), matrix, ["7.5", "8.6"], "570.86.10"
+        Outcome(code, output, interrupted=False),
+        ContainerSpec("image", ()),
+        matrix,
+        ["7.5", "8.6"],
+        "570.86.10",
     )
     assert f"[{cause}]" in capsys.readouterr().err
 
@@ -272,7 +340,9 @@ def test_an_unknown_card_or_version_is_only_a_notice(gpuimg, tmp_path):
     log = tmp_path / "train.log"
     log.write_text("TensorFlow version: 2.93.0\nOOM when allocating tensor with shape[9]\n")
     result = gpuimg("diagnose", log, "--json", "--gpu", "Voodoo 2", "--driver", "newest", exits=1)
-    assert [word in result.stderr for word in ("'Voodoo 2'", "'newest'", "TensorFlow 2.93.0")] == [True] * 3
+    assert [word in result.stderr for word in ("'Voodoo 2'", "'newest'", "TensorFlow 2.93.0")] == [
+        True
+    ] * 3
     answer = json.loads(result.stdout)
     assert ([found["id"] for found in answer["findings"]], answer["detected"]) == (
         ["gpu-memory"],
@@ -303,6 +373,8 @@ def test_the_scoring_script_counts_a_miss(tmp_path):
 
 def test_the_scoring_script_shows_both_fixes(tmp_path):
     (tmp_path / "a.log").write_text("what():  std::bad_alloc")
-    (tmp_path / "index.csv").write_text("file,accepted_causes,confirmed_fix\na.log,host-memory,more RAM\n")
+    (tmp_path / "index.csv").write_text(
+        "file,accepted_causes,confirmed_fix\na.log,host-memory,more RAM\n"
+    )
     report = output_of(sys.executable, ROOT / "scripts" / "score_logs.py", tmp_path, "--fixes")
     assert "confirmed: more RAM\n  printed:   Make the batch" in report

@@ -13,7 +13,9 @@ from gpuimg.diagnose.doctor.report import examine
 from gpuimg.host import Driver
 from gpuimg.matrix.gpus import Card
 
-KERNEL_MODULE = {"proc/driver/nvidia/version": "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug"}
+KERNEL_MODULE = {
+    "proc/driver/nvidia/version": "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug"
+}
 WSL2 = {"proc/sys/kernel/osrelease": "5.15.153.1-microsoft-standard-WSL2\n"}
 
 
@@ -23,7 +25,9 @@ def doctor(gpuimg, docker_daemon, programs):
     programs("nvidia-container-runtime-hook")
 
     def run(*cards, driver=None, **variables):
-        host = (gpuimg.with_cards(*cards, driver=driver) if driver else gpuimg).with_environment(**variables)
+        host = (gpuimg.with_cards(*cards, driver=driver) if driver else gpuimg).with_environment(
+            **variables
+        )
         process = host("doctor", "--json", exits=None)
         answer = json.loads(process.stdout)
         statuses = {check["name"]: check["status"] for check in answer["checks"]}
@@ -36,7 +40,11 @@ def doctor(gpuimg, docker_daemon, programs):
 
 def test_no_driver(doctor):
     statuses, answer = doctor()
-    assert (statuses["driver"], statuses["engine"], statuses["toolkit"]) == ("error", "fine", "fine")
+    assert (statuses["driver"], statuses["engine"], statuses["toolkit"]) == (
+        "error",
+        "fine",
+        "fine",
+    )
     assert (answer["driver"], answer["gpus"], answer["targets"]) == (None, [], [])
 
 
@@ -47,12 +55,17 @@ def test_an_old_driver(doctor, driver, status, has_tf115):
     statuses, answer = doctor(75, driver=driver)
     [finding] = answer["findings"]
     assert (statuses["GPU 0"], finding["id"]) == (status, "driver-too-old")
-    assert ("tf1.15-sm75" in answer["targets"], "tf2.16-sm75" in answer["targets"]) == (has_tf115, False)
+    assert ("tf1.15-sm75" in answer["targets"], "tf2.16-sm75" in answer["targets"]) == (
+        has_tf115,
+        False,
+    )
     _, upgraded = doctor(75, driver=finding["fix"].split()[4])
     assert upgraded["findings"] == []
 
 
-@pytest.mark.parametrize(("card", "driver", "last"), [(60, "590.44.01", "580"), (37, "535.104.05", "470")])
+@pytest.mark.parametrize(
+    ("card", "driver", "last"), [(60, "590.44.01", "580"), (37, "535.104.05", "470")]
+)
 def test_a_driver_that_is_too_new_for_the_card(doctor, card, driver, last):
     statuses, answer = doctor(card, driver=driver)
     [finding] = answer["findings"]
@@ -71,12 +84,18 @@ def test_a_driver_that_is_too_new_for_the_card(doctor, card, driver, last):
         ("0x1ad6", "0x0c0330", "590.44.01", None),  # the USB port of an RTX 2080 Ti
     ],
 )
-def test_a_card_that_the_driver_ignores_is_found_on_the_bus(root, matrix, programs, device, kind, version, last):
+def test_a_card_that_the_driver_ignores_is_found_on_the_bus(
+    root, matrix, programs, device, kind, version, last
+):
     files = {"vendor": "0x10de", "class": kind, "device": device}
-    machine = root({f"sys/bus/pci/devices/0000:03:00.0/{name}": f"{text}\n" for name, text in files.items()})
+    machine = root(
+        {f"sys/bus/pci/devices/0000:03:00.0/{name}": f"{text}\n" for name, text in files.items()}
+    )
     report = examine(Driver(version, fault="silent"), matrix, "podman", machine)
     fixes = [finding.fix for finding in report.findings if finding.id == "unsupported-gpu-arch"]
-    assert fixes == ([f"Install a driver of branch {last} in its place, and restart."] if last else [])
+    assert fixes == (
+        [f"Install a driver of branch {last} in its place, and restart."] if last else []
+    )
 
 
 def test_a_card_that_comes_only_with_arm_processors_has_no_target(root, matrix, programs):
@@ -97,7 +116,10 @@ def test_a_mismatch(doctor):
 
 def test_pascal_turing_and_ampere_together(doctor, gpuimg, docker_daemon):
     statuses, answer = doctor(61, 75, 86, driver="580.65.06")
-    assert ([statuses[f"GPU {index}"] for index in range(3)], answer["findings"]) == (["fine"] * 3, [])
+    assert ([statuses[f"GPU {index}"] for index in range(3)], answer["findings"]) == (
+        ["fine"] * 3,
+        [],
+    )
     assert {"tf1.14-sm61", "tf1.14-sm75", "tf1.15-sm86", "tf2.6-sm86"} <= set(answer["targets"])
     assert "tf1.14-sm86" not in answer["targets"]
     text = gpuimg.with_cards(61, 75, 86, driver="580.65.06")("doctor", exits=None).stdout
@@ -105,9 +127,13 @@ def test_pascal_turing_and_ampere_together(doctor, gpuimg, docker_daemon):
     assert {path.rpartition("/")[2] for path in docker_daemon.requests} == {"version", "info"}
 
 
-@pytest.mark.parametrize(("setting", "status"), [("", "error"), ("2", "error"), ("0,7", "warning"), ("1", "fine")])
+@pytest.mark.parametrize(
+    ("setting", "status"), [("", "error"), ("2", "error"), ("0,7", "warning"), ("1", "fine")]
+)
 def test_visible_devices(doctor, setting, status):
-    assert doctor(75, 75, driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)[0]["visibility"] == status
+    assert (
+        doctor(75, 75, driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)[0]["visibility"] == status
+    )
 
 
 def test_a_lost_card_and_an_ancient_one_do_not_hide_the_third(doctor):
@@ -119,12 +145,18 @@ def test_a_lost_card_and_an_ancient_one_do_not_hide_the_third(doctor):
 def test_markdown_holds_no_names_or_secrets_and_nothing_is_installed(gpuimg, programs, tmp_path):
     programs("podman", "echo 'cannot reach ssh://ada:hunter2@lab-7/home/ada' >&2; exit 125")
     cache = tmp_path / "home-of-ada" / "cache"
-    host = gpuimg.with_cards(86).with_environment(GPUIMG_CACHE=cache, CUDA_VISIBLE_DEVICES="GPU-hunter2")
+    host = gpuimg.with_cards(86).with_environment(
+        GPUIMG_CACHE=cache, CUDA_VISIBLE_DEVICES="GPU-hunter2"
+    )
     assert "ssh://ada:hunter2" in host("doctor", "--engine=podman", exits=1).stdout
     for choice in ("podman", "auto", "embedded"):
         report = host("doctor", "--markdown", f"--engine={choice}", exits=1).stdout
         assert "| GPU 0 | " in report
-        assert [word for word in ("ada:", "/ada", "-ada", "hunter2", "lab-7", "GPU-stand-in") if word in report] == []
+        assert [
+            word
+            for word in ("ada:", "/ada", "-ada", "hunter2", "lab-7", "GPU-stand-in")
+            if word in report
+        ] == []
     assert not cache.parent.exists()
 
 
@@ -132,7 +164,12 @@ def test_markdown_holds_no_names_or_secrets_and_nothing_is_installed(gpuimg, pro
     ("fault", "files", "finding", "words"),
     [
         ("absent", {}, "driver-not-loaded", "no NVIDIA card"),
-        ("absent", {"sys/bus/pci/devices/0/vendor": "0x10de\n"}, "driver-not-loaded", "has an NVIDIA card"),
+        (
+            "absent",
+            {"sys/bus/pci/devices/0/vendor": "0x10de\n"},
+            "driver-not-loaded",
+            "has an NVIDIA card",
+        ),
         ("absent", KERNEL_MODULE | {".dockerenv": ""}, "container-without-gpu", "535.104.05"),
         ("absent", WSL2, "driver-not-loaded", "from Windows"),
         ("silent", {}, "driver-not-loaded", "modprobe"),
@@ -193,9 +230,15 @@ def test_disk_space(tmp_path, monkeypatch, free, status):
 )
 def test_a_card_in_mig_mode_counts_as_its_slices(doctor, setting, left):
     _, answer = doctor(75, "80:02", driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)
-    assert [card["uuid"] for card in answer["gpus"]] == ["GPU-stand-in-0", "MIG-stand-in-1-0", "MIG-stand-in-1-2"]
+    assert [card["uuid"] for card in answer["gpus"]] == [
+        "GPU-stand-in-0",
+        "MIG-stand-in-1-0",
+        "MIG-stand-in-1-2",
+    ]
     assert "mig_slice" not in answer["gpus"][0]
-    assert f"CUDA_VISIBLE_DEVICES leaves GPU {left}" in [check["detail"] for check in answer["checks"]]
+    assert f"CUDA_VISIBLE_DEVICES leaves GPU {left}" in [
+        check["detail"] for check in answer["checks"]
+    ]
     assert answer["findings"] == []
 
 

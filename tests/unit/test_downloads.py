@@ -19,11 +19,18 @@ from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, format_lock, read_lock
 from gpuimg.locking.settings import Settings
-from support import ROOT, as_foreground_job, leftovers, output_of, read_until, wait_for
+from support import ROOT, as_foreground_job, output_of, read_until, temporary_files, wait_for
 
 CONTENT = random.Random(0).randbytes(1_000_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
-CONDA = Package(name="a", version="1", index="conda-forge/noarch", file="a-1-0.conda", size=len(CONTENT), sha256=SHA256)
+CONDA = Package(
+    name="a",
+    version="1",
+    index="conda-forge/noarch",
+    file="a-1-0.conda",
+    size=len(CONTENT),
+    sha256=SHA256,
+)
 WHEEL = replace(CONDA, index="pypi", file="a-1-py3-none-any.whl")
 
 
@@ -41,10 +48,20 @@ class Index(BaseHTTPRequestHandler):
             return self.answer(fault, b"")
         if fault == "silence":
             return self.server.ended.wait()
-        start = int(self.headers["Range"][6:-1]) if self.headers["Range"] and fault != "no ranges" else 0
+        start = (
+            int(self.headers["Range"][6:-1])
+            if self.headers["Range"] and fault != "no ranges"
+            else 0
+        )
         content = self.server.content
-        body = {"wrong": content[::-1], "short": content[:99], "long": content * 2}.get(fault, content)[start:]
-        self.answer(206 if start else 200, body, cut={"cut": 1 << 18, "stall": 1 << 18, "hang": 0}.get(fault))
+        body = {"wrong": content[::-1], "short": content[:99], "long": content * 2}.get(
+            fault, content
+        )[start:]
+        self.answer(
+            206 if start else 200,
+            body,
+            cut={"cut": 1 << 18, "stall": 1 << 18, "hang": 0}.get(fault),
+        )
         return fault in ("stall", "hang") and self.server.ended.wait()
 
     def answer(self, status, body, cut=None, kind="text/html"):
@@ -62,7 +79,14 @@ class Index(BaseHTTPRequestHandler):
 
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path):
-    for name in ("GPUIMG_PYPI", "GPUIMG_CONDA_FORGE", "PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "CONDARC"):
+    for name in (
+        "GPUIMG_PYPI",
+        "GPUIMG_CONDA_FORGE",
+        "PIP_INDEX_URL",
+        "UV_INDEX_URL",
+        "UV_DEFAULT_INDEX",
+        "CONDARC",
+    ):
         monkeypatch.delenv(name, raising=False)
     for name in ("GPUIMG_CACHE", "HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -71,7 +95,12 @@ def clean_environment(monkeypatch, tmp_path):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
-        server.faults, server.requests, server.content, server.ended = [], [], CONTENT, threading.Event()
+        server.faults, server.requests, server.content, server.ended = (
+            [],
+            [],
+            CONTENT,
+            threading.Event(),
+        )
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -96,7 +125,10 @@ def indexes(server):
 def test_each_file_is_downloaded_once_from_its_index(server, indexes):
     for _ in range(2):
         fetch([CONDA, WHEEL, CONDA], indexes)
-    assert sorted(server.requests) == [("/conda-forge/noarch/a-1-0.conda", None), (f"/files/{WHEEL.file}", None)]
+    assert sorted(server.requests) == [
+        ("/conda-forge/noarch/a-1-0.conda", None),
+        (f"/files/{WHEEL.file}", None),
+    ]
     assert cached_path(CONDA).read_bytes() == cached_path(WHEEL).read_bytes() == CONTENT
 
 
@@ -109,7 +141,16 @@ def test_a_cut_download_resumes(server, indexes):
 
 @pytest.mark.parametrize(
     "faults",
-    [["cut", "no ranges"], ["cut", 416], [503, 429], ["wrong"], ["long"], ["short"], ["stall"] * 3, ["silence"]],
+    [
+        ["cut", "no ranges"],
+        ["cut", 416],
+        [503, 429],
+        ["wrong"],
+        ["long"],
+        ["short"],
+        ["stall"] * 3,
+        ["silence"],
+    ],
     ids=str,
 )
 def test_a_passing_fault_is_overcome(server, indexes, pauses, faults):
@@ -155,7 +196,9 @@ def test_a_silent_channel_ends_the_solve(server, indexes, monkeypatch):
     monkeypatch.setattr("gpuimg.locking.conda.SOLVE_SECONDS", 0.5)
     server.faults = ["silence"] * 100
     with pytest.raises(ServiceError, match="no whole answer") as failure:
-        CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2024, 1, 1)).environment(["python"])
+        CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2024, 1, 1)).environment(
+            ["python"]
+        )
     assert "secret" not in str(failure.value)
 
 
@@ -202,20 +245,24 @@ def conda_package(server, members):
 
 
 def test_a_member_whose_name_leads_outside_is_not_written_there(server, indexes, tmp_path):
-    package = conda_package(server, {"../../escaped": b"", f"{tmp_path}/escaped": b"", "kept": b"1"})
+    package = conda_package(
+        server, {"../../escaped": b"", f"{tmp_path}/escaped": b"", "kept": b"1"}
+    )
     fetch([package], indexes)
     with unpacked(package) as folder:
         assert (folder / "kept").read_bytes() == b"1"
         assert not (tmp_path / "escaped").exists()
 
 
-@pytest.mark.parametrize("members", [{"bin/a": "/etc/hostname"}, {"bin": "../..", "bin/escaped": b""}], ids=str)
+@pytest.mark.parametrize(
+    "members", [{"bin/a": "/etc/hostname"}, {"bin": "../..", "bin/escaped": b""}], ids=str
+)
 def test_a_link_that_leads_outside_is_refused(server, indexes, tmp_path, members):
     package = conda_package(server, members)
     fetch([package], indexes)
     with pytest.raises(InputError, match="reaches outside its folder"), unpacked(package):
         pass
-    assert (leftovers(tmp_path), list(tmp_path.rglob("escaped"))) == ([], [])
+    assert (temporary_files(tmp_path), list(tmp_path.rglob("escaped"))) == ([], [])
 
 
 @pytest.fixture
@@ -223,20 +270,37 @@ def render(gpuimg, server, tmp_path):
     """A command that downloads one package from the server and unpacks it, with no engine."""
     package = replace(conda_package(server, {"bin/a": CONTENT}), index="conda-forge/linux-64")
     lock = read_lock(ROOT / "locks/tf1.15-ngc23.03.lock")
-    (tmp_path / "my.lock").write_text(format_lock(replace(lock, layers=replace(lock.layers, bootstrap=(package,)))))
-    arguments = ("render", "tf1.15-ampere", "--lock", tmp_path / "my.lock", "--out", tmp_path / "out")
+    (tmp_path / "my.lock").write_text(
+        format_lock(replace(lock, layers=replace(lock.layers, bootstrap=(package,))))
+    )
+    arguments = (
+        "render",
+        "tf1.15-ampere",
+        "--lock",
+        tmp_path / "my.lock",
+        "--out",
+        tmp_path / "out",
+    )
     return gpuimg.with_environment(GPUIMG_CONDA_FORGE=f"http://{server.address}"), arguments
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_an_interrupted_download_ends_though_it_is_stalled_and_resumes(render, server, tmp_path, number, code):
+@pytest.mark.parametrize(
+    ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_an_interrupted_download_ends_though_it_is_stalled_and_resumes(
+    render, server, tmp_path, number, code
+):
     gpuimg, arguments = render
     server.faults = ["stall"] * 10
     process = gpuimg.start(*arguments, **as_foreground_job())
     wait_for(lambda: any(part.stat().st_size for part in tmp_path.glob("packages/*/*.part")))
     process.send_signal(number)
     message = process.communicate()[1]
-    assert ("Interrupted" in message, "Traceback" in message, leftovers(tmp_path)) == (code == 130, False, [])
+    assert ("Interrupted" in message, "Traceback" in message, temporary_files(tmp_path)) == (
+        code == 130,
+        False,
+        [],
+    )
     assert (process.returncode, len(server.requests)) == (code, 1)
     server.faults = []
     gpuimg(*arguments)
@@ -244,7 +308,9 @@ def test_an_interrupted_download_ends_though_it_is_stalled_and_resumes(render, s
     assert (tmp_path / "out/tools/a").read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize(("link", "target"), [("Dockerfile", "new"), ("tools", "."), (".gpuimg.sha256", "new")])
+@pytest.mark.parametrize(
+    ("link", "target"), [("Dockerfile", "new"), ("tools", "."), (".gpuimg.sha256", "new")]
+)
 def test_render_writes_through_no_link_in_its_folder(render, tmp_path, link, target):
     gpuimg, arguments = render
     for name in ("out", "outside"):
@@ -265,12 +331,14 @@ def test_two_commands_at_once_download_a_file_once(render, server, tmp_path):
     assert [wanted for _, wanted in server.requests] == [None, "bytes=262144-"]
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("wrong", "SHA-256"), ("short", "fewer than"), (404, "404")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("wrong", "SHA-256"), ("short", "fewer than"), (404, "404")]
+)
 def test_a_lasting_fault_exits_4_and_the_next_run_succeeds(render, server, tmp_path, fault, cause):
     gpuimg, arguments = render
     server.faults = [fault] * 10
     assert cause in gpuimg(*arguments, exits=4).stderr
-    assert leftovers(tmp_path) == []
+    assert temporary_files(tmp_path) == []
     server.faults = []
     gpuimg(*arguments)
 
@@ -279,13 +347,18 @@ def test_a_lasting_fault_exits_4_and_the_next_run_succeeds(render, server, tmp_p
 def test_a_full_disk_is_named_and_damages_nothing(render, tmp_path, size, step):
     gpuimg, arguments = render
     (disk := tmp_path / "disk").mkdir()
-    if os.getuid() or subprocess.run(["mount", "--types=tmpfs", f"--options=size={size}", "tmpfs", disk]).returncode:
+    if (
+        os.getuid()
+        or subprocess.run(
+            ["mount", "--types=tmpfs", f"--options=size={size}", "tmpfs", disk]
+        ).returncode
+    ):
         pytest.skip("needs root to mount a small disk")
     try:
         gpuimg = gpuimg.with_environment(GPUIMG_CACHE=disk)
         message = gpuimg(*arguments, exits=4).stderr
         assert all(text in message for text in (step, str(disk), "ree some space"))
-        assert leftovers(disk) == []
+        assert temporary_files(disk) == []
         output_of("mount", "--options=remount,size=5m", disk)
         gpuimg(*arguments)
         assert (tmp_path / "out/tools/a").read_bytes() == CONTENT
@@ -294,9 +367,14 @@ def test_a_full_disk_is_named_and_damages_nothing(render, tmp_path, size, step):
 
 
 @pytest.mark.parametrize("fault", [503, "wrong"])
-def test_locking_against_a_failing_channel_exits_4_and_keeps_the_old_lock(gpuimg, server, tmp_path, fault):
+def test_locking_against_a_failing_channel_exits_4_and_keeps_the_old_lock(
+    gpuimg, server, tmp_path, fault
+):
     server.faults = [fault] * 1000
     (tmp_path / "my.lock").write_text("old")
     mirrored = gpuimg.with_environment(GPUIMG_CONDA_FORGE=f"http://{server.address}/conda-forge")
-    assert "name a mirror" in mirrored("lock", "tf1.15-turing", "--out", tmp_path / "my.lock", exits=4).stderr
+    assert (
+        "name a mirror"
+        in mirrored("lock", "tf1.15-turing", "--out", tmp_path / "my.lock", exits=4).stderr
+    )
     assert (tmp_path / "my.lock").read_text() == "old"

@@ -24,7 +24,12 @@ COST = "minor-version compatibility: XLA may compile more slowly"
         ("tf2.19-rtx4090", "550", "tf2.19-sm89-scratch", "525.60.13"),
         ("tf2.22-ampere", "525.60.13", "tf2.22-ampere-scratch", "525.60.13"),
         ("tf2.13-a100", "470", "tf2.13-sm80-scratch", "455.23"),  # for kernels in PTX 7.1
-        ("tf2.16-h100", "535.183.01", "tf2.16-sm90", "535.54.03"),  # its base asks only for CUDA 12.2
+        (
+            "tf2.16-h100",
+            "535.183.01",
+            "tf2.16-sm90",
+            "535.54.03",
+        ),  # its base asks only for CUDA 12.2
         ("tf2.18-h100", "550", "tf2.18-sm90-scratch", "545.23.06"),
         ("tf2.15-h100", "535", "tf2.15-sm90", "525.60.13"),
         ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "560.35.05"),  # 545 would not do
@@ -47,7 +52,11 @@ def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(asked, driver
 )
 def test_a_stack_whose_own_driver_is_met_comes_first(asked, driver, stack):
     chosen = target_named(asked, driver=driver)
-    assert (chosen.stack.name, chosen.caveat, chosen.min_driver) == (stack, None, chosen.stack.min_driver)
+    assert (chosen.stack.name, chosen.caveat, chosen.min_driver) == (
+        stack,
+        None,
+        chosen.stack.min_driver,
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,16 +84,32 @@ def test_what_minor_version_compatibility_does_not_cover(asked, driver, reason):
 
 
 def test_a_platforms_own_floor_is_never_relaxed(tmp_path):
-    row = {"name": "scratch-12.5.1", "cuda": "12.5.1", "cudnn": "9.3.0", "min_driver": "550.54.14", "source": "a test"}
+    row = {
+        "name": "scratch-12.5.1",
+        "cuda": "12.5.1",
+        "cudnn": "9.3.0",
+        "min_driver": "550.54.14",
+        "source": "a test",
+    }
     path = tmp_path / "matrix.yaml"
-    path.write_text(json.dumps({"version": 1, "platforms": [row | {"cublas_sass": ["8.0"], "cudnn_sass": ["8.0"]}]}))
-    assert target_named("tf2.19-a100-scratch", load_matrix([path]), driver="550").min_driver == "550.54.14"
+    path.write_text(
+        json.dumps(
+            {"version": 1, "platforms": [row | {"cublas_sass": ["8.0"], "cudnn_sass": ["8.0"]}]}
+        )
+    )
+    assert (
+        target_named("tf2.19-a100-scratch", load_matrix([path]), driver="550").min_driver
+        == "550.54.14"
+    )
     with pytest.raises(NothingFitsError, match=r"needs driver 550\.54\.14"):
         target_named("tf2.19-a100-scratch", load_matrix([path]), driver="535")
 
 
 def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matrix, capsys):
-    cards = [Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(["8.0", "9.0"])]
+    cards = [
+        Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c)
+        for i, c in enumerate(["8.0", "9.0"])
+    ]
     chosen = target_named("tf2.19-ampere", driver="any")
     assert choose_cards(matrix.tables, Host(tuple(cards), "535.183.01"), chosen, None) == cards[:1]
     said = capsys.readouterr().err
@@ -93,7 +118,8 @@ def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matr
 
 
 @pytest.mark.parametrize(
-    ("flags", "used"), [({}, []), ({"base": "scratch"}, [0]), ({"base_image": "example.org/mine"}, [0])]
+    ("flags", "used"),
+    [({}, []), ({"base": "scratch"}, [0]), ({"base_image": "example.org/mine"}, [0])],
 )
 def test_a_card_that_nvidias_image_would_turn_away_is_left_out_aloud(matrix, flags, used):
     host = Host((Card(index=0, name="RTX 4090", uuid="GPU-0", capability="8.9"),), "535.183.01")
@@ -107,11 +133,16 @@ def test_tf221_keeps_its_base_on_the_drivers_that_ran_it():
 
 
 @pytest.mark.parametrize(("capability", "fits"), [(80, True), (89, True), (90, False)])
-def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tmp_path, capability, fits):
+def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(
+    gpuimg, tmp_path, capability, fits
+):
     """Where the stock wheel does not fit, the recompiled one stands in."""
     host = gpuimg.with_cards(capability, driver="535.183.01")
     name = f"tf2.19-sm{capability}-scratch{'' if fits else '-recompiled90'}"
-    assert (host.json("resolve", "tf2.19")["target"], COST in host("resolve", "tf2.19").stdout) == (name, True)
+    assert (host.json("resolve", "tf2.19")["target"], COST in host("resolve", "tf2.19").stdout) == (
+        name,
+        True,
+    )
 
     doctor = host.json("doctor", exits=None)
     [card] = [check for check in doctor["checks"] if check["name"] == "GPU 0"]
@@ -124,7 +155,9 @@ def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(gpuimg, tm
 
     environment, code = Environment(tmp_path, host), "60 70 80 89 90"
     environment.tensorflow("2.19.1", cuda="12.5", sass=code, ptx="90")
-    environment.kernels(module(code, "90"), generated=module("60 70 80 89", "90", version="8.5", ptx_bytes=4000))
+    environment.kernels(
+        module(code, "90"), generated=module("60 70 80 89", "90", version="8.5", ptx_bytes=4000)
+    )
     environment.toolkit(12050, sass=code)
     environment.cudnn((8, 9, 7), sass=code)
     answer = environment.audit(f"--gpu={capability}", verdict="native" if fits else "broken")
@@ -139,14 +172,19 @@ def test_resolve_and_init_name_a_card_that_the_target_leaves_out(gpuimg, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("minor", "verdict", "expected"), [(5, "broken", [("cudnn-version-mismatch", True)]), (24, "native", [])]
+    ("minor", "verdict", "expected"),
+    [(5, "broken", [("cudnn-version-mismatch", True)]), (24, "native", [])],
 )
-def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(gpuimg, tmp_path, minor, verdict, expected):
+def test_the_audit_knows_the_cudnn_on_which_tf221_cannot_train(
+    gpuimg, tmp_path, minor, verdict, expected
+):
     environment = Environment(tmp_path, gpuimg)
     environment.tensorflow("2.21.0", cuda="12.5", cudnn=9, sass="60 70 80 89 90", ptx="90")
     environment.cudnn((9, minor, 1))
     findings = environment.audit("--gpu=a100", verdict=verdict)["findings"]
-    assert [(found["id"], "nvidia-cudnn-cu12==9.24.0.43" in found["fix"]) for found in findings] == expected
+    assert [
+        (found["id"], "nvidia-cudnn-cu12==9.24.0.43" in found["fix"]) for found in findings
+    ] == expected
 
 
 def test_advice_names_the_oldest_driver_that_will_do(matrix):

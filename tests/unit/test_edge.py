@@ -11,13 +11,16 @@ from hypothesis import strategies as st
 
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import InputError
-from gpuimg.project.checkout import Checkout, Project, RunSettings
+from gpuimg.project.config import Project, ProjectSettings, RunSettings
 from gpuimg.run.container import plan_container, ready_to_start, run_unasked
 from gpuimg.run.preferences import read_preferences
 from receipts import target_named
 from repositories import write_files
 
-NGC = ("tf1.15-ampere", "--driver=any")  # its lock has no package, so nothing is solved or downloaded
+NGC = (
+    "tf1.15-ampere",
+    "--driver=any",
+)  # its lock has no package, so nothing is solved or downloaded
 NAMES = ["data", "data/sub", "file", "other"]
 LINKS = st.lists(
     st.tuples(
@@ -39,16 +42,28 @@ LINKS = st.lists(
     max_size=2,
 )
 SOURCES = st.sampled_from([*NAMES, ".", "data/..", ".git", ".git/hooks", "../outside"])
-PLACES = st.sampled_from(["/data", "/alias", "/home/gpuimg", "/alias/.git/new", ".git/new", "data/new", *NAMES])
-MOUNTS = st.lists(st.builds("{}:{}{}".format, SOURCES, PLACES, st.sampled_from(["", ":ro"])), max_size=3)
-READS_A_VARIABLE = "version: 1\ntarget: tf2.6-turing\nrun: {env: [KEY], ports: [web]}"  # and ends before an engine
+PLACES = st.sampled_from(
+    ["/data", "/alias", "/home/gpuimg", "/alias/.git/new", ".git/new", "data/new", *NAMES]
+)
+MOUNTS = st.lists(
+    st.builds("{}:{}{}".format, SOURCES, PLACES, st.sampled_from(["", ":ro"])), max_size=3
+)
+READS_A_VARIABLE = (
+    "version: 1\ntarget: tf2.6-turing\nrun: {env: [KEY], ports: [web]}"  # and ends before an engine
+)
 TARGET = target_named("tf2.6-turing")
 
 
 @contextmanager
 def repository():
     with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
-        files = ["outside/key", "repo/.git/hooks/sample", "repo/data/sub/file", "repo/file", "repo/other/file"]
+        files = [
+            "outside/key",
+            "repo/.git/hooks/sample",
+            "repo/data/sub/file",
+            "repo/file",
+            "repo/other/file",
+        ]
         folder = write_files(Path(name).resolve(), dict.fromkeys(files, "mine")) / "repo"
         patch.chdir(folder)
         patch.setattr("gpuimg.run.container.run_captured", lambda _, container, timeout: container)
@@ -64,20 +79,35 @@ def make_links(folder, links):
 
 
 def beyond_the_edge(folder):
-    paths = [path for top in (folder / ".git", folder.parent / "outside") for path in top.rglob("*")]
-    return {path: path.is_file() and path.read_bytes() for path in (*paths, *folder.parent.iterdir())}
+    paths = [
+        path for top in (folder / ".git", folder.parent / "outside") for path in top.rglob("*")
+    ]
+    return {
+        path: path.is_file() and path.read_bytes() for path in (*paths, *folder.parent.iterdir())
+    }
 
 
 @given(MOUNTS, LINKS, LINKS, st.booleans())
-def test_no_mount_reaches_beyond_whatever_changes_between_two_steps(cache, mounts, at_first, later, typed):
+def test_no_mount_reaches_beyond_whatever_changes_between_two_steps(
+    cache, mounts, at_first, later, typed
+):
     with repository() as folder:
         before = beyond_the_edge(folder)
         make_links(folder, at_first)
-        project = Checkout(folder, Project(version=1, target=TARGET.name, run=RunSettings(mounts=tuple(mounts))))
+        project = Project(
+            folder,
+            ProjectSettings(version=1, target=TARGET.name, run=RunSettings(mounts=tuple(mounts))),
+        )
         try:
-            planned = plan_container(Image("id", 0, (), {}), TARGET, read_preferences(project, RunSettings()), None)
+            planned = plan_container(
+                Image("id", 0, (), {}), TARGET, read_preferences(project, RunSettings()), None
+            )
             make_links(folder, later)
-            container = ready_to_start(planned, ["true"]) if typed else run_unasked(None, planned, ["true"], 1)
+            container = (
+                ready_to_start(planned, ["true"])
+                if typed
+                else run_unasked(None, planned, ["true"], 1)
+            )
         except InputError:
             assert mounts
             assert beyond_the_edge(folder) == before
@@ -101,10 +131,16 @@ def test_no_mount_reaches_beyond_whatever_changes_between_two_steps(cache, mount
         ("out/.gpuimg.sha256", "../../outside/key", ["render", *NGC, "--out=out"]),
         ("my.lock", "../outside/key", ["lock", *NGC, "--out=my.lock"]),
         ("locks", ".git/hooks", ["lock", *NGC, "--out=locks/pre-commit"]),
-        ("report.xml", "../outside/key", ["build", "tf0.1-ampere", "tf0.2-ampere", "--junit=report.xml"]),
+        (
+            "report.xml",
+            "../outside/key",
+            ["build", "tf0.1-ampere", "tf0.2-ampere", "--junit=report.xml"],
+        ),
     ],
 )
-def test_nothing_is_written_through_a_link_of_the_repositorys(gpuimg, docker_daemon, link, target, arguments):
+def test_nothing_is_written_through_a_link_of_the_repositorys(
+    gpuimg, docker_daemon, link, target, arguments
+):
     with repository() as folder:
         before = beyond_the_edge(folder)
         (folder / link).parent.mkdir(exist_ok=True)
@@ -114,7 +150,9 @@ def test_nothing_is_written_through_a_link_of_the_repositorys(gpuimg, docker_dae
         assert (result.returncode, " is a link" in result.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("settings", ["requirements: [.git/hooks/sample]", "hook: link", "requirements: [link]"])
+@pytest.mark.parametrize(
+    "settings", ["requirements: [.git/hooks/sample]", "hook: link", "requirements: [link]"]
+)
 def test_no_setting_reads_a_file_in_git(gpuimg, settings):
     with repository() as folder:
         (folder / "link").symlink_to(".git/hooks/sample")
@@ -144,4 +182,7 @@ def test_a_project_that_is_the_home_folder_is_still_a_repository(gpuimg):
     with repository() as folder:
         (folder / "gpuimg.yaml").touch()
         (folder / "my.lock").symlink_to("../outside/key")
-        assert "is a link" in gpuimg.with_environment(HOME=folder)("lock", *NGC, "--out=my.lock", exits=2).stderr
+        assert (
+            "is a link"
+            in gpuimg.with_environment(HOME=folder)("lock", *NGC, "--out=my.lock", exits=2).stderr
+        )

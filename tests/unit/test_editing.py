@@ -3,7 +3,7 @@
 import pytest
 
 from gpuimg.errors import InputError
-from gpuimg.project.checkout import find_project
+from gpuimg.project.config import find_project
 from gpuimg.project.editing import with_packages
 
 HEAD = "# Mine\nversion: 1\ntarget: tf2.6  # for the lab\n"
@@ -28,7 +28,10 @@ def add(tmp_path):
             "packages:\n  - six  # why\n  - tqdm\n  # - rich\ninstall: true\n",
         ),
         ("packages:\n- six\n", "packages:\n- six\n- tqdm\n"),
-        ("packages:\n  # - rich\ninstall: true\n", "packages:\n  - tqdm\n  # - rich\ninstall: true\n"),
+        (
+            "packages:\n  # - rich\ninstall: true\n",
+            "packages:\n  - tqdm\n  # - rich\ninstall: true\n",
+        ),
         ("packages: ~  # none\n", "packages:   # none\n  - tqdm\n"),
         ("packages: []\n", "packages: [tqdm]\n"),
         ("packages: [six,]  # é\n", "packages: [six, tqdm,]  # é\n"),
@@ -40,7 +43,9 @@ def test_comments_and_layout_stay(add, before, after):
     assert add(before, "tqdm") == after
 
 
-@pytest.mark.parametrize(("asked", "written"), [("gym[box2d]", "gym[atari,box2d]<1"), ("gym>0.2", "gym[atari]>0.2")])
+@pytest.mark.parametrize(
+    ("asked", "written"), [("gym[box2d]", "gym[atari,box2d]<1"), ("gym>0.2", "gym[atari]>0.2")]
+)
 def test_what_a_requirements_file_asked_for_is_kept(add, tmp_path, asked, written):
     (tmp_path / "list.txt").write_text("gym[atari]<1")
     assert add("requirements: [list.txt]\n", asked).endswith(f"  - {written}\n")
@@ -52,7 +57,10 @@ def test_a_requirement_stays_one_value(add):
 
 
 def test_a_package_brings_the_libraries_that_it_loads(add):
-    assert add("system: [libsndfile=1]", "librosa") == "system: [libsndfile=1, ffmpeg]\n\npackages:\n  - librosa\n"
+    assert (
+        add("system: [libsndfile=1]", "librosa")
+        == "system: [libsndfile=1, ffmpeg]\n\npackages:\n  - librosa\n"
+    )
 
 
 @pytest.mark.parametrize(

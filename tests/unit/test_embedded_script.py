@@ -20,15 +20,22 @@ def runtime_folder_seen(tmp_path, own_folder):
     program.write_text('#!/bin/sh\nprintf %s "$XDG_RUNTIME_DIR"\n')
     program.chmod(0o755)
     script = render_template(
-        "embedded/podman.sh.j2", folder=str(tmp_path), programs=str(tmp_path), runtime_folder=str(own_folder)
+        "embedded/podman.sh.j2",
+        folder=str(tmp_path),
+        programs=str(tmp_path),
+        runtime_folder=str(own_folder),
     )
     return lambda **variables: subprocess.check_output(
         ["sh", "-c", script], env={"PATH": os.defpath, **variables}, text=True
     )
 
 
-@pytest.mark.parametrize("variables", [{}, {"XDG_RUNTIME_DIR": ""}, {"XDG_RUNTIME_DIR": "/run/user/logged-out"}])
-def test_with_no_runtime_folder_podman_gets_a_private_one(runtime_folder_seen, own_folder, variables):
+@pytest.mark.parametrize(
+    "variables", [{}, {"XDG_RUNTIME_DIR": ""}, {"XDG_RUNTIME_DIR": "/run/user/logged-out"}]
+)
+def test_with_no_runtime_folder_podman_gets_a_private_one(
+    runtime_folder_seen, own_folder, variables
+):
     assert runtime_folder_seen(**variables) == str(own_folder)
     assert own_folder.stat().st_mode & 0o777 == 0o700
 

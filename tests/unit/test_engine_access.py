@@ -21,7 +21,9 @@ from gpuimg.host import Driver
 from gpuimg.matrix.gpus import Card, Host
 
 DRIVER, OLD_DRIVER = "570.86.10", "535.104.05"
-CARDS = tuple(Card(index=index, name="Card", uuid=f"GPU-{index}abc", capability="8.0") for index in (0, 1))
+CARDS = tuple(
+    Card(index=index, name="Card", uuid=f"GPU-{index}abc", capability="8.0") for index in (0, 1)
+)
 SLICE = Card(index=1, name="Card MIG 1g.5gb", uuid="MIG-def", capability="8.0", mig_slice=0)
 STATIC, REFRESHED = "etc/cdi/nvidia.yaml", "var/run/cdi/nvidia.yaml"
 LIBCUDA = {f"usr/lib64/libcuda.so.{DRIVER}": ""}
@@ -50,7 +52,13 @@ NEW_FORMAT = spec(version="0.7.0")
 def own_home(programs, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "home/.cache/gpuimg"))
-    for name in ("XDG_CONFIG_HOME", "CONTAINERS_CONF", "CONTAINERS_CONF_OVERRIDE", "CONTAINER_HOST", "DOCKER_HOST"):
+    for name in (
+        "XDG_CONFIG_HOME",
+        "CONTAINERS_CONF",
+        "CONTAINERS_CONF_OVERRIDE",
+        "CONTAINER_HOST",
+        "DOCKER_HOST",
+    ):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -60,8 +68,13 @@ def podman(programs):
 
     def install(version="5.8.2", arch="amd64", rootless=False):
         host = {"arch": arch, "security": {"rootless": rootless}}
-        info = json.dumps({"version": {"Version": version}, "store": {"graphRoot": "/none"}, "host": host})
-        programs("podman", f"case $1 in info) echo '{info}' ;; run) echo '{UNRESOLVED}' >&2; exit 126 ;; esac")
+        info = json.dumps(
+            {"version": {"Version": version}, "store": {"graphRoot": "/none"}, "host": host}
+        )
+        programs(
+            "podman",
+            f"case $1 in info) echo '{info}' ;; run) echo '{UNRESOLVED}' >&2; exit 126 ;; esac",
+        )
 
     return install
 
@@ -114,7 +127,11 @@ def options(choice, root, *cards, whole_host=False):
     [
         ("4.9.3", {REFRESHED: NEW_FORMAT}, f"echo {OLDER_FORMAT} | sudo tee -a"),
         ("5.0.3", {STATIC: STALE, REFRESHED: NEW_FORMAT}, "restart nvidia-cdi-refresh"),
-        ("4.3.1", {STATIC: NEW_FORMAT}, f"{OLDER_FORMAT} nvidia-ctk cdi generate --output=/{STATIC}"),
+        (
+            "4.3.1",
+            {STATIC: NEW_FORMAT},
+            f"{OLDER_FORMAT} nvidia-ctk cdi generate --output=/{STATIC}",
+        ),
         ("4.2.0", {STATIC: spec()}, "Upgrade Podman"),
     ],
 )
@@ -126,7 +143,8 @@ def test_a_podman_too_old_for_the_spec(podman, root, version, files, words):
 
 
 @pytest.mark.parametrize(
-    ("version", "files"), [("5.1.0", {REFRESHED: NEW_FORMAT}), ("4.9.3", {STATIC: spec(), REFRESHED: NEW_FORMAT})]
+    ("version", "files"),
+    [("5.1.0", {REFRESHED: NEW_FORMAT}), ("4.9.3", {STATIC: spec(), REFRESHED: NEW_FORMAT})],
 )
 def test_a_podman_that_can_read_a_spec_is_kept(podman, root, version, files):
     podman(version)
@@ -135,16 +153,23 @@ def test_a_podman_that_can_read_a_spec_is_kept(podman, root, version, files):
     assert toolkit_check("auto", machine).status == "fine"
 
 
-def test_auto_turns_from_an_old_podman_to_the_embedded_one(podman, root, as_ada, embedded_stand_in, capsys):
+def test_auto_turns_from_an_old_podman_to_the_embedded_one(
+    podman, root, as_ada, embedded_stand_in, capsys
+):
     podman("4.9.3")
     machine = root(LIBCUDA | IDS | {REFRESHED: NEW_FORMAT})
     assert find_engine("auto", machine) is embedded_stand_in
-    assert "Podman 4.9.3 is too old to read the GPUs' CDI spec, so gpuimg uses" in capsys.readouterr().err
+    assert (
+        "Podman 4.9.3 is too old to read the GPUs' CDI spec, so gpuimg uses"
+        in capsys.readouterr().err
+    )
     assert "CDI spec; gpuimg uses its embedded Podman" in check_engine("auto", machine)[0].detail
     assert toolkit_check("auto", machine).status == "fine"
 
 
-def test_on_ubuntu_24_04_auto_keeps_the_old_podman_and_says_what_it_lacks(podman, root, as_ada, capsys):
+def test_on_ubuntu_24_04_auto_keeps_the_old_podman_and_says_what_it_lacks(
+    podman, root, as_ada, capsys
+):
     podman("4.9.3")
     machine = root(LIBCUDA | IDS | APPARMOR | {REFRESHED: NEW_FORMAT})
     assert find_engine("auto", machine).name == "Podman"
@@ -157,14 +182,39 @@ def test_on_ubuntu_24_04_auto_keeps_the_old_podman_and_says_what_it_lacks(podman
     [
         ({}, CARDS, "not installed", f"--output=/{STATIC}"),
         ({STATIC: STALE}, CARDS, f"for driver {OLD_DRIVER}", f"--output=/{STATIC}"),
-        ({STATIC: spec(), REFRESHED: STALE}, CARDS, f"for driver {OLD_DRIVER}", f"--output=/{REFRESHED}"),
-        ({STATIC: STALE, f"usr/lib64/libcuda.so.{OLD_DRIVER}": ""}, CARDS, "for driver", f"--output=/{STATIC}"),
-        ({STATIC: spec(library="/usr/lib/libnvidia-egl-wayland.so.1.1.13")}, CARDS, "are gone", "cdi generate"),
+        (
+            {STATIC: spec(), REFRESHED: STALE},
+            CARDS,
+            f"for driver {OLD_DRIVER}",
+            f"--output=/{REFRESHED}",
+        ),
+        (
+            {STATIC: STALE, f"usr/lib64/libcuda.so.{OLD_DRIVER}": ""},
+            CARDS,
+            "for driver",
+            f"--output=/{STATIC}",
+        ),
+        (
+            {STATIC: spec(library="/usr/lib/libnvidia-egl-wayland.so.1.1.13")},
+            CARDS,
+            "are gone",
+            "cdi generate",
+        ),
         ({STATIC: spec(), "etc/cdi/copy.yaml": spec()}, CARDS, "Two CDI specs", "Delete"),
         ({STATIC: spec()[:30]}, CARDS, "damaged", f"--output=/{STATIC}"),
         ({STATIC: spec('"0"', "all")}, CARDS, "no entry for GPU 1", "cdi generate"),
-        ({REFRESHED: spec()}, (SLICE,), "no entry for a MIG slice of GPU 1", f"--output=/{REFRESHED}"),
-        ({REFRESHED: spec("1:0", "MIG-gone", "all")}, (SLICE,), "no entry for a MIG slice", "cdi generate"),
+        (
+            {REFRESHED: spec()},
+            (SLICE,),
+            "no entry for a MIG slice of GPU 1",
+            f"--output=/{REFRESHED}",
+        ),
+        (
+            {REFRESHED: spec("1:0", "MIG-gone", "all")},
+            (SLICE,),
+            "no entry for a MIG slice",
+            "cdi generate",
+        ),
     ],
 )
 def test_what_is_wrong_with_the_specs(podman, root, files, cards, cause, advice):
@@ -183,22 +233,42 @@ def test_a_spec_of_another_driver_is_refused_even_if_its_files_remain(podman, ro
 @pytest.mark.parametrize("choice", ["podman", "embedded"])
 def test_a_stale_spec_that_a_fresh_one_overrides_does_no_harm(podman, root, choice):
     podman()
-    others = {"etc/cdi/nvidia.yaml.bak": STALE, "etc/cdi/other.yaml": STALE.replace("nvidia.com", "example.com")}
-    assert toolkit_check(choice, root(LIBCUDA | others | {STATIC: STALE, REFRESHED: NEW_FORMAT})).status == "fine"
+    others = {
+        "etc/cdi/nvidia.yaml.bak": STALE,
+        "etc/cdi/other.yaml": STALE.replace("nvidia.com", "example.com"),
+    }
+    assert (
+        toolkit_check(
+            choice, root(LIBCUDA | others | {STATIC: STALE, REFRESHED: NEW_FORMAT})
+        ).status
+        == "fine"
+    )
 
 
 def test_podman_5_5_reads_only_etc_cdi_unless_told_otherwise(podman, root):
     podman("5.5.2")
-    assert f"--output=/{STATIC}" in shared_finding("podman", root(LIBCUDA | {REFRESHED: NEW_FORMAT})).fix
-    setting = '[engine]\n#cdi_spec_dirs = []\ncdi_spec_dirs = [\n  "/etc/cdi",\n  "/var/run/cdi",\n]\n'
-    assert toolkit_check("podman", root({"etc/containers/containers.conf.d/gpu.conf": setting})).status == "fine"
+    assert (
+        f"--output=/{STATIC}"
+        in shared_finding("podman", root(LIBCUDA | {REFRESHED: NEW_FORMAT})).fix
+    )
+    setting = (
+        '[engine]\n#cdi_spec_dirs = []\ncdi_spec_dirs = [\n  "/etc/cdi",\n  "/var/run/cdi",\n]\n'
+    )
+    assert (
+        toolkit_check("podman", root({"etc/containers/containers.conf.d/gpu.conf": setting})).status
+        == "fine"
+    )
 
 
 @pytest.mark.parametrize(
     ("files", "card", "name"),
     [
         ({STATIC: spec()}, CARDS[1], "1"),
-        ({STATIC: spec('"0"', "GPU-other", '"1"', "GPU-another", '"2"', "GPU-1abc", "all")}, CARDS[1], "GPU-1abc"),
+        (
+            {STATIC: spec('"0"', "GPU-other", '"1"', "GPU-another", '"2"', "GPU-1abc", "all")},
+            CARDS[1],
+            "GPU-1abc",
+        ),
         ({STATIC: spec("gpu0", "gpu1", "all")}, CARDS[1], "gpu1"),
         ({STATIC: STALE, REFRESHED: spec("GPU-0abc", "GPU-1abc")}, CARDS[1], "GPU-1abc"),
         ({STATIC: spec('"0"', "1:0", "all")}, SLICE, "1:0"),
@@ -211,7 +281,9 @@ def test_a_card_is_asked_for_as_the_spec_names_it(podman, root, files, card, nam
     assert options("podman", root(LIBCUDA | files), card) == [f"--device=nvidia.com/gpu={name}"]
 
 
-@pytest.mark.parametrize(("choice", "every"), [("podman", "--device=nvidia.com/gpu=all"), ("docker", "--gpus=all")])
+@pytest.mark.parametrize(
+    ("choice", "every"), [("podman", "--device=nvidia.com/gpu=all"), ("docker", "--gpus=all")]
+)
 def test_on_wsl2_cuda_picks_the_card(podman, docker, root, choice, every):
     podman()
     docker("nvidia-container-runtime-hook")
@@ -235,9 +307,16 @@ def test_docker_prefers_cdi_from_29_2(docker, root, version, is_stale):
 
 
 def test_docker_gets_a_card_that_the_spec_lacks_through_the_older_hook(docker, root):
-    docker("nvidia-cdi-hook", "nvidia-container-runtime-hook", ServerVersion="29.2.0", CDISpecDirs=["/etc/cdi"])
+    docker(
+        "nvidia-cdi-hook",
+        "nvidia-container-runtime-hook",
+        ServerVersion="29.2.0",
+        CDISpecDirs=["/etc/cdi"],
+    )
     machine = root(LIBCUDA | {STATIC: spec('"0"', "all")})
-    assert options("docker", machine, *CARDS, whole_host=True) == ['--gpus="device=GPU-0abc,GPU-1abc"']
+    assert options("docker", machine, *CARDS, whole_host=True) == [
+        '--gpus="device=GPU-0abc,GPU-1abc"'
+    ]
     assert options("docker", machine, CARDS[0], whole_host=True) == ["--gpus=all"]
     assert toolkit_check("docker", machine).status == "fine"
 
@@ -247,7 +326,9 @@ def test_a_job_never_asks_for_all_of_the_nodes_cards(programs, docker, root, mon
     docker("nvidia-container-runtime-hook")
     programs("docker")
     engine = find_engine("docker", root({}))
-    assert engine.gpu_options(request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))) == ["--gpus=all"]
+    assert engine.gpu_options(request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))) == [
+        "--gpus=all"
+    ]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     request = request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))
     assert engine.gpu_options(request) == ['--gpus="device=GPU-0abc,GPU-1abc"']
@@ -256,7 +337,10 @@ def test_a_job_never_asks_for_all_of_the_nodes_cards(programs, docker, root, mon
 def test_docker_needs_a_hook_whatever_specs_there_are(docker, root):
     docker()
     finding = shared_finding("docker", root(LIBCUDA | {STATIC: spec()}))
-    assert "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker" in finding.fix
+    assert (
+        "sudo nvidia-ctk runtime configure --runtime=docker && sudo systemctl restart docker"
+        in finding.fix
+    )
 
 
 def test_rootless_docker_gets_its_own_advice(docker, root):
@@ -265,10 +349,20 @@ def test_rootless_docker_gets_its_own_advice(docker, root):
     settings = "etc/nvidia-container-runtime/config.toml"
     machine = root({settings: "[nvidia-container-cli]\n#no-cgroups = false\n"})
     fix = shared_finding("docker", machine).fix
-    assert all(words in fix for words in ("$HOME/.config/docker/daemon.json", "systemctl --user", "no-cgroups"))
+    assert all(
+        words in fix
+        for words in ("$HOME/.config/docker/daemon.json", "systemctl --user", "no-cgroups")
+    )
     docker("nvidia-container-runtime-hook")
-    assert "--set nvidia-container-cli.no-cgroups --in-place" in shared_finding("docker", machine).fix
-    assert toolkit_check("docker", root({settings: "[nvidia-container-cli]\nno-cgroups = true\n"})).status == "fine"
+    assert (
+        "--set nvidia-container-cli.no-cgroups --in-place" in shared_finding("docker", machine).fix
+    )
+    assert (
+        toolkit_check(
+            "docker", root({settings: "[nvidia-container-cli]\nno-cgroups = true\n"})
+        ).status
+        == "fine"
+    )
 
 
 def test_docker_desktop_has_a_gpu_only_on_wsl2(docker, root):
@@ -279,7 +373,9 @@ def test_docker_desktop_has_a_gpu_only_on_wsl2(docker, root):
     assert toolkit_check("docker", root(WSL2)).status == "fine"
 
 
-SNAP = {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}  # as in docker/for-linux issue 194
+SNAP = {
+    "DockerRootDir": "/var/snap/docker/common/var-lib-docker"
+}  # as in docker/for-linux issue 194
 
 
 def test_dockers_snap_gets_the_gpu_through_its_own_runtime(docker, root):
@@ -288,15 +384,27 @@ def test_dockers_snap_gets_the_gpu_through_its_own_runtime(docker, root):
     docker(Runtimes={"runc": {}, "nvidia": {}})
     assert toolkit_check("docker", root({})).status == "fine"
     assert options("docker", root({}), CARDS[1]) == ["--runtime=nvidia", "--gpus=device=1"]
-    docker("nvidia-cdi-hook", ServerVersion="29.2.0")  # the host's own toolkit: canonical/docker-snap issue 357
-    assert options("docker", root({}), CARDS[1]) == ["--runtime=nvidia", "--gpus=device=1,driver=nvidia.runtime-hook"]
+    docker(
+        "nvidia-cdi-hook", ServerVersion="29.2.0"
+    )  # the host's own toolkit: canonical/docker-snap issue 357
+    assert options("docker", root({}), CARDS[1]) == [
+        "--runtime=nvidia",
+        "--gpus=device=1,driver=nvidia.runtime-hook",
+    ]
 
 
 @pytest.mark.parametrize(
     ("cache", "status"),
-    [("home/.cache/gpuimg", "error"), ("scratch", "error"), ("home/gpuimg-cache", "fine"), ("home/a/.b", "fine")],
+    [
+        ("home/.cache/gpuimg", "error"),
+        ("scratch", "error"),
+        ("home/gpuimg-cache", "fine"),
+        ("home/a/.b", "fine"),
+    ],
 )
-def test_dockers_snap_reads_only_what_is_in_sight_in_the_home(docker, root, tmp_path, monkeypatch, cache, status):
+def test_dockers_snap_reads_only_what_is_in_sight_in_the_home(
+    docker, root, tmp_path, monkeypatch, cache, status
+):
     """canonical/snapd, interfaces/builtin/home.go."""
     docker(**SNAP)
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / cache))
@@ -304,16 +412,23 @@ def test_dockers_snap_reads_only_what_is_in_sight_in_the_home(docker, root, tmp_
 
 
 @pytest.mark.parametrize(
-    ("info", "words"), [(SNAP, "export GPUIMG_CACHE=~/gpuimg-cache"), ({"Architecture": "aarch64"}, "x86-64 Linux")]
+    ("info", "words"),
+    [(SNAP, "export GPUIMG_CACHE=~/gpuimg-cache"), ({"Architecture": "aarch64"}, "x86-64 Linux")],
 )
-def test_a_build_that_cannot_work_is_refused_before_any_download(gpuimg, docker, tmp_path, info, words):
+def test_a_build_that_cannot_work_is_refused_before_any_download(
+    gpuimg, docker, tmp_path, info, words
+):
     docker(**info)
     assert words in gpuimg("build", "tf1.15-turing", exits=4).stderr
     assert not (tmp_path / "home/.cache/gpuimg/packages").exists()
 
 
-@pytest.mark.parametrize(("system", "machine"), [("Darwin", "arm64"), ("Darwin", "x86_64"), ("Linux", "aarch64")])
-def test_another_kind_of_machine_builds_only_on_a_remote_engine(podman, root, monkeypatch, system, machine):
+@pytest.mark.parametrize(
+    ("system", "machine"), [("Darwin", "arm64"), ("Darwin", "x86_64"), ("Linux", "aarch64")]
+)
+def test_another_kind_of_machine_builds_only_on_a_remote_engine(
+    podman, root, monkeypatch, system, machine
+):
     monkeypatch.setattr(platform, "system", lambda: system)
     monkeypatch.setattr(platform, "machine", lambda: machine)
     with pytest.raises(ServiceError, match="only on x86-64 Linux"):
@@ -330,7 +445,11 @@ def test_another_kind_of_machine_builds_only_on_a_remote_engine(podman, root, mo
     [
         ("newuidmap: Operation not permitted", {}, "--add-subuids"),
         ("newuidmap: Operation not permitted", APPARMOR, "apt install podman"),
-        ("failed to reexec: Permission denied", APPARMOR, "apt install podman"),  # containers/podman issue 24642
+        (
+            "failed to reexec: Permission denied",
+            APPARMOR,
+            "apt install podman",
+        ),  # containers/podman issue 24642
         ("cannot clone: Permission denied", APPARMOR, "apt install podman"),
     ],
 )
@@ -352,18 +471,25 @@ def test_a_docker_on_a_local_socket_is_not_remote(docker, root, monkeypatch):
 
 
 def test_apparmor_is_not_blamed_for_ubuntus_own_podman(root, monkeypatch):
-    machine = root(APPARMOR | {"usr/bin/podman": "#!/bin/sh\necho 'newuidmap: Operation not permitted' >&2; exit 125"})
+    machine = root(
+        APPARMOR
+        | {"usr/bin/podman": "#!/bin/sh\necho 'newuidmap: Operation not permitted' >&2; exit 125"}
+    )
     (machine / "usr/bin/podman").chmod(0o755)
     monkeypatch.setenv("PATH", str(machine / "usr/bin"))
     assert "--add-subuids" in check_engine("auto", machine)[0].finding.fix
 
 
-@pytest.mark.parametrize(("owner", "status"), [("ada", "fine"), ("1234", "fine"), ("other", "error")])
+@pytest.mark.parametrize(
+    ("owner", "status"), [("ada", "fine"), ("1234", "fine"), ("other", "error")]
+)
 def test_the_embedded_engine_needs_a_range_of_ids(as_ada, root, owner, status):
     assert check_engine("auto", root({"etc/subuid": f"{owner}:100000:65536\n"}))[0].status == status
 
 
-def test_apparmor_stops_the_embedded_engine_unless_it_is_seen_to_run(as_ada, podman, root, tmp_path):
+def test_apparmor_stops_the_embedded_engine_unless_it_is_seen_to_run(
+    as_ada, podman, root, tmp_path
+):
     machine = root(IDS | APPARMOR)
     assert "AppArmor" in check_engine("embedded", machine)[0].detail
     podman()
@@ -375,9 +501,21 @@ def test_apparmor_stops_the_embedded_engine_unless_it_is_seen_to_run(as_ada, pod
 @pytest.mark.parametrize(
     ("address", "settings", "storage"),
     [
-        ("/run/containerd/containerd.sock", 'disabled_plugins = ["cri"]\n#root = "/a"', "/var/lib/containerd"),
-        ("/run/containerd/containerd.sock", 'version = 2\nroot = "/data/containerd"', "/data/containerd"),
-        ("/var/run/docker/containerd/containerd.sock", 'root = "/data/containerd"', "/on/another/machine"),
+        (
+            "/run/containerd/containerd.sock",
+            'disabled_plugins = ["cri"]\n#root = "/a"',
+            "/var/lib/containerd",
+        ),
+        (
+            "/run/containerd/containerd.sock",
+            'version = 2\nroot = "/data/containerd"',
+            "/data/containerd",
+        ),
+        (
+            "/var/run/docker/containerd/containerd.sock",
+            'root = "/data/containerd"',
+            "/on/another/machine",
+        ),
     ],
 )
 def test_where_docker_29_keeps_its_layers(docker, root, address, settings, storage):
@@ -393,5 +531,7 @@ def test_where_docker_29_keeps_its_layers(docker, root, address, settings, stora
 def test_podman_without_root_announces_its_copy_of_an_image_once(podman, capsys, rootless):
     podman(rootless=rootless)
     for _ in range(2):
-        announce_first_copy(find_engine("podman"), SimpleNamespace(id=f"sha256:{'a' * 64}", size=3e9))
+        announce_first_copy(
+            find_engine("podman"), SimpleNamespace(id=f"sha256:{'a' * 64}", size=3e9)
+        )
     assert capsys.readouterr().err.count("up to 3.00 GB") == rootless

@@ -7,16 +7,18 @@ from types import SimpleNamespace
 import pytest
 
 from gpuimg.checks import gpu_access, smoke
+from gpuimg.checks.evidence.level import assess
 from gpuimg.checks.results import read_checks
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import GpuAccessError
-from gpuimg.evidence.standing import standing
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
 from gpuimg.payload import REPORT_MARK
 
-PASSED = json.dumps([{"name": "matmul", "layer": "TensorFlow", "status": "passed", "detail": "", "seconds": 1}])
+PASSED = json.dumps(
+    [{"name": "matmul", "layer": "TensorFlow", "status": "passed", "detail": "", "seconds": 1}]
+)
 
 
 @pytest.fixture
@@ -27,14 +29,20 @@ def smoke_test(matrix, monkeypatch):
             monkeypatch.setattr(module, "run_captured", lambda *_, answer=answer, **__: answer)
         host = Host((Card(index=0, name="Card", uuid="GPU-0", capability=capability),), "570.86.10")
         target = resolve(matrix, parse_request(matrix.tables, "tf2.6-ampere", Flags(), host))
-        return smoke.SmokeTest(matrix, host).run(SimpleNamespace(name="E"), Image("sha256:0", 1, (), {}), target)
+        return smoke.SmokeTest(matrix, host).run(
+            SimpleNamespace(name="E"), Image("sha256:0", 1, (), {}), target
+        )
 
     return run
 
 
 @pytest.mark.parametrize(
     ("capability", "evidence", "note"),
-    [("8.6", "gpu-tested", None), ("7.5", "cpu-tested", "is no ampere card"), ("9.0", "cpu-tested", "No GPU ran")],
+    [
+        ("8.6", "gpu-tested", None),
+        ("7.5", "cpu-tested", "is no ampere card"),
+        ("9.0", "cpu-tested", "No GPU ran"),
+    ],
 )
 def test_only_a_card_of_the_target_makes_it_gpu_tested(smoke_test, capability, evidence, note):
     receipt = smoke_test(capability)
@@ -57,7 +65,9 @@ def test_a_base_that_the_toolkit_turns_away_is_a_driver_finding(smoke_test):
         ({"status": "skipped", "exits": 137}, True, ["warning"]),
     ],
 )
-def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, second_run, passed, severities):
+def test_two_cards_that_fit_meet_only_in_the_all_reduce(
+    matrix, monkeypatch, second_run, passed, severities
+):
     all_reduce = {"name": "all-reduce", "layer": "NCCL", "detail": "", "seconds": 0}
     reports = [[*json.loads(PASSED), all_reduce | {"status": "skipped"}], [all_reduce | second_run]]
     given = []
@@ -70,16 +80,28 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, sec
         return CompletedProcess([], 0, f"{REPORT_MARK}{json.dumps(report)}\n", "")
 
     monkeypatch.setattr(smoke, "run_captured", run_captured)
-    monkeypatch.setattr(smoke, "request_cards", lambda _, __, cards, ___: [card.index for card in cards])
-    cards = [Card(index=i, name="Card", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(["9.0", "7.5", "8.6"])]
+    monkeypatch.setattr(
+        smoke, "request_cards", lambda _, __, cards, ___: [card.index for card in cards]
+    )
+    cards = [
+        Card(index=i, name="Card", uuid=f"GPU-{i}", capability=c)
+        for i, c in enumerate(["9.0", "7.5", "8.6"])
+    ]
     host = Host(tuple(cards), "570.86.10")
     target = resolve(matrix, parse_request(matrix.tables, "tf2.6-ampere", Flags(), host))
-    receipt = smoke.SmokeTest(matrix, host).run(SimpleNamespace(name="E"), Image("sha256:2", 1, (), {}), target)
+    receipt = smoke.SmokeTest(matrix, host).run(
+        SimpleNamespace(name="E"), Image("sha256:2", 1, (), {}), target
+    )
     assert given == [[2], [2, 1]]
     assert [check.status for check in receipt.checks] == ["passed", second_run["status"]]
-    assert (receipt.passed, [finding.severity for finding in receipt.findings]) == (passed, severities)
+    assert (receipt.passed, [finding.severity for finding in receipt.findings]) == (
+        passed,
+        severities,
+    )
     assert receipt.notes[0].startswith("Some GPUs were left out: tf2.6-cuda does not fit GPU 0")
-    assert ("all-reduce gave no result" in " ".join(standing(target, [receipt]).notes)) is (severities == ["warning"])
+    assert ("all-reduce gave no result" in " ".join(assess(target, [receipt]).notes)) is (
+        severities == ["warning"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,5 +112,7 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(matrix, monkeypatch, sec
         (1, 'File "/tmp/gpuimg-a.zip/gpuimg_payload/supervisor.py", line 9', "smoke-test-broken"),
     ],
 )
-def test_a_run_with_no_report_is_the_tests_fault_only_if_its_own_code_raised(exits, stderr, finding):
+def test_a_run_with_no_report_is_the_tests_fault_only_if_its_own_code_raised(
+    exits, stderr, finding
+):
     assert read_checks(CompletedProcess([], exits, "", stderr))[0].finding == finding

@@ -9,13 +9,17 @@ from hypothesis import strategies as st
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import read_lock
 from gpuimg.matrix.load import load_matrix
-from gpuimg.project.checkout import read_project
+from gpuimg.project.config import read_project
 from support import ROOT, SMALL_MATRIX
 
 LOCK = (ROOT / "locks/tf1.15-scratch.lock").read_text()
 PROJECT = "version: 1\ntarget: tf2.6-ampere\ndate: 2021-01-01\nrun:\n  env: [A=1]\n  gpus: all\n"
 KINDS = {
-    "matrix": (SMALL_MATRIX.read_text(), lambda path: load_matrix([path]), ["list", "--matrix", "gpuimg.yaml"]),
+    "matrix": (
+        SMALL_MATRIX.read_text(),
+        lambda path: load_matrix([path]),
+        ["list", "--matrix", "gpuimg.yaml"],
+    ),
     "lock": (LOCK, read_lock, ["resolve", "tf1.15-turing", "--lock", "gpuimg.yaml"]),
     "project": (PROJECT, lambda path: read_project(path.parent), ["run"]),
 }
@@ -48,7 +52,9 @@ def test_a_fault_is_named_with_its_file(tmp_path, kind, message):
 def test_a_fault_exits_2_and_leaves_the_file_alone(gpuimg, tmp_path, kind):
     text, _, arguments = KINDS[kind]
     (path := tmp_path / "gpuimg.yaml").write_text(f"{text}version: 1\n")
-    assert re.match(r"Error: \S*gpuimg.yaml:\d+: the key", gpuimg(*arguments, cwd=tmp_path, exits=2).stderr)
+    assert re.match(
+        r"Error: \S*gpuimg.yaml:\d+: the key", gpuimg(*arguments, cwd=tmp_path, exits=2).stderr
+    )
     assert path.read_text() == f"{text}version: 1\n"
 
 
@@ -60,13 +66,19 @@ def test_a_locked_file_cannot_lie_outside_its_folder(tmp_path, name):
 
 
 def test_anchors_are_expanded(tmp_path):
-    (tmp_path / "gpuimg.yaml").write_text(PROJECT + "packages: &names [&name a, b]\nignore: *names\nsystem: [*name]\n")
+    (tmp_path / "gpuimg.yaml").write_text(
+        PROJECT + "packages: &names [&name a, b]\nignore: *names\nsystem: [*name]\n"
+    )
     project = read_project(tmp_path)
     assert (project.packages, project.ignore, project.system) == (("a", "b"), ("a", "b"), ("a",))
 
 
 @given(
-    edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.text(" \n:-[]{},&*!?'\"#`$.a1\x1b", max_size=4)))
+    edits=st.lists(
+        st.tuples(
+            st.floats(0, 1), st.integers(0, 9), st.text(" \n:-[]{},&*!?'\"#`$.a1\x1b", max_size=4)
+        )
+    )
 )
 def test_no_edit_gives_a_traceback_or_steers_the_terminal(tmp_path_factory, edits):
     text, read, _ = KINDS["project"]
@@ -84,7 +96,9 @@ def test_no_edit_gives_a_traceback_or_steers_the_terminal(tmp_path_factory, edit
     assert "\x1b" not in message
 
 
-@pytest.mark.parametrize("line", ['"\\e[2J": 1', '"a` - at `$.b": 1', '"a\\nb": 1', 'run: {"x - at `$.y[9]": 1}'])
+@pytest.mark.parametrize(
+    "line", ['"\\e[2J": 1', '"a` - at `$.b": 1', '"a\\nb": 1', 'run: {"x - at `$.y[9]": 1}']
+)
 def test_an_odd_key_is_quoted_safely(tmp_path, line):
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: tf2.6\n{line}\n")
     with pytest.raises(InputError, match="unknown field") as refusal:

@@ -28,7 +28,12 @@ ENTRIES = st.tuples(
 def library(tmp_path_factory):
     path = tmp_path_factory.mktemp("elf") / "libsample.so.1"
     code = fatbin("75 90a 100f 120", "120")
-    return compile_so(path, "void GetCudnnDsoHandle(void) {}", code=code, options=search_path("RUNPATH", "$ORIGIN/x"))
+    return compile_so(
+        path,
+        "void GetCudnnDsoHandle(void) {}",
+        code=code,
+        options=search_path("RUNPATH", "$ORIGIN/x"),
+    )
 
 
 def with_code(library, code, section=".nv_fatbin"):
@@ -49,9 +54,18 @@ def read_everything(content):
 
 
 def test_a_compiled_library_is_read(library):
-    expected = {"path": str(library), "sass": ["7.5", "9.0a", "10.0f", "12.0"], "ptx": ["12.0"], "ptx_bytes": 8}
+    expected = {
+        "path": str(library),
+        "sass": ["7.5", "9.0a", "10.0f", "12.0"],
+        "ptx": ["12.0"],
+        "ptx_bytes": 8,
+    }
     assert describe_binary(str(library)) == expected
-    assert read_everything(library.read_bytes())[:3] == (SearchPath("$ORIGIN/x", True), ["libc.so.6"], {"Cudnn"})
+    assert read_everything(library.read_bytes())[:3] == (
+        SearchPath("$ORIGIN/x", True),
+        ["libc.so.6"],
+        {"Cudnn"},
+    )
 
 
 @given(
@@ -60,25 +74,41 @@ def test_a_compiled_library_is_read(library):
 )
 def test_every_entry_is_found_whatever_the_padding_and_payloads(library, parts, section):
     code = b"".join(
-        container(*(entry(kind, f"{number}{suffix}", payload) for kind, number, suffix, payload in entries))
+        container(
+            *(
+                entry(kind, f"{number}{suffix}", payload)
+                for kind, number, suffix, payload in entries
+            )
+        )
         + bytes(gap)
         for entries, gap in parts
     )
-    found = [(kind, f"{number / 10}{suffix}") for entries, _ in parts for kind, number, suffix, _ in entries]
-    assert gpu_code(with_code(library, code, section)) == [each for each in found if each[0] != "lto"]
+    found = [
+        (kind, f"{number / 10}{suffix}")
+        for entries, _ in parts
+        for kind, number, suffix, _ in entries
+    ]
+    assert gpu_code(with_code(library, code, section)) == [
+        each for each in found if each[0] != "lto"
+    ]
 
 
 @pytest.mark.parametrize("before", range((1 << 20) - 9, (1 << 20) + 2))
 def test_a_container_is_found_once_among_other_data_and_across_reads(library, before):
     false_start = container()[:8] + b"\xff" * 8
-    assert gpu_code(with_code(library, false_start.ljust(before) + fatbin("75") + b"x", ".data")) == [("sass", "7.5")]
+    assert gpu_code(
+        with_code(library, false_start.ljust(before) + fatbin("75") + b"x", ".data")
+    ) == [("sass", "7.5")]
 
 
 def test_the_linkers_input_is_no_code_that_loads(library):
     assert gpu_code(with_code(library, fatbin(ptx="80"), "__nv_relfatbin")) == []
 
 
-@given(st.lists(st.tuples(st.binary(max_size=300), st.integers(1, 300)), max_size=5), st.integers(0, 3000))
+@given(
+    st.lists(st.tuples(st.binary(max_size=300), st.integers(1, 300)), max_size=5),
+    st.integers(0, 3000),
+)
 def test_the_start_of_an_lz4_block_is_what_lz4_packed(pieces, size):
     content = b"".join(piece * repeats for piece, repeats in pieces)
     packed = lz4.block.compress(content, store_size=False)
@@ -108,8 +138,14 @@ def test_gpu_code_that_stops_short_is_never_a_smaller_answer(library, length):
 def test_corruption_gives_an_answer_or_a_named_error(library, data):
     content = bytearray(library.read_bytes())
     code = ElfFile(io.BytesIO(content)).sections[".nv_fatbin"]
-    places = st.integers(0, 63) | st.integers(code.offset, code.offset + code.size) | st.integers(-1900, -1)
-    for place, value in data.draw(st.lists(st.tuples(places, st.sampled_from([0, 1, 0x7F, 0xFF])), max_size=8)):
+    places = (
+        st.integers(0, 63)
+        | st.integers(code.offset, code.offset + code.size)
+        | st.integers(-1900, -1)
+    )
+    for place, value in data.draw(
+        st.lists(st.tuples(places, st.sampled_from([0, 1, 0x7F, 0xFF])), max_size=8)
+    ):
         content[place] = value
     answer = read_everything(bytes(content))
     assert answer is None or all(1 <= float(target.rstrip("af")) < 100 for _, target in answer[3])
@@ -119,16 +155,24 @@ def test_what_is_no_library_is_named(tmp_path):
     (tmp_path / "text").write_text("version https://git-lfs.example/spec/v1")
     (tmp_path / "loop").symlink_to("loop")
     os.mkfifo(tmp_path / "pipe")
-    problems = {name: describe_binary(str(tmp_path / name))["problem"] for name in ("text", "loop", "pipe")}
+    problems = {
+        name: describe_binary(str(tmp_path / name))["problem"] for name in ("text", "loop", "pipe")
+    }
     assert problems["text"] == "it is not a 64-bit ELF file"
     assert problems["loop"] == problems["pipe"] == "it is not a regular file"
 
 
 @pytest.mark.parametrize(
     ("target", "machine_code", "ptx"),
-    [("10.0", "10.0 10.3", "10.0 10.3 12.0"), ("10.0f", "10.0 10.3", "10.0 10.3"), ("10.0a", "10.0", "10.0")],
+    [
+        ("10.0", "10.0 10.3", "10.0 10.3 12.0"),
+        ("10.0f", "10.0 10.3", "10.0 10.3"),
+        ("10.0a", "10.0", "10.0"),
+    ],
 )
 def test_what_a_suffixed_target_serves(target, machine_code, ptx):
     capabilities = ["9.0", "10.0", "10.3", "12.0"]
-    assert [each for each in capabilities if has_machine_code([target], each)] == machine_code.split()
+    assert [
+        each for each in capabilities if has_machine_code([target], each)
+    ] == machine_code.split()
     assert [each for each in capabilities if has_ptx([target], each)] == ptx.split()

@@ -32,9 +32,14 @@ def test_a_user_with_no_home_and_no_name(gpuimg, tmp_path):
     homeless = through_shell(gpuimg, f'exec {nameless} {unset} -u GPUIMG_CACHE "$@"')
     assert homeless("list").stdout == gpuimg("list").stdout
     assert "no public one" in homeless("pull", "tf1.15-turing", exits=2).stderr
-    assert "Set GPUIMG_CACHE or HOME" in homeless("cache", "prune", "--engine=embedded", exits=2).stderr
+    assert (
+        "Set GPUIMG_CACHE or HOME"
+        in homeless("cache", "prune", "--engine=embedded", exits=2).stderr
+    )
     tmp_path.chmod(0o777)
-    with_cache = through_shell(gpuimg, f'exec {nameless} {unset} "$@"').with_environment(GPUIMG_CACHE=tmp_path)
+    with_cache = through_shell(gpuimg, f'exec {nameless} {unset} "$@"').with_environment(
+        GPUIMG_CACHE=tmp_path
+    )
     assert "FROM nvcr.io" in with_cache("render", "tf1.15-ampere").stdout
     with_cache("doctor", "--engine=embedded", exits=1)
 
@@ -89,8 +94,14 @@ main()
 @pytest.mark.parametrize(("presses", "ending"), [(2, "clean\n"), (3, "")])
 def test_a_second_ctrl_c_lets_it_clean_up_and_a_third_does_not(presses, ending):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    process = subprocess.Popen([sys.executable, "-c", SLOW_TO_CLEAN_UP], text=True, **pipes, **as_foreground_job())
-    for stream, text in [(process.stdout, "working"), (process.stdout, "cleaning"), (process.stderr, "once more")]:
+    process = subprocess.Popen(
+        [sys.executable, "-c", SLOW_TO_CLEAN_UP], text=True, **pipes, **as_foreground_job()
+    )
+    for stream, text in [
+        (process.stdout, "working"),
+        (process.stdout, "cleaning"),
+        (process.stderr, "once more"),
+    ]:
         read_until(stream, text)
         if text != "once more" or presses == 3:
             process.send_signal(signal.SIGINT)
@@ -100,7 +111,9 @@ def test_a_second_ctrl_c_lets_it_clean_up_and_a_third_does_not(presses, ending):
     assert (process.returncode, stdout, "Traceback" in stderr) == (130, ending, False)
 
 
-@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])  # NFS with no lockd, and Lustre without `flock`
+@pytest.mark.parametrize(
+    "number", [errno.ENOLCK, errno.ENOSYS]
+)  # NFS with no lockd, and Lustre without `flock`
 def test_a_cache_with_no_file_locks(gpuimg, tmp_path, monkeypatch, number):
     def refuse(*_):
         raise OSError(number, os.strerror(number))
@@ -108,7 +121,10 @@ def test_a_cache_with_no_file_locks(gpuimg, tmp_path, monkeypatch, number):
     monkeypatch.setattr(fcntl, "flock", refuse)
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=tmp_path)
     message = elsewhere("render", "tf1.15-ampere", "--out", tmp_path / "out", exits=4).stderr
-    assert (f"{tmp_path} has no file locks" in message, "Set GPUIMG_CACHE" in message) == (True, True)
+    assert (f"{tmp_path} has no file locks" in message, "Set GPUIMG_CACHE" in message) == (
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize("as_json", [False, True])
@@ -119,7 +135,10 @@ def test_ctrl_c_among_several_targets_still_gives_the_summary(capsys, tmp_path, 
         raise KeyboardInterrupt
     output = capsys.readouterr().out
     if as_json:
-        assert (len(json.loads(output)["images"]), json.loads(output)["errors"][0]["exit_code"]) == (1, 130)
+        assert (
+            len(json.loads(output)["images"]),
+            json.loads(output)["errors"][0]["exit_code"],
+        ) == (1, 130)
     else:
         assert [line.split()[:2] for line in output.splitlines()[-2:]] == [
             ["tf2.6-turing", "cpu-tested"],
@@ -130,7 +149,9 @@ def test_ctrl_c_among_several_targets_still_gives_the_summary(capsys, tmp_path, 
 
 def test_a_test_of_a_shared_image_does_not_give_its_outcome_to_the_other_target(capsys):
     tested = receipt(capability="7.5")
-    print_outcome(target_named("tf1.15-t4"), "gpuimg:tf1.15-volta", Image("sha256:0", 1, (), {}), tested)
+    print_outcome(
+        target_named("tf1.15-t4"), "gpuimg:tf1.15-volta", Image("sha256:0", 1, (), {}), tested
+    )
     heading, *details = capsys.readouterr().out.splitlines()
     assert heading == f"tf1.15-sm75: {tested.evidence}"
     assert "  It shares the image gpuimg:tf1.15-volta." in details

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gpuimg.cache.writing import write_atomically
-from gpuimg.project.checkout import read_project
+from gpuimg.project.config import read_project
 from repositories import write_files
 
 OLD = {
@@ -16,7 +16,10 @@ OPS = {"op.cu": "", "op.py": "import tensorflow as tf\ntf.load_op_library('op.so
 
 
 def pinned(series, code=""):
-    return {"requirements.txt": f"tensorflow=={series}", "train.py": f"import tensorflow as tf\n{code}"}
+    return {
+        "requirements.txt": f"tensorflow=={series}",
+        "train.py": f"import tensorflow as tf\n{code}",
+    }
 
 
 def test_old_code_on_a_new_card(gpuimg, tmp_path):
@@ -59,7 +62,10 @@ def test_target(gpuimg, tmp_path, files, options, target):
 
 
 def test_the_hosts_card_is_the_default(gpuimg, tmp_path):
-    assert gpuimg.with_cards(89).json("init", write_files(tmp_path, OLD), "--dry-run")["target"] == "tf1.15-ada"
+    assert (
+        gpuimg.with_cards(89).json("init", write_files(tmp_path, OLD), "--dry-run")["target"]
+        == "tf1.15-ada"
+    )
     assert not (tmp_path / "gpuimg.yaml").exists()
 
 
@@ -106,12 +112,20 @@ def test_tensorflow_1_on_an_rtx_5090_keeps_its_series_and_is_told_of_the_bridge(
 WITH_NO_BRIDGE = "--gpu", "RTX 5090", "--devel"  # no bridged image has nvcc
 
 
-@pytest.mark.parametrize(("series", "compat"), [("1.12", "tf1"), ("2.4", "keras2"), ("2.15", "keras2"), ("2.19", None)])
-def test_code_older_than_the_card_allows_gets_compat_with_the_oldest_python_and_numpy(gpuimg, tmp_path, series, compat):
-    answer = gpuimg.json("init", write_files(tmp_path, pinned(series, "import numpy")), *WITH_NO_BRIDGE)
+@pytest.mark.parametrize(
+    ("series", "compat"), [("1.12", "tf1"), ("2.4", "keras2"), ("2.15", "keras2"), ("2.19", None)]
+)
+def test_code_older_than_the_card_allows_gets_compat_with_the_oldest_python_and_numpy(
+    gpuimg, tmp_path, series, compat
+):
+    answer = gpuimg.json(
+        "init", write_files(tmp_path, pinned(series, "import numpy")), *WITH_NO_BRIDGE
+    )
     project = read_project(tmp_path)
     assert answer["compat"] == project.compat == compat
-    assert (project.python, project.packages) == (("3.9", ("numpy==1.26.*",)) if compat else (None, ("numpy",)))
+    assert (project.python, project.packages) == (
+        ("3.9", ("numpy==1.26.*",)) if compat else (None, ("numpy",))
+    )
     assert gpuimg.json("init", tmp_path, "--gpu", "RTX 3090", "--dry-run")["compat"] is None
 
 
@@ -146,14 +160,14 @@ def test_code_older_than_the_card_allows_gets_compat_with_the_oldest_python_and_
 def test_each_line_that_compat_cannot_save_is_named(gpuimg, tmp_path, series, code, lines):
     files = pinned(series, "\n".join(map(str.strip, code.split("\n"))))
     answer = gpuimg.json("init", write_files(tmp_path, files), *WITH_NO_BRIDGE)
-    [places] = (finding["evidence"] for finding in answer["findings"] if finding["id"] == "tf-api-mismatch")
+    [places] = (
+        finding["evidence"] for finding in answer["findings"] if finding["id"] == "tf-api-mismatch"
+    )
     assert [int(place.split(":")[1]) for place in places] == lines
 
 
 def test_the_readmes_training_command_is_proposed_as_a_check(gpuimg, tmp_path):
-    readme = (
-        "    python setup.py install\n    python absent_train.py\n    $ python3 train.py --name 'a: b' \\\n  --fast\n"
-    )
+    readme = "    python setup.py install\n    python absent_train.py\n    $ python3 train.py --name 'a: b' \\\n  --fast\n"
     gpuimg("init", cwd=write_files(tmp_path, OLD | {"README.md": readme}))
     assert read_project(tmp_path).check is None
     path = tmp_path / "gpuimg.yaml"
@@ -163,7 +177,9 @@ def test_the_readmes_training_command_is_proposed_as_a_check(gpuimg, tmp_path):
 
 @pytest.mark.parametrize("gpu", [[], ["--gpu", "turing"]])
 def test_the_base_image_goes_into_the_file(gpuimg, tmp_path, gpu):
-    gpuimg("init", "--base-image", "127.0.0.1:9/mine:1", *gpu, cwd=write_files(tmp_path, pinned("2.6")))
+    gpuimg(
+        "init", "--base-image", "127.0.0.1:9/mine:1", *gpu, cwd=write_files(tmp_path, pinned("2.6"))
+    )
     assert 'base_image: "127.0.0.1:9/mine:1"' in (tmp_path / "gpuimg.yaml").read_text()
     assert read_project(tmp_path).base_image == "127.0.0.1:9/mine:1"
     assert (

@@ -6,7 +6,14 @@ from msgspec.structs import replace
 
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint, format_lock, read_lock
-from gpuimg.locking.store import KEY_DIGITS, Tool, keep, shipped_path, shipped_requirements, stack_lock
+from gpuimg.locking.store import (
+    KEY_DIGITS,
+    Tool,
+    keep,
+    shipped_path,
+    shipped_requirements,
+    stack_lock,
+)
 from gpuimg.matrix.load import load_matrix
 from support import ROOT
 
@@ -23,20 +30,34 @@ def test_the_shipped_lock_is_what_its_stack_declares(name):
     assert lock.stack.with_facts_of(stack) == stack, "run scripts/update_locks.py"
     assert lock.base_digest is None
     assert format_lock(lock) == shipped_path(stack).read_text()
-    assert [line for line in format_lock(lock).splitlines() if "://" in line and "nvidia.com" not in line] == []
-    versions = {re.sub(r"^nvidia-|-cu1\d$|-gpu$", "", p.name): f"{p.version}." for p in lock.layers.packages}
+    assert [
+        line
+        for line in format_lock(lock).splitlines()
+        if "://" in line and "nvidia.com" not in line
+    ] == []
+    versions = {
+        re.sub(r"^nvidia-|-cu1\d$|-gpu$", "", p.name): f"{p.version}." for p in lock.layers.packages
+    }
     if stack.base != "ngc":
-        assert versions.get("tensorflow") == (None if stack.recipe.index else f"{stack.tensorflow}.")
+        assert versions.get("tensorflow") == (
+            None if stack.recipe.index else f"{stack.tensorflow}."
+        )
         assert versions["python"].startswith(f"{stack.python}.")
         assert "cuda-nvcc" in versions
-        assert not [package for package in lock.layers.tensorflow if package.name.startswith("nvidia")]
+        assert not [
+            package for package in lock.layers.tensorflow if package.name.startswith("nvidia")
+        ]
     if stack.base == "scratch":
         assert versions["cudnn"].startswith(f"{stack.cudnn}.")
 
 
 def test_stacks_on_one_platform_share_their_first_layers():
     first, second = shipped("tf2.5-scratch").layers, shipped("tf2.11-scratch").layers
-    assert (first.bootstrap, first.shell, first.cuda) == (second.bootstrap, second.shell, second.cuda)
+    assert (first.bootstrap, first.shell, first.cuda) == (
+        second.bootstrap,
+        second.shell,
+        second.cuda,
+    )
 
 
 def test_a_kept_lock_serves_only_its_own_base_image(monkeypatch, tmp_path):
@@ -50,7 +71,9 @@ def test_a_kept_lock_serves_only_its_own_base_image(monkeypatch, tmp_path):
 def test_a_locks_hash_ignores_its_layout(tmp_path):
     lock, path = shipped("tf1.15-scratch"), tmp_path / "copy.lock"
     path.write_bytes(b"# mine\r\n" + format_lock(lock).replace("\n", "\r\n").encode())
-    assert fingerprint(read_lock(path)) == fingerprint(lock) != fingerprint(shipped("tf2.0-scratch"))
+    assert (
+        fingerprint(read_lock(path)) == fingerprint(lock) != fingerprint(shipped("tf2.0-scratch"))
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +85,11 @@ def test_a_locks_hash_ignores_its_layout(tmp_path):
         ("libcublas*", "'$(false)'", "is not valid here"),
         ("name: pip,", "name: pop,", "needs pip"),
         ("name: micromamba,", "name: minimamba,", "needs micromamba"),
-        ("version: 1\n", "version: 1\nbase_image: example/cuda\n", "belongs in every lock but those on scratch"),
+        (
+            "version: 1\n",
+            "version: 1\nbase_image: example/cuda\n",
+            "belongs in every lock but those on scratch",
+        ),
     ],
 )
 def test_a_spoilt_lock_is_refused(tmp_path, old, new, message):
@@ -73,10 +100,19 @@ def test_a_spoilt_lock_is_refused(tmp_path, old, new, message):
 
 
 def test_no_lock_is_left_without_a_stack():
-    assert {path.stem for path in (ROOT / "locks").iterdir()} == {*STACKS, *get_args(Tool), "requirements"}
+    assert {path.stem for path in (ROOT / "locks").iterdir()} == {
+        *STACKS,
+        *get_args(Tool),
+        "requirements",
+    }
 
 
 def test_the_requirements_of_every_shipped_wheel_are_shipped_too():
     locks = map(read_lock, (ROOT / "locks").glob("tf*.lock"))
-    wheels = (package for lock in locks for package in lock.layers.tensorflow if package.file.endswith(".whl"))
+    wheels = (
+        package
+        for lock in locks
+        for package in lock.layers.tensorflow
+        if package.file.endswith(".whl")
+    )
     assert {package.sha256[:KEY_DIGITS] for package in wheels} == set(shipped_requirements())

@@ -38,7 +38,9 @@ def test_every_series_from_1_13_has_a_stack_on_scratch(matrix):
 
 
 def test_stacks_with_a_borrowed_ptxas_need_driver_450(matrix):
-    assert min(numbers(stack.min_driver)[0] for stack in matrix.stacks if stack.base != "ngc") == 450
+    assert (
+        min(numbers(stack.min_driver)[0] for stack in matrix.stacks if stack.base != "ngc") == 450
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,9 @@ def test_stacks_with_a_borrowed_ptxas_need_driver_450(matrix):
     ids=["plain", "crlf", "bom", "utf-16", "quoted with empty keys"],
 )
 def test_a_row_replaces_the_one_of_its_name(load, content):
-    stacks = [stack for stack in load(content).stacks if stack.series == "2.10" and stack.base != "ngc"]
+    stacks = [
+        stack for stack in load(content).stacks if stack.series == "2.10" and stack.base != "ngc"
+    ]
     assert [stack.name for stack in stacks if not stack.label] == ["tf2.10-scratch"]
     assert {(stack.tensorflow, stack.python) for stack in stacks} == {("2.10.0", "3.10")}
 
@@ -62,13 +66,18 @@ def test_a_row_with_a_new_name_is_added(load, matrix):
     assert load(ROW.replace("2.10", "2.99")).series == [*matrix.series, "2.99"]
 
 
-LAUGHS = "version: 1\na0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+LAUGHS = "version: 1\na0: &a0 [x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)
+)
 FAULTS = {
-    "mine.yaml:3: wheels[0]: Object missing required field `source`": ROW.replace("    source: my notes\n", ""),
+    "mine.yaml:3: wheels[0]: Object missing required field `source`": ROW.replace(
+        "    source: my notes\n", ""
+    ),
     "mine.yaml:5: wheels[0]: Object contains unknown field `pyton`": ROW.replace("python", "pyton"),
     "mine.yaml:9: wheels[0].sass[1]: 'sm_80' is not valid": ROW.replace("8.0]", "sm_80]"),
     "mine.yaml:12: the key 'python' is repeated": ROW + "    python: 3.9\n",
-    "mine.yaml:12: wheels[0].pins[0]: '--index-url x' is not valid": ROW + "    pins: [--index-url x]\n",
+    "mine.yaml:12: wheels[0].pins[0]: '--index-url x' is not valid": ROW
+    + "    pins: [--index-url x]\n",
     "write a date as YYYY-MM-DD": ROW.replace("2022-10-01", "01/10/2022"),
     r"'version:\xa01'": ROW.replace(" ", "\N{NO-BREAK SPACE}", 1),
     r"'\tpython: 3.10'": ROW.replace("    python", "\tpython"),

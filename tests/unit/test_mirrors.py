@@ -19,15 +19,30 @@ from registries import use_tls
 from repositories import write_files
 from support import ROOT
 
-RECIPE = replace(read_lock(ROOT / "locks/tf1.15-scratch.lock").stack.recipe, wheels=("model",), installers=("pip",))
+RECIPE = replace(
+    read_lock(ROOT / "locks/tf1.15-scratch.lock").stack.recipe,
+    wheels=("model",),
+    installers=("pip",),
+)
 MIRROR = "https://mirror.example/cloud"
 
 
 @pytest.fixture(autouse=True)
 def home(monkeypatch, tmp_path):
     """With none of this machine's own settings."""
-    ours = ("GPUIMG_PYPI", "GPUIMG_CONDA", "PIP_", "UV_", "CONDA", "SSL_CERT", "REQUESTS_CA", "CURL_CA")
-    for name in [name for name in os.environ if name.startswith(ours) or name.lower().endswith("_proxy")]:
+    ours = (
+        "GPUIMG_PYPI",
+        "GPUIMG_CONDA",
+        "PIP_",
+        "UV_",
+        "CONDA",
+        "SSL_CERT",
+        "REQUESTS_CA",
+        "CURL_CA",
+    )
+    for name in [
+        name for name in os.environ if name.startswith(ours) or name.lower().endswith("_proxy")
+    ]:
         monkeypatch.delenv(name)
     for name in ("GPUIMG_CACHE", "HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -39,9 +54,20 @@ def home(monkeypatch, tmp_path):
 def stock(index):
     """A wheel for pip, and a channel for conda. Returns the wheels that a stack of that recipe gets."""
     index.wheel("helper", "2.0", date="2024-01-01")
-    wheels = index.wheel("helper", "1.0"), index.wheel("model", "1.0", "helper"), index.wheel("pip", "24.0")
+    wheels = (
+        index.wheel("helper", "1.0"),
+        index.wheel("model", "1.0", "helper"),
+        index.wheel("pip", "24.0"),
+    )
     index.contents["a-1-0.tar.bz2"] = b"a"
-    record = {"name": "a", "version": "1", "build": "0", "build_number": 0, "size": 1, "subdir": "noarch"}
+    record = {
+        "name": "a",
+        "version": "1",
+        "build": "0",
+        "build_number": 0,
+        "size": 1,
+        "subdir": "noarch",
+    }
     record["timestamp"] = 1_600_000_000_000
     record["sha256"] = "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb"
     index.contents["repodata.json"] = json.dumps({"packages": {"a-1-0.tar.bz2": record}}).encode()
@@ -56,7 +82,9 @@ def use_pips_index(wheels):
 
 def use_condas_channel():
     indexes = Indexes()
-    [package] = CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2026, 1, 1)).alone(["a"])
+    [package] = CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2026, 1, 1)).alone(
+        ["a"]
+    )
     fetch([package], indexes)
 
 
@@ -91,14 +119,23 @@ def test_a_stack_takes_no_strangers_package_for_that_of_an_extra_index(monkeypat
 )
 def test_a_companys_certificates(home, monkeypatch, pip, conda):
     with serving_index(CACHE, lambda index: use_tls(index, home)) as index:
-        index.origin, certificate = index.origin.replace("http", "https"), home / "store/authority.pem"
+        index.origin, certificate = (
+            index.origin.replace("http", "https"),
+            home / "store/authority.pem",
+        )
         wheels = stock(index)
-        for_pip, for_conda = f"[global]\nindex_url = {index.url}\n", f"channel_alias: {index.origin}\n"
+        for_pip, for_conda = (
+            f"[global]\nindex_url = {index.url}\n",
+            f"channel_alias: {index.origin}\n",
+        )
         write_files(home, {"pip/pip.conf": for_pip, ".condarc": for_conda})
         for use in (lambda: use_pips_index(wheels), use_condas_channel):
             with pytest.raises(ServiceError):
                 use()
-        for_pip, for_conda = for_pip + pip.format(certificate), for_conda + conda.format(certificate)
+        for_pip, for_conda = (
+            for_pip + pip.format(certificate),
+            for_conda + conda.format(certificate),
+        )
         write_files(home, {"pip/pip.conf": for_pip, ".condarc": for_conda})
         if not pip:
             monkeypatch.setenv("SSL_CERT_DIR", str(certificate.parent))
@@ -124,11 +161,18 @@ def test_each_tools_proxy_carries_its_own_packages(home, monkeypatch, closed_por
     "files",
     [
         {".condarc": f"channel_alias: {MIRROR}/"},
-        {".condarc": f"channels: [defaults]\ncustom_channels:\n  conda-forge: {MIRROR}\n  pytorch: elsewhere"},
-        {".condarc": f"\ufeffchannels:\r\n  - {MIRROR}/conda-forge/\r\n  - defaults\r\nproxy_servers:\r\n"},
+        {
+            ".condarc": f"channels: [defaults]\ncustom_channels:\n  conda-forge: {MIRROR}\n  pytorch: elsewhere"
+        },
+        {
+            ".condarc": f"\ufeffchannels:\r\n  - {MIRROR}/conda-forge/\r\n  - defaults\r\nproxy_servers:\r\n"
+        },
         {"conda/condarc": f"custom_multichannels: {{conda-forge: [{MIRROR}/conda-forge]}}"},
         {".conda/condarc.d/a.yml": f"mirrored_channels: {{conda-forge: [{MIRROR}/conda-forge]}}"},
-        {"conda/.condarc": "custom_channels: {conda-forge: $MIRROR}", ".condarc": "custom_channels: {other: a}"},
+        {
+            "conda/.condarc": "custom_channels: {conda-forge: $MIRROR}",
+            ".condarc": "custom_channels: {other: a}",
+        },
     ],
 )
 def test_the_ways_to_name_a_mirror_of_conda_forge(home, monkeypatch, files):
@@ -153,9 +197,15 @@ def test_what_names_no_mirror_of_conda_forge(home, text):
 
 def test_settings_as_people_write_them(home, monkeypatch):
     pip = f"[global]\nuse-feature = 2020-resolver\nindex_url = {MIRROR}\ncert = ~/ca.pem"
-    write_files(home, {"pip/pip.conf": pip, ".condarc": "proxy_servers: {https: 'proxy.example:3128'}"})
+    write_files(
+        home, {"pip/pip.conf": pip, ".condarc": "proxy_servers: {https: 'proxy.example:3128'}"}
+    )
     settings = read_settings()
-    assert (settings.pypi, settings.pip.ca_bundle, settings.pip.proxies) == (f"{MIRROR}/", f"{home}/ca.pem", {})
+    assert (settings.pypi, settings.pip.ca_bundle, settings.pip.proxies) == (
+        f"{MIRROR}/",
+        f"{home}/ca.pem",
+        {},
+    )
     assert settings.conda.proxies == {"https": "http://proxy.example:3128"}
     monkeypatch.setenv("PIP_INDEX_URL", "https://other.example/simple")
     assert read_settings().pypi == "https://other.example/simple/"
@@ -168,13 +218,18 @@ def test_a_token_alone_and_a_login_in_uvs_variables(monkeypatch):
         use_pips_index(wheels)
         monkeypatch.delenv("PIP_INDEX_URL")
         index.login = "me:p/w"
-        for name, value in {"DEFAULT_INDEX": f"my-co={index.url}", "INDEX_MY_CO_USERNAME": "me"}.items():
+        for name, value in {
+            "DEFAULT_INDEX": f"my-co={index.url}",
+            "INDEX_MY_CO_USERNAME": "me",
+        }.items():
             monkeypatch.setenv(f"UV_{name}", value)
         monkeypatch.setenv("UV_INDEX_MY_CO_PASSWORD", "p/w")
         use_pips_index(wheels)
 
 
-@pytest.mark.parametrize("files", [{"pip/pip.conf": "index-url = https://me:secret@a.b"}, {".condarc": "- a"}], ids=str)
+@pytest.mark.parametrize(
+    "files", [{"pip/pip.conf": "index-url = https://me:secret@a.b"}, {".condarc": "- a"}], ids=str
+)
 def test_damaged_settings_are_named_without_their_login(home, files):
     write_files(home, files)
     with pytest.raises(InputError, match=next(iter(files))) as refusal:

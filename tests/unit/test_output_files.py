@@ -6,10 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-NGC = ("tf1.15-ampere", "--driver=any")  # its lock has no package, so nothing is solved or downloaded
+NGC = (
+    "tf1.15-ampere",
+    "--driver=any",
+)  # its lock has no package, so nothing is solved or downloaded
 WRITERS = {
     "lock": (("lock", *NGC, "--out"), 0, "tf1.15-ngc23.03"),
-    "junit": (("build", "tf0.1-ampere", "tf0.2-ampere", "--engine=docker", "--junit"), 3, "tf0.2-ampere"),
+    "junit": (
+        ("build", "tf0.1-ampere", "tf0.2-ampere", "--engine=docker", "--junit"),
+        3,
+        "tf0.2-ampere",
+    ),
 }
 
 
@@ -65,7 +72,9 @@ def test_render_replaces_its_own_files_but_no_edited_one(gpuimg, tmp_path, name)
     assert "22.12" in dockerfile
     edited = (tmp_path / name).read_text() + "# mine\n"
     (tmp_path / name).write_text(edited)
-    assert f"{tmp_path / name} was edited" in gpuimg("render", *NGC, "--out", tmp_path, exits=2).stderr
+    assert (
+        f"{tmp_path / name} was edited" in gpuimg("render", *NGC, "--out", tmp_path, exits=2).stderr
+    )
     assert (tmp_path / name).read_text() == edited
     assert (tmp_path / "Dockerfile").read_text().startswith(dockerfile)
 
@@ -77,5 +86,8 @@ def test_a_folder_of_the_first_release_is_renewed_with_its_files_kept(gpuimg, tm
     (tmp_path / "Dockerfile").write_text(fresh + "RUN mine\n")
     message = gpuimg("render", *NGC, "--out", tmp_path).stderr
     [kept] = tmp_path.glob("earlier-*/*")
-    assert (kept.read_text(), (tmp_path / "Dockerfile").read_text()) == (fresh + "RUN mine\n", fresh)
+    assert (kept.read_text(), (tmp_path / "Dockerfile").read_text()) == (
+        fresh + "RUN mine\n",
+        fresh,
+    )
     assert str(kept.parent) in message

@@ -11,22 +11,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from gpuimg.checks.evidence.level import assess
+from gpuimg.checks.evidence.receipt import CheckResult, Module, Simulation, now, receipts_for
+from gpuimg.checks.evidence.sharing import for_sharing
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import ServiceError
-from gpuimg.evidence.receipt import CheckResult, Module, Simulation, now, receipts_for
-from gpuimg.evidence.sharing import for_sharing
-from gpuimg.evidence.standing import standing
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline import check
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.project.check_fingerprint import check_fingerprint
-from gpuimg.project.checkout import Checkout, Project
+from gpuimg.project.config import Project, ProjectSettings
 from receipts import receipt
 from repositories import write_files
 
-ENDINGS = {"passes": 0, "fails": 1, "is interrupted": KeyboardInterrupt(), "loses its engine": ServiceError("gone")}
+ENDINGS = {
+    "passes": 0,
+    "fails": 1,
+    "is interrupted": KeyboardInterrupt(),
+    "loses its engine": ServiceError("gone"),
+}
 STEPS = st.lists(
     st.tuples(
         st.sampled_from(["first", "second"]),
@@ -42,7 +47,9 @@ STEPS = st.lists(
 
 @settings(max_examples=60)
 @given(STEPS)
-def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_last_ran(matrix, steps):
+def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_last_ran(
+    matrix, steps
+):
     with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
         patch.setenv("GPUIMG_CACHE", f"{name}/cache")
         written = {folder: {"command": "one", "script": "one"} for folder in ("first", "second")}
@@ -51,7 +58,9 @@ def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_
         def enter(folder):
             path = Path(name, folder)
             path.mkdir(exist_ok=True)
-            text = f"version: 1\ntarget: tf2.6-turing\ncheck: sh proof.sh {written[folder]['command']}"
+            text = (
+                f"version: 1\ntarget: tf2.6-turing\ncheck: sh proof.sh {written[folder]['command']}"
+            )
             (path / "gpuimg.yaml").write_text(text)
             (path / "proof.sh").write_text(written[folder]["script"])
             patch.chdir(path)
@@ -75,13 +84,22 @@ def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_
                     tested = replace(tested, time=now())
                     tested.save()
                 with suppress(KeyboardInterrupt, ServiceError):
-                    check.with_project_check(tested, *enter(folder), None, Image(tested.image_id, 0, (), {}))
-                (passed.add if detail == "passes" else passed.discard)((folder, *written[folder].values()))
+                    check.with_project_check(
+                        tested, *enter(folder), None, Image(tested.image_id, 0, (), {})
+                    )
+                (passed.add if detail == "passes" else passed.discard)(
+                    (folder, *written[folder].values())
+                )
             for each in written:
                 _, target = enter(each)
-                evidence = standing(target, receipts_for(tested.image_id, target.project_image)).evidence
+                evidence = assess(
+                    target, receipts_for(tested.image_id, target.project_image)
+                ).evidence
                 if evidence != "declared" or (each == folder and detail == "passes"):
-                    assert (evidence, (each, *written[each].values()) in passed) == ("cpu-tested", True)
+                    assert (evidence, (each, *written[each].values()) in passed) == (
+                        "cpu-tested",
+                        True,
+                    )
 
 
 @pytest.mark.parametrize(
@@ -96,8 +114,10 @@ def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_
         ("python train.py > log.txt", "log.txt", False),
     ],
 )
-def test_an_edit_to_a_script_that_the_check_names_makes_it_another_check(tmp_path, command, file, counts):
-    project = Checkout(tmp_path, Project(version=1, target="tf2.6", check=command))
+def test_an_edit_to_a_script_that_the_check_names_makes_it_another_check(
+    tmp_path, command, file, counts
+):
+    project = Project(tmp_path, ProjectSettings(version=1, target="tf2.6", check=command))
     before = check_fingerprint(project)
     write_files(tmp_path, {file: "#!/bin/sh" if file == "src/ci" else "edited"})
     assert (check_fingerprint(project) != before) == counts
@@ -107,14 +127,23 @@ def test_an_edit_to_a_script_that_the_check_names_makes_it_another_check(tmp_pat
 def test_a_shared_receipt_holds_nothing_that_was_printed(secret, sentence):
     def shared(text):
         finding = Finding(id="wrong-result", message=text, evidence=(text,), fix=text)
-        result = CheckResult(name="matmul", layer="TensorFlow", status="failed", detail=text, seconds=1, log=(text,))
+        result = CheckResult(
+            name="matmul", layer="TensorFlow", status="failed", detail=text, seconds=1, log=(text,)
+        )
         module = Module(kernel=text, library=text, ptx_bytes=1, seconds=1, outcome="compiled")
         run = Simulation(
-            capability="8.6", driver="570", status="failed", detail=text, modules=(module,), findings=(finding,)
+            capability="8.6",
+            driver="570",
+            status="failed",
+            detail=text,
+            modules=(module,),
+            findings=(finding,),
         )
         card = Card(index=0, name="Stand-in", uuid=text, capability="8.6")
         notes = (f"No GPU ran the test: CUDA_VISIBLE_DEVICES is {text}.", f"Also, {text}")
-        made = receipt(checks=(result,), findings=(finding,), simulation=(run,), gpu=card, notes=notes)
+        made = receipt(
+            checks=(result,), findings=(finding,), simulation=(run,), gpu=card, notes=notes
+        )
         return msgspec.json.encode(for_sharing(made))
 
     assert shared(sentence.format(secret)) == shared("anything else")
@@ -123,6 +152,10 @@ def test_a_shared_receipt_holds_nothing_that_was_printed(secret, sentence):
 def test_a_shared_receipt_keeps_its_figures_and_its_outcome():
     detail = "loss 0.128 to 0.045, relative error 1.5e-07"
     made = receipt(
-        checks=(CheckResult(name="training", layer="TensorFlow", status="passed", detail=detail, seconds=1),)
+        checks=(
+            CheckResult(
+                name="training", layer="TensorFlow", status="passed", detail=detail, seconds=1
+            ),
+        )
     )
     assert for_sharing(made) == made

@@ -15,12 +15,12 @@ from gpuimg.locking.sources import Declared
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.pipeline.lock import find_lock
-from gpuimg.project.checkout import find_project
+from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
-from gpuimg.project.known import read_table
 from gpuimg.project.locking.catalog import Catalog
-from gpuimg.project.locking.facts import companions
 from gpuimg.project.locking.freshness import why_outdated
+from gpuimg.project.locking.package_facts import companions
+from gpuimg.project.package_tables import read_table
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, STACK, empty_project, main_index  # noqa: F401
 from package_index import CACHE, KINDS, PYPI, PYTORCH, serving_index
@@ -40,7 +40,12 @@ def test_each_package_is_of_the_era_or_the_first_that_fits_after_it(index, proje
 
 
 def test_only_what_the_stack_forces_leaves_the_era(index, project):
-    releases = {"1.0": "2016-01-01", "2.0": "2018-09-01", "2.2.4": "2019-01-01", "2.3.1": "2019-10-07"}
+    releases = {
+        "1.0": "2016-01-01",
+        "2.0": "2018-09-01",
+        "2.2.4": "2019-01-01",
+        "2.3.1": "2019-10-07",
+    }
     for version, date in releases.items():
         index.wheel("keras", version, "numpy", date=date)
         index.wheel("plots", version, "numpy", date=date)
@@ -52,7 +57,11 @@ def test_only_what_the_stack_forces_leaves_the_era(index, project):
     assert project.lock(*names, date="2019-02-07")[0] == in_2019
     assert str(project.locked.project.date) == "2019-02-07"
     # Python 3.7 broke what was older.
-    assert project.lock(*names, date="2016-06-01")[0] == in_2019 | {"keras": "1.0", "plots": "2.0", "images": "2.0"}
+    assert project.lock(*names, date="2016-06-01")[0] == in_2019 | {
+        "keras": "1.0",
+        "plots": "2.0",
+        "images": "2.0",
+    }
     assert "as of 2018-10-01, since older ones break on Python 3.7" in project("lock").stderr
 
 
@@ -62,12 +71,18 @@ def test_only_what_the_stack_forces_leaves_the_era(index, project):
         ("2022-03-17", "system: [ffmpeg]", {"ffmpeg": ("4.4", "5.0")}),
         ("2022-03-17", "system: [ffmpeg=6]", {"ffmpeg": ("6.0", "6.1")}),
         ("2019-10-16", "system: [libprotobuf]", {"libprotobuf": ("3.14",)}),
-        ("2018-01-01", "system: [libprotobuf, libgl]\npackages: [protobuf==3.11.0]", {"libprotobuf": ("3.11",)}),
+        (
+            "2018-01-01",
+            "system: [libprotobuf, libgl]\npackages: [protobuf==3.11.0]",
+            {"libprotobuf": ("3.11",)},
+        ),
     ],
 )
 def test_programs_are_of_the_era_and_fit_the_stack(index, project, date, settings, versions):
     index.wheel("protobuf", "3.11.0")
-    assert project.lock("tensorflow==1.15.0", settings=settings, date=date)[1].keys() == {"tensorflow==1.15.0"}
+    assert project.lock("tensorflow==1.15.0", settings=settings, date=date)[1].keys() == {
+        "tensorflow==1.15.0"
+    }
     locked = {package.name: package.version for package in project.locked.layers.system}
     assert all(locked[name].startswith(series) for name, series in versions.items())
 
@@ -83,7 +98,9 @@ def test_no_nvcc_of_another_cuda_is_taken(project):
     assert "-devel" in message
 
 
-@pytest.mark.parametrize(("bound", "version"), [(">=1.1.*", "1.2"), (">=1.0.*,<1.2.*", "1.1"), ("<=1.1.*", "1.0")])
+@pytest.mark.parametrize(
+    ("bound", "version"), [(">=1.1.*", "1.2"), (">=1.0.*,<1.2.*", "1.1"), ("<=1.1.*", "1.0")]
+)
 def test_a_star_after_a_bound_is_read_as_pip_once_read_it(index, project, bound, version):
     for release in ("1.0", "1.1", "1.2"):
         index.wheel("plots", release)
@@ -97,7 +114,10 @@ def test_packages_of_other_systems_are_left_out(index, project):
     index.source("pywinpty", "0.5", {})
     assert project.lock("tensorflow-metal==0.8.0", "pywinpty==0.5") == (
         {},
-        {"tensorflow-metal==0.8.0": (None, "it is for macOS or Windows"), "pywinpty==0.5": (None, "it is for Windows")},
+        {
+            "tensorflow-metal==0.8.0": (None, "it is for macOS or Windows"),
+            "pywinpty==0.5": (None, "it is for Windows"),
+        },
     )
 
 
@@ -121,11 +141,18 @@ def test_hashes_choose_the_file_and_a_wrong_one_is_refused(index, project, line_
         ("plots==1.0 --hash=sha512:", "only a SHA-256 beside an exact version"),
     ],
 )
-def test_a_hash_that_does_not_decide_is_named_and_leaves_the_lock_fresh(index, project, line, reason):
+def test_a_hash_that_does_not_decide_is_named_and_leaves_the_lock_fresh(
+    index, project, line, reason
+):
     index.wheel("plots", "1.0")
     changes = project.lock(line + "0" * 64)[1]
     assert changes[f"--hash of {line[:5]}"][1].startswith(reason)
-    assert why_outdated(project.locked, read_inputs(find_project(project.folder)), Selection(Flags()).matrix) is None
+    assert (
+        why_outdated(
+            project.locked, read_inputs(find_project(project.folder)), Selection(Flags()).matrix
+        )
+        is None
+    )
 
 
 def test_an_index_that_states_no_hashes_serves_too(index, project):
@@ -138,7 +165,9 @@ def test_an_index_that_states_no_hashes_serves_too(index, project):
         assert project.locked.layers.project == (package,)
 
 
-def test_a_variable_in_a_files_address_serves_later_builds_and_is_never_printed(project, monkeypatch, capsys):
+def test_a_variable_in_a_files_address_serves_later_builds_and_is_never_printed(
+    project, monkeypatch, capsys
+):
     monkeypatch.setenv("TOKEN", "long-s3cret")
     with serving_index() as other:
         other.login = "me:long-s3cret"
@@ -147,17 +176,24 @@ def test_a_variable_in_a_files_address_serves_later_builds_and_is_never_printed(
         project.lock(f"{host}${{TOKEN}}/{wheel.file}", options=["--trust"])
         cached_path(wheel).unlink()
         selection = Selection(Flags())
-        fetch(find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes)
+        fetch(
+            find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes
+        )
         assert cached_path(wheel).exists()
         other.login = "another:login"
         shown = project("lock", exits=4).stderr
         project.write(f"--extra-index-url {host}${{TOKEN}}", "private")
         shown += project("lock", "--trust", exits=4).stderr
     assert shown.count("401") == 2
-    assert "s3cret" not in shown + capsys.readouterr().err + (project.folder / "gpuimg.lock").read_text()
+    assert (
+        "s3cret"
+        not in shown + capsys.readouterr().err + (project.folder / "gpuimg.lock").read_text()
+    )
 
 
-def test_a_lock_of_version_1_stands_although_a_line_for_another_system_once_overruled_a_file(index, project):
+def test_a_lock_of_version_1_stands_although_a_line_for_another_system_once_overruled_a_file(
+    index, project
+):
     index.wheel("plots", "1.0")
     settings = "packages: ['plots==2.0; sys_platform == \"win32\"']"
     project.lock(settings=settings)
@@ -179,20 +215,24 @@ def test_a_variable_in_an_index_needs_trust_and_stays_out_of_the_lock(project, m
         assert project.lock(*lines)[0] == {"private": "1.0"}
         assert "s3cret" not in (project.folder / "gpuimg.lock").read_text()
         selection = Selection(Flags())  # as a later build, which has only the lock's address
-        fetch(find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes)
+        fetch(
+            find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes
+        )
     assert cached_path(wheel).exists()
 
 
 def test_a_line_for_another_system_replaces_no_line_of_a_file(index, project):
     for version in ("1.0", "2.0"):
         index.wheel("plots", version)
-    assert project.lock("plots==1.0", settings="packages: ['plots==2.0; sys_platform == \"win32\"']")[0] == {
-        "plots": "1.0"
-    }
+    assert project.lock(
+        "plots==1.0", settings="packages: ['plots==2.0; sys_platform == \"win32\"']"
+    )[0] == {"plots": "1.0"}
 
 
 def test_too_many_packages_are_refused_before_any_is_read(project):
-    assert "past the limit of 2,000" in project.refusal(settings=f"packages: [{'not a package, ' * 10_000}]")
+    assert "past the limit of 2,000" in project.refusal(
+        settings=f"packages: [{'not a package, ' * 10_000}]"
+    )
 
 
 def test_a_later_package_gets_a_step_of_its_own_and_leaves_the_others_as_they_are(index, project):
@@ -210,7 +250,11 @@ def test_a_later_package_gets_a_step_of_its_own_and_leaves_the_others_as_they_ar
     assert layers("plots") == [["plots"], []]
     before = package_stages(project.locked)
     assert layers("plots", "bars") == [["plots"], ["bars"]]
-    assert layers("plots", "bars", "tables") == layers("plots", "bars", "tables") == [["plots"], ["bars", "tables"]]
+    assert (
+        layers("plots", "bars", "tables")
+        == layers("plots", "bars", "tables")
+        == [["plots"], ["bars", "tables"]]
+    )
     assert before.items() < package_stages(project.locked).items()
     assert layers("plots==0.9", "bars") == [["bars", "plots"], []]
 
@@ -218,18 +262,28 @@ def test_a_later_package_gets_a_step_of_its_own_and_leaves_the_others_as_they_ar
 def test_add_changes_no_file_when_the_package_cannot_be_locked(project):
     project.lock("numpy")
     before = {path: path.read_bytes() for path in project.folder.iterdir()}
-    assert "no-such-thing: no index has a package" in project("add", "no-such-thing", exits=3).stderr
+    assert (
+        "no-such-thing: no index has a package" in project("add", "no-such-thing", exits=3).stderr
+    )
     assert {path: path.read_bytes() for path in project.folder.iterdir()} == before
 
 
 @pytest.mark.parametrize(
-    "line", ["tensorflow-gpu==1.12", "TensorFlow_GPU>=2", "tf-nightly<1", "tensorflow @ http://127.0.0.1:9/tf.whl"]
+    "line",
+    [
+        "tensorflow-gpu==1.12",
+        "TensorFlow_GPU>=2",
+        "tf-nightly<1",
+        "tensorflow @ http://127.0.0.1:9/tf.whl",
+    ],
 )
 def test_tensorflow_is_never_replaced(index, project, line):
     index.wheel("tensorflow-gpu", "1.12.0")
     layer, changes = project.lock(line)
     assert layer == {}
-    assert [reason for _, reason in changes.values()] == ["the stack's TensorFlow is never replaced"]
+    assert [reason for _, reason in changes.values()] == [
+        "the stack's TensorFlow is never replaced"
+    ]
 
 
 def test_nor_is_it_replaced_for_a_dependency(index, project):
@@ -252,7 +306,9 @@ def test_pins_that_cannot_hold_move_to_the_nearest_release(index, project):
         index.wheel("gone", version)
     index.wheel("picky", "1.0")
     index.wheel("picky", "1.1", headers="Requires-Python: >=3.8\n")
-    layer, changes = project.lock("science==1.0", "numpy==1.14.5", "gone==1.2.1", "picky==1.1", "futures==3.2.0")
+    layer, changes = project.lock(
+        "science==1.0", "numpy==1.14.5", "gone==1.2.1", "picky==1.1", "futures==3.2.0"
+    )
     assert layer == {"gone": "1.2", "numpy": "1.16.0", "picky": "1.0", "science": "1.1"}
     assert changes == {
         "science==1.0": ("1.1", "it has no wheel for Python 3.7"),
@@ -269,7 +325,9 @@ def test_source_releases_serve_where_wheels_only_came_with_later_pythons(index):
         index.source("parallel", version, {})
     index.wheel("parallel", "2.0", tag="cp312-cp312-manylinux2014_x86_64")
     catalog = Catalog(Indexes(), Declared(), python="3.7.12", glibc="2.28")
-    assert [str(release.version) for release in catalog.releases("parallel") if not release.obstacle] == ["1.0"]
+    assert [
+        str(release.version) for release in catalog.releases("parallel") if not release.obstacle
+    ] == ["1.0"]
 
 
 def test_a_pin_gives_way_to_another_pin_but_not_to_a_free_package(index, project):
@@ -305,34 +363,57 @@ def test_companions_match_tensorflow(index, project):
     layer, changes = project.lock("keras", "tensorflow_probability==0.10.0")
     assert layer == {"keras": "2.3.1", "tensorflow-probability": "0.8.0"}
     assert "TensorFlow 1.15 goes with" in changes["tensorflow-probability==0.10.0"][1]
-    assert "goes with no release of tensorflow-addons" in project.refusal("tensorflow-addons", exits=3)
+    assert "goes with no release of tensorflow-addons" in project.refusal(
+        "tensorflow-addons", exits=3
+    )
 
 
 def test_the_companions_table_is_in_order():
-    rows = [(row["package"], *map(int, row["from_tensorflow"].split("."))) for row in read_table("companions")]
+    rows = [
+        (row["package"], *map(int, row["from_tensorflow"].split(".")))
+        for row in read_table("companions")
+    ]
     assert rows == sorted(rows)
     assert "0.18.0" in companions("2.10")["tensorflow-addons"]
     assert "0.9.1" in companions("2.1")["tensorflow-addons"]
 
 
 def test_markers_extras_constraints_overrides_and_ignores(index, project):
-    index.wheel("web", "1.0", 'fast; extra == "speed"', 'old; python_version < "3.7"', "unwanted", "zones (>dev)")
+    index.wheel(
+        "web",
+        "1.0",
+        'fast; extra == "speed"',
+        'old; python_version < "3.7"',
+        "unwanted",
+        "zones (>dev)",
+    )
     for name in ("fast", "zones", "unused", "chosen"):
         index.wheel(name, "1.0")
         index.wheel(name, "2.0")
     layer, changes = project.lock(
-        *("web[speed]", "-c limits.txt", 'windows-only; sys_platform == "win32"', "chosen==2.0", "-e ."),
+        *(
+            "web[speed]",
+            "-c limits.txt",
+            'windows-only; sys_platform == "win32"',
+            "chosen==2.0",
+            "-e .",
+        ),
         settings="ignore: [Unwanted]\npackages: [chosen==1.0]",
         files={"limits.txt": "fast<2\nunused==1.0"},
     )
     assert layer == {"chosen": "1.0", "fast": "1.0", "web": "1.0", "zones": "2.0"}
-    assert {asked: locked for asked, (locked, _) in changes.items()} == {".": None, "unwanted": None}
+    assert {asked: locked for asked, (locked, _) in changes.items()} == {
+        ".": None,
+        "unwanted": None,
+    }
 
 
 def test_ignoring_a_package_of_the_stack_keeps_it_as_it_is(index, project):
     index.wheel("tables", "1.0", "numpy")
     index.wheel("tables", "2.0", "numpy<1.17")
-    layer, changes = project.lock("numpy==1.16.6", "tables", settings="ignore: [numpy, tensorflow-gpu]")
+    layer, changes = project.lock(
+        "numpy==1.16.6", "tables", settings="ignore: [numpy, tensorflow-gpu]"
+    )
     assert layer == {"tables": "1.0"}
     assert changes == {"numpy==1.16.6": ("1.18.5", "gpuimg.yaml ignores it, so the stack's stays")}
 
@@ -343,7 +424,9 @@ def test_every_hopeless_package_is_named_with_its_line(index, project):
     assert "requirements.txt:2: no-such-thing: no index has a package of that name" in message
     assert "requirements.txt:3: ancient: it has no wheel for Python 3.7" in message
     index.wheel("needy", "1.0", "ancient")
-    assert "needy 1.0 needs ancient (it has no wheel for Python 3.7)" in project.refusal("needy", exits=3)
+    assert "needy 1.0 needs ancient (it has no wheel for Python 3.7)" in project.refusal(
+        "needy", exits=3
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -356,7 +439,9 @@ def test_whatever_is_not_met_is_listed(index, project, seed):
     needs = {}
     for position, name in enumerate(names):
         for version in "123":
-            needs[name, version] = [requirement(other) for other in names[position + 1 :] if chance.random() < 0.4]
+            needs[name, version] = [
+                requirement(other) for other in names[position + 1 :] if chance.random() < 0.4
+            ]
             index.wheel(name, version, *needs[name, version])
     roots = list(map(requirement, chance.sample(names, 4)))
     layer, changes = project.lock(*roots)
@@ -387,7 +472,10 @@ def test_locking_reads_under_a_twentieth_of_the_wheels(index, project, kind):
 
 def test_a_line_that_conda_froze_means_the_indexs_package_and_says_so(index, project, matrix):
     index.wheel("plots", "2.0")
-    lines = (f"{name} @ file:///tmp/build/80754af9/{name}_1605205327372/work" for name in ("plots", "gast"))
+    lines = (
+        f"{name} @ file:///tmp/build/80754af9/{name}_1605205327372/work"
+        for name in ("plots", "gast")
+    )
     layer, changes = project.lock(*lines)
     assert (layer, list(changes)) == ({"plots": "2.0"}, ["plots @ file:..."])
     assert why_outdated(project.locked, read_inputs(find_project(project.folder)), matrix) is None
@@ -411,7 +499,9 @@ def test_pytorchs_index_keeps_its_own_builds_and_hides_none_of_what_it_repeats(i
         assert project.lock(extra, "pillow", date="2024-01-01")[0] == {"pillow": "9.0"}
         assert project.lock(extra, "pillow>9") == ({"pillow": "10.0"}, {})
         assert "`package_indexes`" in project.lock(extra, "torch==1.4.0")[1]["torch==1.4.0"][1]
-        from_pypi = project.lock(extra, "torch==1.4.0", "pillow==6.0", settings="package_indexes: {torch: pypi}")
+        from_pypi = project.lock(
+            extra, "torch==1.4.0", "pillow==6.0", settings="package_indexes: {torch: pypi}"
+        )
         assert from_pypi == ({"torch": "1.4.0", "pillow": "6.0"}, {})
         assert {package.index for package in project.locked.layers.project} == {"pypi"}
 
@@ -456,7 +546,9 @@ def test_a_hook_stays_one_instruction_and_is_marked(project):
     hook = 'echo "$HOME" \\\nFROM elsewhere\ncat <<EOF\nRUN evil\nEOF\n'
     project.lock(settings="hook: hook.sh", files={"hook.sh": hook}, options=["--trust"])
     lines = render_dockerfile(project.locked).splitlines()
-    [position] = [number for number, line in enumerate(lines) if "evil" in line or "elsewhere" in line]
+    [position] = [
+        number for number, line in enumerate(lines) if "evil" in line or "elsewhere" in line
+    ]
     assert lines[position - 1].startswith("# NOT LOCKED")
     assert json.loads(lines[position].removeprefix("RUN ")) == ["bash", "-e", "-c", hook]
 
@@ -494,7 +586,9 @@ def test_trust_is_remembered_until_the_settings_change(project):
     project.lock(settings="run: {env: [MODE=fast], mounts: ['data:/data']}")
     project.lock(settings="run: {mounts: ['/srv:/data:ro']}", options=["--trust"])
     project.lock("numpy", settings="run: {mounts: ['/srv:/data:ro']}")
-    assert "mount /srv for reading and writing" in project.refusal(settings="run: {mounts: ['/srv:/data']}")
+    assert "mount /srv for reading and writing" in project.refusal(
+        settings="run: {mounts: ['/srv:/data']}"
+    )
 
 
 def test_another_index_comes_first_and_is_locked_without_its_login(index, project):
@@ -502,7 +596,9 @@ def test_another_index_comes_first_and_is_locked_without_its_login(index, projec
     with serving_index() as other:
         other.wheel("private", "1.0", "numpy")
         address = other.url.replace("//", "//name:secret@")
-        assert project.lock(f"--extra-index-url {address}", "private", options=["--trust"])[0] == {"private": "1.0"}
+        assert project.lock(f"--extra-index-url {address}", "private", options=["--trust"])[0] == {
+            "private": "1.0"
+        }
     assert project.locked.layers.project[0].origin == other.url
     assert "secret" not in (project.folder / "gpuimg.lock").read_text()
 
@@ -518,7 +614,9 @@ def test_a_private_package_that_cannot_be_used_is_not_replaced_by_a_strangers(in
 
 
 @pytest.mark.parametrize("strangers", ["1.0", "9.0"])
-def test_a_private_package_with_no_wheel_for_this_python_is_not_replaced_by_a_strangers(index, project, strangers):
+def test_a_private_package_with_no_wheel_for_this_python_is_not_replaced_by_a_strangers(
+    index, project, strangers
+):
     index.wheel("private", strangers)
     with serving_index() as other:
         other.wheel("private", "1.0", tag="cp311-cp311-manylinux1_x86_64")
@@ -553,7 +651,13 @@ def test_the_lock_is_kept_until_what_was_asked_changes(index, project):
     # A lock that came with the repository cannot add a source that was never trusted.
     lock = project.locked
     foreign = Package(
-        name="x", version="1", index="url", origin="http://127.0.0.1:9/", file="x", size=1, sha256="0" * 64
+        name="x",
+        version="1",
+        index="url",
+        origin="http://127.0.0.1:9/",
+        file="x",
+        size=1,
+        sha256="0" * 64,
     )
     (project.folder / "gpuimg.lock").write_text(
         format_lock(replace(lock, layers=replace(lock.layers, project=(foreign,))))
@@ -564,18 +668,30 @@ def test_the_lock_is_kept_until_what_was_asked_changes(index, project):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"name": "x", "index": "url", "origin": "http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl"},
-        {"name": "x", "index": "other", "origin": "http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl"},
+        {
+            "name": "x",
+            "index": "url",
+            "origin": "http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl",
+        },
+        {
+            "name": "x",
+            "index": "other",
+            "origin": "http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl",
+        },
         {"name": "TensorFlow_GPU", "index": "pypi"},
         {"name": "x", "index": "pypi", "built_online": True},
     ],
 )
-def test_a_shipped_lock_cannot_bring_what_was_left_out_for_being_tensorflow(project, matrix, fields):
+def test_a_shipped_lock_cannot_bring_what_was_left_out_for_being_tensorflow(
+    project, matrix, fields
+):
     project.lock("tensorflow @ http://127.0.0.1:9/tensorflow-1.0-py3-none-any.whl")
     inputs, lock = read_inputs(find_project(project.folder)), project.locked
     assert why_outdated(lock, inputs, matrix) is None
     planted = Package(version="1", file="x", size=1, sha256="0" * 64, **fields)
-    assert why_outdated(replace(lock, layers=replace(lock.layers, project=(planted,))), inputs, matrix)
+    assert why_outdated(
+        replace(lock, layers=replace(lock.layers, project=(planted,))), inputs, matrix
+    )
 
 
 @pytest.mark.parametrize("stack", ["tf2.6-cuda", "tf1.15-ngc23.03"])
@@ -595,15 +711,22 @@ def test_a_shipped_lock_cannot_choose_its_own_base(project, matrix):
     foreign = replace(lock, stack=replace(lock.stack, image="127.0.0.1:9/nvidia/cuda:11"))
     assert "the matrix has none from that repository" in why_outdated(foreign, inputs, matrix)
 
-    (project.folder / "gpuimg.lock").write_text(format_lock(replace(lock, base_image="127.0.0.1:9/theirs")))
+    (project.folder / "gpuimg.lock").write_text(
+        format_lock(replace(lock, base_image="127.0.0.1:9/theirs"))
+    )
     selection = Selection(Flags(driver="any"))
     assert find_lock(selection, choose_target(selection, None)).base_image == lock.stack.image
 
 
 def test_projects_are_found_from_below_and_have_images_of_their_own(tmp_path):
     for parent in "ab":
-        write_files(tmp_path / parent / "My Project", {"gpuimg.yaml": "version: 1\ntarget: tf2.6", "src/train.py": ""})
-    first, second = (find_project(tmp_path / parent / "My Project" / "src").image_name for parent in "ab")
+        write_files(
+            tmp_path / parent / "My Project",
+            {"gpuimg.yaml": "version: 1\ntarget: tf2.6", "src/train.py": ""},
+        )
+    first, second = (
+        find_project(tmp_path / parent / "My Project" / "src").image_name for parent in "ab"
+    )
     assert first != second
     assert first.startswith("gpuimg-my-project-")
 

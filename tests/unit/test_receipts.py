@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
+from gpuimg.checks.evidence.receipt import MAX_BYTES, read_receipt, receipts_for
 from gpuimg.errors import InputError
-from gpuimg.evidence.receipt import MAX_BYTES, read_receipt, receipts_for
 from receipts import receipt
 
 
@@ -21,7 +21,9 @@ def test_receipts_come_oldest_first_and_a_damaged_one_is_passed_over(capsys):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_receipt_is_read_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "receipt.json"
-    path.write_text(msgspec.json.format(msgspec.json.encode(receipt())).decode(), encoding, newline="\r\n")
+    path.write_text(
+        msgspec.json.format(msgspec.json.encode(receipt())).decode(), encoding, newline="\r\n"
+    )
     assert read_receipt(path) == receipt()
 
 

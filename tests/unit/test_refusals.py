@@ -24,25 +24,46 @@ ARM = "comes only with Arm processors"
 def test_a_driver_that_has_dropped_the_card_is_refused(gpuimg, gpu, too_new, last, of_last):
     for command in (["resolve", "tf2.6"], ["list"]):
         refusal = gpuimg(*command, "--gpu", gpu, "--driver", too_new, exits=3).stderr
-        assert f"Why: driver {too_new} no longer supports this GPU, for which {last} is the last branch" in refusal
+        assert (
+            f"Why: driver {too_new} no longer supports this GPU, for which {last} is the last branch"
+            in refusal
+        )
         assert f"Try: a driver of branch {last} " in refusal
-    assert f"up to branch {last}" in gpuimg("resolve", "tf2.6", "--gpu", gpu, "--driver", of_last).stdout
+    assert (
+        f"up to branch {last}"
+        in gpuimg("resolve", "tf2.6", "--gpu", gpu, "--driver", of_last).stdout
+    )
 
 
 def test_the_newest_driver_serves_turing_and_later(gpuimg):
     targets = gpuimg.json("list", "tf2.6", "--driver=590")["targets"]
-    assert [target["target"] for target in targets] == ["tf2.6-turing", "tf2.6-ampere", "tf2.6-ada", "tf2.6-hopper"]
+    assert [target["target"] for target in targets] == [
+        "tf2.6-turing",
+        "tf2.6-ampere",
+        "tf2.6-ada",
+        "tf2.6-hopper",
+    ]
 
 
 def test_a_fix_never_advises_a_driver_that_has_dropped_the_card(matrix):
     advice = way_out(matrix, "2.6", Gpu.of_capability("6.0"), "590.44.01")
-    assert advice == "`gpuimg build tf2.6-sm60` avoids this. No driver after branch 580 has this GPU."
+    assert (
+        advice == "`gpuimg build tf2.6-sm60` avoids this. No driver after branch 580 has this GPU."
+    )
 
 
 @pytest.mark.parametrize(
     "gpu",
     [
-        *("GB10", "NVIDIA GH200 480GB", "gb200", "NVIDIA GB300", "DGX Spark", "12.1", "a4x-highgpu-4g"),
+        *(
+            "GB10",
+            "NVIDIA GH200 480GB",
+            "gb200",
+            "NVIDIA GB300",
+            "DGX Spark",
+            "12.1",
+            "a4x-highgpu-4g",
+        ),
         *("Jetson AGX Orin", "Orin (nvgpu)", "sm_87", "ml.g5g.xlarge", "NVIDIA T4G"),
     ],
 )
@@ -79,17 +100,28 @@ def test_an_empty_list_says_why(gpuimg, arguments, reason):
     assert re.search(f"^Why: .*{reason}.*\nTry: ", refusal, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["tf1.13-turing", "tf1.15-pascal", "tf1.15-turing-scratch", "tf2.0-volta"])
+@pytest.mark.parametrize(
+    "name", ["tf1.13-turing", "tf1.15-pascal", "tf1.15-turing-scratch", "tf2.0-volta"]
+)
 def test_cuda_10_on_its_own_driver_is_refused_for_the_added_ptxas(gpuimg, name):
     refusal = gpuimg("resolve", name, "--driver=410.78", exits=3).stderr
-    assert "needs driver 450.80.02 or later, not 410.78, because gpuimg adds the ptxas of CUDA 11.8" in refusal
+    assert (
+        "needs driver 450.80.02 or later, not 410.78, because gpuimg adds the ptxas of CUDA 11.8"
+        in refusal
+    )
 
 
 @pytest.mark.parametrize("gpu", ["sm120", "sm86"])
 def test_list_and_resolve_name_the_same_own_driver(gpuimg, gpu):
     options = "tf2.22", f"--gpu={gpu}", "--driver=573.76"
-    header, row = (re.split("  +", line) for line in gpuimg("list", *options).stdout.splitlines()[:2])
-    assert row[header.index("Own driver")] == gpuimg.json("resolve", *options)["own_driver"] == "575.57.08"
+    header, row = (
+        re.split("  +", line) for line in gpuimg("list", *options).stdout.splitlines()[:2]
+    )
+    assert (
+        row[header.index("Own driver")]
+        == gpuimg.json("resolve", *options)["own_driver"]
+        == "575.57.08"
+    )
     assert "its own driver is 575.57.08" in gpuimg("resolve", *options).stdout
 
 

@@ -12,9 +12,9 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from msgspec.structs import replace
 
+from gpuimg.checks.evidence.attached import attached_receipts
+from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.errors import InputError, RefusedError, ServiceError
-from gpuimg.evidence.receipt import CheckResult
-from gpuimg.image import oci
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import Package, fingerprint, read_lock
 from gpuimg.matrix.request import Flags
@@ -22,7 +22,7 @@ from gpuimg.pipeline.choose import Selection
 from gpuimg.pipeline.plan import is_published
 from gpuimg.pipeline.publish import Publisher
 from gpuimg.pipeline.release import Release, staged_release
-from gpuimg.registry import artifacts
+from gpuimg.registry import artifacts, oci
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository, Stored
 from gpuimg.registry.sbom import format_sbom
@@ -34,7 +34,10 @@ from support import ROOT
 
 def few_packages(lock):
     names = {"shell": "bash", "cuda": None, "python": "python", "tensorflow": "pip"}
-    kept = {layer: tuple(p for p in getattr(lock.layers, layer) if p.name == name) for layer, name in names.items()}
+    kept = {
+        layer: tuple(p for p in getattr(lock.layers, layer) if p.name == name)
+        for layer, name in names.items()
+    }
     return replace(lock, layers=replace(lock.layers, **kept))
 
 
@@ -55,11 +58,15 @@ def server(request, tmp_path, monkeypatch):
         yield server
 
 
-every_service = pytest.mark.parametrize("server", SERVICES, ids=lambda service: service.name, indirect=True)
+every_service = pytest.mark.parametrize(
+    "server", SERVICES, ids=lambda service: service.name, indirect=True
+)
 
 
 def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=True, builder=None):
-    labels = {"gpuimg.lock": lock.digest, "build": build} | ({"gpuimg.builder": builder} if builder else {})
+    labels = {"gpuimg.lock": lock.digest, "build": build} | (
+        {"gpuimg.builder": builder} if builder else {}
+    )
     configuration = json.dumps({"config": {"Labels": labels}}).encode()
     image_id = digest_of(configuration)
 
@@ -71,7 +78,14 @@ def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=Tru
         server.pushes.append(image_id)
 
     receipts = tuple(receipt(image_id=image_id, capability=card, passed=passed) for card in cards)
-    return Release((image_id,), lock, builder, tuple(map(target_named, names)), receipts, SimpleNamespace(push=push))
+    return Release(
+        (image_id,),
+        lock,
+        builder,
+        tuple(map(target_named, names)),
+        receipts,
+        SimpleNamespace(push=push),
+    )
 
 
 def publish(server, *releases, **options):
@@ -79,17 +93,23 @@ def publish(server, *releases, **options):
 
 
 def released(server):
-    return {tag: digest for tag, digest in server.tags.items() if not tag.startswith(("staged-", "sha256-"))}
+    return {
+        tag: digest
+        for tag, digest in server.tags.items()
+        if not tag.startswith(("staged-", "sha256-"))
+    }
 
 
 @every_service
 def test_targets_share_one_push_and_each_has_its_own_evidence(server):
     turing, ampere = publish(server, release(server, TURING, AMPERE), allow_untested=True)
-    assert (turing.standing.evidence, ampere.standing.evidence) == ("gpu-tested", "cpu-tested")
-    assert released(server) == dict.fromkeys([TURING, AMPERE, DESCRIPTIVE, IMMUTABLE], turing.digest)
+    assert (turing.assessment.evidence, ampere.assessment.evidence) == ("gpu-tested", "cpu-tested")
+    assert released(server) == dict.fromkeys(
+        [TURING, AMPERE, DESCRIPTIVE, IMMUTABLE], turing.digest
+    )
     assert any(tag.startswith("sha256-") for tag in server.tags) != server.service.tells_subject
     image = Published.find(server.repository, AMPERE)
-    assert (image.lock, [found.gpu.uuid for found in image.receipts()]) == (LOCK, [""])
+    assert (image.lock, [found.gpu.uuid for found in attached_receipts(image)]) == (LOCK, [""])
 
     before = dict(server.manifests)
     publish(server, release(server, TURING, AMPERE), allow_untested=True)
@@ -103,13 +123,26 @@ def test_targets_share_one_push_and_each_has_its_own_evidence(server):
         ({"cards": ["8.6"]}, {}, "no passing receipt"),
         ({"passed": False}, {"allow_untested": True}, "never published"),
         ({"passed": False}, {"stage": True}, "never published"),
-        ({"lock": replace(LOCK, stack=target_named("tf1.15-ampere").stack, base_image="a/b")}, {}, "--allow-ngc"),
-        ({"lock": replace(LOCK, stack=target_named("tf1.15-ampere-scratch-nvidia").stack)}, {}, "--allow-ngc"),
+        (
+            {"lock": replace(LOCK, stack=target_named("tf1.15-ampere").stack, base_image="a/b")},
+            {},
+            "--allow-ngc",
+        ),
+        (
+            {"lock": replace(LOCK, stack=target_named("tf1.15-ampere-scratch-nvidia").stack)},
+            {},
+            "--allow-ngc",
+        ),
         ({"build": "second"}, {}, "two builds of one lock"),
     ],
 )
 def test_one_refusal_stops_every_push(server, arguments, options, message):
-    sound = release(server, AMPERE, cards=["8.0"], lock=LOCK if "build" in arguments else replace(LOCK, version=0))
+    sound = release(
+        server,
+        AMPERE,
+        cards=["8.0"],
+        lock=LOCK if "build" in arguments else replace(LOCK, version=0),
+    )
     with pytest.raises(RefusedError, match=message):
         publish(server, sound, release(server, TURING, **arguments), **options)
     assert server.manifests == {}
@@ -118,12 +151,17 @@ def test_one_refusal_stops_every_push(server, arguments, options, message):
 def test_the_immutable_tag_keeps_its_image_even_against_a_publisher_that_comes_between(server):
     slow = release(server, TURING, build="slow")
     push = slow.source.push
-    slow.source.push = lambda *arguments: [push(*arguments), publish(server, release(server, TURING))]
+    slow.source.push = lambda *arguments: [
+        push(*arguments),
+        publish(server, release(server, TURING)),
+    ]
     for _ in range(2):
         with pytest.raises(RefusedError, match="never overwritten"):
             publish(server, slow)
     assert len(server.pushes) == 2
-    assert {Published.find(server.repository, tag).ids[0] for tag in released(server)} == {server.pushes[1]}
+    assert {Published.find(server.repository, tag).ids[0] for tag in released(server)} == {
+        server.pushes[1]
+    }
 
 
 def test_a_later_gpuimg_publishes_the_same_lock_and_no_immutable_tag_moves(server):
@@ -139,14 +177,20 @@ def test_a_later_gpuimg_publishes_the_same_lock_and_no_immutable_tag_moves(serve
         TURING: third.digest,
     }
     assert publish(server, release(server, TURING, builder=latest)) == [third]
-    with pytest.raises(RefusedError, match=f"{IMMUTABLE}-{later[7:19]} already holds another build"):
+    with pytest.raises(
+        RefusedError, match=f"{IMMUTABLE}-{later[7:19]} already holds another build"
+    ):
         publish(server, release(server, TURING, builder=later, build="again"))
     assert len(server.pushes) == 3
 
 
 def test_the_first_image_of_a_lock_has_the_tag_without_the_builder(server):
     builder = digest_of(b"this gpuimg")
-    assert publish(server, release(server, TURING, builder=builder))[0].tags == (TURING, DESCRIPTIVE, IMMUTABLE)
+    assert publish(server, release(server, TURING, builder=builder))[0].tags == (
+        TURING,
+        DESCRIPTIVE,
+        IMMUTABLE,
+    )
     with pytest.raises(RefusedError, match=f"{IMMUTABLE} already holds another build"):
         publish(server, release(server, TURING, builder=builder, build="again"))
 
@@ -154,12 +198,21 @@ def test_the_first_image_of_a_lock_has_the_tag_without_the_builder(server):
 @every_service
 def test_wherever_it_is_cut_off_no_tag_lacks_evidence_and_a_second_run_finishes(server):
     for writes in itertools.count():
-        server.blobs, server.manifests, server.cached, server.pulls, server.writes_left = {}, {}, {}, 0, writes
+        server.blobs, server.manifests, server.cached, server.pulls, server.writes_left = (
+            {},
+            {},
+            {},
+            0,
+            writes,
+        )
         try:
             publish(server, release(server, TURING))
             break
         except ServiceError:
-            assert all(Published.find(server.repository, tag).receipts() for tag in released(server))
+            assert all(
+                attached_receipts(Published.find(server.repository, tag))
+                for tag in released(server)
+            )
             assert not released(server).keys() & {TURING}  # or a plan would take it for done
         server.writes_left = 100
         publish(server, release(server, TURING))
@@ -170,7 +223,9 @@ def test_wherever_it_is_cut_off_no_tag_lacks_evidence_and_a_second_run_finishes(
 @every_service
 def test_a_plan_holds_what_is_missing_or_was_built_otherwise(server, gpuimg):
     def planned(option):
-        return gpuimg("ci", "matrix", "tf2.6-turing", "--base=scratch", "--lines", *option.split()).stdout.split()
+        return gpuimg(
+            "ci", "matrix", "tf2.6-turing", "--base=scratch", "--lines", *option.split()
+        ).stdout.split()
 
     shipped, to_release = read_lock(ROOT / "locks/tf2.6-scratch.lock"), "--release --allow-untested"
     assert planned("--unpublished") == planned(to_release) == [TURING]
@@ -188,16 +243,27 @@ def test_anyone_lists_what_fits_their_card_once_it_is_public(server, gpuimg, tmp
     assert "may be private, or not exist" in gpuimg(*listing, exits=4).stderr
     server.is_public = True
     [found] = gpuimg.with_cards(86).json(*listing)["targets"]
-    assert (found["target"], found["reference"]) == ("tf2.6-sm86-scratch", f"{server.repository.name}:{TURING}")
-    assert gpuimg.with_cards(86).json("pull", found["target"], "--dry-run")["images"][0]["evidence"] == "cpu-tested"
+    assert (found["target"], found["reference"]) == (
+        "tf2.6-sm86-scratch",
+        f"{server.repository.name}:{TURING}",
+    )
+    assert (
+        gpuimg.with_cards(86).json("pull", found["target"], "--dry-run")["images"][0]["evidence"]
+        == "cpu-tested"
+    )
     assert "no such image for this card" in gpuimg.with_cards(120)(*listing, exits=3).stderr
-    assert "no such image for this card" in gpuimg.with_cards(86, driver="440.33")(*listing, exits=3).stderr
+    assert (
+        "no such image for this card"
+        in gpuimg.with_cards(86, driver="440.33")(*listing, exits=3).stderr
+    )
     assert TURING in gpuimg(*listing, "tf2.6").stdout
 
 
 @every_service
 def test_a_pull_and_a_plan_read_few_manifests(server, gpuimg):
-    names = [f"tf2.6-{family}-scratch" for family in ("maxwell", "pascal", "volta", "turing", "ampere")]
+    names = [
+        f"tf2.6-{family}-scratch" for family in ("maxwell", "pascal", "volta", "turing", "ampere")
+    ]
     publish(server, release(server, *names, cards=["5.2", "6.1", "7.0", "7.5", "8.0"]))
     server.pulls = 0
     assert len(gpuimg.json("pull", TURING, "--dry-run")["images"][0]["tags"]) == 7
@@ -237,13 +303,16 @@ def test_what_the_first_release_attached_is_still_read(server):
             server.manifests[digest_of(plain)] = plain, media_type
     for _ in range(2):
         image = Published.find(server.repository, TURING)
-        assert (image.lock, len(image.receipts())) == (LOCK, 1)
+        assert (image.lock, len(attached_receipts(image))) == (LOCK, 1)
         publish(server, release(server, TURING))
 
 
 @pytest.mark.parametrize("server", [DOCKER_HUB], indirect=True)
 def test_a_wrong_or_missing_login_is_not_taken_for_a_new_repository(server, tmp_path):
-    for auths, cause in [(login_to(server.address, "wrong"), "refused the login of lab"), ({}, "wants a login")]:
+    for auths, cause in [
+        (login_to(server.address, "wrong"), "refused the login of lab"),
+        ({}, "wants a login"),
+    ]:
         (tmp_path / "config.json").write_text(json.dumps({"auths": auths}))
         with pytest.raises(ServiceError, match=cause):
             publish(server, release(server, TURING))
@@ -284,8 +353,18 @@ def test_a_staged_image_is_promoted_only_as_what_it_is(server):
     [staged] = publish(server, release(server, TURING), stage=True)
     assert (staged.tags, released(server)) == ((), {})
     with pytest.raises(InputError, match=r"is the image of tf2\.6-scratch"):
-        staged_release(Selection(Flags()), server.repository, staged.digest, [target_named("tf2.5-turing-scratch")])
-    publish(server, staged_release(Selection(Flags()), server.repository, staged.digest, [target_named(TURING)]))
+        staged_release(
+            Selection(Flags()),
+            server.repository,
+            staged.digest,
+            [target_named("tf2.5-turing-scratch")],
+        )
+    publish(
+        server,
+        staged_release(
+            Selection(Flags()), server.repository, staged.digest, [target_named(TURING)]
+        ),
+    )
     assert released(server)[TURING] == staged.digest
 
 
@@ -302,56 +381,90 @@ def test_pull_picks_by_card_and_believes_no_receipt_of_another_image(server, gpu
     foreign.save()
     subject = Published.find(server.repository, TURING).stored.descriptor
     artifacts.attach(
-        server.repository, subject, [artifacts.Artifact(artifacts.RECEIPT, "a", foreign.path.read_bytes())]
+        server.repository,
+        subject,
+        [artifacts.Artifact(artifacts.RECEIPT, "a", foreign.path.read_bytes())],
     )
     for card, evidence in [(75, "gpu-tested"), (86, "cpu-tested")]:
-        [image] = gpuimg.with_cards(card).json("pull", "tf2.6", "--base=scratch", "--dry-run")["images"]
-        assert (image["digest"], image["evidence"], image["download_size"]) == (outcome.digest, evidence, 7_000_000)
-    assert "It has tf2.6-turing-scratch for this GPU" in gpuimg("pull", "tf2.6-turing", exits=3).stderr
+        [image] = gpuimg.with_cards(card).json("pull", "tf2.6", "--base=scratch", "--dry-run")[
+            "images"
+        ]
+        assert (image["digest"], image["evidence"], image["download_size"]) == (
+            outcome.digest,
+            evidence,
+            7_000_000,
+        )
+    assert (
+        "It has tf2.6-turing-scratch for this GPU" in gpuimg("pull", "tf2.6-turing", exits=3).stderr
+    )
 
 
 def test_pull_refuses_a_siblings_image_that_the_audit_found_broken_for_this_gpu(server, gpuimg):
     sound = release(server, TURING)
     check = CheckResult(name="audit", layer="image", status="passed", detail="", seconds=0)
-    audit = receipt(image_id=sound.ids[0], target=TURING, checks=(check,), verdicts={"ampere": "broken"})
+    audit = receipt(
+        image_id=sound.ids[0], target=TURING, checks=(check,), verdicts={"ampere": "broken"}
+    )
     [outcome] = publish(server, dataclasses.replace(sound, receipts=(*sound.receipts, audit)))
     assert "verdict for ampere is broken" in gpuimg("pull", AMPERE, "--dry-run", exits=1).stdout
-    assert gpuimg.json("pull", AMPERE, "--dry-run", "--digest", outcome.digest)["images"][0]["failed"]
+    assert gpuimg.json("pull", AMPERE, "--dry-run", "--digest", outcome.digest)["images"][0][
+        "failed"
+    ]
 
 
 def test_a_failure_that_only_the_registry_knows_also_stops_every_push(server):
     failing = release(server, TURING)
     publish(server, failing)
-    content = msgspec.json.encode(receipt(image_id=failing.ids[0], capability="7.5", passed=False, minute=1))
+    content = msgspec.json.encode(
+        receipt(image_id=failing.ids[0], capability="7.5", passed=False, minute=1)
+    )
     subject = Published.find(server.repository, TURING).stored.descriptor
-    artifacts.attach(server.repository, subject, [artifacts.Artifact(artifacts.RECEIPT, "a", content)])
+    artifacts.attach(
+        server.repository, subject, [artifacts.Artifact(artifacts.RECEIPT, "a", content)]
+    )
     with pytest.raises(RefusedError, match="never published"):
-        publish(server, release(server, AMPERE, cards=["8.0"], lock=replace(LOCK, version=0)), failing)
+        publish(
+            server, release(server, AMPERE, cards=["8.0"], lock=replace(LOCK, version=0)), failing
+        )
     assert len(server.pushes) == 1
 
 
 def test_altered_evidence_is_noticed(server):
     publish(server, release(server, TURING))
-    server.blobs = {name: content.replace(b'"7.5"', b'"8.6"') for name, content in server.blobs.items()}
+    server.blobs = {
+        name: content.replace(b'"7.5"', b'"8.6"') for name, content in server.blobs.items()
+    }
     with pytest.raises(ServiceError, match="lost or altered"):
-        Published.find(server.repository, TURING).receipts()
+        attached_receipts(Published.find(server.repository, TURING))
 
 
 def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinned_base(server):
     shipped, job = read_lock(ROOT / "locks/tf2.6-cuda.lock"), [target_named("tf2.6-turing")]
-    publish(server, release(server, "tf2.6-turing", lock=replace(shipped, base_digest=digest_of(b"base"))))
+    publish(
+        server,
+        release(server, "tf2.6-turing", lock=replace(shipped, base_digest=digest_of(b"base"))),
+    )
     assert is_published(job, shipped, server.repository)
     with pytest.raises(InputError, match="-devel"):
         staged_release(
-            Selection(Flags()), server.repository, server.tags["tf2.6-turing"], [target_named("tf2.6-turing-devel")]
+            Selection(Flags()),
+            server.repository,
+            server.tags["tf2.6-turing"],
+            [target_named("tf2.6-turing-devel")],
         )
     assert not is_published([*job, target_named("tf2.6-ampere")], shipped, server.repository)
-    assert not is_published(job, replace(shipped, base_digest=digest_of(b"later")), server.repository)
+    assert not is_published(
+        job, replace(shipped, base_digest=digest_of(b"later")), server.repository
+    )
 
 
 @pytest.mark.parametrize(
     ("entry", "problem"),
-    [({"identitytoken": "identity"}, None), ({}, "wants a login"), ({"auth": "c2VjcmV0"}, "Cannot read the login")],
+    [
+        ({"identitytoken": "identity"}, None),
+        ({}, "wants a login"),
+        ({"auth": "c2VjcmV0"}, "Cannot read the login"),
+    ],
 )
 def test_other_kinds_of_login(server, tmp_path, entry, problem):
     (tmp_path / "config.json").write_text(json.dumps({"auths": {server.address: entry}}))
@@ -372,7 +485,9 @@ def test_a_host_that_the_registry_redirects_to_cannot_ask_for_its_login(server, 
     assert server.logins == []
 
 
-@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_DIR"])  # the second moves the system's store
+@pytest.mark.parametrize(
+    "variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_DIR"]
+)  # the second moves the system's store
 def test_tls_with_a_private_authority(server, tmp_path, monkeypatch, variable):
     secure = HostedRegistry(GHCR)
     certificate, secure.scheme = use_tls(secure, tmp_path), "https"
@@ -380,7 +495,9 @@ def test_tls_with_a_private_authority(server, tmp_path, monkeypatch, variable):
         (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(secure.address)}))
         with pytest.raises(ServiceError, match="Put its certificate authority"):
             Repository(f"https://{secure.address}/lab/tf").tags()
-        monkeypatch.setenv(variable, str(certificate.parent if variable == "SSL_CERT_DIR" else certificate))
+        monkeypatch.setenv(
+            variable, str(certificate.parent if variable == "SSL_CERT_DIR" else certificate)
+        )
         assert Repository(f"https://{secure.address}/lab/tf").tags() == []
 
 
@@ -393,7 +510,12 @@ def test_a_repository_as_people_type_it(typed):
     "typed",
     [
         *("lab/tf", "ghcr.io", "ghcr.io/tf:1", "ghcr.io/a/../b", "ghcr.io/a b"),
-        *("me:pw@a.b/c", "me:pw@a.b", "me:p@/pw@a.b/c@sha256:0", pytest.param(f"me:{'pw' * 200}@a.b/c", id="token")),
+        *(
+            "me:pw@a.b/c",
+            "me:pw@a.b",
+            "me:p@/pw@a.b/c@sha256:0",
+            pytest.param(f"me:{'pw' * 200}@a.b/c", id="token"),
+        ),
     ],
 )
 def test_what_is_no_repository(typed):
@@ -417,7 +539,11 @@ def test_the_sbom_is_valid_lists_every_file_and_holds_no_time():
     text = format_sbom(lock)
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
     assert (text, "timestamp" in text, "secret" in text) == (format_sbom(lock), False, False)
-    hashes = {entry["content"] for component in json.loads(text)["components"] for entry in component.get("hashes", ())}
+    hashes = {
+        entry["content"]
+        for component in json.loads(text)["components"]
+        for entry in component.get("hashes", ())
+    }
     assert hashes == {package.sha256 for package in lock.layers.packages}
 
 
@@ -425,9 +551,16 @@ def test_no_attachment_holds_what_a_check_printed(server):
     made = release(server, TURING)
     [sound] = made.receipts
     unfinished = CheckResult(
-        name="all-reduce", layer="NCCL", status="skipped", detail="PLANTED", seconds=1, finding="multi-gpu-failure"
+        name="all-reduce",
+        layer="NCCL",
+        status="skipped",
+        detail="PLANTED",
+        seconds=1,
+        finding="multi-gpu-failure",
     )
-    marked = replace(sound, checks=(*sound.checks, unfinished), notes=("Some GPUs were left out: PLANTED.",))
+    marked = replace(
+        sound, checks=(*sound.checks, unfinished), notes=("Some GPUs were left out: PLANTED.",)
+    )
     publish(server, dataclasses.replace(made, receipts=(marked,)))
     assert any(b"all-reduce gave no result" in blob for blob in server.blobs.values())
     assert not any(b"PLANTED" in blob for blob in server.blobs.values())

@@ -9,8 +9,9 @@ import pytest
 import yaml
 
 from contract import RELEASE, recorded, replay, working_copy
+from gpuimg.checks.evidence.attached import attached_receipts
+from gpuimg.checks.evidence.receipt import read_receipt
 from gpuimg.cli.main import gpuimg as command_line
-from gpuimg.evidence.receipt import read_receipt
 from gpuimg.locking.lock import format_lock, read_lock
 from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.load import load_matrix
@@ -33,7 +34,11 @@ def test_a_command_keeps_its_flags(words, flags):
     command = command_line
     for word in words.split():
         command = command.get_command(click.Context(command), word)
-    today = {flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)}
+    today = {
+        flag
+        for parameter in command.params
+        for flag in (*parameter.opts, *parameter.secondary_opts)
+    }
     assert set(flags.split()) <= today
 
 
@@ -48,10 +53,16 @@ def test_its_matrix_opens_whole(release, version):
     tables = json.loads(msgspec.json.encode(load_matrix([release / "matrix.yaml"]).tables))
     assert written.pop("version") == version
     for name, rows in written.items():
-        opened = {None: tables[name]} if name == "system" else {row["name"]: row for row in tables[name]}
+        opened = (
+            {None: tables[name]} if name == "system" else {row["name"]: row for row in tables[name]}
+        )
         for row in [rows] if name == "system" else rows:
             for field, value in row.items():
-                assert opened[row.get("name")][field] in (value, value == "true"), (name, row.get("name"), field)
+                assert opened[row.get("name")][field] in (value, value == "true"), (
+                    name,
+                    row.get("name"),
+                    field,
+                )
 
 
 def test_a_lock_with_adaptations_opens_whole_under_the_same_hash():
@@ -61,17 +72,32 @@ def test_a_lock_with_adaptations_opens_whole_under_the_same_hash():
         path.read_text(),
         ["aliases", "recompiled"],
     )
-    assert lock.digest == json.loads((SECOND_RELEASE / "lock-hashes.json").read_text())[lock.stack.name]
+    assert (
+        lock.digest
+        == json.loads((SECOND_RELEASE / "lock-hashes.json").read_text())[lock.stack.name]
+    )
 
 
-def test_each_lock_that_was_shipped_keeps_its_hash_and_so_its_tags_unless_its_stack_has_changed(matrix):
+def test_each_lock_that_was_shipped_keeps_its_hash_and_so_its_tags_unless_its_stack_has_changed(
+    matrix,
+):
     hashes = json.loads((SECOND_RELEASE / "lock-hashes.json").read_text())
-    today = {stack.name: stack_lock(stack, stack.image).digest for stack in matrix.stacks if stack.name in hashes}
+    today = {
+        stack.name: stack_lock(stack, stack.image).digest
+        for stack in matrix.stacks
+        if stack.name in hashes
+    }
     assert today.keys() == hashes.keys()
-    released = {row.name: row.version for row in load_matrix([SECOND_RELEASE / "matrix.yaml"]).tables.wheels}
-    assert {row.name: row.version for row in matrix.tables.wheels if row.version != released[row.name]} == NEW_RELEASES
+    released = {
+        row.name: row.version for row in load_matrix([SECOND_RELEASE / "matrix.yaml"]).tables.wheels
+    }
+    assert {
+        row.name: row.version for row in matrix.tables.wheels if row.version != released[row.name]
+    } == NEW_RELEASES
     changed = {name for name in hashes if today[name] != hashes[name]}
-    mended = {name for name in hashes if name.startswith("tf2.18-scratch-recompiled1")}  # Blackwell's flag for XLA
+    mended = {
+        name for name in hashes if name.startswith("tf2.18-scratch-recompiled1")
+    }  # Blackwell's flag for XLA
     assert changed == mended | {name for name in hashes if name.partition("-")[0] in NEW_RELEASES}
 
 
@@ -86,7 +112,9 @@ def test_its_project_builds_from_its_lock_under_the_same_hash(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    "path", [*sorted(RELEASE.glob("receipts/*.json")), SECOND_RELEASE / "receipt.json"], ids=lambda path: path.name
+    "path",
+    [*sorted(RELEASE.glob("receipts/*.json")), SECOND_RELEASE / "receipt.json"],
+    ids=lambda path: path.name,
 )
 def test_its_receipts_open_whole(path, tmp_path):
     read_receipt(path).save(tmp_path / "again.json")
@@ -102,7 +130,9 @@ def registry(tmp_path, monkeypatch):
             server.blobs[digest_of(content)] = content
             if b'"schemaVersion"' in content:
                 server.manifests[digest_of(content)] = content, json.loads(content)["mediaType"]
-        server.manifests |= {tag: server.manifests[digest] for tag, digest in recorded("tags").items()}
+        server.manifests |= {
+            tag: server.manifests[digest] for tag, digest in recorded("tags").items()
+        }
         (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(server.address)}))
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
         monkeypatch.setenv("GPUIMG_REGISTRY", f"{server.address}/lab/tf")
@@ -115,16 +145,24 @@ def test_its_published_image_opens_whole(registry):
     *_, immutable = recorded("published")["tags"]
     image = Published.find(registry.repository, immutable)
     assert image.lock.digest.startswith(f"sha256:{immutable.rpartition('-')[2]}")
-    files = functools.partial(artifacts.download, image.repository, artifacts.listed(image.repository, image.digest))
+    files = functools.partial(
+        artifacts.download, image.repository, artifacts.listed(image.repository, image.digest)
+    )
     assert [format_lock(image.lock).encode()] == files(artifacts.LOCK)
     attached = map(json.loads, files(artifacts.RECEIPT))
-    assert [json.loads(msgspec.json.encode(receipt)) for receipt in image.receipts()] == list(attached) != []
+    assert (
+        [json.loads(msgspec.json.encode(receipt)) for receipt in attached_receipts(image)]
+        == list(attached)
+        != []
+    )
 
 
 def test_its_published_image_is_found_and_keeps_its_tags(gpuimg, registry):
     published = recorded("published")
     [found] = gpuimg.json("pull", *SMALL, "--dry-run")["images"]
     assert (found["digest"], found["evidence"]) == (published["digest"], published["evidence"])
-    [promoted] = gpuimg.json("publish", *SMALL, "--promote", published["digest"], "--allow-untested")["images"]
+    [promoted] = gpuimg.json(
+        "publish", *SMALL, "--promote", published["digest"], "--allow-untested"
+    )["images"]
     assert promoted["tags"] == published["tags"]
     assert {registry.tags[tag] for tag in published["tags"]} == {published["digest"]}

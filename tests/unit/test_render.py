@@ -16,13 +16,20 @@ def shipped(name):
 
 
 def steps(dockerfile, instruction):
-    return [line for line in dockerfile.replace("\\\n", "").splitlines() if line.startswith(f"{instruction} ")]
+    return [
+        line
+        for line in dockerfile.replace("\\\n", "").splitlines()
+        if line.startswith(f"{instruction} ")
+    ]
 
 
 def mirror(address, folder=""):
     source = Source(address, setting="a mirror")
     return SimpleNamespace(
-        locate=lambda package: (source, IndexFile(package.file, f"{address}{folder}/{package.file}"))
+        locate=lambda package: (
+            source,
+            IndexFile(package.file, f"{address}{folder}/{package.file}"),
+        )
     )
 
 
@@ -30,7 +37,9 @@ def mirror(address, folder=""):
 def test_every_package_comes_by_checksum_and_no_step_has_a_network(name):
     lock = shipped(name)
     dockerfile = render_dockerfile(lock, download_urls(lock, mirror("https://mirror.example")))
-    expected = {package.sha256 for package in set(lock.layers.packages) - set(lock.layers.bootstrap)}
+    expected = {
+        package.sha256 for package in set(lock.layers.packages) - set(lock.layers.bootstrap)
+    }
     assert set(re.findall(r"ADD --checksum=sha256:(\w+)", dockerfile)) == expected
     assert all(step.startswith("RUN --network=none ") for step in steps(dockerfile, "RUN"))
     layers = re.findall(r"--mount=from=([a-z]+)-", dockerfile)

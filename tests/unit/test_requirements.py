@@ -86,7 +86,12 @@ def test_sources(tmp_path, line, name, url, path, editable):
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
-    root = write_files(tmp_path, {"secret.txt": "numpy\n", "project/requirements.txt": f"six\n{line}\n"}) / "project"
+    root = (
+        write_files(
+            tmp_path, {"secret.txt": "numpy\n", "project/requirements.txt": f"six\n{line}\n"}
+        )
+        / "project"
+    )
     (root / "link.txt").symlink_to(tmp_path / "secret.txt")
     os.mkfifo(root / "pipe.txt")
     with pytest.raises(InputError, match=rf"^requirements.txt:2: .*{cause}"):

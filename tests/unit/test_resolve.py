@@ -23,7 +23,10 @@ def target(name, host=NO_GPU, **flags):
 
 
 def host_with(*capabilities, driver):
-    cards = (Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c) for i, c in enumerate(capabilities))
+    cards = (
+        Card(index=i, name=f"card {i}", uuid=f"GPU-{i}", capability=c)
+        for i, c in enumerate(capabilities)
+    )
     return Host(tuple(cards), driver)
 
 
@@ -66,15 +69,45 @@ def test_choice(asked, flags, name, stack):
     [
         ("tf1.14-ampere-cuda", {}, "CUDA 10 on Ampere", "tf1.14-ampere-bridged or tf1.15-ampere"),
         ("tf1.14-ampere-ngc", {"allow_jit": True}, "CUDA 10 on Ampere", "tf1.14-ampere-bridged"),
-        ("tf1.15-blackwell-ngc", {}, "cuDNN 8 does not work on GPUs newer", "tf1.15-blackwell-bridged"),
-        ("tf1.15-turing-bridged", {"allow_jit": True}, "no machine code for capability 7.5", "tf1.15-turing"),
+        (
+            "tf1.15-blackwell-ngc",
+            {},
+            "cuDNN 8 does not work on GPUs newer",
+            "tf1.15-blackwell-bridged",
+        ),
+        (
+            "tf1.15-turing-bridged",
+            {"allow_jit": True},
+            "no machine code for capability 7.5",
+            "tf1.15-turing",
+        ),
         ("tf1.15-ampere-bridged-devel", {}, "not offered with nvcc", "tf1.15-ampere-devel"),
-        ("tf1.14-ampere", {"driver": "470.103.01"}, "needs driver 525.60.13", "tf1.15-ampere-ngc21.10"),
-        ("tf2.22-blackwell", {"allow_jit": True}, "aborts for every Blackwell but 12.0", "tf2.22-sm120-jit"),
-        ("tf2.20-sm120-cuda", {"allow_jit": True}, "PTX is for capability 9.0 alone", "tf2.20-sm120 or "),
+        (
+            "tf1.14-ampere",
+            {"driver": "470.103.01"},
+            "needs driver 525.60.13",
+            "tf1.15-ampere-ngc21.10",
+        ),
+        (
+            "tf2.22-blackwell",
+            {"allow_jit": True},
+            "aborts for every Blackwell but 12.0",
+            "tf2.22-sm120-jit",
+        ),
+        (
+            "tf2.20-sm120-cuda",
+            {"allow_jit": True},
+            "PTX is for capability 9.0 alone",
+            "tf2.20-sm120 or ",
+        ),
         ("tf2.2-sm86-ngc", {}, "CUDA 11.0 predates", "tf2.2-sm86-bridged"),
         ("tf2.6-hopper-cuda", {}, "in TensorFlow, cuBLAS, cuDNN", "tf2.6-hopper or "),
-        ("tf2.4-hopper-scratch-stock11.8", {"allow_jit": True}, "has kernels with no PTX", "tf2.5-hopper"),
+        (
+            "tf2.4-hopper-scratch-stock11.8",
+            {"allow_jit": True},
+            "has kernels with no PTX",
+            "tf2.5-hopper",
+        ),
         ("tf2.14-kepler", {}, "capability 3.5 in cuDNN", "tf2.11-kepler"),
         ("tf2.15-hopper-cuda", {}, "--allow-jit", "tf2.15-hopper or "),
         ("tf1.15-turing-cuda", {}, "NVIDIA deleted", "tf1.15-turing"),
@@ -82,7 +115,12 @@ def test_choice(asked, flags, name, stack):
         ("tf1.15-ampere", {"driver": "450.80.02"}, "needs driver 455.23", "tf1.15-sm80-ngc20.09"),
         ("tf2.6-ampere-ngc", {}, "no such base; it has ", "tf2.6-ampere"),
         ("tf2.3-ada-ngc", {}, "XLA in TensorFlow 2.3 aborts", "tf2.3-ada-bridged"),
-        ("tf2.21-volta", {}, "no machine code for capability 7.0 in cuDNN", "tf2.22-volta or tf2.20-volta"),
+        (
+            "tf2.21-volta",
+            {},
+            "no machine code for capability 7.0 in cuDNN",
+            "tf2.22-volta or tf2.20-volta",
+        ),
         ("tf1.12-turing", {}, "series from 1.13", "tf1.13-turing"),
     ],
 )
@@ -131,9 +169,17 @@ def test_with_no_gpu_named_the_hosts_newest_is_used():
 
 def test_every_other_stack_gets_a_reason():
     chosen = target("tf1.15-ampere", driver="470.103.01")
-    assert {*chosen.passed_over, chosen.stack.name} == {s.name for s in MATRIX.stacks if s.series == "1.15"}
-    assert chosen.passed_over["tf1.15-ngc23.03"] == "it needs driver 525.60.13 or later, not 470.103.01"
-    assert chosen.passed_over["tf1.15-ngc22.12"] == "it fits too, but only by minor-version compatibility"
+    assert {*chosen.passed_over, chosen.stack.name} == {
+        s.name for s in MATRIX.stacks if s.series == "1.15"
+    }
+    assert (
+        chosen.passed_over["tf1.15-ngc23.03"]
+        == "it needs driver 525.60.13 or later, not 470.103.01"
+    )
+    assert (
+        chosen.passed_over["tf1.15-ngc22.12"]
+        == "it fits too, but only by minor-version compatibility"
+    )
 
 
 def test_a_base_that_was_asked_for_is_not_called_the_only_one():
@@ -153,15 +199,21 @@ def test_an_image_built_for_the_family_serves_its_cards():
     assert "gpuimg:tf1.15-turing" not in tags
 
 
-@pytest.mark.parametrize(("capability", "served"), [("8.0", False), ("8.6", True), ("8.9", True), ("9.0", False)])
+@pytest.mark.parametrize(
+    ("capability", "served"), [("8.0", False), ("8.6", True), ("8.9", True), ("9.0", False)]
+)
 def test_machine_code_serves_later_minors_of_its_major(capability, served):
     assert has_machine_code(["7.5", "8.6"], capability) is served
 
 
-@pytest.mark.parametrize(("cudnn", "fits"), [("8.0.5", False), ("8.1.0", True), ("8.10", True), ("9.1", False)])
+@pytest.mark.parametrize(
+    ("cudnn", "fits"), [("8.0.5", False), ("8.1.0", True), ("8.10", True), ("9.1", False)]
+)
 def test_cudnn_needs_the_compiled_major_and_at_least_the_minor(cudnn, fits):
     stack = replace(target("tf2.6-ampere").stack, cudnn=cudnn)
-    assert (not list(obstacles(MATRIX.tables, stack, ["8.0"], driver=None, allow_jit=False))) is fits
+    assert (
+        not list(obstacles(MATRIX.tables, stack, ["8.0"], driver=None, allow_jit=False))
+    ) is fits
 
 
 @pytest.mark.parametrize("base", ["cuda", "scratch"])
@@ -169,14 +221,18 @@ def test_tf221_gets_a_cudnn_on_which_it_trains(base):
     stack = target("tf2.21-ampere", base=base).stack
     assert "nvidia-cudnn-cu12==9.24.0.43" in stack.recipe.cuda_wheels
     for cudnn in ("9.3.0", "9.5.1"):
-        [obstacle] = obstacles(MATRIX.tables, replace(stack, cudnn=cudnn), ["8.0"], driver=None, allow_jit=False)
+        [obstacle] = obstacles(
+            MATRIX.tables, replace(stack, cudnn=cudnn), ["8.0"], driver=None, allow_jit=False
+        )
         assert "cannot train a Conv2D" in obstacle
     assert target("tf2.20-ampere", base=base).stack.cudnn in ("9.3.0", "9.5.1")
 
 
 @given(
     series=st.sampled_from(MATRIX.series),
-    gpu=st.sampled_from([family.name for family in MATRIX.tables.families] + ["sm50", "sm80", "sm120"]),
+    gpu=st.sampled_from(
+        [family.name for family in MATRIX.tables.families] + ["sm50", "sm80", "sm120"]
+    ),
     driver=st.sampled_from([None, "418.87", "450.80.02", "470.103.01", "535.104.05", "580.65.06"]),
     base=st.sampled_from([None, None, "cuda", "scratch", "ngc"]),
     devel=st.booleans(),
@@ -190,9 +246,17 @@ def test_a_full_name_needs_no_flags_and_every_suggestion_works(series, gpu, **fl
             assert target(suggestion, driver=flags["driver"]).name == suggestion
     else:
         again = target(chosen.name)
-        assert (again.name, again.stack, again.base_image) == (chosen.name, chosen.stack, chosen.base_image)
+        assert (again.name, again.stack, again.base_image) == (
+            chosen.name,
+            chosen.stack,
+            chosen.base_image,
+        )
         by_exception = chosen.caveat and chosen.stack.base == "cuda" and gpu in ("sm80", "hopper")
-        assert flags["driver"] is None or by_exception or numbers(flags["driver"]) >= numbers(chosen.min_driver)
+        assert (
+            flags["driver"] is None
+            or by_exception
+            or numbers(flags["driver"]) >= numbers(chosen.min_driver)
+        )
 
 
 @pytest.mark.parametrize(

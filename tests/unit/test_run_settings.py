@@ -10,7 +10,7 @@ import pytest
 from gpuimg.engine.relay import Relay
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES, Transcript
 from gpuimg.errors import InputError
-from gpuimg.project.checkout import RunSettings
+from gpuimg.project.config import RunSettings
 from gpuimg.project.mounts import Mount, parse_mount
 from gpuimg.run.preferences import read_preferences
 from support import wait_for
@@ -46,8 +46,14 @@ def test_ports_and_variables_are_read_and_the_last_counts():
         *(({"mounts": (text,)}, "is not a mount") for text in ("", ":/a", "a:b:c", "a\0", "a\n:b")),
         *(({"mounts": (text,)}, "would hide") for text in (".", "/tmp:/a/..")),
         ({"mounts": ("~no-such-user/a",)}, "does not exist"),
-        *(({"env": (text,)}, "not a variable's name") for text in ("AWS_*", "A = 1", "--privileged", "=1", "A=\0")),
-        *(({"ports": (text,)}, "is not a port") for text in ("0", "65536", "0.0.0.0:80:80", "http", "1-9")),
+        *(
+            ({"env": (text,)}, "not a variable's name")
+            for text in ("AWS_*", "A = 1", "--privileged", "=1", "A=\0")
+        ),
+        *(
+            ({"ports": (text,)}, "is not a port")
+            for text in ("0", "65536", "0.0.0.0:80:80", "http", "1-9")
+        ),
         ({"ports": ("80:1", "80:2")}, "the same port"),
         *(({"gpus": text}, "names no GPUs") for text in ("", "ampere", "0,,1", "-1")),
     ],
@@ -70,18 +76,32 @@ def test_a_bad_setting_is_named(settings, message):
 )
 def test_a_run_is_refused(gpuimg, tmp_path, arguments, code, message):
     (tmp_path / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-turing\n")
-    assert message in gpuimg.with_cards(30, 75)("run", *arguments.split(), cwd=tmp_path, exits=code).stderr
+    assert (
+        message
+        in gpuimg.with_cards(30, 75)("run", *arguments.split(), cwd=tmp_path, exits=code).stderr
+    )
 
 
 def test_a_bad_setting_in_the_file_names_the_file(gpuimg, tmp_path):
-    (tmp_path / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-turing\nrun:\n  ports: [web]\n")
-    assert f"{tmp_path}/gpuimg.yaml: run: 'web' is not a port" in gpuimg("run", cwd=tmp_path, exits=2).stderr
+    (tmp_path / "gpuimg.yaml").write_text(
+        "version: 1\ntarget: tf2.6-turing\nrun:\n  ports: [web]\n"
+    )
+    assert (
+        f"{tmp_path}/gpuimg.yaml: run: 'web' is not a port"
+        in gpuimg("run", cwd=tmp_path, exits=2).stderr
+    )
 
 
 def test_a_relay_passes_every_byte_in_order_and_keeps_both_ends(tmp_path):
     script = "import os\nfor number in range(3000): os.write(1 + number % 2, b'%04d\\xff\\r\\n\\0' % number * 200)"
-    with (tmp_path / "log").open("w") as log, os.fdopen(os.dup(log.fileno()), "w") as same_log, Relay() as relay:
-        subprocess.run([sys.executable, "-c", script], stdout=relay.to(log), stderr=relay.to(same_log))
+    with (
+        (tmp_path / "log").open("w") as log,
+        os.fdopen(os.dup(log.fileno()), "w") as same_log,
+        Relay() as relay,
+    ):
+        subprocess.run(
+            [sys.executable, "-c", script], stdout=relay.to(log), stderr=relay.to(same_log)
+        )
     written = b"".join(b"%04d\xff\r\n\0" % number * 200 for number in range(3000))
     assert (tmp_path / "log").read_bytes() == written
     assert relay.kept.startswith(written[: HEAD_BYTES // 2])

@@ -11,7 +11,7 @@ import tarfile
 import pytest
 
 from gpuimg.clock import FILE_TIME
-from gpuimg.image.selftest import selftest_archive
+from gpuimg.image.selftest_layer import selftest_archive
 from gpuimg.locking.lock import fingerprint, read_lock
 from support import ROOT
 
@@ -25,20 +25,26 @@ def selftest(tmp_path):
 
     def run(*arguments, launcher=(), **variables):
         command = [sys.executable, "-I", *launcher, tmp_path / "usr/local/lib/gpuimg", *arguments]
-        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
+        return subprocess.run(
+            command, env=os.environ | variables, capture_output=True, text=True, timeout=120
+        )
 
     return run
 
 
 def test_the_layer_holds_nothing_of_this_machine():
     with tarfile.open(fileobj=io.BytesIO(selftest_archive(LOCK))) as archive:
-        assert {(entry.mtime, entry.uid, entry.gid, entry.uname) for entry in archive} == {(FILE_TIME, 0, 0, "")}
+        assert {(entry.mtime, entry.uid, entry.gid, entry.uname) for entry in archive} == {
+            (FILE_TIME, 0, 0, "")
+        }
         assert archive.getmember("usr/local/bin/gpuimg-selftest").mode == 0o755
         files = [entry.name for entry in archive if entry.isfile()]
         assert all(name.startswith(("usr/local/", "etc/ld.so.conf.d/")) for name in files)
 
 
-def test_it_names_the_card_and_fails_where_the_libraries_are_missing(selftest, gpuimg, stand_in_cuda):
+def test_it_names_the_card_and_fails_where_the_libraries_are_missing(
+    selftest, gpuimg, stand_in_cuda
+):
     host = gpuimg.with_cards(75, driver="535.1").environment
     result = selftest(**host | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{host['LD_LIBRARY_PATH']}"})
     receipt = json.loads(result.stdout)
@@ -49,9 +55,17 @@ def test_it_names_the_card_and_fails_where_the_libraries_are_missing(selftest, g
 
 
 @pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL], ids=["hang", "crash"])
-def test_a_driver_that_fails_after_the_checks_leaves_them_in_the_receipt(selftest, gpuimg, stand_in_cuda, fault):
-    host = gpuimg.with_cards(75, driver="535.1").environment | {"STAND_IN_NVML_SIGNAL": str(fault.value)}
-    result = selftest("--stall-limit", "3", **host | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{host['LD_LIBRARY_PATH']}"})
+def test_a_driver_that_fails_after_the_checks_leaves_them_in_the_receipt(
+    selftest, gpuimg, stand_in_cuda, fault
+):
+    host = gpuimg.with_cards(75, driver="535.1").environment | {
+        "STAND_IN_NVML_SIGNAL": str(fault.value)
+    }
+    result = selftest(
+        "--stall-limit",
+        "3",
+        **host | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{host['LD_LIBRARY_PATH']}"},
+    )
     receipt = json.loads(result.stdout)
     assert (receipt["driver"], receipt["checks"][-1]["status"]) == (None, "failed")
     (note,) = receipt["notes"]
@@ -60,7 +74,9 @@ def test_a_driver_that_fails_after_the_checks_leaves_them_in_the_receipt(selftes
 
 
 def test_require_gpu_fails_before_any_check(selftest, stand_in_cuda):
-    result = selftest("--require-gpu", LD_LIBRARY_PATH=str(stand_in_cuda), STAND_IN_FAULT="no-device")
+    result = selftest(
+        "--require-gpu", LD_LIBRARY_PATH=str(stand_in_cuda), STAND_IN_FAULT="no-device"
+    )
     assert (result.returncode, result.stdout) == (1, "")
     assert "CUDA error 100" in result.stderr
 
@@ -76,9 +92,12 @@ def test_it_starts_no_thread_that_could_deadlock_its_forks(selftest):
 
 
 @pytest.mark.parametrize(
-    ("fault", "limit", "cause"), [("driver-hang", "0.5", "did not start in 0.5 s"), ("driver-crash", "60", "crashed")]
+    ("fault", "limit", "cause"),
+    [("driver-hang", "0.5", "did not start in 0.5 s"), ("driver-crash", "60", "crashed")],
 )
 def test_a_driver_that_does_not_start_is_named(selftest, stand_in_cuda, fault, limit, cause):
-    result = selftest("--stall-limit", limit, LD_LIBRARY_PATH=str(stand_in_cuda), STAND_IN_FAULT=fault)
+    result = selftest(
+        "--stall-limit", limit, LD_LIBRARY_PATH=str(stand_in_cuda), STAND_IN_FAULT=fault
+    )
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.startswith(f"The NVIDIA driver {cause}")

@@ -8,16 +8,16 @@ from types import SimpleNamespace
 import pytest
 
 from environments import compile_so
-from gpuimg.checks.audit.survey import Import, Survey, TensorFlow
+from gpuimg.checks.audit.facts import Import, Survey, TensorFlow
+from gpuimg.checks.evidence.level import assess, with_evidence
+from gpuimg.checks.evidence.receipt import CheckResult, Simulation
 from gpuimg.checks.simulator import simulate
+from gpuimg.checks.simulator.describe import describe_modules
 from gpuimg.checks.simulator.events import Events, read_events
-from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, judge_run, not_simulated, with_modules
-from gpuimg.checks.simulator.report import describe_modules
 from gpuimg.checks.simulator.simulate import Simulations
+from gpuimg.checks.simulator.verdict import COULD_NOT_RUN, judge_run, not_simulated, with_modules
 from gpuimg.checks.smoke import Simulating, SmokeTest
 from gpuimg.errors import ServiceError
-from gpuimg.evidence.receipt import CheckResult, Simulation
-from gpuimg.evidence.standing import standing, with_evidence
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.payload.elf_writer import small_library
@@ -30,7 +30,9 @@ A100 = Host((Card(index=0, name="A100", uuid="GPU-0", capability="8.0"),), "535.
 
 def simulated(status, *, minute=0, capability="8.6", driver="570.26", detail=""):
     run = Simulation(capability=capability, driver=driver, status=status, detail=detail)
-    return receipt(minute=minute, simulation=(run,), passed=status != "failed", checks=receipt().checks)
+    return receipt(
+        minute=minute, simulation=(run,), passed=status != "failed", checks=receipt().checks
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,8 +51,8 @@ def simulated(status, *, minute=0, capability="8.6", driver="570.26", detail="")
     ],
 )
 def test_a_simulation_can_only_lower_the_evidence_of_its_own_capability(receipts, expected):
-    assert standing(AMPERE, receipts).evidence == expected
-    assert standing(TURING, receipts).evidence == "cpu-tested"
+    assert assess(AMPERE, receipts).evidence == expected
+    assert assess(TURING, receipts).evidence == "cpu-tested"
 
 
 @pytest.mark.parametrize(
@@ -68,10 +70,18 @@ def test_each_capability_that_no_real_card_covers_is_simulated(matrix, host, sim
 
 
 def test_a_receipt_without_the_simulation_does_not_spare_it(matrix):
-    smoke_test, newest = SmokeTest(matrix, Host(), simulating=Simulating(None)), describe_driver(matrix.tables, None)
+    smoke_test, newest = (
+        SmokeTest(matrix, Host(), simulating=Simulating(None)),
+        describe_driver(matrix.tables, None),
+    )
     assert not smoke_test.passed_on_same_kind(receipt(), TURING)
-    assert smoke_test.passed_on_same_kind(simulated("passed", capability="7.5", driver=newest.version), TURING)
-    for detail, is_final in [("it has a CUDA runtime linked in", True), (f"{COULD_NOT_RUN}: no network", False)]:
+    assert smoke_test.passed_on_same_kind(
+        simulated("passed", capability="7.5", driver=newest.version), TURING
+    )
+    for detail, is_final in [
+        ("it has a CUDA runtime linked in", True),
+        (f"{COULD_NOT_RUN}: no network", False),
+    ]:
         earlier = simulated("unsupported", capability="7.5", driver=newest.version, detail=detail)
         assert smoke_test.passed_on_same_kind(earlier, TURING) is is_final
 
@@ -86,12 +96,19 @@ def test_a_host_whose_driver_is_too_old_may_still_ask_about_a_newer_one(gpuimg):
         GPUIMG_ENGINE="docker", DOCKER_HOST="unix:///none"
     )
     host("resolve", "tf2.20-ampere-scratch", exits=3)
-    host("test", "tf2.20-ampere-scratch", "--simulate", "--driver=570", exits=4)  # it gets as far as the engine
+    host(
+        "test", "tf2.20-ampere-scratch", "--simulate", "--driver=570", exits=4
+    )  # it gets as far as the engine
 
 
 @pytest.mark.parametrize(
     ("driver", "cuda", "ptx"),
-    [("470.256.02", "11.4", "7.4"), ("535", "12.2", "8.2"), ("565.77", "12.6", "8.5"), ("418.39", "10.1", "6.4")],
+    [
+        ("470.256.02", "11.4", "7.4"),
+        ("535", "12.2", "8.2"),
+        ("565.77", "12.6", "8.5"),
+        ("418.39", "10.1", "6.4"),
+    ],
 )
 def test_the_ptx_that_a_driver_compiles(matrix, driver, cuda, ptx):
     release = describe_driver(matrix.tables, driver)
@@ -99,8 +116,13 @@ def test_the_ptx_that_a_driver_compiles(matrix, driver, cuda, ptx):
 
 
 def test_a_driver_from_before_the_card_says_nothing_against_the_image(matrix):
-    [run] = Simulations(matrix, ["12.0"], "550").in_interpreter("none", Survey(python="none", python_version="3"))
-    assert (run.status, run.detail.endswith("give --driver 570.26 or later")) == ("unsupported", True)
+    [run] = Simulations(matrix, ["12.0"], "550").in_interpreter(
+        "none", Survey(python="none", python_version="3")
+    )
+    assert (run.status, run.detail.endswith("give --driver 570.26 or later")) == (
+        "unsupported",
+        True,
+    )
 
 
 def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch):
@@ -108,7 +130,11 @@ def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch)
         raise ServiceError("The index is out of reach.")
 
     monkeypatch.setattr(simulate, "install_simulator", offline)
-    facts = dict.fromkeys(["ngc_release", "compiled_cuda"]) | {"folder": "", "distributions": (), "binaries": ()}
+    facts = dict.fromkeys(["ngc_release", "compiled_cuda"]) | {
+        "folder": "",
+        "distributions": (),
+        "binaries": (),
+    }
     tensorflow = TensorFlow(from_conda=False, imported=Import(version="2.15.1"), **facts)
     survey = Survey(python="python", python_version="3", tensorflow=tensorflow)
     cards = Simulations(matrix, ["8.0", "8.6"], None)
@@ -119,17 +145,31 @@ def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch)
 
 def test_what_the_matrix_knows_of_the_stock_wheel_is_not_held_against_a_repaired_one(matrix):
     log = "TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0."
-    check = CheckResult(name="eager", layer="tensorflow", status="passed", detail="", seconds=0, log=(log,))
-    run = judge_run(matrix, "2.20", Simulations(matrix, ["12.0"], None).cards[0], [check], Events(()))
+    check = CheckResult(
+        name="eager", layer="tensorflow", status="passed", detail="", seconds=0, log=(log,)
+    )
+    run = judge_run(
+        matrix, "2.20", Simulations(matrix, ["12.0"], None).cards[0], [check], Events(())
+    )
     assert (run.status, run.findings) == ("passed", ())
 
 
 def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):
-    lines = [f"waiting\t/lib/libtf.so\t{offset}\t\t{size}\t0\t" for offset, size in enumerate([10, 20, 3000])]
+    lines = [
+        f"waiting\t/lib/libtf.so\t{offset}\t\t{size}\t0\t"
+        for offset, size in enumerate([10, 20, 3000])
+    ]
     lines += ["compiled\t/lib/libtf.so\t0\t_ZN5Eigen4MetaIfEEvT_\t10\t0.5\t"] * 2
-    lines += ["too-large\t/lib/libtf.so\t1\tSort\t9000000\t20\t", "compiled\t\t7f\tfusion\t5\t0.1\t", "compi"]
+    lines += [
+        "too-large\t/lib/libtf.so\t1\tSort\t9000000\t20\t",
+        "compiled\t\t7f\tfusion\t5\t0.1\t",
+        "compi",
+    ]
     (tmp_path / "log").write_text("\n".join(lines))
-    run = with_modules(not_simulated(Simulations(matrix, ["9.0"], None).cards[0], ""), read_events(tmp_path / "log"))
+    run = with_modules(
+        not_simulated(Simulations(matrix, ["9.0"], None).cards[0], ""),
+        read_events(tmp_path / "log"),
+    )
     assert list(describe_modules(run)) == [
         "The driver would compile 2 modules from PTX, which took ptxas 0.6 s:",
         "   0.50 s  Meta (libtf.so)",
@@ -141,7 +181,9 @@ def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):
 
 def test_the_real_loader_finds_every_generated_function(tmp_path):
     names = [f"cublas{letter}function{number}_v2" for letter in "SDCZ" for number in range(300)]
-    (tmp_path / "library.so").write_bytes(small_library(soname="libgenerated.so.1", functions=names))
+    (tmp_path / "library.so").write_bytes(
+        small_library(soname="libgenerated.so.1", functions=names)
+    )
     ctypes.CDLL(tmp_path / "library.so")
     library = ctypes.CDLL("libgenerated.so.1")
     assert {getattr(library, name)() for name in names} == {0}
@@ -150,7 +192,9 @@ def test_the_real_loader_finds_every_generated_function(tmp_path):
 
 def test_a_handled_function_gives_its_name_to_the_handler(tmp_path):
     names = [f"cu{'x' * (number % 50)}{number}" for number in range(700)]
-    handler = compile_so(tmp_path / "handler.so", "int length(char *name) { return __builtin_strlen(name); }")
+    handler = compile_so(
+        tmp_path / "handler.so", "int length(char *name) { return __builtin_strlen(name); }"
+    )
     content = small_library(
         soname="libh.so.1", needs=str(handler), functions=names, handler="length", handled=names[1:]
     )
@@ -175,8 +219,13 @@ def test_options_that_do_not_go_together(gpuimg, arguments, message):
 def test_a_replacement_serves_what_was_linked_to_nvidias_versioned_symbols(tmp_path):
     (tmp_path / "versions").write_text("libcudart.so.912 { global: *; };")
     options = [f"-Wl,--version-script={tmp_path}/versions"]
-    real = compile_so(tmp_path / "libcudart.so.912", "int cudaOdd(void) { return 7; }", options=options)
+    real = compile_so(
+        tmp_path / "libcudart.so.912", "int cudaOdd(void) { return 7; }", options=options
+    )
     op = compile_so(tmp_path / "op.so", "int run(void) { return cudaOdd() + 1; }", needs=[real])
     real.write_bytes(small_library(soname=real.name, functions=["cudaOdd"]))
     program = f"import ctypes; print(ctypes.CDLL('{op}').run())"
-    assert output_of(sys.executable, "-c", program, env={**os.environ, "LD_PRELOAD": str(real)}) == "1\n"
+    assert (
+        output_of(sys.executable, "-c", program, env={**os.environ, "LD_PRELOAD": str(real)})
+        == "1\n"
+    )

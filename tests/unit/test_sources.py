@@ -19,7 +19,7 @@ from gpuimg.locking.sources import Source, is_pypi
 from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.pipeline.lock import _outside_wheel_of, find_lock
-from gpuimg.project.locking.solve import _ProjectSolver
+from gpuimg.project.locking.solve_project import _ProjectSolver
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, empty_project, main_index  # noqa: F401
 from package_index import KINDS, PYTORCH, serving_index
@@ -65,15 +65,23 @@ def private(index):
 def name_source(naming, private, project, monkeypatch, *requirements):
     folder = project.folder.parent / "wheelhouse"
     write_files(folder, private.contents | {"uv.toml": f"[[index]]\nurl = '{private.url}'"})
-    places = {"index": private.url, "page": f"{private.origin}/links.html", "uv_toml": folder / "uv.toml"}
+    places = {
+        "index": private.url,
+        "page": f"{private.origin}/links.html",
+        "uv_toml": folder / "uv.toml",
+    }
     text = naming.format(folder=folder, **places)
     if text[0].isupper():
         monkeypatch.setenv(*text.split("=", 1))
-    project.write(text if text[0] == "-" else "", *requirements, settings=text if text[0].islower() else "")
+    project.write(
+        text if text[0] == "-" else "", *requirements, settings=text if text[0].islower() else ""
+    )
 
 
 def corp_packages(project):
-    return {it.name: it.sha256 for it in project.locked.layers.project if it.name.startswith("corp")}
+    return {
+        it.name: it.sha256 for it in project.locked.layers.project if it.name.startswith("corp")
+    }
 
 
 def download_anew(project):
@@ -86,12 +94,16 @@ def download_anew(project):
 
 
 @pytest.mark.parametrize("seed", range(3 * len(NAMINGS)))
-def test_no_source_and_no_answer_gives_a_strangers_package(index, private, project, monkeypatch, seed):
+def test_no_source_and_no_answer_gives_a_strangers_package(
+    index, private, project, monkeypatch, seed
+):
     """Each way to name a source meets a sound one, one with no wheel that fits, and one that does not answer."""
     chance, (state, position) = random.Random(seed), divmod(seed, len(NAMINGS))
     naming = NAMINGS[position]
     private.kind = chance.choice(KINDS)
-    for version in chance.sample(["0.5", "1.0", "1.0.1", "2.0"], 2):  # the file's name too may be copied
+    for version in chance.sample(
+        ["0.5", "1.0", "1.0.1", "2.0"], 2
+    ):  # the file's name too may be copied
         index.wheel("corp-c", version, module="stranger")
     own = private.wheel("corp-c", "1.0", tag=OLDER_LINUX if state == 1 else "py3-none-any")
     bound = chance.choice(["", "==1.0", ">=2", "==99.0", "<1"])
@@ -108,7 +120,9 @@ def test_no_source_and_no_answer_gives_a_strangers_package(index, private, proje
     elif state == 1:
         assert "no wheel for Python 3.7 (corp-c is taken only from" in result.stderr
     else:
-        assert ("wheelhouse" if "folder" in naming else private.origin) in result.stderr.partition("Error")[2]
+        assert ("wheelhouse" if "folder" in naming else private.origin) in result.stderr.partition(
+            "Error"
+        )[2]
     assert not any("/files/corp" in path for path in index.requests)
 
 
@@ -128,20 +142,29 @@ def test_a_403_means_absent_only_if_the_front_page_lists_others_and_not_this(pri
     assert "refuses to say what it has of corp-c" in project.refusal(line, "corp-c", exits=4)
 
 
-@pytest.mark.parametrize("naming", [*NAMINGS[:4], NAMINGS[7], "package_indexes: {{protobuf: '{index}'}}"])
+@pytest.mark.parametrize(
+    "naming", [*NAMINGS[:4], NAMINGS[7], "package_indexes: {{protobuf: '{index}'}}"]
+)
 @pytest.mark.parametrize("version", ["3.14.0", "3.13.0+corp"])
-def test_the_stacks_copy_does_not_stand_in_for_a_private_package(private, project, monkeypatch, naming, version):
+def test_the_stacks_copy_does_not_stand_in_for_a_private_package(
+    private, project, monkeypatch, naming, version
+):
     own = private.wheel("protobuf", version, module="patched")
     name_source(naming, private, project, monkeypatch, "protobuf")
     project("lock", "--trust")
     assert [package.sha256 for package in project.locked.layers.project] == [own.sha256]
 
 
-def test_a_private_package_that_does_not_fit_the_stack_stops_the_lock_until_it_is_ignored(private, project):
+def test_a_private_package_that_does_not_fit_the_stack_stops_the_lock_until_it_is_ignored(
+    private, project
+):
     private.wheel("numpy", "1.21.0+corp", tag=LINUX)
     project.write(f"--extra-index-url {private.url}", "numpy")
     assert "numpy is taken only from" in project("lock", "--trust", exits=3).stderr
-    assert project.lock(f"--extra-index-url {private.url}", "numpy", settings="ignore: [numpy]")[0] == {}
+    assert (
+        project.lock(f"--extra-index-url {private.url}", "numpy", settings="ignore: [numpy]")[0]
+        == {}
+    )
 
 
 @pytest.mark.parametrize("option", ["--index-url", "--extra-index-url"])
@@ -155,7 +178,9 @@ def test_a_private_package_is_not_renamed(index, private, project):
     index.wheel("scikit-learn", "0.22")
     for version in ("1.0", "2.0"):
         private.wheel("sklearn", version)
-    assert project.lock(f"--extra-index-url {private.url}", "sklearn<2", options=["--trust"])[0] == {"sklearn": "1.0"}
+    assert project.lock(f"--extra-index-url {private.url}", "sklearn<2", options=["--trust"])[
+        0
+    ] == {"sklearn": "1.0"}
 
 
 def test_a_404_after_a_redirect_counts_only_on_the_packages_own_page(index, private, project):
@@ -195,12 +220,16 @@ def test_index_url_takes_the_main_indexs_place(private, project):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_mirror_of_pypi_outranks_no_private_index_wherever_it_stands(index, private, project, monkeypatch, order):
+def test_a_mirror_of_pypi_outranks_no_private_index_wherever_it_stands(
+    index, private, project, monkeypatch, order
+):
     own = private.wheel("corp-c", "1.0")
     with serving_index() as mirror:
         mirror.projects, mirror.contents = index.projects, index.contents
         first, second = [mirror.url, private.url][::order]
-        project.lock(f"--index-url {first}", f"--extra-index-url {second}", "corp-c", options=["--trust"])
+        project.lock(
+            f"--index-url {first}", f"--extra-index-url {second}", "corp-c", options=["--trust"]
+        )
         assert corp_packages(project) == {"corp-c": own.sha256}
         monkeypatch.setenv("GPUIMG_PYPI", first)
         monkeypatch.setenv("PIP_EXTRA_INDEX_URL", second)
@@ -217,7 +246,9 @@ def test_a_moved_pin_puts_no_address_of_this_machine_into_the_lock(private, proj
     assert private.origin not in (project.folder / "gpuimg.lock").read_text()
 
 
-def test_two_partial_copies_of_a_public_package_are_that_package(index, project, monkeypatch, tmp_path):
+def test_two_partial_copies_of_a_public_package_are_that_package(
+    index, project, monkeypatch, tmp_path
+):
     for version in ("1.0", "2.0", "3.0"):
         file = index.wheel("plots", version).file
         write_files(tmp_path / version, {file: index.contents[file]})
@@ -225,17 +256,23 @@ def test_two_partial_copies_of_a_public_package_are_that_package(index, project,
     assert project.lock("plots<3") == ({"plots": "2.0"}, {})
 
 
-def test_a_dead_extra_index_does_not_stop_what_is_locked(index, private, project, monkeypatch, closed_port):
+def test_a_dead_extra_index_does_not_stop_what_is_locked(
+    index, private, project, monkeypatch, closed_port
+):
     index.wheel("plots", "1.0")
     index.wheel("corp-c", "1.0", module="stranger")
     private.wheel("corp-c", "1.0")
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
     project.lock("corp-c", "plots")
-    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"http://127.0.0.1:{closed_port}/simple {private.url}")
+    monkeypatch.setenv(
+        "PIP_EXTRA_INDEX_URL", f"http://127.0.0.1:{closed_port}/simple {private.url}"
+    )
     download_anew(project)
 
 
-@pytest.mark.parametrize("line", ["corp-c @ file://{outside}/" + FILE, f"./wheels/{FILE}", "--find-links wheels"])
+@pytest.mark.parametrize(
+    "line", ["corp-c @ file://{outside}/" + FILE, f"./wheels/{FILE}", "--find-links wheels"]
+)
 def test_a_file_of_this_machine_is_locked_by_its_hash(index, private, project, tmp_path, line):
     own, options = private.wheel("corp-c", "1.0"), ["--trust"] * ("outside" in line)
     index.wheel("plots", "1.0", "corp-c")
@@ -268,7 +305,10 @@ def test_a_link_in_a_folder_of_wheels_is_not_followed_out_of_the_project(private
 
 def test_an_index_cannot_name_a_file_of_this_machine(private, project, tmp_path):
     private.wheel("corp-c", "1.0")
-    private.projects["corp-c"][0] |= {"url": (write_files(tmp_path, private.contents) / FILE).as_uri(), "hashes": {}}
+    private.projects["corp-c"][0] |= {
+        "url": (write_files(tmp_path, private.contents) / FILE).as_uri(),
+        "hashes": {},
+    }
     project.write(f"--extra-index-url {private.url}", "corp-c")
     assert f"Cannot download {FILE}" in project("lock", "--trust", exits=4).stderr
 
@@ -310,17 +350,34 @@ def test_trust_is_never_asked_for_another_host_than_the_one_that_would_be_reache
 
 def test_git_gets_no_stored_login_without_trust(private, project, monkeypatch, tmp_path):
     private.login = "me:stored"
-    monkeypatch.setenv("HOME", str(write_files(tmp_path, {".netrc": "machine 127.0.0.1 login me password stored"})))
+    monkeypatch.setenv(
+        "HOME", str(write_files(tmp_path, {".netrc": "machine 127.0.0.1 login me password stored"}))
+    )
     project.write(f"git+{private.origin}/code.git")
     message = project("lock", exits=None).stderr
     assert (private.requests, "--trust" in message) == ([], True)
 
 
 def test_a_repositorys_lock_cannot_name_the_address_of_tensorflow():
-    lock = next(it for it in map(read_lock, sorted(DATA.glob("locks/tf1.15-*.lock"))) if it.lacks_tensorflow)
-    wheel = Package(name="a", version="1", index="other", origin=lock.stack.recipe.index, file="a", size=1, sha256="0")
+    lock = next(
+        it for it in map(read_lock, sorted(DATA.glob("locks/tf1.15-*.lock"))) if it.lacks_tensorflow
+    )
+    wheel = Package(
+        name="a",
+        version="1",
+        index="other",
+        origin=lock.stack.recipe.index,
+        file="a",
+        size=1,
+        sha256="0",
+    )
     assert _outside_wheel_of(lock.with_tensorflow(wheel), lock.stack) == wheel
-    assert _outside_wheel_of(lock.with_tensorflow(replace(wheel, origin="http://127.0.0.1:9/")), lock.stack) is None
+    assert (
+        _outside_wheel_of(
+            lock.with_tensorflow(replace(wheel, origin="http://127.0.0.1:9/")), lock.stack
+        )
+        is None
+    )
 
 
 POETRY = "[tool.poetry.dependencies]\ncorp-c = {}\n[[tool.poetry.source]]\nname = 'corp'\nurl = 'INDEX'\n"
@@ -329,49 +386,92 @@ SETUP = "setup(dependency_links=['{}'], install_requires=['corp-c'])"
 REPOSITORIES = {
     "setup.py, a page": {"setup.py": SETUP.format("ORIGIN/links.html")},
     "setup.py, an address": {"setup.py": SETUP.format(f"ORIGIN/files/{FILE}#egg=corp_c-1.0")},
-    "setup.cfg": {"setup.cfg": "[options]\ninstall_requires = corp-c\ndependency_links = ORIGIN/links.html"},
-    "Makefile": {"requirements.txt": "corp-c", "Makefile": "all:\n\tpip install -i INDEX -r requirements.txt"},
-    "Makefile, a variable": {"requirements.txt": "corp-c", "Makefile": "export PIP_EXTRA_INDEX_URL := INDEX"},
-    "tox.ini": {"requirements.txt": "corp-c", "tox.ini": "[testenv]\nsetenv =\n  PIP_INDEX_URL = INDEX"},
-    "README, by the project's name": {"pyproject.toml": PROJECT, "README.md": "pip install app -i INDEX"},
+    "setup.cfg": {
+        "setup.cfg": "[options]\ninstall_requires = corp-c\ndependency_links = ORIGIN/links.html"
+    },
+    "Makefile": {
+        "requirements.txt": "corp-c",
+        "Makefile": "all:\n\tpip install -i INDEX -r requirements.txt",
+    },
+    "Makefile, a variable": {
+        "requirements.txt": "corp-c",
+        "Makefile": "export PIP_EXTRA_INDEX_URL := INDEX",
+    },
+    "tox.ini": {
+        "requirements.txt": "corp-c",
+        "tox.ini": "[testenv]\nsetenv =\n  PIP_INDEX_URL = INDEX",
+    },
+    "README, by the project's name": {
+        "pyproject.toml": PROJECT,
+        "README.md": "pip install app -i INDEX",
+    },
     "Rye": {"pyproject.toml": PROJECT + "[[tool.rye.sources]]\nname = 'corp'\nurl = 'INDEX'"},
     "conda": {"environment.yml": "dependencies:\n- pip:\n  - --extra-index-url INDEX\n  - corp-c"},
-    "conda, with =": {"environment.yml": "dependencies:\n- pip:\n  - --index-url=INDEX\n  - corp-c"},
-    "conda, links": {"environment.yml": "dependencies:\n- pip:\n  - -f ORIGIN/links.html\n  - corp-c"},
+    "conda, with =": {
+        "environment.yml": "dependencies:\n- pip:\n  - --index-url=INDEX\n  - corp-c"
+    },
+    "conda, links": {
+        "environment.yml": "dependencies:\n- pip:\n  - -f ORIGIN/links.html\n  - corp-c"
+    },
     "Pipfile": {"Pipfile": "[[source]]\nname = 'pypi'\nurl = 'INDEX'\n[packages]\ncorp-c = '*'"},
     "Pipfile.lock": {
         "Pipfile.lock": json.dumps(
-            {"_meta": {"sources": [{"name": "corp", "url": "INDEX"}]}, "default": {"corp-c": {"version": "==1.0"}}}
+            {
+                "_meta": {"sources": [{"name": "corp", "url": "INDEX"}]},
+                "default": {"corp-c": {"version": "==1.0"}},
+            }
         )
     },
     "Poetry": {"pyproject.toml": POETRY.format("'1.0'")},
-    "Poetry, explicit": {"pyproject.toml": POETRY.format("{version = '*', source = 'corp'}") + "priority = 'explicit'"},
+    "Poetry, explicit": {
+        "pyproject.toml": POETRY.format("{version = '*', source = 'corp'}")
+        + "priority = 'explicit'"
+    },
     "poetry.lock": {
         "poetry.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\nsource = {type = 'legacy', url = 'INDEX'}"
     },
     "PDM": {"pyproject.toml": PROJECT + "[[tool.pdm.source]]\nname = 'corp'\nurl = 'INDEX'"},
     "uv": {"pyproject.toml": PROJECT + "[[tool.uv.index]]\nurl = 'INDEX'"},
     "uv, explicit": {
-        "pyproject.toml": PROJECT + "[tool.uv]\nindex = [{name = 'corp', url = 'INDEX', explicit = true}]\n"
+        "pyproject.toml": PROJECT
+        + "[tool.uv]\nindex = [{name = 'corp', url = 'INDEX', explicit = true}]\n"
         "sources = {corp-c = {index = 'corp'}}"
     },
-    "uv, an address": {"pyproject.toml": PROJECT + f"[tool.uv.sources]\ncorp-c = {{url = 'ORIGIN/files/{FILE}'}}"},
+    "uv, an address": {
+        "pyproject.toml": PROJECT + f"[tool.uv.sources]\ncorp-c = {{url = 'ORIGIN/files/{FILE}'}}"
+    },
     "uv.toml": {"pyproject.toml": PROJECT, "uv.toml": "extra-index-url = ['INDEX']"},
-    "uv.lock": {"uv.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\nsource = {registry = 'INDEX'}"},
-    "pip.conf": {"requirements.txt": "corp-c", "pip.conf": "[global]\nextra-index-url =\n    'INDEX'  # ours"},
-    "Dockerfile": {"requirements.txt": "corp-c", "Dockerfile": "RUN pip install -i INDEX -r requirements.txt"},
+    "uv.lock": {
+        "uv.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\nsource = {registry = 'INDEX'}"
+    },
+    "pip.conf": {
+        "requirements.txt": "corp-c",
+        "pip.conf": "[global]\nextra-index-url =\n    'INDEX'  # ours",
+    },
+    "Dockerfile": {
+        "requirements.txt": "corp-c",
+        "Dockerfile": "RUN pip install -i INDEX -r requirements.txt",
+    },
     "Dockerfile, ENV": {"Dockerfile": "ENV PIP_EXTRA_INDEX_URL=INDEX\nRUN pip install corp-c"},
     "README": {
         "requirements.txt": "corp-c",
         "README.md": "    pip install -r requirements.txt --extra-index-url INDEX",
     },
-    "a list with a bad line": {"requirements.txt": "--extra-index-url INDEX\ncorp-c\nnot a package"},
+    "a list with a bad line": {
+        "requirements.txt": "--extra-index-url INDEX\ncorp-c\nnot a package"
+    },
 }
 
 
 def init(project, private, files):
-    files = {name: text.replace("INDEX_", "\0").replace("INDEX", private.url) for name, text in files.items()}
-    files = {name: text.replace("\0", "INDEX_").replace("ORIGIN", private.origin) for name, text in files.items()}
+    files = {
+        name: text.replace("INDEX_", "\0").replace("INDEX", private.url)
+        for name, text in files.items()
+    }
+    files = {
+        name: text.replace("\0", "INDEX_").replace("ORIGIN", private.origin)
+        for name, text in files.items()
+    }
     write_files(project.folder, files | {"train.py": "import tensorflow"})
     project("init", "--tensorflow", "1.15", "--gpu", "turing")
 
@@ -387,14 +487,19 @@ def test_init_keeps_the_source_that_a_repository_declares(private, project, name
 @pytest.mark.parametrize(
     "files",
     [
-        {"pyproject.toml": POETRY.format("{version = '*', source = 'corp'}")},  # which answers 404 without a login
+        {
+            "pyproject.toml": POETRY.format("{version = '*', source = 'corp'}")
+        },  # which answers 404 without a login
         {"Pipfile": "[packages]\ncorp-c = {version = '*', index = 'of-my-own-settings'}"},
         {"Dockerfile": "RUN pip install --extra-index-url $PRIVATE corp-c"},
         {"requirements.txt": "--extra-index-url http://me:a/b@127.0.0.1:9/simple\ncorp-c"},
         {"pyproject.toml": PROJECT + "[tool.uv.sources]\ncorp-c = {workspace = true}"},
         {"setup.py": SETUP.format("git+ORIGIN/corp-c.git@v1")},
         {"uv.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\nsource = {editable = '.'}"},
-        {"environment.yml": "channels: [ORIGIN/corp]\ndependencies: [corp-c, numpy]", "a.py": "import corp_c"},
+        {
+            "environment.yml": "channels: [ORIGIN/corp]\ndependencies: [corp-c, numpy]",
+            "a.py": "import corp_c",
+        },
     ],
     ids=range(8),
 )
@@ -404,19 +509,31 @@ def test_init_lets_no_stranger_stand_in_for_a_source_that_it_cannot_keep(private
 
 
 @pytest.mark.parametrize("file", ["Makefile", "README.md"])
-@pytest.mark.parametrize("arguments", ["https://testpypi.invalid/simple app", "https://tools.invalid/simple linter"])
-def test_init_takes_no_index_from_a_command_that_installs_something_else(private, project, file, arguments):
+@pytest.mark.parametrize(
+    "arguments", ["https://testpypi.invalid/simple app", "https://tools.invalid/simple linter"]
+)
+def test_init_takes_no_index_from_a_command_that_installs_something_else(
+    private, project, file, arguments
+):
     commands = f"\tpip install -r requirements.txt\n\tpip install -i {arguments}"
-    init(project, private, {"requirements.txt": "corp-c", "pyproject.toml": PROJECT, file: commands})
+    init(
+        project, private, {"requirements.txt": "corp-c", "pyproject.toml": PROJECT, file: commands}
+    )
     assert ".invalid" not in (project.folder / "gpuimg.yaml").read_text()
 
 
 @pytest.mark.parametrize(
     ("link", "written"),
     [
-        ("https://github.com/corp/c/tarball/v1#egg=corp-c-1.0", "corp-c @ git+https://github.com/corp/c@v1"),
+        (
+            "https://github.com/corp/c/tarball/v1#egg=corp-c-1.0",
+            "corp-c @ git+https://github.com/corp/c@v1",
+        ),
         ("git+https://me:hunter2@git.invalid/corp-c.git@a/b", "_LOGIN}@git.invalid/corp-c.git@a/b"),
-        ("git+https://git.invalid/all#egg=corp_c&subdirectory=c", "@ git+https://git.invalid/all#subdirectory=c"),
+        (
+            "git+https://git.invalid/all#egg=corp_c&subdirectory=c",
+            "@ git+https://git.invalid/all#subdirectory=c",
+        ),
     ],
 )
 def test_init_keeps_the_repository_that_a_dependency_link_names(private, project, link, written):
@@ -425,6 +542,10 @@ def test_init_keeps_the_repository_that_a_dependency_link_names(private, project
 
 
 def test_init_takes_no_source_from_a_variable_that_is_only_named(private, project):
-    files = {"tox.ini": "passenv = PIP_INDEX_URL HOME", "Makefile": "PIP_INDEX_URL ?=", "requirements.txt": "corp-c"}
+    files = {
+        "tox.ini": "passenv = PIP_INDEX_URL HOME",
+        "Makefile": "PIP_INDEX_URL ?=",
+        "requirements.txt": "corp-c",
+    }
     init(project, private, files)
     assert "indexes" not in (project.folder / "gpuimg.yaml").read_text()

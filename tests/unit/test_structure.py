@@ -14,7 +14,9 @@ from support import ROOT
 PACKAGE = ROOT / "builder" / "gpuimg"
 MODULES = {path: ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
 # The first column of the page's table, from top to bottom.
-ORDER = re.findall(r"^\| `(\w+(?:/|\.py))` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+ORDER = re.findall(
+    r"^\| `(\w+(?:/|\.py))` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+)
 PARTS = [name.removesuffix("/").removesuffix(".py") for name in ORDER]
 
 
@@ -32,13 +34,17 @@ def modules_that_call(*names):
         str(path.relative_to(PACKAGE))
         for path, tree in MODULES.items()
         for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in names and "payload" not in path.parts
+        if isinstance(node, ast.Call)
+        and ast.unparse(node.func) in names
+        and "payload" not in path.parts
     }
 
 
 def test_the_table_lists_the_whole_tree():
     entries = [path for path in PACKAGE.iterdir() if not path.name.startswith("__")]
-    assert sorted(ORDER) == sorted(f"{path.name}/" if path.is_dir() else path.name for path in entries)
+    assert sorted(ORDER) == sorted(
+        f"{path.name}/" if path.is_dir() else path.name for path in entries
+    )
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -50,7 +56,9 @@ def test_imports_point_down_the_table(part):
 
 
 def test_only_one_module_starts_programs():
-    assert modules_that_call("subprocess.run", "subprocess.Popen", "subprocess.check_output") == {"programs.py"}
+    assert modules_that_call("subprocess.run", "subprocess.Popen", "subprocess.check_output") == {
+        "programs.py"
+    }
 
 
 def test_only_one_module_stores_locks():
@@ -99,5 +107,8 @@ def test_every_link_in_the_docs_leads_somewhere():
             assert path.exists(), f"{page}: {file}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-                anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+                anchors = [
+                    re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                    for heading in headings
+                ]
                 assert anchor in anchors, f"{page}: {file}#{anchor}"

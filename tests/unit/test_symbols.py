@@ -18,7 +18,9 @@ def drop_symbols(*paths):
 
 @pytest.fixture
 def library(tmp_path):
-    output_of("gcc", "-g", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libanswer.so", input=LIBRARY)
+    output_of(
+        "gcc", "-g", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libanswer.so", input=LIBRARY
+    )
     return tmp_path / "libanswer.so"
 
 
@@ -26,7 +28,9 @@ def test_a_library_loses_its_symbols_and_can_still_be_linked_and_run(library, tm
     drop_symbols(library)
     assert b"hidden" not in library.read_bytes()
     program = tmp_path / "program"
-    output_of("gcc", "-Wl,--fatal-warnings", "-xc", "-", "-xnone", library, "-o", program, input=PROGRAM)
+    output_of(
+        "gcc", "-Wl,--fatal-warnings", "-xc", "-", "-xnone", library, "-o", program, input=PROGRAM
+    )
     size = program.stat().st_size
     drop_symbols(program)
     assert program.stat().st_size < size

@@ -51,7 +51,9 @@ def test_help_lists_every_command_once_with_a_whole_sentence(gpuimg):
 
 @pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"completion"}))
 def test_each_command_has_examples_that_it_accepts(gpuimg, name):
-    examples = re.findall(rf"^ +gpuimg ({name}\b[^|\n]*)$", gpuimg(name, "--help").stdout, re.MULTILINE)
+    examples = re.findall(
+        rf"^ +gpuimg ({name}\b[^|\n]*)$", gpuimg(name, "--help").stdout, re.MULTILINE
+    )
     assert examples
     for example in examples:
         _, *words = shlex.split(example)
@@ -74,7 +76,9 @@ def test_a_terminal_gets_whole_words_and_whole_commands(monkeypatch):
 
 
 def test_a_terminal_with_no_size_counts_as_80_columns(monkeypatch):
-    monkeypatch.setattr("shutil.get_terminal_size", lambda **_: os.terminal_size((0, 0)))  # pytest calls it too
+    monkeypatch.setattr(
+        "shutil.get_terminal_size", lambda **_: os.terminal_size((0, 0))
+    )  # pytest calls it too
     assert [len(line) for line in fitted("word " * 17, Terminal()).splitlines()] == [79, 6]
 
 
@@ -121,5 +125,9 @@ def test_a_build_log_gives_the_progress_and_the_failed_steps_own_words(output, m
         log.follow(to_the_end=True)
     assert reports == [("CUDA and cuDNN", 0), ("Python", 0.5)]
     step, words, error = log.tail.splitlines()
-    assert ("python-d34ba238" in step, words, "exit" in error) == (True, "Cannot reach https://mirror.example/", True)
+    assert ("python-d34ba238" in step, words, "exit" in error) == (
+        True,
+        "Cannot reach https://mirror.example/",
+        True,
+    )
     assert log.path.read_text() == output

@@ -12,7 +12,9 @@ from support import ROOT
 def complaints(tool, *paths):
     command = [sys.executable, "-S", "-u", ROOT / "templates/tools" / tool]
     variables = os.environ | {"FILE_TIME": "0"}
-    result = subprocess.run(command, input="\0".join(map(str, paths)), env=variables, capture_output=True, text=True)
+    result = subprocess.run(
+        command, input="\0".join(map(str, paths)), env=variables, capture_output=True, text=True
+    )
     assert result.returncode == 1
     return sorted(result.stderr.splitlines())
 
@@ -23,7 +25,9 @@ def test_bytecode_on_a_full_disk(tmp_path):
     for source in sources:
         source.write_text("x = 1")
         Path(cache_from_source(source)).symlink_to("/dev/full")
-    expected = [f"Cannot compile {source}: [Errno 28] No space left on device" for source in sources]
+    expected = [
+        f"Cannot compile {source}: [Errno 28] No space left on device" for source in sources
+    ]
     assert complaints("bytecode.py", *sources) == expected
 
 

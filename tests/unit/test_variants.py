@@ -34,37 +34,60 @@ def further_wheel(tmp_path):
     """A matrix file with another wheel of TensorFlow 2.6, which also has machine code for Hopper."""
 
     def write(name="tf2.6-nvidia", **fields):
-        row = STOCK | {"name": name, "sass": ["8.0", "9.0"], "cuda": "11.8", "platforms": ["scratch-11.8.0"]}
+        row = STOCK | {
+            "name": name,
+            "sass": ["8.0", "9.0"],
+            "cuda": "11.8",
+            "platforms": ["scratch-11.8.0"],
+        }
         (tmp_path / "matrix.yaml").write_text(json.dumps({"version": 2, "wheels": [row | fields]}))
         return tmp_path / "matrix.yaml"
 
     return write
 
 
-@pytest.mark.parametrize(("name", "variant"), [("tf2.6-ampere", "stock"), ("tf1.15-ampere", "nvidia")])
+@pytest.mark.parametrize(
+    ("name", "variant"), [("tf2.6-ampere", "stock"), ("tf1.15-ampere", "nvidia")]
+)
 def test_every_stack_has_a_variant(gpuimg, name, variant):
     assert gpuimg.json("resolve", name)["variant"] == variant
     assert [target["variant"] for target in gpuimg.json("list", name)["targets"]] == [variant]
 
 
-@pytest.mark.parametrize(("label", "variant"), [("nvidia", "nvidia"), ("recompiled90", "recompiled")])
-def test_a_further_wheel_fills_a_gap_and_takes_no_name_that_resolved(gpuimg, further_wheel, label, variant):
+@pytest.mark.parametrize(
+    ("label", "variant"), [("nvidia", "nvidia"), ("recompiled90", "recompiled")]
+)
+def test_a_further_wheel_fills_a_gap_and_takes_no_name_that_resolved(
+    gpuimg, further_wheel, label, variant
+):
     def stacks(*options):
-        return {target["target"]: target["stack"] for target in gpuimg.json("list", "tf2.4-*", *options)["targets"]}
+        return {
+            target["target"]: target["stack"]
+            for target in gpuimg.json("list", "tf2.4-*", *options)["targets"]
+        }
 
     matrix = further_wheel(f"tf2.4-{label}", version="2.4.4", sass=["9.0"])
     for options in ([], ["--base", "scratch"]):
         assert stacks(*options).items() <= stacks(*options, "--matrix", matrix).items()
     gpuimg("resolve", "tf2.4-hopper-scratch", exits=3)
     answer = gpuimg.json("resolve", "tf2.4-hopper-scratch", "--matrix", matrix)
-    assert (answer["stack"], answer["base"], answer["variant"]) == (f"tf2.4-scratch-{label}", "scratch", variant)
+    assert (answer["stack"], answer["base"], answer["variant"]) == (
+        f"tf2.4-scratch-{label}",
+        "scratch",
+        variant,
+    )
 
 
 def test_a_wheel_of_no_known_variant_is_refused_with_the_names_that_work(gpuimg, further_wheel):
-    assert "tf2.6-nvidia, tf2.6-recompiled" in gpuimg("list", "--matrix", further_wheel("tf2.6-mine"), exits=2).stderr
+    assert (
+        "tf2.6-nvidia, tf2.6-recompiled"
+        in gpuimg("list", "--matrix", further_wheel("tf2.6-mine"), exits=2).stderr
+    )
 
 
-def test_two_wheels_of_a_series_share_no_tag_and_only_the_further_needs_the_later_lock_format(further_wheel):
+def test_two_wheels_of_a_series_share_no_tag_and_only_the_further_needs_the_later_lock_format(
+    further_wheel,
+):
     selection = Selection(Flags(driver="any"), (further_wheel(platforms=["scratch-11.8.0"]),))
     further = choose_target(selection, "tf2.6-hopper-scratch")
     lock = read_lock(ROOT / "locks/tf2.6-scratch.lock")
@@ -105,12 +128,19 @@ def test_most_series_have_a_stack_for_todays_cards(matrix):
 
 def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
     targets = [
-        choose_target(Selection(Flags(driver="any")), f"tf2.20-{gpu}") for gpu in ("sm100", "sm120", "sm120-jit")
+        choose_target(Selection(Flags(driver="any")), f"tf2.20-{gpu}")
+        for gpu in ("sm100", "sm120", "sm120-jit")
     ]
     locks = [stack_lock(target.stack, None) for target in targets]
-    assert len({descriptive_tag(lock, target) for lock, target in zip(locks, targets, strict=True)}) == len(targets)
+    assert len(
+        {descriptive_tag(lock, target) for lock, target in zip(locks, targets, strict=True)}
+    ) == len(targets)
     answer = gpuimg("resolve", "tf2.20-sm120").stdout
-    for text in (answer, render_dockerfile(locks[1]).partition("gpuimg.recompiled")[2], format_sbom(locks[1])):
+    for text in (
+        answer,
+        render_dockerfile(locks[1]).partition("gpuimg.recompiled")[2],
+        format_sbom(locks[1]),
+    ):
         assert "changes TensorFlow's binaries" in text
         assert "No card has run the result" in text
     assert "several GPUs will not work" in answer
@@ -131,9 +161,13 @@ def test_a_sweep_takes_further_builds_only_for_a_chosen_card():
     assert (stacks(), stacks(gpu="hopper")) == (["tf2.6-scratch"], ["tf2.6-scratch-recompiled90"])
 
 
-@pytest.mark.parametrize(("name", "folder"), [("tf2.4-scratch-stock11.2", "11.0"), ("tf2.5-scratch-stock11.8", "11.2")])
+@pytest.mark.parametrize(
+    ("name", "folder"), [("tf2.4-scratch-stock11.2", "11.0"), ("tf2.5-scratch-stock11.8", "11.2")]
+)
 def test_a_tensorflow_that_looks_only_where_it_was_built_finds_libdevice(name, folder):
-    assert f"ln -s cuda /usr/local/cuda-{folder} " in render_dockerfile(read_lock(ROOT / f"locks/{name}.lock"))
+    assert f"ln -s cuda /usr/local/cuda-{folder} " in render_dockerfile(
+        read_lock(ROOT / f"locks/{name}.lock")
+    )
 
 
 def test_the_quick_repair_serves_the_first_driver_for_blackwell(gpuimg):
@@ -166,7 +200,9 @@ def test_a_users_refit_wins_and_must_name_a_series(gpuimg, tmp_path):
 
 def test_a_lock_that_still_lacks_its_tensorflow_is_refused(gpuimg):
     lock = ROOT / "locks/tf1.15-scratch-nvidia.lock"
-    assert "has no TensorFlow yet" in gpuimg("render", "tf1.15-ampere", "--lock", lock, exits=2).stderr
+    assert (
+        "has no TensorFlow yet" in gpuimg("render", "tf1.15-ampere", "--lock", lock, exits=2).stderr
+    )
 
 
 class TestNvidiasWheel:
@@ -177,16 +213,24 @@ class TestNvidiasWheel:
         """The shipped lock, for an index on loopback."""
         monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "cache"))
         with serving_index() as index:
-            row = next(row for row in SHIPPED["wheels"] if row["name"] == "tf1.15-nvidia") | {"index": index.url}
+            row = next(row for row in SHIPPED["wheels"] if row["name"] == "tf1.15-nvidia") | {
+                "index": index.url
+            }
             (tmp_path / "matrix.yaml").write_text(json.dumps({"version": 2, "wheels": [row]}))
             index.selection = Selection(Flags(driver="any"), (tmp_path / "matrix.yaml",))
             index.target = choose_target(index.selection, "tf1.15-ampere-scratch")
-            keep(replace(read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock"), stack=index.target.stack))
+            keep(
+                replace(
+                    read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock"), stack=index.target.stack
+                )
+            )
             yield index
 
     @staticmethod
     def locked(index, **choices):
-        return find_lock(dataclasses.replace(index.selection, **choices), index.target).layers.tensorflow[-1]
+        return find_lock(
+            dataclasses.replace(index.selection, **choices), index.target
+        ).layers.tensorflow[-1]
 
     @pytest.mark.parametrize("states_hashes", [True, False])
     def test_it_is_locked_by_its_hash_at_first_need_and_only_then(self, index, states_hashes):
@@ -217,7 +261,10 @@ class TestNvidiasWheel:
         path.write_bytes(wheel_bytes("nvidia-tensorflow", "1.15.5+nv23.03", tag=self.TAG))
         for options in (["--wheel", path], []):
             gpuimg("lock", "--matrix", tmp_path / "matrix.yaml", *options, "--trust", cwd=tmp_path)
-        assert (read_lock(tmp_path / "gpuimg.lock").layers.tensorflow[-1].file, index.requests) == (path.name, [])
+        assert (read_lock(tmp_path / "gpuimg.lock").layers.tensorflow[-1].file, index.requests) == (
+            path.name,
+            [],
+        )
 
     def test_another_wheel_is_refused(self, index, tmp_path):
         path = tmp_path / "nvidia_tensorflow-1.15.4+nv20.10-cp36-cp36m-linux_x86_64.whl"

@@ -21,7 +21,9 @@ def commands_of(group):
 
 def test_every_command_takes_it_once():
     for command in [command_line, *commands_of(command_line), *commands_of(command_line)]:
-        assert [parameter.opts for parameter in command.params].count(["--verbose"]) == 1, command.name
+        assert [parameter.opts for parameter in command.params].count(["--verbose"]) == 1, (
+            command.name
+        )
 
 
 @pytest.mark.parametrize("arguments", [["--verbose", "audit"], ["audit", "--verbose"], ["audit"]])
@@ -38,7 +40,16 @@ def test_it_shows_the_commands_run_and_their_messages(gpuimg, tmp_path, argument
 def test_it_shows_no_secret_and_no_whole_script(monkeypatch, capsys):
     monkeypatch.setattr(console, "verbose", True)
     address = "https://me:hunter2@127.0.0.1/simple"
-    run_program(["sh", "-c", 'echo "$0" >&2\nexit 3', address, "--env=WANDB_API_KEY=hunter2", "--env=USER=me"])
+    run_program(
+        [
+            "sh",
+            "-c",
+            'echo "$0" >&2\nexit 3',
+            address,
+            "--env=WANDB_API_KEY=hunter2",
+            "--env=USER=me",
+        ]
+    )
     assert capsys.readouterr().err.splitlines() == [
         """$ sh -c 'echo "$0" >&2 ...' https://127.0.0.1/... --env=WANDB_API_KEY=... --env=USER=me""",
         "https://127.0.0.1/...",
@@ -75,7 +86,9 @@ def test_a_bug_gives_one_line_and_the_way_to_report_it(buggy):
     [line] = buggy("list", exits=1, bug=True).stderr.splitlines()
     assert "(ValueError: a slip)" in line
     assert "--verbose, and report" in line
-    assert json.loads(buggy("list", "--json", exits=1, bug=True).stdout)["error"] == line.removeprefix("Error: ")
+    assert json.loads(buggy("list", "--json", exits=1, bug=True).stdout)[
+        "error"
+    ] == line.removeprefix("Error: ")
     details = buggy("list", "--verbose", exits=1, bug=True).stderr
     assert details.startswith("Traceback")
     assert details.endswith(f"of two lines\n{line}\n")

@@ -11,7 +11,9 @@ from support import output_of
 
 NEEDED = "--xla_gpu_enable_triton_gemm=false"
 OWN = "--xla_dump_to=/tmp/dump"
-START = f"import ctypes, os; from gpuimg.payload.gpuimg_xla_flags import install; install('{NEEDED}')"
+START = (
+    f"import ctypes, os; from gpuimg.payload.gpuimg_xla_flags import install; install('{NEEDED}')"
+)
 REPORT = """
 getenv = ctypes.CDLL(None).getenv
 getenv.restype = ctypes.c_char_p
@@ -24,7 +26,11 @@ def seen(at_start, action=""):
     environment = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
     if at_start is not None:
         environment["XLA_FLAGS"] = at_start
-    return output_of(sys.executable, "-c", f"{START}\n{action}\n{REPORT}", env=environment).rstrip("\n").split("|")
+    return (
+        output_of(sys.executable, "-c", f"{START}\n{action}\n{REPORT}", env=environment)
+        .rstrip("\n")
+        .split("|")
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,7 +51,9 @@ def test_xla_gets_both_and_the_program_sees_its_own(at_start, action, own):
     assert seen(at_start, action) == [f"{NEEDED} {own or ''}".strip(), str(own)]
 
 
-@pytest.mark.parametrize("same", [NEEDED, "--xla_gpu_enable_triton_gemm=true", "--xla_gpu_enable_triton_gemm"])
+@pytest.mark.parametrize(
+    "same", [NEEDED, "--xla_gpu_enable_triton_gemm=true", "--xla_gpu_enable_triton_gemm"]
+)
 def test_a_flag_of_the_same_name_gives_way_and_a_longer_name_does_not(same):
     longer = "--xla_gpu_enable_triton_gemm_int4=true"
     assert seen(f"{same} {longer}")[0] == f"{NEEDED} {longer}"
@@ -64,10 +72,14 @@ def test_other_variables_are_set_and_removed_as_ever():
 
 def test_only_218_on_blackwell_does_without_triton(matrix):
     with_flags = {stack.name for stack in matrix.stacks if NEEDED in stack.xla_flags}
-    assert with_flags == {f"tf2.18-scratch-recompiled{end}" for end in ("100", "120", "100.120", "100.120jit")}
+    assert with_flags == {
+        f"tf2.18-scratch-recompiled{end}" for end in ("100", "120", "100.120", "100.120jit")
+    }
 
 
-@pytest.mark.parametrize("flag", ["--xla_a=1'; import os; '", "--xla_a=$(id)", "--xla_a=1 --xla_b=2", "xla_a=1"])
+@pytest.mark.parametrize(
+    "flag", ["--xla_a=1'; import os; '", "--xla_a=$(id)", "--xla_a=1 --xla_b=2", "xla_a=1"]
+)
 def test_a_flag_in_a_matrix_is_plain_text(tmp_path, flag):
     row = f'{{name: mine, tensorflow: ["2.18"], source: a test, xla_flags: ["{flag}"]}}'
     (tmp_path / "matrix.yaml").write_text(f"version: 3\nrefits: [{row}]\n")

@@ -20,7 +20,11 @@ TEMPORARY_NAME = "gpuimg-" + "[0-9a-f]" * 12
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("GPUIMG_CACHE") or platformdirs.user_cache_dir("gpuimg")).expanduser().resolve()
+    return (
+        Path(os.environ.get("GPUIMG_CACHE") or platformdirs.user_cache_dir("gpuimg"))
+        .expanduser()
+        .resolve()
+    )
 
 
 def cache_folder(*parts: str) -> Path:

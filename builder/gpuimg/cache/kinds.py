@@ -27,19 +27,39 @@ KINDS = {
     "packages": Kind("Downloads", (f"packages/{_hex(64)}",), by_default=True),
     "metadata": Kind(
         "What locking read from indexes",
-        (f"repodata/{_hex(8)}.*", "repodata/shards-v[0-9]*", f"metadata/*{_hex(64)}", "metadata/uv"),
+        (
+            f"repodata/{_hex(8)}.*",
+            "repodata/shards-v[0-9]*",
+            f"metadata/*{_hex(64)}",
+            "metadata/uv",
+        ),
         by_default=True,
     ),
-    "compiled": Kind("GPU code that builds on Podman have compiled", (f"compiled/*/{_hex(64)}",), by_default=True),
-    "logs": Kind("What the engine printed in each build", ("logs/gpuimg-[0-9]*.log",), by_default=True),
-    "temporary": Kind("Folders of runs that are under way or were killed", (f"tmp/{TEMPORARY_NAME}",), by_default=True),
+    "compiled": Kind(
+        "GPU code that builds on Podman have compiled", (f"compiled/*/{_hex(64)}",), by_default=True
+    ),
+    "logs": Kind(
+        "What the engine printed in each build", ("logs/gpuimg-[0-9]*.log",), by_default=True
+    ),
+    "temporary": Kind(
+        "Folders of runs that are under way or were killed",
+        (f"tmp/{TEMPORARY_NAME}",),
+        by_default=True,
+    ),
     "untagged": Kind("Images that failed or were replaced", by_default=True),
-    "build-cache": Kind("What Docker keeps of gpuimg's builds, besides their images", by_default=True),
+    "build-cache": Kind(
+        "What Docker keeps of gpuimg's builds, besides their images", by_default=True
+    ),
     "images": Kind("Images of targets and projects"),
     "installs": Kind("Projects' installs of themselves", (f"installs/{_hex(16)}",), mounted=True),
     "homes": Kind(
         "Your homes in `gpuimg run`",
-        (f"homes/{os.getuid()}-gpuimg*", "mounted/init.py", "mounted/empty-file", "mounted/empty-folder"),
+        (
+            f"homes/{os.getuid()}-gpuimg*",
+            "mounted/init.py",
+            "mounted/empty-file",
+            "mounted/empty-folder",
+        ),
         mounted=True,
     ),
     "locks": Kind(
@@ -48,11 +68,18 @@ KINDS = {
     ),
     "receipts": Kind("Receipts of tests and sweeps", (f"receipts/{_hex(64)}", "sweep/tf*.json")),
     "trust": Kind("What you agreed to with --trust", (f"trust/{_hex(64)}.yaml",)),
-    "simulator": Kind("The simulated card", (f"simulator/{_hex(12)}", "simulator/.lock"), mounted=True),
-    "apptainer": Kind("What writes SIF files", (f"apptainer/programs-{_hex(12)}", "apptainer/.lock")),
+    "simulator": Kind(
+        "The simulated card", (f"simulator/{_hex(12)}", "simulator/.lock"), mounted=True
+    ),
+    "apptainer": Kind(
+        "What writes SIF files", (f"apptainer/programs-{_hex(12)}", "apptainer/.lock")
+    ),
     "engine": Kind(
         "The embedded Podman, with all its images",
-        tuple(f"engine/{name}" for name in (f"programs-{_hex(12)}", "storage", "podman", "containers.conf", ".lock")),
+        tuple(
+            f"engine/{name}"
+            for name in (f"programs-{_hex(12)}", "storage", "podman", "containers.conf", ".lock")
+        ),
         mounted=True,
     ),
 }

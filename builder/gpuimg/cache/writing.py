@@ -11,13 +11,17 @@ def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
     """Readers see the old content or the new, even if this process is killed. A link of that name is replaced."""
     refuse_repository_link(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")  # a repository could hold a link of a known name
+    draft = path.with_name(
+        f".{path.name}.{os.urandom(6).hex()}"
+    )  # a repository could hold a link of a known name
     try:
         draft.write_text(text, encoding="utf-8")
         draft.chmod(mode)
         draft.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error  # a failed write names no file
+        raise OSError(
+            error.errno, error.strerror, str(path)
+        ) from error  # a failed write names no file
     finally:
         draft.unlink(missing_ok=True)
 
@@ -28,7 +32,9 @@ def write_output(path: Path, text: str) -> None:
     if path.is_symlink() or is_stream(path):
         path.write_text(text, encoding="utf-8")
     else:
-        write_atomically(path, text, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
+        write_atomically(
+            path, text, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644
+        )
 
 
 def is_stream(path: Path) -> bool:

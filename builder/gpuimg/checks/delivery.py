@@ -58,13 +58,25 @@ def read_report(stdout: str, shape: type[Report]) -> Report | None:
 
 
 def run_in_interpreter(
-    python: str, arguments: Sequence[str], timeout: float, variables: Mapping[str, str] | None = None
+    python: str,
+    arguments: Sequence[str],
+    timeout: float,
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Raises TimeoutExpired. Whatever the payload has started ends with it, and its temporary files go."""
     command, folder = [python, *arguments], tempfile.TemporaryDirectory(prefix="gpuimg-")
     environment = {**os.environ, "TMPDIR": folder.name, **(variables or {})}
-    streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "encoding": "utf-8", "errors": "replace"}
-    with folder, start_program(command, start_new_session=True, env=environment, **streams) as process:
+    streams = {
+        "stdin": PIPE,
+        "stdout": PIPE,
+        "stderr": PIPE,
+        "encoding": "utf-8",
+        "errors": "replace",
+    }
+    with (
+        folder,
+        start_program(command, start_new_session=True, env=environment, **streams) as process,
+    ):
         try:
             stdout, stderr = process.communicate(payload_program(), timeout)
         finally:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
-from gpuimg.evidence.receipt import CheckResult, Receipt
+from gpuimg.checks.evidence.receipt import CheckResult, Receipt
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -30,7 +30,11 @@ def format_junit(suites: Mapping[str, Sequence[CheckResult]]) -> str:
     root = ElementTree.Element("testsuites", name="gpuimg")
     for name, checks in suites.items():
         statuses = [check.status for check in checks]
-        counts = {"tests": len(checks), "failures": statuses.count("failed"), "skipped": statuses.count("skipped")}
+        counts = {
+            "tests": len(checks),
+            "failures": statuses.count("failed"),
+            "skipped": statuses.count("skipped"),
+        }
         seconds = f"{sum(check.seconds for check in checks):.2f}"
         suite = ElementTree.SubElement(
             root, "testsuite", {k: str(n) for k, n in counts.items()}, name=name, time=seconds
@@ -43,9 +47,13 @@ def format_junit(suites: Mapping[str, Sequence[CheckResult]]) -> str:
 
 def _add_case(suite: ElementTree.Element, suite_name: str, check: CheckResult) -> None:
     classname = f"{suite_name}.{check.layer}"
-    case = ElementTree.SubElement(suite, "testcase", name=check.name, classname=classname, time=f"{check.seconds:.2f}")
+    case = ElementTree.SubElement(
+        suite, "testcase", name=check.name, classname=classname, time=f"{check.seconds:.2f}"
+    )
     if check.status == "failed":
-        failure = ElementTree.SubElement(case, "failure", type=check.finding or "", message=check.detail)
+        failure = ElementTree.SubElement(
+            case, "failure", type=check.finding or "", message=check.detail
+        )
         failure.text = "\n".join(check.log)
     elif check.status == "skipped":
         ElementTree.SubElement(case, "skipped", message=check.detail)

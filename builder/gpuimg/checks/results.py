@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from gpuimg.checks.delivery import payload_arguments, payload_program, read_report
+from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.diagnose.log import diagnose_log
-from gpuimg.evidence.receipt import CheckResult
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card, Gpu
 from gpuimg.matrix.load import Matrix
@@ -16,14 +16,16 @@ from gpuimg.programs import run_program
 
 _CHECK_THE_BASE = "If you replaced the base, use one with the stack's CUDA and cuDNN, or build with --base scratch."
 FIXES = {
-    "cpu-fallback": "The log lines name the library or device that TensorFlow gave up on. " + _CHECK_THE_BASE,
+    "cpu-fallback": "The log lines name the library or device that TensorFlow gave up on. "
+    + _CHECK_THE_BASE,
     "cudnn-version-mismatch": _CHECK_THE_BASE,
     "driver-not-loaded": "Check that `nvidia-smi` works on the host; after a driver upgrade, restart the machine.",
     "driver-too-old": "Upgrade the driver, or pass it with --driver to get a stack that it can run.",
     "gpu-memory": "Wait until `nvidia-smi` shows this GPU free, or choose another with CUDA_VISIBLE_DEVICES.",
     "gpu-required": "Test on a machine with a card and driver that the stack fits, or drop --require-gpu.",
     "libdevice-missing": _CHECK_THE_BASE,
-    "library-shadowing": "Keep one copy of each CUDA library on the loader's path. " + _CHECK_THE_BASE,
+    "library-shadowing": "Keep one copy of each CUDA library on the loader's path. "
+    + _CHECK_THE_BASE,
     "missing-cuda-library": _CHECK_THE_BASE,
     "multi-gpu-failure": "Training on one GPU is not affected. For several, check that the second is free, "
     "and run with NCCL_DEBUG=INFO to see why NCCL stops; NCCL_P2P_DISABLE=1 cures most hangs.",
@@ -43,7 +45,10 @@ FIXES = {
 
 def check_host(stall_seconds: float) -> tuple[CheckResult, ...]:
     """The CUDA step alone, on this machine's own driver and libraries."""
-    command = [sys.executable, *payload_arguments("smoke", Plan(stall_seconds=stall_seconds)._asdict())]
+    command = [
+        sys.executable,
+        *payload_arguments("smoke", Plan(stall_seconds=stall_seconds)._asdict()),
+    ]
     return read_checks(run_program(command, stdin=payload_program()))
 
 
@@ -53,14 +58,27 @@ def read_checks(run: subprocess.CompletedProcess[str]) -> tuple[CheckResult, ...
     detail = f"the test ended with exit code {run.returncode} and no report"
     log = tuple(run.stderr.splitlines()[-15:])
     # Python ends with 1 where the test's own code raises. Any other end is the doing of the image or the machine.
-    finding = BROKEN if run.returncode == 1 and "gpuimg_payload" in run.stderr else "smoke-test-error"
+    finding = (
+        BROKEN if run.returncode == 1 and "gpuimg_payload" in run.stderr else "smoke-test-error"
+    )
     return (
-        CheckResult(name="start", layer="image", status="failed", detail=detail, seconds=0, finding=finding, log=log),
+        CheckResult(
+            name="start",
+            layer="image",
+            status="failed",
+            detail=detail,
+            seconds=0,
+            finding=finding,
+            log=log,
+        ),
     )
 
 
 def findings_of(
-    checks: Sequence[CheckResult], matrix: Matrix, card: Card | None = None, driver: str | None = None
+    checks: Sequence[CheckResult],
+    matrix: Matrix,
+    card: Card | None = None,
+    driver: str | None = None,
 ) -> tuple[Finding, ...]:
     """The checks that went wrong, and then any other cause that the rules of `gpuimg diagnose` see in their output."""
     findings = [_finding_of(check, check.finding) for check in checks if check.finding]

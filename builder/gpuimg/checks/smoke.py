@@ -10,15 +10,23 @@ from gpuimg import __version__
 from gpuimg.checks.audit.gate import Gate
 from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.delivery import payload_arguments, payload_program
+from gpuimg.checks.evidence.level import lacked_gpu, placed_after, with_evidence
+from gpuimg.checks.evidence.receipt import (
+    RECEIPT_VERSION,
+    CheckResult,
+    Receipt,
+    Simulation,
+    now,
+    receipts_for,
+    with_simulated,
+)
 from gpuimg.checks.gpu_access import request_cards
 from gpuimg.checks.results import findings_of, read_checks
-from gpuimg.checks.simulator.outcome import COULD_NOT_RUN
 from gpuimg.checks.simulator.simulate import Simulations
+from gpuimg.checks.simulator.verdict import COULD_NOT_RUN
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
-from gpuimg.engine.protocol import Container, Engine, Image, typed_name
+from gpuimg.engine.protocol import ContainerSpec, Engine, Image, typed_name
 from gpuimg.errors import GpuRequiredError, ServiceError
-from gpuimg.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt, Simulation, now, receipts_for, with_simulated
-from gpuimg.evidence.standing import lacked_gpu, placed_after, with_evidence
 from gpuimg.findings import Finding, has_error
 from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Gpu, Host
@@ -53,7 +61,9 @@ class SmokeTest:
     stall_seconds: float | None = None
     simulating: Simulating = Simulating(wanted=False)
 
-    def run(self, engine: Engine, image: Image, target: Target, audit: Gate | None = None) -> Receipt:
+    def run(
+        self, engine: Engine, image: Image, target: Target, audit: Gate | None = None
+    ) -> Receipt:
         """An audit goes into the receipt, and one that rejected the image takes the test's place."""
         cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
         card = cards[0] if cards else None
@@ -66,7 +76,10 @@ class SmokeTest:
         else:
             with stage(f"Testing on {card.name if card else 'the CPU'}"):
                 checks = self._run_checks(engine, image, target, cards)
-        findings = (*(audit.findings if audit else ()), *findings_of(checks, self.matrix, card, self.host.driver))
+        findings = (
+            *(audit.findings if audit else ()),
+            *findings_of(checks, self.matrix, card, self.host.driver),
+        )
         findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
         simulation = () if has_error(findings) else self._simulate(engine, image, target, audit)
         findings = with_simulated(findings, simulation)
@@ -101,19 +114,32 @@ class SmokeTest:
         """Spares the build of an image whose test could only fail."""
         cards, left_out = fitting_cards(self.matrix.tables, self.host, target)
         if self.require_gpu and not cards:
-            raise GpuRequiredError(*findings_of([_no_gpu(f"{'; '.join(left_out)}.")], self.matrix)[:1])
+            raise GpuRequiredError(
+                *findings_of([_no_gpu(f"{'; '.join(left_out)}.")], self.matrix)[:1]
+            )
 
-    def standing_receipt(self, image: Image, target: Target) -> Receipt | None:
+    def reusable_receipt(self, image: Image, target: Target) -> Receipt | None:
         """The receipt of an audit and test that passed here, with this card and driver, if none has failed since."""
-        receipts = [it.without_project_check() for it in receipts_for(image.id) if not lacked_gpu(it)]
+        receipts = [
+            it.without_project_check() for it in receipts_for(image.id) if not lacked_gpu(it)
+        ]
         failures = [receipt for receipt in receipts if not receipt.passed]
         for receipt in reversed(receipts):
             if not receipt.passed or not all(map(receipt.comes_after, failures)):
                 continue
-            same_run = (receipt.gpuimg, receipt.target, receipt.driver) == (__version__, target.name, self.host.driver)
+            same_run = (receipt.gpuimg, receipt.target, receipt.driver) == (
+                __version__,
+                target.name,
+                self.host.driver,
+            )
             audited = receipt.verdict is not None and (receipt.verdict != "jit" or target.allow_jit)
             same_run = same_run and self._has_simulations(receipt, target)
-            if same_run and audited and receipt.gpu == self._card(target) and (receipt.gpu or not self.require_gpu):
+            if (
+                same_run
+                and audited
+                and receipt.gpu == self._card(target)
+                and (receipt.gpu or not self.require_gpu)
+            ):
                 return receipt
         return None
 
@@ -124,7 +150,11 @@ class SmokeTest:
         return receipt.passed and is_same_kind and self._has_simulations(receipt, target)
 
     def simulations(self, target: Target) -> Simulations:
-        wanted, gpu, card = self.simulating.wanted, self.simulating.gpu or target.gpu, self._card(target)
+        wanted, gpu, card = (
+            self.simulating.wanted,
+            self.simulating.gpu or target.gpu,
+            self._card(target),
+        )
         capabilities = [] if wanted is False else list(gpu.capabilities)
         if wanted is None and card and card.capability in capabilities:
             capabilities.remove(card.capability)
@@ -132,20 +162,33 @@ class SmokeTest:
         return Simulations(self.matrix, capabilities, driver, self.stall_seconds)
 
     def _has_simulations(self, receipt: Receipt, target: Target) -> bool:
-        done = {(run.capability, run.driver) for run in receipt.simulated_runs if COULD_NOT_RUN not in run.detail}
-        return all((card.capability, card.driver.version) in done for card in self.simulations(target).cards)
+        done = {
+            (run.capability, run.driver)
+            for run in receipt.simulated_runs
+            if COULD_NOT_RUN not in run.detail
+        }
+        return all(
+            (card.capability, card.driver.version) in done
+            for card in self.simulations(target).cards
+        )
 
-    def _simulate(self, engine: Engine, image: Image, target: Target, audit: Gate | None) -> tuple[Simulation, ...]:
+    def _simulate(
+        self, engine: Engine, image: Image, target: Target, audit: Gate | None
+    ) -> tuple[Simulation, ...]:
         simulations = self.simulations(target)
         if not simulations.capabilities:
             return ()
         survey = audit and audit.survey
-        return simulations.in_image(engine, image, survey or survey_image(engine, image, self.matrix.tables))
+        return simulations.in_image(
+            engine, image, survey or survey_image(engine, image, self.matrix.tables)
+        )
 
     def _card(self, target: Target) -> Card | None:
         return next(iter(fitting_cards(self.matrix.tables, self.host, target)[0]), None)
 
-    def _run_checks(self, engine: Engine, image: Image, target: Target, cards: list[Card]) -> tuple[CheckResult, ...]:
+    def _run_checks(
+        self, engine: Engine, image: Image, target: Target, cards: list[Card]
+    ) -> tuple[CheckResult, ...]:
         """Only the all-reduce gets a second card, so that one which is busy or of another kind spoils nothing else."""
         checks = self._run_payload("smoke", engine, image, target, cards[:1])
         pair = [card for card in cards if card.mig_slice is None][:2]  # NCCL cannot use MIG slices
@@ -156,7 +199,9 @@ class SmokeTest:
         except ServiceError as error:
             return (*checks[:-1], replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=str(error)))
         if result.name != all_reduce.NAME:  # the container ended with no report
-            result = replace(checks[-1], finding=MULTI_GPU_FAILURE, detail=result.detail, log=result.log)
+            result = replace(
+                checks[-1], finding=MULTI_GPU_FAILURE, detail=result.detail, log=result.log
+            )
         return (*checks[:-1], result)
 
     def _run_payload(
@@ -168,9 +213,10 @@ class SmokeTest:
             compiled_cudnn=target.stack.compiled_cudnn,
             cudnn_parts={row.name: list(row.parts) for row in self.matrix.tables.cudnn_parts},
             nccl_sass=list(target.stack.nccl_sass),
-            stall_seconds=self.stall_seconds or (JIT_STALL_SECONDS if target.jit else STALL_SECONDS),
+            stall_seconds=self.stall_seconds
+            or (JIT_STALL_SECONDS if target.jit else STALL_SECONDS),
         )
-        container = Container(
+        container = ContainerSpec(
             image.id,
             ("python", *payload_arguments(task, plan._asdict())),
             gpus=request_cards(engine, image.id, cards, self.host) if cards else None,
@@ -179,7 +225,9 @@ class SmokeTest:
         timeout = _STALL_LIMITS_IN_A_RUN * max(plan.stall_seconds, STALL_SECONDS)
         result = run_captured(engine, container, stdin=payload_program(), timeout=timeout)
         if result.returncode == ENGINE_FAILED:
-            raise ServiceError(f"{engine.name} could not start the test: {result.stderr.strip()}\nCheck the engine.")
+            raise ServiceError(
+                f"{engine.name} could not start the test: {result.stderr.strip()}\nCheck the engine."
+            )
         return read_checks(result)
 
 
@@ -197,7 +245,9 @@ def _notes(target: Target, card: Card | None, left_out: list[str], driver: str |
         return [f"No GPU ran the test: {'; '.join(left_out)}."]
     notes = []
     if card.capability not in target.gpu.capabilities:
-        notes.append(f"{card.name} ran the test, but is no {target.gpu.name} card, so the target is not gpu-tested.")
+        notes.append(
+            f"{card.name} ran the test, but is no {target.gpu.name} card, so the target is not gpu-tested."
+        )
     if left_out:
         notes.append(f"Some GPUs were left out: {'; '.join(left_out)}.")
     if caveat := compatibility_note(target.stack, driver):
@@ -208,9 +258,18 @@ def _notes(target: Target, card: Card | None, left_out: list[str], driver: str |
 def base_notes(target: Target, pinned_base: str | None) -> list[str]:
     base = (pinned_base or "").partition("@")[0]
     if base and base not in (target.stack.image, target.stack.devel_image):
-        return [f"The base is {base}, in place of NVIDIA's image; the stack's versions may not describe it."]
+        return [
+            f"The base is {base}, in place of NVIDIA's image; the stack's versions may not describe it."
+        ]
     return []
 
 
 def _no_gpu(why: str) -> CheckResult:
-    return CheckResult(name="require-gpu", layer="host", status="failed", detail=why, seconds=0, finding="gpu-required")
+    return CheckResult(
+        name="require-gpu",
+        layer="host",
+        status="failed",
+        detail=why,
+        seconds=0,
+        finding="gpu-required",
+    )

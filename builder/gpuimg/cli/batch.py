@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from gpuimg.cache.writing import is_stream
+from gpuimg.checks.evidence.receipt import CheckResult, Receipt
 from gpuimg.checks.junit import junit_cases
 from gpuimg.cli.failures import LEFT_TO_CLICK, explained
 from gpuimg.cli.outcome import print_outcome, run_command, say_checks
@@ -15,7 +16,6 @@ from gpuimg.cli.output import image_fields, print_json, print_table, show, write
 from gpuimg.console import human_size, printable, say
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import CHECK_FAILED, INTERRUPTED
-from gpuimg.evidence.receipt import CheckResult, Receipt
 from gpuimg.matrix.resolve import Target
 
 
@@ -53,9 +53,13 @@ class Batch:
         self._images.append(image_fields(target, tag, image, receipt))
         say_checks(receipt, in_full=False)
         if receipt.passed:
-            self._note(target.name, receipt.evidence, human_size(image.size), junit_cases(receipt), 0)
+            self._note(
+                target.name, receipt.evidence, human_size(image.size), junit_cases(receipt), 0
+            )
         else:
-            causes = dict.fromkeys(finding.id for finding in receipt.findings if finding.severity == "error")
+            causes = dict.fromkeys(
+                finding.id for finding in receipt.findings if finding.severity == "error"
+            )
             self._note(target.name, "failed", ", ".join(causes), junit_cases(receipt), CHECK_FAILED)
         if not self.as_json:
             print_outcome(target, tag, image, receipt)
@@ -81,9 +85,13 @@ class Batch:
         check = CheckResult(name="build", layer="image", status="failed", detail=message, seconds=0)
         self._note(name, outcome, message.partition("\n")[0], [check], exit_code)
 
-    def _note(self, name: str, outcome: str, detail: str, checks: Sequence[CheckResult], exit_code: int) -> None:
+    def _note(
+        self, name: str, outcome: str, detail: str, checks: Sequence[CheckResult], exit_code: int
+    ) -> None:
         self._rows.append((name, outcome, detail))
         self._checks[name] = checks
         self._exit_code = max(self._exit_code, exit_code)
-        if self.junit and not is_stream(self.junit):  # so that a job which is killed leaves its results so far
+        if self.junit and not is_stream(
+            self.junit
+        ):  # so that a job which is killed leaves its results so far
             write_junit(self.junit, self._checks)

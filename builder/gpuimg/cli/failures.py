@@ -40,11 +40,19 @@ def _of_file(error: OSError) -> GpuimgError:
     cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         if error.filename is None:
-            return ServiceError(f"{error.strerror}. Free some space where the output goes, and in {cache_root()}.")
-        return ServiceError(f"{cause}. Free some space, or set GPUIMG_CACHE to a folder on a larger disk.")
+            return ServiceError(
+                f"{error.strerror}. Free some space where the output goes, and in {cache_root()}."
+            )
+        return ServiceError(
+            f"{cause}. Free some space, or set GPUIMG_CACHE to a folder on a larger disk."
+        )
     path, cache = Path(str(error.filename)), cache_root()
     if path.is_relative_to(NO_HOME):
-        return InputError("You have no home folder for gpuimg's cache. Set GPUIMG_CACHE or HOME to a folder of yours.")
+        return InputError(
+            "You have no home folder for gpuimg's cache. Set GPUIMG_CACHE or HOME to a folder of yours."
+        )
     if path.is_relative_to(cache) or cache.is_relative_to(path):
-        return InputError(f"{cause}. Check the path and its permissions; GPUIMG_CACHE moves gpuimg's own files.")
+        return InputError(
+            f"{cause}. Check the path and its permissions; GPUIMG_CACHE moves gpuimg's own files."
+        )
     return InputError(f"{cause}. Check the path and its permissions.")

@@ -21,7 +21,16 @@ TASKS = {
     "Get an environment": ("list", "resolve", "build", "run"),
     "Revive a repository": ("init", "add", "lock"),
     "Find out what is wrong": ("diagnose", "doctor", "audit", "test"),
-    "Share images, and run CI": ("publish", "pull", "export", "render", "receipts", "verify", "sweep", "ci"),
+    "Share images, and run CI": (
+        "publish",
+        "pull",
+        "export",
+        "render",
+        "receipts",
+        "verify",
+        "sweep",
+        "ci",
+    ),
     "Look after gpuimg": ("cache", "completion"),
 }
 _OTHER_TOOLS_WORDS = {
@@ -81,7 +90,12 @@ class _Group(click.Group):
         width = max(map(len, self.list_commands(context)))
         for task, names in TASKS.items():
             with formatter.section(task):
-                formatter.write_dl([(name.ljust(width), summary_of(self.get_command(context, name))) for name in names])
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), summary_of(self.get_command(context, name)))
+                        for name in names
+                    ]
+                )
 
     def resolve_command(
         self, context: click.Context, arguments: list[str]
@@ -111,7 +125,9 @@ class _Group(click.Group):
             context.exit(error.exit_code)
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120}
+)
 @click.version_option(__version__, prog_name="gpuimg")
 @_verbose_option
 def gpuimg() -> None:

@@ -28,7 +28,9 @@ def _remember_json(context: click.Context, _: click.Parameter, wanted: bool) -> 
 
 def _image_reference(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     if text and not is_image_reference(text.strip()):
-        raise InputError(f"{text!r} is not an image reference. Write it as [HOST[:PORT]/]name[:TAG][@sha256:DIGEST].")
+        raise InputError(
+            f"{text!r} is not an image reference. Write it as [HOST[:PORT]/]name[:TAG][@sha256:DIGEST]."
+        )
     return text.strip() if text else None
 
 
@@ -46,16 +48,25 @@ def _not_nan(_: click.Context, __: click.Parameter, number: float | None) -> flo
 
 
 def _all_of(*decorators: Decorator) -> Decorator:
-    return lambda command: functools.reduce(lambda result, apply: apply(result), reversed(decorators), command)
+    return lambda command: functools.reduce(
+        lambda result, apply: apply(result), reversed(decorators), command
+    )
 
 
 def stall_limit_option(help_text: str) -> Decorator:
     seconds = click.FloatRange(0, 50_000, min_open=True)
-    return click.option("--stall-limit", type=seconds, callback=_not_nan, metavar="SECONDS", help=help_text)
+    return click.option(
+        "--stall-limit", type=seconds, callback=_not_nan, metavar="SECONDS", help=help_text
+    )
 
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, is_eager=True, callback=_remember_json, help="Print one JSON object."
+    "--json",
+    "as_json",
+    is_flag=True,
+    is_eager=True,
+    callback=_remember_json,
+    help="Print one JSON object.",
 )
 
 engine_option = click.option(
@@ -76,7 +87,9 @@ smoke_test_options = _all_of(
         default=None,
         help="Always or never try simulated cards.  [default: where no real card is at hand]",
     ),
-    stall_limit_option("Fail a check that gives no answer for this long.  [default: 180; 3600 for -jit targets]"),
+    stall_limit_option(
+        "Fail a check that gives no answer for this long.  [default: 180; 3600 for -jit targets]"
+    ),
     click.option("--junit", type=FILE, help="Also write the results as JUnit XML."),
 )
 
@@ -86,12 +99,21 @@ _selection_options = _all_of(
         metavar="G",
         help="The GPU: a card ('RTX 3090'), family (ampere), capability (8.6) or cloud instance type.",
     ),
-    click.option("--driver", metavar="V", help="The NVIDIA driver's version, or `any`.  [default: the host's]"),
     click.option(
-        "--base", metavar="B", help="The base image: cuda, ngc, a release such as ngc21.10, or scratch for none."
+        "--driver",
+        metavar="V",
+        help="The NVIDIA driver's version, or `any`.  [default: the host's]",
     ),
     click.option(
-        "--base-image", metavar="REF", callback=_image_reference, help="An image to use in place of NVIDIA's."
+        "--base",
+        metavar="B",
+        help="The base image: cuda, ngc, a release such as ngc21.10, or scratch for none.",
+    ),
+    click.option(
+        "--base-image",
+        metavar="REF",
+        callback=_image_reference,
+        help="An image to use in place of NVIDIA's.",
     ),
     click.option(
         "--base-mirror",
@@ -108,14 +130,22 @@ _selection_options = _all_of(
         help="Accept an image that starts slowly, as the driver must first compile its code.",
     ),
     click.option(
-        "--matrix", "matrix_files", type=FILE, multiple=True, help="A file that adds or replaces matrix rows."
+        "--matrix",
+        "matrix_files",
+        type=FILE,
+        multiple=True,
+        help="A file that adds or replaces matrix rows.",
     ),
     click.option(
-        "--trust", is_flag=True, help="Agree to the indexes, host variables and mounts that the project asks for."
+        "--trust",
+        is_flag=True,
+        help="Agree to the indexes, host variables and mounts that the project asks for.",
     ),
 )
 
-lock_option = click.option("--lock", "lock_file", type=FILE, help="Use this lock, whatever the matrix says.")
+lock_option = click.option(
+    "--lock", "lock_file", type=FILE, help="Use this lock, whatever the matrix says."
+)
 
 wheel_option = click.option(
     "--wheel",
@@ -130,8 +160,12 @@ def selection_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_selection(matrix_files: tuple[Path, ...], trust: bool, **others: Any) -> None:
-        flags = Flags(**{name: others.pop(name) for name in Flags.__dataclass_fields__ if name in others})
-        optional = {name: others.pop(name) for name in Selection.__dataclass_fields__ if name in others}
+        flags = Flags(
+            **{name: others.pop(name) for name in Flags.__dataclass_fields__ if name in others}
+        )
+        optional = {
+            name: others.pop(name) for name in Selection.__dataclass_fields__ if name in others
+        }
         command(selection=Selection(flags, matrix_files, trust=trust, **optional), **others)
 
     return _selection_options(with_selection)

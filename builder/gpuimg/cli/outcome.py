@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import click
 from click.core import ParameterSource
 
-from gpuimg.checks.simulator.report import simulation_lines
+from gpuimg.checks.evidence.receipt import PROJECT_LAYER, CheckResult, Receipt
+from gpuimg.checks.simulator.describe import simulation_lines
 from gpuimg.cli.output import show
 from gpuimg.console import human_size, say, say_detail
 from gpuimg.engine.protocol import Image
-from gpuimg.evidence.receipt import PROJECT_LAYER, CheckResult, Receipt
 from gpuimg.matrix.resolve import Target
 
 # The options by which `run` finds the same image. A target's full name stands for the second kind.
@@ -40,10 +40,14 @@ def print_outcome(target: Target, tag: str | None, image: Image, receipt: Receip
     heading = tag if tag == target.tag else target.name if tag else f"{target.name} (not tagged)"
     lines = [*(_proved(target, receipt) if receipt.passed else _failed(receipt)), *receipt.notes]
     if target.stack.variant == "bridged" and receipt.gpu is None:
-        lines.append("It uses gpuimg's bridge to current CUDA libraries, which has been tested only without a GPU.")
+        lines.append(
+            "It uses gpuimg's bridge to current CUDA libraries, which has been tested only without a GPU."
+        )
     if tag not in (None, target.tag):
         lines.append(f"It shares the image {tag}.")
-    lines.append(f"The image is {image.id.removeprefix('sha256:')[:12]}, of {human_size(image.size)}.")
+    lines.append(
+        f"The image is {image.id.removeprefix('sha256:')[:12]}, of {human_size(image.size)}."
+    )
     show("\n  ".join([f"{heading}: {receipt.evidence if receipt.passed else 'failed'}", *lines]))
 
 
@@ -52,7 +56,11 @@ def _proved(target: Target, receipt: Receipt) -> Iterator[str]:
         yield _VERDICTS[receipt.verdict].format(gpu=target.gpu.name)
     passed = [check for check in receipt.checks if check.status == "passed"]
     count = sum(check.layer != PROJECT_LAYER and check.name != "audit" for check in passed)
-    project = ", and so did the project's own" if any(check.layer == PROJECT_LAYER for check in passed) else ""
+    project = (
+        ", and so did the project's own"
+        if any(check.layer == PROJECT_LAYER for check in passed)
+        else ""
+    )
     skipped = sum(check.status == "skipped" for check in receipt.checks)
     place = receipt.gpu.name if receipt.gpu else "the CPU"
     yield f"{count} checks passed on {place}{project}.{f' Skipped: {skipped}.' if skipped else ''}"
@@ -67,9 +75,15 @@ def _proved(target: Target, receipt: Receipt) -> Iterator[str]:
 def _failed(receipt: Receipt) -> Iterator[str]:
     for check in receipt.checks:
         if check.status == "failed":
-            yield "The project's check failed." if check.layer == PROJECT_LAYER else f"The check {check.name} failed."
+            yield (
+                "The project's check failed."
+                if check.layer == PROJECT_LAYER
+                else f"The check {check.name} failed."
+            )
     yield from (
-        f"It failed on a simulated card ({run.capability})." for run in receipt.simulated_runs if run.status == "failed"
+        f"It failed on a simulated card ({run.capability})."
+        for run in receipt.simulated_runs
+        if run.status == "failed"
     )
 
 
@@ -79,7 +93,10 @@ def run_command(target: Target) -> str:
     words = ["gpuimg", "run"] if target.project_image else ["gpuimg", "run", target.name]
     wanted = _LOCATING + _NAMING if target.project_image else _LOCATING
     for option in context.command.params:
-        if option.name in wanted and context.get_parameter_source(option.name) == ParameterSource.COMMANDLINE:
+        if (
+            option.name in wanted
+            and context.get_parameter_source(option.name) == ParameterSource.COMMANDLINE
+        ):
             given = context.params[option.name]
             for value in given if isinstance(given, tuple) else [given]:
                 words += [option.opts[0]] if value is True else [option.opts[0], str(value)]

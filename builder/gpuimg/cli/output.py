@@ -12,15 +12,17 @@ from gpuimg.console import fitted
 from gpuimg.matrix.resolve import Target
 
 if TYPE_CHECKING:
+    from gpuimg.checks.evidence.receipt import CheckResult, Receipt
     from gpuimg.engine.protocol import Image
-    from gpuimg.evidence.receipt import CheckResult, Receipt
 
 JSON_WANTED = "gpuimg.json"
 _SCHEMA = 1
 
 
 def print_json(**fields: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode({"schema": _SCHEMA, **fields})))  # UTF-8, whatever the locale
+    click.echo(
+        msgspec.json.format(msgspec.json.encode({"schema": _SCHEMA, **fields}))
+    )  # UTF-8, whatever the locale
 
 
 def show(text: str = "") -> None:
@@ -31,7 +33,9 @@ def show(text: str = "") -> None:
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        click.echo(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
 
 
 def target_fields(target: Target) -> dict[str, object]:
@@ -53,7 +57,9 @@ def target_fields(target: Target) -> dict[str, object]:
     }
 
 
-def image_fields(target: Target, tag: str | None, image: "Image", receipt: "Receipt") -> dict[str, object]:
+def image_fields(
+    target: Target, tag: str | None, image: "Image", receipt: "Receipt"
+) -> dict[str, object]:
     return {
         "target": target.name,
         "tag": tag,

@@ -26,7 +26,9 @@ class _Interruptions:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a command is short, and would spend a tenth of its time on looking for cycles
+    gc.set_threshold(
+        100_000
+    )  # a command is short, and would spend a tenth of its time on looking for cycles
     interruptions = _Interruptions()
     try:
         # A cancelled CI job cleans up as Ctrl-C does, and so does a closed terminal unless nohup is in force.
@@ -65,7 +67,9 @@ def _ready_streams() -> None:
     """One that is closed reads as empty and discards. A character that the locale lacks is written as an escape."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
-            descriptor = os.open(os.devnull, os.O_RDWR)  # the lowest free one, which is the stream's own
+            descriptor = os.open(
+                os.devnull, os.O_RDWR
+            )  # the lowest free one, which is the stream's own
             os.set_inheritable(descriptor, True)
             setattr(sys, name, os.fdopen(descriptor, mode))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

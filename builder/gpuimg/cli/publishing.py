@@ -12,14 +12,18 @@ from gpuimg.console import printable
 from gpuimg.errors import InputError
 
 if TYPE_CHECKING:
-    from gpuimg.evidence.standing import Standing
+    from gpuimg.checks.evidence.level import Assessment
 
 RECEIPTS = click.Path(path_type=Path)
 
 
 def registry_options(command: Command) -> Command:
     registry = click.option(
-        "--registry", metavar="HOST/REPO", envvar="GPUIMG_REGISTRY", show_envvar=True, help="The repository of images."
+        "--registry",
+        metavar="HOST/REPO",
+        envvar="GPUIMG_REGISTRY",
+        show_envvar=True,
+        help="The repository of images.",
     )
     config = click.option(
         "--config",
@@ -41,15 +45,17 @@ def _digest(_: click.Context, __: click.Parameter, text: str | None) -> str | No
         return None
     digits = re.fullmatch(r"(?:\S*@)?(?:sha256:)?([0-9a-f]{64})", text.strip().lower())
     if digits is None:
-        raise InputError(f"{text!r} is not a digest. Give sha256: and all 64 digits, as `gpuimg publish` prints them.")
+        raise InputError(
+            f"{text!r} is not a digest. Give sha256: and all 64 digits, as `gpuimg publish` prints them."
+        )
     return f"sha256:{digits[1]}"
 
 
-def standing_fields(found: "Standing") -> dict[str, object]:
+def assessment_fields(found: "Assessment") -> dict[str, object]:
     return {name: getattr(found, name) for name in found.__struct_fields__}
 
 
-def describe_standing(found: "Standing", details: Sequence[str] = ()) -> str:
+def describe_assessment(found: "Assessment", details: Sequence[str] = ()) -> str:
     """Receipts may come from a registry, so their text is made printable."""
     lines = [f"Failed: {test}" for test in found.failed] + [f"Passed: {test}" for test in found.ran]
     lines += [f"Not run: {test}" for test in found.not_run]

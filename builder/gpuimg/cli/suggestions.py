@@ -18,13 +18,19 @@ class _Completed(click.types.StringParamType):
     def __init__(self, words: Callable[[Matrix, str], Iterator[str]]) -> None:
         self._words = words
 
-    def shell_complete(self, context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    def shell_complete(
+        self, context: click.Context, _: click.Parameter, typed: str
+    ) -> list[CompletionItem]:
         try:
             matrix = load_matrix(context.params.get("matrix_files") or ())
         except GpuimgError:
             return []  # the command itself will say what is wrong
         typed = typed.lower()
-        return [CompletionItem(word) for word in dict.fromkeys(self._words(matrix, typed)) if word.startswith(typed)]
+        return [
+            CompletionItem(word)
+            for word in dict.fromkeys(self._words(matrix, typed))
+            if word.startswith(typed)
+        ]
 
 
 def add_completion(command: click.Command) -> None:
@@ -56,7 +62,9 @@ def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
     stacks = matrix.stacks_by_series.get(series, ())
     for base in (None, *(stack.base_name for stack in stacks if not stack.label), "bridged"):
         for devel, jit in itertools.product((False, True), repeat=2):
-            if target := try_resolve(matrix, Request(series, gpu, base=base, devel=devel, allow_jit=jit)):
+            if target := try_resolve(
+                matrix, Request(series, gpu, base=base, devel=devel, allow_jit=jit)
+            ):
                 yield target_name(series, gpu, base, devel, target.jit)
 
 

@@ -27,13 +27,17 @@ class Diagnosis:
     notices: tuple[str, ...]
 
 
-def diagnose_log(stream: BinaryIO, matrix: Matrix, gpu: Gpu | None, driver: str | None) -> tuple[Finding, ...]:
+def diagnose_log(
+    stream: BinaryIO, matrix: Matrix, gpu: Gpu | None, driver: str | None
+) -> tuple[Finding, ...]:
     """The errors and warnings alone, for something of gpuimg's that failed on this GPU or, with none, on the CPU."""
     findings = read_log(stream, matrix, gpu, driver, on_cpu=gpu is None).findings
     return tuple(finding for finding in findings if finding.severity != "info")
 
 
-def supplied_facts(matrix: Matrix, card: str | None, version: str | None) -> tuple[Gpu | None, str | None, list[str]]:
+def supplied_facts(
+    matrix: Matrix, card: str | None, version: str | None
+) -> tuple[Gpu | None, str | None, list[str]]:
     """The GPU and the driver as they were typed. What cannot be read becomes a notice, since a log may do without."""
     gpu, driver, notices = None, None, []
     try:
@@ -60,22 +64,40 @@ def read_log(
 
     for rule in load_rulebook().rules:
         is_seen = any(map(situation.holds, (rule.name, *rule.seen)))
-        if rule.id not in findings and is_seen and all(map(holds, rule.given)) and not any(map(holds, rule.unless)):
+        if (
+            rule.id not in findings
+            and is_seen
+            and all(map(holds, rule.given))
+            and not any(map(holds, rule.unless))
+        ):
             findings[rule.id] = _finding(rule, situation, matrix, holds)
     return Diagnosis(by_severity(findings.values()), situation.detected, situation.notices)
 
 
-def _finding(rule: Rule, situation: Situation, matrix: Matrix, holds: Callable[[str], bool]) -> Finding:
+def _finding(
+    rule: Rule, situation: Situation, matrix: Matrix, holds: Callable[[str], bool]
+) -> Finding:
     clues = (rule.name, *rule.seen, *rule.given)
     sightings = [sighting for clue in clues for sighting in situation.sightings.get(clue, ())]
-    own_facts = {name: value for sighting in reversed(sightings) for name, value in sighting.facts.items()}
+    own_facts = {
+        name: value for sighting in reversed(sightings) for name, value in sighting.facts.items()
+    }
     values = situation.facts | own_facts | _target_facts(rule, situation, matrix)
-    values["libraries"] = ", ".join(dict.fromkeys(s.facts["library"] for s in sightings if "library" in s.facts))
-    if any(condition.endswith("_fault") or condition.startswith(("capability", "cuda")) for condition in rule.given):
+    values["libraries"] = ", ".join(
+        dict.fromkeys(s.facts["library"] for s in sightings if "library" in s.facts)
+    )
+    if any(
+        condition.endswith("_fault") or condition.startswith(("capability", "cuda"))
+        for condition in rule.given
+    ):
         sightings += _first_to_state(situation, "capability") + _first_to_state(situation, "cuda")
-    lines = list(dict.fromkeys(line for sighting in sightings for line in sighting.lines))[:_EVIDENCE_LINES]
+    lines = list(dict.fromkeys(line for sighting in sightings for line in sighting.lines))[
+        :_EVIDENCE_LINES
+    ]
     if "known_fault" in rule.given and "cuda_is_guessed" in situation.facts:
-        lines.append("CUDA 10 is inferred: the log's folders or wording are those of TensorFlow 2.1 or earlier")
+        lines.append(
+            "CUDA 10 is inferred: the log's folders or wording are those of TensorFlow 2.1 or earlier"
+        )
     if situation.detected and rule.severity != "info":
         read = ", ".join(f"{LABELS[name]} {value}" for name, value in situation.detected.items())
         lines.append(f"Read from the log: {read}")
@@ -90,7 +112,11 @@ def _finding(rule: Rule, situation: Situation, matrix: Matrix, holds: Callable[[
 
 def _first_to_state(situation: Situation, fact: str) -> list[Sighting]:
     sightings = (sighting for group in situation.sightings.values() for sighting in group)
-    return [sighting for sighting in sightings if sighting.facts.get(fact, "") == situation.facts.get(fact)][:1]
+    return [
+        sighting
+        for sighting in sightings
+        if sighting.facts.get(fact, "") == situation.facts.get(fact)
+    ][:1]
 
 
 def _worded(wording: Wording, values: dict[str, str], holds: Callable[[str], bool]) -> str:

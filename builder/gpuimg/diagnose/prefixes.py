@@ -27,7 +27,9 @@ _AS_BYTES = re2.Options()
 _AS_BYTES.encoding = re2.Options.Encoding.LATIN1
 # A wrapped line may begin like a label by chance, as the "8: cannot open" of libcudnn.so.8 does. Two in a row do not.
 _PREFIXED_LINES = re2.compile(rb"(?m)(?:\n%s[^\n]*){2,}" % _LABEL, _AS_BYTES)
-_JOB_AND_STEP = re.compile(rb"(?m)^[^\t\n]{1,200}\t[^\t\n]{1,200}\t(?=(?:\xef\xbb\xbf)?%s)" % _CLOCK)  # `gh run view`
+_JOB_AND_STEP = re.compile(
+    rb"(?m)^[^\t\n]{1,200}\t[^\t\n]{1,200}\t(?=(?:\xef\xbb\xbf)?%s)" % _CLOCK
+)  # `gh run view`
 _JSON_LINE = re.compile(rb'(?m)^\{"log": ?("[^"\\\n]*(?:\\.[^"\\\n]*)*")[^\n]*\n?')
 
 
@@ -44,6 +46,8 @@ def without_prefixes(lines: bytes) -> bytes:
 def _text_of_record(record: re.Match[bytes]) -> bytes:
     """A record holds its own line break, so the pieces of a long line join up again."""
     try:
-        return str(json.loads(record[1].decode(errors="replace"), strict=False)).encode(errors="replace")
+        return str(json.loads(record[1].decode(errors="replace"), strict=False)).encode(
+            errors="replace"
+        )
     except ValueError:
         return record[0]

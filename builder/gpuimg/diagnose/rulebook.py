@@ -20,7 +20,9 @@ class Clue(Row, frozen=True, kw_only=True):
 
     patterns: tuple[str, ...] = ()
     implies: dict[str, str] = field(default_factory=dict)
-    silent_seconds: float | None = None  # it counts only if the groups `start` and `end` are this far apart
+    silent_seconds: float | None = (
+        None  # it counts only if the groups `start` and `end` are this far apart
+    )
 
 
 class Choice(Record, frozen=True, kw_only=True):
@@ -89,7 +91,9 @@ class Rulebook:
     stable_cuda_majors: tuple[str, ...]
 
     def expand(self, pattern: str) -> str:
-        return re.sub(r"%([a-z-]+)%", lambda term: f"(?:{self.expand(self.terms[term[1]])})", pattern)
+        return re.sub(
+            r"%([a-z-]+)%", lambda term: f"(?:{self.expand(self.terms[term[1]])})", pattern
+        )
 
 
 def choices_of(wording: Wording) -> tuple[Choice, ...]:
@@ -101,7 +105,17 @@ def load_rulebook() -> Rulebook:
     folder = Path(__file__).parent
     shared = read_document(folder / "clues.yaml", _Clues, version=_VERSION)
     words = read_document(folder / "advice.yaml", _Advice, version=_VERSION)
-    files = [read_document(path, _Rules, version=_VERSION) for path in sorted(folder.glob("rules/*.yaml"))]
+    files = [
+        read_document(path, _Rules, version=_VERSION)
+        for path in sorted(folder.glob("rules/*.yaml"))
+    ]
     rules = tuple(rule for file in files for rule in file.rules)
     advice = {row.name: row.say for row in words.advice}
-    return Rulebook(shared.terms, (*shared.clues, *rules), rules, advice, words.releases, words.stable_cuda_majors)
+    return Rulebook(
+        shared.terms,
+        (*shared.clues, *rules),
+        rules,
+        advice,
+        words.releases,
+        words.stable_cuda_majors,
+    )

@@ -57,7 +57,11 @@ def scan(stream: IO[bytes]) -> Sightings:
         for number in sorted(index.Match(squeezed) or ()):
             clue, pattern = patterns[number]
             position = start
-            while allowances[number] and (match := pattern.search(squeezed, position)) and match.start() < stop:
+            while (
+                allowances[number]
+                and (match := pattern.search(squeezed, position))
+                and match.start() < stop
+            ):
                 allowances[number] -= 1
                 # The line that ends one pause may begin the next.
                 position = match.start() + 1 if clue.silent_seconds else match.end()
@@ -73,11 +77,15 @@ def _compiled() -> tuple[list[tuple[Clue, Any]], Any]:
     """Each pattern, and an index that tells in one pass which of them a text may hold. RE2 takes linear time."""
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 96 << 20  # with less, a log full of failures makes the index rebuild its states endlessly
+    options.max_mem = (
+        96 << 20
+    )  # with less, a log full of failures makes the index rebuild its states endlessly
     book, index, patterns = load_rulebook(), re2.Set.SearchSet(options), []
     for clue in book.clues:
         for pattern in clue.patterns:
-            head, _, rest = book.expand(pattern).encode().translate(None, _SQUEEZED_OUT).partition(_INDEX_ENDS)
+            head, _, rest = (
+                book.expand(pattern).encode().translate(None, _SQUEEZED_OUT).partition(_INDEX_ENDS)
+            )
             index.Add(head)
             patterns.append((clue, re2.compile(b"(?:%s)(?:%s)" % (head, rest), options)))
     index.Compile()
@@ -139,7 +147,9 @@ def _lines(text: bytes, start: int, end: int) -> tuple[str, ...]:
     breaks = [found.end() for found in _LINE_START.finditer(text, low, high)]
     begin = max((place for place in breaks if place <= first), default=low)
     finish = min((place for place in breaks if place >= last), default=high)
-    lines = (printable(line.decode(errors="ignore")).strip() for line in text[begin:finish].splitlines())
+    lines = (
+        printable(line.decode(errors="ignore")).strip() for line in text[begin:finish].splitlines()
+    )
     return tuple(filter(None, lines))
 
 

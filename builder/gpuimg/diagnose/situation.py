@@ -45,10 +45,16 @@ class Situation:
         return condition in self.facts or bool(self.sightings.get(condition))
 
 
-def assess(sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | None, *, on_cpu: bool) -> Situation:
+def assess(
+    sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | None, *, on_cpu: bool
+) -> Situation:
     """The log outranks `gpu` and `driver`, which supply only what it lacks."""
     tables = matrix.tables
-    readings = [sighting.facts for clue in load_rulebook().clues for sighting in sightings.get(clue.name, ())]
+    readings = [
+        sighting.facts
+        for clue in load_rulebook().clues
+        for sighting in sightings.get(clue.name, ())
+    ]
     facts = {name: value for reading in reversed(readings) for name, value in reading.items()}
     if "bridge_cuda" in facts:  # the old names in such a log stand for these libraries
         facts |= {"cuda": facts["bridge_cuda"], "cudnn": facts["bridge_cudnn"]}
@@ -62,7 +68,9 @@ def assess(sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | 
             facts["card"] = re.sub(r"(?<=[GR]TX)|(?=Ti)", " ", card)
     detected = {name: facts[name] for name in LABELS if name in facts}
     if gpu and logged_gpu and not set(logged_gpu.capabilities) <= set(gpu.capabilities):
-        notices.append(f"The log shows a GPU of capability {facts['capability']}, which counts in place of {gpu.name}.")
+        notices.append(
+            f"The log shows a GPU of capability {facts['capability']}, which counts in place of {gpu.name}."
+        )
     if gpu := logged_gpu or gpu:
         facts["capability"] = max(gpu.capabilities, key=numbers)
     if driver:
@@ -79,7 +87,9 @@ def assess(sightings: Sightings, matrix: Matrix, gpu: Gpu | None, driver: str | 
     facts |= _libcuda_facts(facts)
     facts |= _gpu_facts(facts, gpu, wheel, tables) if gpu else ()
     facts |= dict(version_facts(facts, wheel, matrix))
-    return Situation(sightings, detected, facts, gpu, wheel, (*notices, *_unknown_versions(facts, matrix)))
+    return Situation(
+        sightings, detected, facts, gpu, wheel, (*notices, *_unknown_versions(facts, matrix))
+    )
 
 
 def _gpu_of(card: str, tables: Tables) -> Gpu | None:
@@ -89,7 +99,9 @@ def _gpu_of(card: str, tables: Tables) -> Gpu | None:
         return None
 
 
-def _logged_gpu(readings: list[dict[str, str]], tables: Tables, notice: Callable[[str], None]) -> Gpu | None:
+def _logged_gpu(
+    readings: list[dict[str, str]], tables: Tables, notice: Callable[[str], None]
+) -> Gpu | None:
     """Of several, the newest, which is the one that an old stack fails on."""
     capabilities = [reading["capability"] for reading in readings if "capability" in reading]
     if not capabilities:
@@ -97,7 +109,9 @@ def _logged_gpu(readings: list[dict[str, str]], tables: Tables, notice: Callable
             if gpu := _gpu_of(card, tables):
                 capabilities += gpu.capabilities
             else:
-                notice(f"gpuimg does not know the log's card, {card}. Give its capability, as in --gpu 8.6.")
+                notice(
+                    f"gpuimg does not know the log's card, {card}. Give its capability, as in --gpu 8.6."
+                )
     return Gpu.of_capability(max(capabilities, key=numbers)) if capabilities else None
 
 
@@ -111,10 +125,16 @@ def _likeliest_wheel(facts: dict[str, str], matrix: Matrix) -> Wheel | None:
     else:
         fitting = [wheel for wheel in wheels if cuda and agree(series_of(cuda), wheel.cuda)]
     # The cuDNN that a series needs for a fault of its own would be wrong advice for the others.
-    exceptions = {series for row in matrix.tables.known_bad if row.cudnn_below for series in row.tensorflow}
+    exceptions = {
+        series for row in matrix.tables.known_bad if row.cudnn_below for series in row.tensorflow
+    }
     fitting = [wheel for wheel in fitting if series_of(wheel.version) not in exceptions] or fitting
     # Code for TensorFlow 1 does not run on 2, so the last of the earliest major is the safest offer.
-    return max(fitting, key=lambda wheel: (-numbers(wheel.version)[0], numbers(wheel.version)), default=None)
+    return max(
+        fitting,
+        key=lambda wheel: (-numbers(wheel.version)[0], numbers(wheel.version)),
+        default=None,
+    )
 
 
 def _driver_facts(facts: dict[str, str], tables: Tables) -> Iterator[tuple[str, str]]:
@@ -123,12 +143,19 @@ def _driver_facts(facts: dict[str, str], tables: Tables) -> Iterator[tuple[str, 
         yield "driver_floor", floor
         yield "floor_cuda", cuda
         if "driver" in facts:
-            yield ("driver_fits" if at_least(facts["driver"], floor) else "driver_below_floor"), floor
+            yield (
+                ("driver_fits" if at_least(facts["driver"], floor) else "driver_below_floor"),
+                floor,
+            )
 
 
 def _libcuda_facts(facts: dict[str, str]) -> Iterator[tuple[str, str]]:
     """An upgrade with no restart leaves libcuda newer than the kernel module. An older one is another copy."""
-    if "libcuda" in facts and "driver" in facts and numbers(facts["libcuda"])[0] < numbers(facts["driver"])[0]:
+    if (
+        "libcuda" in facts
+        and "driver" in facts
+        and numbers(facts["libcuda"])[0] < numbers(facts["driver"])[0]
+    ):
         yield "libcuda_is_older", facts["libcuda"]
 
 
@@ -138,10 +165,14 @@ def _variant(facts: dict[str, str]) -> Variant:
     return "nvidia" if "nvidia_build" in facts else "stock"
 
 
-def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tables) -> Iterator[tuple[str, str]]:
+def _gpu_facts(
+    facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tables
+) -> Iterator[tuple[str, str]]:
     build = Build(variant=_variant(facts), cuda=facts.get("cuda"), cudnn=facts.get("cudnn"))
     # A log seldom tells a stock wheel from one that was built for the card, so its faults count only with a symptom.
-    faults = sorted(known_faults(tables, build, gpu.capabilities), key=lambda fault: fault.stock_only)
+    faults = sorted(
+        known_faults(tables, build, gpu.capabilities), key=lambda fault: fault.stock_only
+    )
     series = series_of(wheel.version) if wheel and build.variant == "stock" else None
     if faults:
         yield ("stock_fault" if faults[0].stock_only else "known_fault"), faults[0].reason
@@ -155,7 +186,11 @@ def _gpu_facts(facts: dict[str, str], gpu: Gpu, wheel: Wheel | None, tables: Tab
 def _unknown_versions(facts: dict[str, str], matrix: Matrix) -> Iterator[str]:
     if "tensorflow" in facts and series_of(facts["tensorflow"]) not in matrix.series:
         yield f"gpuimg does not know TensorFlow {facts['tensorflow']}, so nothing is inferred from that version."
-    if "cuda" in facts and not any(agree(series_of(facts["cuda"]), row.name) for row in matrix.tables.toolkits):
+    if "cuda" in facts and not any(
+        agree(series_of(facts["cuda"]), row.name) for row in matrix.tables.toolkits
+    ):
         yield f"gpuimg does not know CUDA {facts['cuda']}, so the driver is not checked against it."
-    if "capability" in facts and all(row.capability != facts["capability"] for row in matrix.tables.cards):
+    if "capability" in facts and all(
+        row.capability != facts["capability"] for row in matrix.tables.cards
+    ):
         yield f"gpuimg knows no card of capability {facts['capability']}, and judges it by the number alone."

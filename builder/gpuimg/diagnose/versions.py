@@ -22,13 +22,19 @@ def version_facts(facts: dict[str, str], wheel: Wheel | None, matrix: Matrix) ->
     if "tensorflow" in facts:
         yield from _packages_of(series_of(facts["tensorflow"]), matrix)
     if "python" in facts:
-        yield from _span("for_python", [row for row in wheels if _runs_on_python(row, facts["python"])])
+        yield from _span(
+            "for_python", [row for row in wheels if _runs_on_python(row, facts["python"])]
+        )
     if cuda := facts.get("installed_cuda"):
         yield from _span("for_cuda", [row for row in wheels if _runs_on_cuda(row, cuda)])
     if "compiled_cudnn" in facts and "." in facts.get("cudnn", ""):
-        yield from _span("for_cudnn", [row for row in wheels if cudnn_serves(facts["cudnn"], row.cudnn)])
+        yield from _span(
+            "for_cudnn", [row for row in wheels if cudnn_serves(facts["cudnn"], row.cudnn)]
+        )
     if driver := facts.get("driver"):
-        yield from _span("for_driver", [row for row in wheels if _starts_on(matrix.tables, row.cuda, driver)])
+        yield from _span(
+            "for_driver", [row for row in wheels if _starts_on(matrix.tables, row.cuda, driver)]
+        )
     if toolkit := first_toolkit(matrix.tables, facts.get("floor_cuda")):
         yield "own_driver", toolkit.driver
     if "capability" in facts:
@@ -44,7 +50,9 @@ def _span(name: str, wheels: list[Wheel]) -> Facts:
 
 def _packaged_platform(wheel: Wheel, tables: Tables) -> Platform | None:
     """The one whose CUDA comes from conda and pip, which anyone can install as well."""
-    return next((row for row in tables.platforms if row.name in wheel.platforms and not row.image), None)
+    return next(
+        (row for row in tables.platforms if row.name in wheel.platforms and not row.image), None
+    )
 
 
 def _pin_of(package: str, platform: Platform) -> str | None:
@@ -60,8 +68,14 @@ def _wanted_by_wheel(wheel: Wheel, tables: Tables) -> Facts:
     if platform := _packaged_platform(wheel, tables):
         yield "conda_cuda", f"cudatoolkit={series_of(platform.cuda)}"
         yield "conda_cudnn", f"cudnn={series_of(platform.cudnn)}"
-        packages = {"cudnn_pin": "nvidia-cudnn", "nvcc_pin": "nvidia-cuda-nvcc", "nccl_pin": "nvidia-nccl"}
-        yield from ((name, pin) for name, package in packages.items() if (pin := _pin_of(package, platform)))
+        packages = {
+            "cudnn_pin": "nvidia-cudnn",
+            "nvcc_pin": "nvidia-cuda-nvcc",
+            "nccl_pin": "nvidia-nccl",
+        }
+        yield from (
+            (name, pin) for name, package in packages.items() if (pin := _pin_of(package, platform))
+        )
 
 
 def _wanted_by_early_release(facts: dict[str, str]) -> Facts:
@@ -105,10 +119,16 @@ def _starts_on(tables: Tables, cuda: str, driver: str | None) -> bool:
     return driver is None or floor is None or at_least(driver, floor)
 
 
-def _for_card(facts: dict[str, str], wheel: Wheel | None, wheels: list[Wheel], tables: Tables) -> Facts:
+def _for_card(
+    facts: dict[str, str], wheel: Wheel | None, wheels: list[Wheel], tables: Tables
+) -> Facts:
     capability = facts["capability"]
     yield "sm_number", capability.replace(".", "")
-    yield from (("first_cuda", series_of(row.name)) for row in tables.toolkits if capability in row.first_for)
+    yield from (
+        ("first_cuda", series_of(row.name))
+        for row in tables.toolkits
+        if capability in row.first_for
+    )
     sound = [row for row in wheels if _has_no_fault(row, capability, tables)]
     native = [row for row in sound if has_machine_code(row.sass, capability)]
     yield from _span("for_gpu", native or [row for row in sound if has_ptx(row.ptx, capability)])
@@ -122,7 +142,11 @@ def _for_card(facts: dict[str, str], wheel: Wheel | None, wheels: list[Wheel], t
     ]
     if images:
         yield "ngc_image", images[-1]
-    platforms = [row for row in tables.platforms if has_machine_code(row.cudnn_sass, capability) and not row.image]
+    platforms = [
+        row
+        for row in tables.platforms
+        if has_machine_code(row.cudnn_sass, capability) and not row.image
+    ]
     newest = max(platforms, key=lambda row: numbers(row.cudnn), default=None)
     if newest and (pin := _pin_of("nvidia-cudnn", newest)):
         yield "cudnn_for_gpu", pin
@@ -133,4 +157,6 @@ def _has_no_fault(wheel: Wheel, capability: str, tables: Tables) -> bool:
     if platform is None or unusable_generated_kernels(tables, series, capability):
         return False
     build = Build(variant="stock", series=series, cuda=platform.cuda, cudnn=platform.cudnn)
-    return has_machine_code(platform.cudnn_sass, capability) and not any(known_faults(tables, build, [capability]))
+    return has_machine_code(platform.cudnn_sass, capability) and not any(
+        known_faults(tables, build, [capability])
+    )

@@ -18,7 +18,9 @@ _LINES_SHOWN = 15
 _CHARACTERS_SHOWN = 300
 
 # Docker writes `#7 [stage-1 2/6] RUN ...` as a step begins, and Podman `[2/2] STEP 4/9: RUN ...`.
-_STEP = re.compile(r"(?:#\d+ \[[^]]+\]|(?:\S+ )?STEP [\d/]+:) RUN (?:--network=\w+ )?(?:--mount=from=([\w-]+))?")
+_STEP = re.compile(
+    r"(?:#\d+ \[[^]]+\]|(?:\S+ )?STEP [\d/]+:) RUN (?:--network=\w+ )?(?:--mount=from=([\w-]+))?"
+)
 _SAVING = re.compile(r"#\d+ exporting to |(?:\S+ )?COMMIT")
 _DOCKERS_PREFIX = re.compile(r"^#\d+ (?:\d+\.\d+ )?")
 _DOCKERS_ERROR = re.compile(r"#\d+ ERROR")

@@ -13,7 +13,7 @@ from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.engine.build_log import BuildLog, new_build_log
 from gpuimg.engine.commands import ended_on_exit, failure_of_engine, out_of_space
-from gpuimg.engine.leftovers import tracked
+from gpuimg.engine.container_cleanup import tracked
 from gpuimg.engine.protocol import PLATFORM, BuildContext, Engine, Image
 from gpuimg.errors import ServiceError
 from gpuimg.programs import start_program
@@ -36,7 +36,13 @@ def build_image(
         for name, target in (links or {}).items():
             (job.folder / name).symlink_to(target)
         id_file = job.folder / "image-id"
-        command = [engine.executable, "build", f"--platform={PLATFORM}", f"{id_option}={id_file}", *options]
+        command = [
+            engine.executable,
+            "build",
+            f"--platform={PLATFORM}",
+            f"{id_option}={id_file}",
+            *options,
+        ]
         command += [f"--network={'host' if context.network else 'none'}"]
         command += [f"--build-context={name}={folder}" for name, folder in context.stages.items()]
         # A secret that no step reads marks Podman's working containers, and changes neither image nor cache key.
@@ -46,7 +52,9 @@ def build_image(
         command.append(str(context.folder))
         environment = os.environ | {"TMPDIR": str(job.folder), "BUILDKIT_PROGRESS": "plain"}
         with new_build_log(job.suffix, context.stages) as log, log.path.open("ab") as output:
-            client = start_program(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
+            client = start_program(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+            )
             with ended_on_exit(client):
                 least_free = _follow(engine, client, log)
         job.ended_well = client.returncode == 0
@@ -72,7 +80,9 @@ def listed_image(engine: Engine, reference: str) -> Image:
     """An image that the engine has just built or pulled."""
     image = engine.inspect(reference)
     if image is None:
-        raise ServiceError(f"{engine.name} does not list {reference}, which it just made. Check its default builder.")
+        raise ServiceError(
+            f"{engine.name} does not list {reference}, which it just made. Check its default builder."
+        )
     return image
 
 

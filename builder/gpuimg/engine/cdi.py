@@ -23,7 +23,9 @@ from gpuimg.matrix.values import Version, at_least
 
 KIND = "nvidia.com/gpu"
 STATIC_FOLDER = Path("/etc/cdi")
-REFRESHED_FOLDER = Path("/var/run/cdi")  # from toolkit 1.18, the service nvidia-cdi-refresh writes here at each boot
+REFRESHED_FOLDER = Path(
+    "/var/run/cdi"
+)  # from toolkit 1.18, the service nvidia-cdi-refresh writes here at each boot
 
 # From 1.19.1 the toolkit writes CDI 0.7, and with this setting 0.5. As a variable, it does not upset older toolkits.
 # NVIDIA/cloud-native-docs, container-toolkit/release-notes.md and troubleshooting.md.
@@ -71,7 +73,11 @@ class Cdi:
 
     @cached_property
     def specs(self) -> list[Spec]:
-        return [spec for rank, folder in enumerate(self.folders) for spec in _read_folder(folder, rank, self.root)]
+        return [
+            spec
+            for rank, folder in enumerate(self.folders)
+            for spec in _read_folder(folder, rank, self.root)
+        ]
 
     @cached_property
     def _specs_by_device(self) -> dict[str, list[Spec]]:
@@ -84,7 +90,11 @@ class Cdi:
     @cached_property
     def offered(self) -> dict[str, Spec]:
         """A later folder wins, and a name that two specs of one folder share is dropped: CDI's pkg/cdi/cache.go."""
-        return {device: specs[-1] for device, specs in self._specs_by_device.items() if not _have_rivals(specs)}
+        return {
+            device: specs[-1]
+            for device, specs in self._specs_by_device.items()
+            if not _have_rivals(specs)
+        }
 
     @property
     def offers_only_all(self) -> bool:
@@ -123,11 +133,19 @@ class Cdi:
             return None
         for card in cards:
             name = self._name_of(card)
-            spec = self.offered[name] if name else max(self.offered.values(), key=lambda spec: spec.rank)
+            spec = (
+                self.offered[name]
+                if name
+                else max(self.offered.values(), key=lambda spec: spec.rank)
+            )
             if stale := self._staleness(spec, driver):
                 return stale
             if name is None:
-                lacking = f"GPU {card.index}" if card.mig_slice is None else f"a MIG slice of GPU {card.index}"
+                lacking = (
+                    f"GPU {card.index}"
+                    if card.mig_slice is None
+                    else f"a MIG slice of GPU {card.index}"
+                )
                 return self._needs_rewriting(spec, f"The CDI spec has no entry for {lacking}.")
         return None
 
@@ -147,7 +165,9 @@ class Cdi:
         else:
             fix = f"Run `{self.generate_command(spec.path)}`, which writes an older version."
         fix += " gpuimg's embedded Podman reads it too, on machines where that can run."
-        message = f"{self.reader} cannot read the GPUs' CDI spec, which is of version {spec.version}."
+        message = (
+            f"{self.reader} cannot read the GPUs' CDI spec, which is of version {spec.version}."
+        )
         return no_gpu_access(message, fix=fix, evidence=[str(spec.path)])
 
     def generate_command(self, path: Path = STATIC_FOLDER / "nvidia.yaml") -> str:
@@ -164,7 +184,11 @@ class Cdi:
         if self.offers_only_all:
             return "all"
         if card.mig_slice is None:
-            names = [card.uuid, card.position, f"gpu{card.position}"]  # a Slurm job counts its own cards from 0
+            names = [
+                card.uuid,
+                card.position,
+                f"gpu{card.position}",
+            ]  # a Slurm job counts its own cards from 0
         elif any(device.startswith(("GPU-", "MIG-")) for device in self.offered):
             names = [card.uuid]  # once a card is sliced anew, the same position is another slice
         else:
@@ -214,5 +238,7 @@ def _read_folder(folder: Path, rank: int, root: Path) -> Iterator[Spec]:
                 version=document.cdi_version,
                 devices=tuple(device.name for device in document.devices),
                 driver=driver[1] if driver else None,
-                missing_files=tuple(mount for mount in mounts if not os.access(f"{root}/{mount}", os.F_OK)),
+                missing_files=tuple(
+                    mount for mount in mounts if not os.access(f"{root}/{mount}", os.F_OK)
+                ),
             )

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gpuimg.engine.leftovers import Job, await_container, tracked
-from gpuimg.engine.protocol import Container, Engine
+from gpuimg.engine.container_cleanup import Job, await_container, tracked
+from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.engine.relay import Relay
 from gpuimg.errors import INTERRUPTED, ServiceError
 from gpuimg.programs import CAPTURED, finish_program, run_program, start_program
@@ -42,20 +42,25 @@ def ask(engine: Engine, *arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def run_captured(
-    engine: Engine, container: Container, *, stdin: str = "", timeout: float
+    engine: Engine, container: ContainerSpec, *, stdin: str = "", timeout: float
 ) -> subprocess.CompletedProcess[str]:
     with tracked(engine) as job:
         command = _tracked_line(engine, container, job, "--stop-timeout=0")
-        with _answering(engine), _client(engine, job, command, **CAPTURED, start_new_session=True) as client:
+        with (
+            _answering(engine),
+            _client(engine, job, command, **CAPTURED, start_new_session=True) as client,
+        ):
             result = finish_program(client, stdin, timeout)
         job.ended_well = result.returncode == 0
         # A dead engine or a full disk is no fault of the image.
-        if result.returncode and (failure := failure_of_engine(engine, result.returncode, result.stderr)):
+        if result.returncode and (
+            failure := failure_of_engine(engine, result.returncode, result.stderr)
+        ):
             raise failure
         return result
 
 
-def run_attached(engine: Engine, container: Container) -> Outcome:
+def run_attached(engine: Engine, container: ContainerSpec) -> Outcome:
     """Runs with this process's streams and signals."""
     received: set[int] = set()
     with tracked(engine) as job, Relay() as relay:
@@ -63,7 +68,9 @@ def run_attached(engine: Engine, container: Container) -> Outcome:
 
         def forward(number: int, _: object) -> None:
             received.add(number)
-            if ask(engine, "kill", f"--signal={number}", str(named(container, job.suffix).name)).returncode:
+            if ask(
+                engine, "kill", f"--signal={number}", str(named(container, job.suffix).name)
+            ).returncode:
                 # No container runs yet. The usual handler counts this signal, so that a second spares the clean-up.
                 if callable(usual := handlers[signal.Signals(number)]):
                     usual(number, None)
@@ -76,7 +83,9 @@ def run_attached(engine: Engine, container: Container) -> Outcome:
 
         # In a session of its own the client misses the terminal's Ctrl-C, which the command would else get twice.
         command = _tracked_line(engine, container, job)
-        with _client(engine, job, command, **streams, start_new_session=not container.terminal) as client:
+        with _client(
+            engine, job, command, **streams, start_new_session=not container.terminal
+        ) as client:
             handlers = {number: signal.signal(number, forward) for number in _FORWARDED_SIGNALS}
             handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, resize)
             try:
@@ -84,12 +93,14 @@ def run_attached(engine: Engine, container: Container) -> Outcome:
             finally:
                 for number, handler in handlers.items():
                     signal.signal(number, handler)
-        job.ended_well = code == 0 and not container.terminal  # from a terminal, the user may have detached
+        job.ended_well = (
+            code == 0 and not container.terminal
+        )  # from a terminal, the user may have detached
     interrupted = code == INTERRUPTED or not received.isdisjoint({signal.SIGINT, signal.SIGTERM})
     return Outcome(code if code >= 0 else 128 - code, relay.kept, interrupted)
 
 
-def run_detached(engine: Engine, container: Container) -> str:
+def run_detached(engine: Engine, container: ContainerSpec) -> str:
     """Returns its name. It outlives gpuimg, which keeps no track of it."""
     container = named(container, os.urandom(3).hex())
     result = _captured(engine, run_line(engine, container, detached=True), _START_SECONDS)
@@ -105,7 +116,9 @@ def csv_option(*fields: str) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def _captured(engine: Engine, command: list[str], timeout: float) -> subprocess.CompletedProcess[str]:
+def _captured(
+    engine: Engine, command: list[str], timeout: float
+) -> subprocess.CompletedProcess[str]:
     with _answering(engine):
         return run_program(command, timeout=timeout)
 
@@ -115,11 +128,15 @@ def _answering(engine: Engine) -> Iterator[None]:
     try:
         yield
     except subprocess.TimeoutExpired as error:
-        raise NoAnswerError(f"{engine.name} gave no answer in {error.timeout:.0f} s. Check that it is well.") from error
+        raise NoAnswerError(
+            f"{engine.name} gave no answer in {error.timeout:.0f} s. Check that it is well."
+        ) from error
 
 
 @contextmanager
-def _client(engine: Engine, job: Job, command: list[str], **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+def _client(
+    engine: Engine, job: Job, command: list[str], **options: Any
+) -> Iterator["subprocess.Popen[Any]"]:
     """The engine's `run`. Docker goes on creating a container whose client has gone, and lists it only afterwards."""
     client = start_program(command, **options)
     with ended_on_exit(client):
@@ -171,24 +188,35 @@ def failure_of_engine(engine: Engine, code: int, output: str) -> ServiceError | 
     return None
 
 
-def run_line(engine: Engine, container: Container, *options: str, detached: bool = False) -> list[str]:
+def run_line(
+    engine: Engine, container: ContainerSpec, *options: str, detached: bool = False
+) -> list[str]:
     """A detached container stays after it has ended, and with it its log."""
     options = (*(["--detach"] if detached else ["--rm", "--interactive"]), "--pull=never", *options)
     options += (f"--name={container.name}",) if container.name else ()
-    return [engine.executable, "run", *options, *_options(engine, container), container.image, *container.command]
+    return [
+        engine.executable,
+        "run",
+        *options,
+        *_options(engine, container),
+        container.image,
+        *container.command,
+    ]
 
 
-def named(container: Container, suffix: str) -> Container:
+def named(container: ContainerSpec, suffix: str) -> ContainerSpec:
     """Unless the user has named it, after its project, which `docker ps` then shows."""
-    words = re.findall(r"[a-z0-9]+", container.project.name.lower()[:40]) if container.project else []
+    words = (
+        re.findall(r"[a-z0-9]+", container.project.name.lower()[:40]) if container.project else []
+    )
     return replace(container, name=container.name or "-".join(["gpuimg", *words, suffix]))
 
 
-def _tracked_line(engine: Engine, container: Container, job: Job, *options: str) -> list[str]:
+def _tracked_line(engine: Engine, container: ContainerSpec, job: Job, *options: str) -> list[str]:
     return run_line(engine, named(container, job.suffix), f"--label={job.label}", *options)
 
 
-def access_options(engine: Engine, container: Container) -> Iterator[str]:
+def access_options(engine: Engine, container: ContainerSpec) -> Iterator[str]:
     """The GPUs, the proxies, the user and the shared memory."""
     if not container.proxies:
         yield from engine.no_proxy_options(kept=container.environment)
@@ -205,15 +233,17 @@ def access_options(engine: Engine, container: Container) -> Iterator[str]:
         yield f"--shm-size={container.shared_memory}"
 
 
-def mount_option(container: Container, inside: str) -> str:
+def mount_option(container: ContainerSpec, inside: str) -> str:
     fields = ["type=bind", f"source={container.mounts[inside]}", f"target={inside}"]
-    str(container.mounts[inside]).encode()  # an engine would mangle a name that is not UTF-8, and then miss the folder
+    str(
+        container.mounts[inside]
+    ).encode()  # an engine would mangle a name that is not UTF-8, and then miss the folder
     if inside in container.read_only:
         fields.append("readonly")
     return csv_option(*fields)
 
 
-def _options(engine: Engine, container: Container) -> Iterator[str]:
+def _options(engine: Engine, container: ContainerSpec) -> Iterator[str]:
     yield from access_options(engine, container)
     for name, value in container.environment.items():
         yield f"--env={name}" if value is None else f"--env={name}={value}"
@@ -226,11 +256,16 @@ def _options(engine: Engine, container: Container) -> Iterator[str]:
     if container.network:
         yield f"--network={container.network}"
     if container.network not in ("none", "host"):
-        yield from (f"--publish=127.0.0.1:{outside}:{inside}" for outside, inside in container.ports.items())
+        yield from (
+            f"--publish=127.0.0.1:{outside}:{inside}" for outside, inside in container.ports.items()
+        )
     if container.project:
         yield f"--label=gpuimg.folder={container.project}"
     if container.terminal:
-        yield from ("--tty", "--detach-keys=ctrl-^,ctrl-^")  # the default swallows the shell's Ctrl-P
+        yield from (
+            "--tty",
+            "--detach-keys=ctrl-^,ctrl-^",
+        )  # the default swallows the shell's Ctrl-P
     if container.skip_entrypoint:
         yield "--entrypoint="
     yield from container.engine_options

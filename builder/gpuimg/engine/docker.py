@@ -82,7 +82,9 @@ class Docker:
         self._is_snap = Path(info["DockerRootDir"]).is_relative_to("/var/snap/docker")
         self._info, self._root = info, root
         self.architecture = info.get("Architecture", platform.machine())
-        self.is_remote = self._client.api.base_url != "http+docker://localhost"  # the SDK's name for a local socket
+        self.is_remote = (
+            self._client.api.base_url != "http+docker://localhost"
+        )  # the SDK's name for a local socket
         if self._is_snap:
             self.toolkit_setup = _SNAP_SETUP
         else:
@@ -90,7 +92,9 @@ class Docker:
         # From 29.2, --gpus goes to CDI where this hook is installed, and to the older hook if the specs lack a card:
         # moby/moby, daemon/devices_nvidia_linux.go.
         version = re.match(r"\d+\.\d+", info.get("ServerVersion", ""))
-        self._prefers_cdi = bool(version and at_least(version[0], "29.2") and shutil.which("nvidia-cdi-hook"))
+        self._prefers_cdi = bool(
+            version and at_least(version[0], "29.2") and shutil.which("nvidia-cdi-hook")
+        )
         folders = info.get("CDISpecDirs") if self._prefers_cdi and not self._is_snap else None
         self._cdi = Cdi(self.name, tuple(map(Path, folders or ())), root)
 
@@ -101,12 +105,16 @@ class Docker:
             except ImageNotFound:
                 return None
             # With the containerd image store, the size in the details is that of the compressed layers.
-            return Image.from_details(image.attrs | {"Size": sum(layer["Size"] for layer in image.history())})
+            return Image.from_details(
+                image.attrs | {"Size": sum(layer["Size"] for layer in image.history())}
+            )
 
     def pull(self, reference: str) -> Image:
         layers: dict[str, tuple[int, int]] = {}  # the bytes received, and all
         with transfer_stage("pull", reference), _reporting(f"pull {reference}"):
-            for event in self._client.api.pull(reference, stream=True, decode=True, platform=PLATFORM):
+            for event in self._client.api.pull(
+                reference, stream=True, decode=True, platform=PLATFORM
+            ):
                 if "error" in event:
                     raise DockerException(event["error"])
                 counts = event.get("progressDetail")
@@ -135,7 +143,14 @@ class Docker:
         if not context.network:
             options += [f"--build-arg={name}=" for name in _configured_proxies()]
         # With the containerd image store an id is the manifest's digest, which --iidfile does not give.
-        return build_image(self, context, options, no_cache=no_cache, id_option="--metadata-file", read_id=_image_id)
+        return build_image(
+            self,
+            context,
+            options,
+            no_cache=no_cache,
+            id_option="--metadata-file",
+            read_id=_image_id,
+        )
 
     def tag(self, image_id: str, tag: str) -> None:
         repository, _, name = tag.rpartition(":")
@@ -150,7 +165,9 @@ class Docker:
         for record in sorted(records, key=lambda record: record["CreatedAt"]):
             # Docker 26 spells the key with a space.
             parents = record.get("Parents") or record.get(" Parents") or ()
-            if re.search(description, record["Description"]) or not chosen.keys().isdisjoint(parents):
+            if re.search(description, record["Description"]) or not chosen.keys().isdisjoint(
+                parents
+            ):
                 chosen[record["ID"]] = 0 if record["Shared"] else record["Size"]
         return chosen
 
@@ -174,7 +191,9 @@ class Docker:
         if is_wsl(self._root) or (request.whole_host and (devices or not self._cdi.offered)):
             return "all"
         # The snap's own spec names cards only by position: nvidia/lib in its source.
-        devices = devices or [card.position if self._is_snap else card.uuid for card in request.cards]
+        devices = devices or [
+            card.position if self._is_snap else card.uuid for card in request.cards
+        ]
         return csv_option("device=" + ",".join(devices))
 
     def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
@@ -189,7 +208,9 @@ class Docker:
         if self._is_snap:
             if has_runtime:
                 return "Docker's snap brings its own"
-            return no_gpu_access("Docker's snap has not set up its NVIDIA runtime.", fix=f"Run `{_SNAP_SETUP}`.")
+            return no_gpu_access(
+                "Docker's snap has not set up its NVIDIA runtime.", fix=f"Run `{_SNAP_SETUP}`."
+            )
         problem = self._cdi.problem(cards, driver)
         if self._cdi.offers_all_of(cards):
             return problem or f"a CDI spec offers {KIND}"
@@ -197,13 +218,17 @@ class Docker:
             return self._cgroup_problem() or "nvidia-container-toolkit is installed"
         if has_runtime and self._info.get("Name") != platform.node():
             return "Docker, on another machine, has the nvidia runtime"
-        return problem or toolkit_missing(self._cdi.generate_command() if self._cdi.folders else self.toolkit_setup)
+        return problem or toolkit_missing(
+            self._cdi.generate_command() if self._cdi.folders else self.toolkit_setup
+        )
 
     def _cgroup_problem(self) -> Finding | None:
         settings = text_of(self._root / "etc/nvidia-container-runtime/config.toml")
         if not self._rootless or re.search(r"^\s*no-cgroups\s*=\s*true", settings, re.MULTILINE):
             return None
-        message = "Docker runs without root, so the toolkit's hook may not change a container's cgroups."
+        message = (
+            "Docker runs without root, so the toolkit's hook may not change a container's cgroups."
+        )
         return no_gpu_access(message, fix=f"Run `{_NO_CGROUPS}`.")
 
     def context_problem(self) -> Finding | None:
@@ -221,7 +246,9 @@ class Docker:
 
     def caller_options(self) -> list[str]:
         # A rootless daemon maps the container's root to the caller, and every other uid to a stranger.
-        groups = [f"--group-add={group}" for group in os.getgroups()]  # shared datasets are often open to a group
+        groups = [
+            f"--group-add={group}" for group in os.getgroups()
+        ]  # shared datasets are often open to a group
         return [] if self._rootless else [f"--user={os.getuid()}:{os.getgid()}", *groups]
 
 
@@ -247,13 +274,20 @@ def _reporting(action: str) -> Iterator[None]:
     try:
         yield
     except (DockerException, requests.RequestException) as error:
-        raise ServiceError(f"Docker could not {action}: {getattr(error, 'explanation', None) or error}") from error
+        raise ServiceError(
+            f"Docker could not {action}: {getattr(error, 'explanation', None) or error}"
+        ) from error
 
 
 def _storage(info: dict[str, Any], root: Path) -> Path:
     """New installs of Docker 29 leave their layers to the system's containerd, which ignores Docker's data-root."""
-    has_snapshots = ["driver-type", "io.containerd.snapshotter.v1"] in (info.get("DriverStatus") or ())
-    if not (has_snapshots and (info.get("Containerd") or {}).get("Address") == "/run/containerd/containerd.sock"):
+    has_snapshots = ["driver-type", "io.containerd.snapshotter.v1"] in (
+        info.get("DriverStatus") or ()
+    )
+    if not (
+        has_snapshots
+        and (info.get("Containerd") or {}).get("Address") == "/run/containerd/containerd.sock"
+    ):
         return Path(info["DockerRootDir"])
     with suppress(tomli.TOMLDecodeError, KeyError):
         return Path(tomli.loads(text_of(root / "etc/containerd/config.toml"))["root"])

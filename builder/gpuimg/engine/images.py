@@ -43,10 +43,16 @@ def engines_at_hand(choice: str) -> list[Engine]:
 
 def stored_images(engine: Engine, label: str = "gpuimg.stack") -> Iterator[StoredImage]:
     """A user's image inherits the label of the one that it is built on, so the tag or a record must agree."""
-    shown = ("--all", "--no-trunc", "--format={{.ID}} {{.Repository}}:{{.Tag}}")  # else Docker 29 hides the untagged
+    shown = (
+        "--all",
+        "--no-trunc",
+        "--format={{.ID}} {{.Repository}}:{{.Tag}}",
+    )  # else Docker 29 hides the untagged
     listing = ask(engine, "images", f"--filter=label={label}", *shown)
     if listing.returncode:
-        raise ServiceError(f"{engine.name} could not list its images: {listing.stderr.strip()}\nCheck that it is well.")
+        raise ServiceError(
+            f"{engine.name} could not list its images: {listing.stderr.strip()}\nCheck that it is well."
+        )
     for image_id, name in sorted(
         {tuple(line.split()) for line in listing.stdout.splitlines()}, key=lambda row: row[::-1]
     ):

@@ -49,7 +49,11 @@ def find_login(host: str) -> Login | None:
             ) from None
         fields = {name.lower(): value for name, value in (entry or {}).items()}
         if fields.get("password") or fields.get("identitytoken"):
-            return Login(fields.get("username", ""), fields.get("password", ""), fields.get("identitytoken", ""))
+            return Login(
+                fields.get("username", ""),
+                fields.get("password", ""),
+                fields.get("identitytoken", ""),
+            )
     return None
 
 

@@ -42,7 +42,12 @@ _NEWEST_CDI_BEFORE = {"4.3": "0.4", "4.7": "0.5", "5.1": "0.6"}
 
 class Podman:
     def __init__(
-        self, executable: str = "podman", *, name: str = "Podman", root: Path = ROOT, own_settings: bool = False
+        self,
+        executable: str = "podman",
+        *,
+        name: str = "Podman",
+        root: Path = ROOT,
+        own_settings: bool = False,
     ) -> None:
         found = shutil.which(executable)
         if found is None:
@@ -76,14 +81,22 @@ class Podman:
 
     def try_pull(self, reference: str, seconds: float) -> None:
         with podman_access(reference) as (options, logins):
-            await_first_layer(self, [*options, f"--platform={PLATFORM}", reference], seconds, stdin=logins)
+            await_first_layer(
+                self, [*options, f"--platform={PLATFORM}", reference], seconds, stdin=logins
+            )
 
     def push(self, image_id: str, reference: str) -> None:
         with podman_access(reference) as (options, logins):
             copy_image(self, "push", [*options, image_id, reference], stdin=logins)
 
     def build(self, context: BuildContext, *, no_cache: bool) -> Image:
-        options = ["--layers", "--force-rm", "--pull=never", "--identity-label=false", f"--timestamp={FILE_TIME}"]
+        options = [
+            "--layers",
+            "--force-rm",
+            "--pull=never",
+            "--identity-label=false",
+            f"--timestamp={FILE_TIME}",
+        ]
         if not context.network:
             options.append(_NO_PROXY)
         # Podman keeps cache mounts in its temporary folder, which goes with the build: buildah's CacheParent.
@@ -99,7 +112,9 @@ class Podman:
         if devices is None and request.whole_host and not self.cdi.offered:
             devices = ["all"]
         elif devices is None:
-            devices = [card.position if card.mig_slice is None else card.uuid for card in request.cards]
+            devices = [
+                card.position if card.mig_slice is None else card.uuid for card in request.cards
+            ]
         options = [f"--device={KIND}={device}" for device in devices]
         return options + narrowing_options(request) if self.cdi.offers_only_all else options
 
@@ -122,7 +137,9 @@ class Podman:
     def _require(self, *arguments: str) -> str:
         result = self._ask(*arguments)
         if result.returncode:
-            raise ServiceError(f"{self.name} could not {' '.join(arguments)}: {result.stderr.strip()}")
+            raise ServiceError(
+                f"{self.name} could not {' '.join(arguments)}: {result.stderr.strip()}"
+            )
         return result.stdout
 
 
@@ -140,9 +157,13 @@ def podman_cdi(version: str, root: Path, *, own_settings: bool) -> Cdi:
         if not at_least(version, "5.6"):
             folders = (STATIC_FOLDER,)
         for file in _settings_files(root, own_settings):
-            if setting := re.search(r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE):
+            if setting := re.search(
+                r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE
+            ):
                 folders = tuple(map(Path, re.findall(r"""["'](/[^"']*)""", setting[1])))
-    newest = next((cdi for podman, cdi in _NEWEST_CDI_BEFORE.items() if not at_least(version, podman)), None)
+    newest = next(
+        (cdi for podman, cdi in _NEWEST_CDI_BEFORE.items() if not at_least(version, podman)), None
+    )
     return Cdi(f"Podman {version}", folders, root, newest)
 
 
@@ -152,7 +173,9 @@ def _settings_files(root: Path, own_settings: bool) -> Iterator[Path]:
     if only and not own_settings:
         yield Path(only)
     elif not own_settings:
-        personal = Path(os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config")
+        personal = Path(
+            os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config"
+        )
         for folder in (root / "usr/share", root / "etc", personal):
             yield folder / "containers/containers.conf"
             if os.access(drop_ins := folder / "containers/containers.conf.d", os.R_OK):
@@ -166,5 +189,7 @@ def announce_first_copy(engine: Engine, image: Image) -> None:
     marker = build_record(image.id).with_suffix(".copied")
     if _AS_CALLER in engine.caller_options() and not marker.exists():
         size = human_size(image.size)
-        say(f"{engine.name} may first copy this image for your user id, which takes up to {size} and some minutes")
+        say(
+            f"{engine.name} may first copy this image for your user id, which takes up to {size} and some minutes"
+        )
         write_atomically(marker, "")

@@ -35,14 +35,20 @@ class Image:
     repo_digests: tuple[str, ...]
     labels: Mapping[str, str]
     entrypoint: tuple[str, ...] = ()
-    settings: Mapping[str, object] = field(default_factory=dict)  # by the instruction that sets each, as in ENV PATH
+    settings: Mapping[str, object] = field(
+        default_factory=dict
+    )  # by the instruction that sets each, as in ENV PATH
 
     @classmethod
     def from_details(cls, details: Mapping[str, Any]) -> "Image":
         """From the answer to `inspect`, in which only Docker names the id's algorithm."""
         configuration = details.get("Config") or {}
         variables = (text.partition("=") for text in configuration.get("Env") or ())
-        settings = {name: configuration[key] for name, key in _INSTRUCTIONS.items() if configuration.get(key)}
+        settings = {
+            name: configuration[key]
+            for name, key in _INSTRUCTIONS.items()
+            if configuration.get(key)
+        }
         return cls(
             id=f"sha256:{details['Id'].removeprefix('sha256:')}",
             size=details["Size"],
@@ -68,7 +74,7 @@ class GpuRequest:
 
 
 @dataclass(frozen=True)
-class Container:
+class ContainerSpec:
     image: str
     command: tuple[str, ...]
     gpus: GpuRequest | None = None

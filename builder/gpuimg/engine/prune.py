@@ -16,11 +16,11 @@ from gpuimg.cache.folders import (
 )
 from gpuimg.cache.kinds import KINDS, disk_use, remove
 from gpuimg.engine.building import build_record
-from gpuimg.engine.cleanup import build_cache_sizes, prune_build_cache, remove_image
 from gpuimg.engine.commands import ask
+from gpuimg.engine.container_cleanup import has_jobs_under_way, remove_abandoned_containers
 from gpuimg.engine.embedded import installed_embedded
+from gpuimg.engine.image_cleanup import build_cache_sizes, prune_build_cache, remove_image
 from gpuimg.engine.images import StoredImage, stored_images
-from gpuimg.engine.leftovers import has_jobs_under_way, sweep_up
 from gpuimg.engine.protocol import Engine
 from gpuimg.errors import ServiceError
 
@@ -59,15 +59,22 @@ def _stocks(kinds: Collection[str], all_images: Sequence[StoredImage]) -> Iterat
 @contextmanager
 def _sole_use(kinds: Collection[str]) -> Iterator[None]:
     with (cache_folder() / IN_USE).open("ab") as in_use:
-        if not try_lock(in_use) or (any(KINDS[name].mounted for name in kinds) and has_jobs_under_way()):
-            raise ServiceError(f"Another gpuimg is using {cache_root()}. Prune when it has finished.")
+        if not try_lock(in_use) or (
+            any(KINDS[name].mounted for name in kinds) and has_jobs_under_way()
+        ):
+            raise ServiceError(
+                f"Another gpuimg is using {cache_root()}. Prune when it has finished."
+            )
         yield
 
 
 def plan_pruning(kinds: Collection[str], engines: Sequence[Engine]) -> list[Stock]:
     with _sole_use(kinds):
         stocks, abandoned = take_stock(kinds, engines), list(abandoned_folders("tmp"))
-    return [Stock(s.kind, abandoned, (), disk_use(abandoned)) if s.kind == "temporary" else s for s in stocks]
+    return [
+        Stock(s.kind, abandoned, (), disk_use(abandoned)) if s.kind == "temporary" else s
+        for s in stocks
+    ]
 
 
 def prune(kinds: Collection[str], engines: Sequence[Engine]) -> tuple[list[Stock], list[str]]:
@@ -75,10 +82,14 @@ def prune(kinds: Collection[str], engines: Sequence[Engine]) -> tuple[list[Stock
     with _sole_use(kinds):
         stocks, removed, kept = take_stock(kinds, engines), [], []
         for engine in engines:
-            sweep_up(engine)
+            remove_abandoned_containers(engine)
         for stock in stocks:
             images = [image for image in stock.images if _remove_image(image)]
-            kept += [f"{image.tag or image.id}, which is in use" for image in stock.images if image not in images]
+            kept += [
+                f"{image.tag or image.id}, which is in use"
+                for image in stock.images
+                if image not in images
+            ]
             if stock.kind in ("untagged", "images", "build-cache"):
                 for engine in engines:
                     prune_build_cache(engine)
@@ -90,9 +101,15 @@ def prune(kinds: Collection[str], engines: Sequence[Engine]) -> tuple[list[Stock
             _remove_files(stock)
             staying = [path for path in stock.paths if os.path.lexists(path)]
             kept += [f"{path}, which is in use or another user's" for path in staying]
-            sizes_staying = {image.id: image.size for image in stock.images if image.engine.inspect(image.id)}
+            sizes_staying = {
+                image.id: image.size for image in stock.images if image.engine.inspect(image.id)
+            }
             size = stock.size - disk_use(staying) - sum(sizes_staying.values())
-            removed.append(Stock(stock.kind, [path for path in stock.paths if path not in staying], images, size))
+            removed.append(
+                Stock(
+                    stock.kind, [path for path in stock.paths if path not in staying], images, size
+                )
+            )
         return removed, kept
 
 

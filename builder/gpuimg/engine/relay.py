@@ -44,14 +44,20 @@ class Relay:
             tty.setraw(inlet)
         self._inlets[destination] = inlet
         self.resize()
-        self._copiers.append(threading.Thread(target=self._copy, args=(outlet, destination), daemon=True))
+        self._copiers.append(
+            threading.Thread(target=self._copy, args=(outlet, destination), daemon=True)
+        )
         self._copiers[-1].start()
         return inlet
 
     def resize(self) -> None:
         for destination, inlet in self._inlets.items():
             if os.isatty(destination):
-                fcntl.ioctl(inlet, termios.TIOCSWINSZ, fcntl.ioctl(destination, termios.TIOCGWINSZ, bytes(8)))
+                fcntl.ioctl(
+                    inlet,
+                    termios.TIOCSWINSZ,
+                    fcntl.ioctl(destination, termios.TIOCGWINSZ, bytes(8)),
+                )
 
     @property
     def kept(self) -> bytes:

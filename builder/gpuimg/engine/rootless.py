@@ -13,7 +13,9 @@ from gpuimg.host import text_of
 
 def denial_in(output: str, name: str, executable: str, root: Path) -> Finding | None:
     """From what a Podman said when it did not start."""
-    if not re.search("permission denied|operation not permitted|uidmap|subuid", output, re.IGNORECASE):
+    if not re.search(
+        "permission denied|operation not permitted|uidmap|subuid", output, re.IGNORECASE
+    ):
         return None
     evidence = tuple(output.strip().splitlines())
     # Whatever stopped it first, AppArmor would next, with "failed to reexec": containers/podman issue 24642.
@@ -30,7 +32,9 @@ def foreseen_denial(name: str, root: Path) -> Finding | None:
         return _stopped_by_apparmor(name)
     owners = {line.partition(":")[0] for line in text_of(root / "etc/subuid").splitlines()}
     with suppress(KeyError, OSError):  # the user has no name
-        if shutil.which("newuidmap") and (str(os.getuid()) in owners or getpass.getuser() in owners):
+        if shutil.which("newuidmap") and (
+            str(os.getuid()) in owners or getpass.getuser() in owners
+        ):
             return None
     return _lacks_ids(name)
 

@@ -4,7 +4,7 @@ import platform
 from pathlib import Path
 
 from gpuimg.console import say
-from gpuimg.engine.leftovers import sweep_up
+from gpuimg.engine.container_cleanup import remove_abandoned_containers
 from gpuimg.engine.podman import Podman
 from gpuimg.engine.protocol import Engine, EngineAbsentError, EngineUnfitError
 from gpuimg.engine.rootless import foreseen_denial
@@ -16,7 +16,7 @@ from gpuimg.host import ROOT
 def open_engine(choice: str) -> Engine:
     """Ready for work: what a killed gpuimg left in it is gone."""
     engine = find_engine(choice)
-    sweep_up(engine)
+    remove_abandoned_containers(engine)
     return engine
 
 
@@ -24,11 +24,15 @@ def find_engine(choice: str, root: Path = ROOT) -> Engine:
     engine, reasons = installed_engine(choice, root)
     if engine:
         if choice == "auto" and isinstance(engine, Podman) and (too_new := engine.cdi.too_new()):
-            say(f"{too_new.message} `gpuimg doctor` says how to mend that; until then no container gets a GPU.")
+            say(
+                f"{too_new.message} `gpuimg doctor` says how to mend that; until then no container gets a GPU."
+            )
         return engine
     if choice not in ("auto", "embedded"):
         absence = EngineAbsentError(reasons[0])
-        raise ServiceError(f"{absence}. Set it up, or let gpuimg choose with --engine auto.") from absence
+        raise ServiceError(
+            f"{absence}. Set it up, or let gpuimg choose with --engine auto."
+        ) from absence
     if not _is_x86_linux():
         raise EngineUnfitError(_no_embedded_here())
 

@@ -8,7 +8,9 @@ from gpuimg.findings import Finding
 
 
 def no_gpu_access(message: str, *, fix: str, evidence: Iterable[str] = ()) -> Finding:
-    return Finding(id="container-toolkit-missing", message=message, evidence=tuple(evidence), fix=fix)
+    return Finding(
+        id="container-toolkit-missing", message=message, evidence=tuple(evidence), fix=fix
+    )
 
 
 def toolkit_missing(setup: str) -> Finding:
@@ -16,7 +18,10 @@ def toolkit_missing(setup: str) -> Finding:
     lead = "Containers cannot get a GPU: nvidia-container-toolkit is not"
     if shutil.which("nvidia-ctk"):
         return no_gpu_access(f"{lead} set up.", fix=f"Run `{setup}`.")
-    return no_gpu_access(f"{lead} installed.", fix=f"Install the package nvidia-container-toolkit, then run `{setup}`.")
+    return no_gpu_access(
+        f"{lead} installed.",
+        fix=f"Install the package nvidia-container-toolkit, then run `{setup}`.",
+    )
 
 
 def narrowing_options(request: GpuRequest) -> list[str]:

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 HEAD_BYTES = 1 << 20
 TAIL_BYTES = 1 << 20
 _PIECE_BYTES = 1 << 16
-_PIECE_OVERHEAD_BYTES = 128  # what Python spends on each, which counts where two streams alternate byte by byte
+_PIECE_OVERHEAD_BYTES = (
+    128  # what Python spends on each, which counts where two streams alternate byte by byte
+)
 
 _Pieces = deque[tuple[int, bytearray]]  # each with its turn
 
@@ -73,5 +75,7 @@ class Transcript:
 
     def in_order(self) -> bytes:
         with self._lock:
-            merged = heapq.merge(*(ends.whole_lines() for ends in self._ends.values()), key=lambda piece: piece[0])
+            merged = heapq.merge(
+                *(ends.whole_lines() for ends in self._ends.values()), key=lambda piece: piece[0]
+            )
             return b"".join(lines for _, lines in merged)

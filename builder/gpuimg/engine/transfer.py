@@ -25,7 +25,9 @@ _SENDING_HAS_BEGUN = re.compile(r": Pulling from |^Getting image source signatur
 @contextlib.contextmanager
 def saved_image(engine: Engine, image_id: str) -> Iterator[tarfile.TarFile]:
     """The image in the format of `docker save`, to be read once, in order."""
-    failure = ServiceError(f"{engine.name} could not save the image. Its own output above names the cause.")
+    failure = ServiceError(
+        f"{engine.name} could not save the image. Its own output above names the cause."
+    )
     with _child([engine.executable, "save", image_id], stdin=subprocess.DEVNULL) as process:
         try:
             with tarfile.open(fileobj=process.stdout, mode="r|") as archive:
@@ -37,7 +39,9 @@ def saved_image(engine: Engine, image_id: str) -> Iterator[tarfile.TarFile]:
             raise failure
 
 
-def copy_image(engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO[str] | None = None) -> None:
+def copy_image(
+    engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO[str] | None = None
+) -> None:
     """Runs the engine's `pull` or `push` and shows its progress. The last argument is the image in the registry."""
     command = [engine.executable, verb, *arguments]
     streams = {"stdin": stdin or subprocess.DEVNULL, "stderr": subprocess.STDOUT}
@@ -47,7 +51,9 @@ def copy_image(engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO
             say_detail(last_line)
             report(last_line.strip())
         if process.wait():
-            raise ServiceError(f"{engine.name} could not {verb} {arguments[-1]}: {last_line.strip()}")
+            raise ServiceError(
+                f"{engine.name} could not {verb} {arguments[-1]}: {last_line.strip()}"
+            )
 
 
 def await_first_layer(

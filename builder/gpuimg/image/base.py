@@ -26,9 +26,14 @@ def _pull(lock: Lock, reference: str, engine: Engine) -> Image:
     try:
         return engine.pull(reference)
     except ServiceError as error:
-        options = ["a mirror of its registry: --base-mirror HOST[/PATH]", "a copy or another image: --base-image REF"]
+        options = [
+            "a mirror of its registry: --base-mirror HOST[/PATH]",
+            "a copy or another image: --base-image REF",
+        ]
         if lock.base_digest:
-            options.append("what the tag names today: run `gpuimg lock` with the same target and options")
+            options.append(
+                "what the tag names today: run `gpuimg lock` with the same target and options"
+            )
         if lock.stack.base == "cuda":
             options.append("no base image, with CUDA from locked packages: --base scratch")
         listed = "".join(f"\n  - {option}" for option in options)

@@ -29,7 +29,10 @@ def differences(engine: Engine, first: Image, second: Image) -> list[Difference]
     if first.id == second.id:
         return []
     before, after = (_files(engine, image) | _settings(image) for image in (first, second))
-    changes = {path: _changes(before.get(path), after.get(path)) for path in sorted(before.keys() | after.keys())}
+    changes = {
+        path: _changes(before.get(path), after.get(path))
+        for path in sorted(before.keys() | after.keys())
+    }
     return [Difference(path, changed) for path, changed in changes.items() if changed]
 
 
@@ -47,10 +50,14 @@ def _files(engine: Engine, image: Image) -> dict[str, _File]:
     """From a container that never starts, so that the image needs no tools and runs nothing."""
     created = run_program([engine.executable, "create", image.id, "true"])
     if created.returncode:
-        raise ServiceError(f"{engine.name} could not open {image.id}: {created.stderr.strip()}\nCheck the engine.")
+        raise ServiceError(
+            f"{engine.name} could not open {image.id}: {created.stderr.strip()}\nCheck the engine."
+        )
     container = created.stdout.strip()
     try:
-        with start_program([engine.executable, "export", container], stdout=subprocess.PIPE) as export:
+        with start_program(
+            [engine.executable, "export", container], stdout=subprocess.PIPE
+        ) as export:
             assert export.stdout is not None
             files = _read_archive(export.stdout)
             export.stdout.read()  # padding
@@ -58,7 +65,9 @@ def _files(engine: Engine, image: Image) -> dict[str, _File]:
             raise tarfile.ReadError(f"it ended with exit code {export.returncode}")
         return files
     except tarfile.TarError as error:
-        raise ServiceError(f"{engine.name} could not export {image.id}: {error}. Check the engine.") from error
+        raise ServiceError(
+            f"{engine.name} could not export {image.id}: {error}. Check the engine."
+        ) from error
     finally:
         run_program([engine.executable, "rm", "--force", "--volumes", container])
 
@@ -74,5 +83,7 @@ def _read_archive(stream: IO[bytes]) -> dict[str, _File]:
             if entry.isfile() and (content := archive.extractfile(entry)):
                 while chunk := content.read(_CHUNK_BYTES):
                     digest.update(chunk)
-            files[f"/{entry.name}"] = _File((entry.type, entry.mode), (entry.uid, entry.gid), digest.hexdigest())
+            files[f"/{entry.name}"] = _File(
+                (entry.type, entry.mode), (entry.uid, entry.gid), digest.hexdigest()
+            )
     return files

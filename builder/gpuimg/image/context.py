@@ -8,11 +8,11 @@ from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
-from gpuimg.image.adaptations.sources import sources_by_layer
+from gpuimg.image.adaptations.build_files import sources_by_layer
 from gpuimg.image.glibc import write_glibc_layer
+from gpuimg.image.output_folder import copy_keeping_edits
 from gpuimg.image.render import COMPAT, TOOLS, package_stages, render_dockerfile
-from gpuimg.image.rendered import copy_keeping_edits
-from gpuimg.image.selftest import selftest_archive
+from gpuimg.image.selftest_layer import selftest_archive
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package
@@ -27,7 +27,9 @@ def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, fold
 
 
 @contextmanager
-def offline_context(lock: Lock, indexes: Indexes, source: str | None = None) -> Iterator[BuildContext]:
+def offline_context(
+    lock: Lock, indexes: Indexes, source: str | None = None
+) -> Iterator[BuildContext]:
     """A temporary context whose package stages are links into the cache."""
     fetch(lock.layers.packages, indexes)
     with temporary_folder() as temporary:
@@ -41,7 +43,9 @@ def offline_context(lock: Lock, indexes: Indexes, source: str | None = None) -> 
                 except OSError:  # the homes of many clusters have no hard links
                     shutil.copyfile(cached_path(package), folder / package.file)
                 (folder / package.file).chmod(0o644)
-            folder.chmod(0o755)  # Podman writes a hash of what a step mounts, modes included, into the image
+            folder.chmod(
+                0o755
+            )  # Podman writes a hash of what a step mounts, modes included, into the image
         _write(lock, render_dockerfile(lock, source=source), temporary / "context")
         yield BuildContext(temporary / "context", stages, network=lock.has_unlocked_steps)
 

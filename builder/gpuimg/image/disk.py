@@ -23,7 +23,9 @@ def storage_needed(lock: Lock, *, has_base: bool) -> int:
 
 
 def check_free_space(lock: Lock, engine: Engine) -> None:
-    storage = storage_needed(lock, has_base=not lock.pinned_base or engine.inspect(lock.pinned_base) is not None)
+    storage = storage_needed(
+        lock, has_base=not lock.pinned_base or engine.inspect(lock.pinned_base) is not None
+    )
     needs = {cache_folder(): bytes_to_download(lock.layers.packages)}
     if folder := _nearest_readable(engine.storage):
         needs[folder] = needs.get(folder, 0) + storage

@@ -28,14 +28,18 @@ class Download:
 def downloads_of(packages: list[Package], indexes: Indexes) -> dict[Package, Download]:
     downloads: dict[Package, Download] = {}
     arguments: dict[str, str] = {}  # by what they stand for
-    for package, (source, file) in zip(packages, in_parallel(indexes.locate, packages), strict=True):
+    for package, (source, file) in zip(
+        packages, in_parallel(indexes.locate, packages), strict=True
+    ):
         url = split_address(file.url)
         if file.path or url is None:
             raise InputError(
                 f"{package.file} comes from {source}, which a Dockerfile cannot reach. Use `gpuimg build`."
             )
         hidden, rest, meaning = _split(url, source, package)
-        argument = arguments.setdefault(hidden, f"GPUIMG_SOURCE_{len(arguments) + 1}") if hidden else ""
+        argument = (
+            arguments.setdefault(hidden, f"GPUIMG_SOURCE_{len(arguments) + 1}") if hidden else ""
+        )
         downloads[package] = Download(as_plain_text(rest), argument, meaning)
     return downloads
 
@@ -56,7 +60,9 @@ def _split(url: Address, source: Source, package: Package) -> tuple[str, str, st
     plain = _PLAIN_FOLDERS if source.setting else ("", *written.path.split("/"))
     private = {unquote(part) for part in (filled or written).path.split("/") if part not in plain}
     parts = url.path.split("/")
-    depth = max((number for number, part in enumerate(parts) if unquote(part) in private), default=0)
+    depth = max(
+        (number for number, part in enumerate(parts) if unquote(part) in private), default=0
+    )
     if depth == len(parts) - 1 or not has_only_plain_parameters(url.query):
         return str(url), "", f"the whole address of {package.file}"
     is_same_host = filled is not None and filled.host == url.host

@@ -19,13 +19,13 @@ from gpuimg.edge import refuse_repository_link
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.engine.transfer import saved_image
 from gpuimg.errors import ServiceError
-from gpuimg.image import oci
-from gpuimg.image.oci import Descriptor
 from gpuimg.locking.store import tool_packages
 from gpuimg.locking.tools import installed_once
 from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
 from gpuimg.programs import run_program
 from gpuimg.progress import stage
+from gpuimg.registry import oci
+from gpuimg.registry.oci import Descriptor
 
 # Docker's containerd store saves layers compressed.
 _COMPRESSIONS = {b"\x1f\x8b": "+gzip", b"\x28\xb5": "+zstd"}
@@ -65,7 +65,10 @@ def _find_apptainer() -> str:
     packages = tool_packages("apptainer")
     way_out = "Export with --format oci, and run `apptainer build IMAGE.sif oci-archive:IMAGE.tar` on the cluster."
     keep_from_pruning()
-    return str(installed_once(packages, cache_folder("apptainer"), name="Apptainer", way_out=way_out) / "bin/apptainer")
+    return str(
+        installed_once(packages, cache_folder("apptainer"), name="Apptainer", way_out=way_out)
+        / "bin/apptainer"
+    )
 
 
 def _check_space(folder: Path, needed: float) -> None:
@@ -76,7 +79,9 @@ def _check_space(folder: Path, needed: float) -> None:
         )
 
 
-def _write_layout(engine: Engine, image: Image, name: str, layout: Path, variables: list[str]) -> None:
+def _write_layout(
+    engine: Engine, image: Image, name: str, layout: Path, variables: list[str]
+) -> None:
     """Every engine saves in Docker's format. From that, the configuration and so the image's id stay as they are."""
     blobs = _Blobs(layout / "blobs" / "sha256")
     files: dict[str, Descriptor] = {}
@@ -84,7 +89,9 @@ def _write_layout(engine: Engine, image: Image, name: str, layout: Path, variabl
     with saved_image(engine, image.id) as archive:
         for entry in archive:
             if entry.issym():
-                links[entry.name] = posixpath.normpath(posixpath.join(posixpath.dirname(entry.name), entry.linkname))
+                links[entry.name] = posixpath.normpath(
+                    posixpath.join(posixpath.dirname(entry.name), entry.linkname)
+                )
             elif entry.isfile() and (content := archive.extractfile(entry)):
                 files[entry.name] = blobs.add_stream(content)
     saved = json.loads(blobs.path(files["manifest.json"]).read_bytes())[0]
@@ -100,10 +107,17 @@ def _write_layout(engine: Engine, image: Image, name: str, layout: Path, variabl
         layers=tuple(files[links.get(path, path)] for path in saved["Layers"]),
     )
     stored = blobs.add(msgspec.json.encode(manifest), oci.MANIFEST)
-    for path in {*blobs.folder.iterdir()} - {*map(blobs.path, [stored, manifest.config, *manifest.layers])}:
+    for path in {*blobs.folder.iterdir()} - {
+        *map(blobs.path, [stored, manifest.config, *manifest.layers])
+    }:
         path.unlink()
-    names = {"io.containerd.image.name": f"docker.io/library/{name}", "org.opencontainers.image.ref.name": name}
-    (layout / "index.json").write_bytes(msgspec.json.encode(oci.Index(manifests=(replace(stored, annotations=names),))))
+    names = {
+        "io.containerd.image.name": f"docker.io/library/{name}",
+        "org.opencontainers.image.ref.name": name,
+    }
+    (layout / "index.json").write_bytes(
+        msgspec.json.encode(oci.Index(manifests=(replace(stored, annotations=names),)))
+    )
     (layout / "oci-layout").write_text('{"imageLayoutVersion":"1.0.0"}')
 
 
@@ -152,7 +166,11 @@ def _pack(layout: Path, destination: Path) -> None:
 def _build_sif(apptainer: str, work: Path, destination: Path) -> None:
     scratch = {f"{prefix}_TMPDIR": str(work) for prefix in ("APPTAINER", "SINGULARITY")}
     command = [apptainer, "build", "--force", "--disable-cache", str(destination), "oci:layout"]
-    path = os.pathsep.join([str(Path(apptainer).parent), *os.get_exec_path()])  # mksquashfs may lie beside it
+    path = os.pathsep.join(
+        [str(Path(apptainer).parent), *os.get_exec_path()]
+    )  # mksquashfs may lie beside it
     result = run_program(command, cwd=work, env=os.environ | scratch | {"PATH": path})
     if result.returncode:
-        raise ServiceError(f"Apptainer could not write the SIF: {result.stderr.strip()}\nTry --format oci.")
+        raise ServiceError(
+            f"Apptainer could not write the SIF: {result.stderr.strip()}\nTry --format oci."
+        )

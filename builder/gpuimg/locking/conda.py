@@ -18,19 +18,25 @@ from gpuimg.locking.indexes import index_failure
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.settings import Settings
 
-SOLVE_SECONDS = 300  # rattler cannot tell a silent channel from a slow one, so the whole has a limit
+SOLVE_SECONDS = (
+    300  # rattler cannot tell a silent channel from a slow one, so the whole has a limit
+)
 _PLATFORMS: list[Any] = ["linux-64", "noarch"]
 
 Answer = TypeVar("Answer")
 
 
 class CondaSolver:
-    def __init__(self, settings: Settings, *, glibc: str, date: datetime.date, origin: str = "the matrix") -> None:
+    def __init__(
+        self, settings: Settings, *, glibc: str, date: datetime.date, origin: str = "the matrix"
+    ) -> None:
         self._origin = origin  # of the specs, for messages
         self._channel, self._channel_name = settings.conda_forge, str(settings.channel)
         self._date = datetime.datetime.combine(date, datetime.time.max, datetime.timezone.utc)
         self._system = [
-            rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
             for name, version in {"__unix": "0", "__linux": "4.18", "__glibc": glibc}.items()
         ]
         self._gateway = rattler.Gateway(cache_folder("repodata"), client=_client(settings))
@@ -38,7 +44,9 @@ class CondaSolver:
     def environment(self, specs: Sequence[str], *, on_top_of: Packages = ()) -> Packages:
         """The packages with all their dependencies, less those that an earlier layer installs."""
         held = [f"{package.name}=={package.version} {_build_of(package)}" for package in on_top_of]
-        return tuple(package for package in self._solve([*specs, *held]) if package not in on_top_of)
+        return tuple(
+            package for package in self._solve([*specs, *held]) if package not in on_top_of
+        )
 
     def alone(self, specs: Sequence[str]) -> Packages:
         """Only the packages named: their files are unpacked, not installed."""
@@ -52,10 +60,16 @@ class CondaSolver:
     def first_published(self, name: str) -> dict[str, datetime.date]:
         """The versions of a package, oldest first, each with the day of its first build."""
         query = self._gateway.query([self._channel], _PLATFORMS, [name], recursive=False)
-        records = sorted((record for found in self._awaited(query) for record in found), key=lambda it: it.version)
+        records = sorted(
+            (record for found in self._awaited(query) for record in found),
+            key=lambda it: it.version,
+        )
         days: dict[str, datetime.date] = {}
         for record in records:
-            day, version = record.timestamp.date() if record.timestamp else datetime.date.min, str(record.version)
+            day, version = (
+                record.timestamp.date() if record.timestamp else datetime.date.min,
+                str(record.version),
+            )
             if day <= self._date.date():
                 days[version] = min(day, days.get(version, day))
         return days
@@ -64,9 +78,13 @@ class CondaSolver:
         try:
             return asyncio.run(asyncio.wait_for(answer, SOLVE_SECONDS))
         except asyncio.TimeoutError as error:
-            raise index_failure(f"{self._channel_name} gave no whole answer in {SOLVE_SECONDS} s.") from error
+            raise index_failure(
+                f"{self._channel_name} gave no whole answer in {SOLVE_SECONDS} s."
+            ) from error
         except exceptions.GatewayError as error:
-            raise index_failure(f"Cannot read the index at {self._channel_name}: {hosts_only(str(error))}") from None
+            raise index_failure(
+                f"Cannot read the index at {self._channel_name}: {hosts_only(str(error))}"
+            ) from None
 
     def _solve(self, specs: Sequence[str]) -> list[Package]:
         if not specs:
@@ -82,7 +100,9 @@ class CondaSolver:
             )
             records = self._awaited(solution)
         except exceptions.InvalidMatchSpecError as error:
-            raise InputError(f"One of {', '.join(specs)} is no conda spec: {error}. Correct {self._origin}.") from error
+            raise InputError(
+                f"One of {', '.join(specs)} is no conda spec: {error}. Correct {self._origin}."
+            ) from error
         except exceptions.SolverError as error:
             raise NothingFitsError(
                 f"conda-forge cannot supply these packages:\n{hosts_only(str(error))}\nCorrect or relax {self._origin}."
@@ -105,10 +125,17 @@ def _client(settings: Settings) -> rattler.Client:
 
 def _package(record: rattler.RepoDataRecord) -> Package:
     if record.sha256 is None:
-        raise index_failure(f"The index states no SHA-256 for {record.file_name}, so it cannot be locked.")
-    fields = {"name": record.name.normalized, "version": str(record.version), "index": f"conda-forge/{record.subdir}"}
+        raise index_failure(
+            f"The index states no SHA-256 for {record.file_name}, so it cannot be locked."
+        )
+    fields = {
+        "name": record.name.normalized,
+        "version": str(record.version),
+        "index": f"conda-forge/{record.subdir}",
+    }
     return msgspec.convert(
-        fields | {"file": record.file_name, "size": record.size, "sha256": record.sha256.hex()}, Package
+        fields | {"file": record.file_name, "size": record.size, "sha256": record.sha256.hex()},
+        Package,
     )
 
 

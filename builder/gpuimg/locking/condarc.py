@@ -34,15 +34,26 @@ class Condarc(msgspec.Struct):
         addresses = [
             *(f"{server.rstrip('/')}/{_NAME}" for server in servers),
             *(self.custom_multichannels.get(_NAME) or ()),
-            *(channel for channel in self.channels if channel and channel.rstrip("/").endswith(f"/{_NAME}")),
+            *(
+                channel
+                for channel in self.channels
+                if channel and channel.rstrip("/").endswith(f"/{_NAME}")
+            ),
             *(self.mirrored_channels.get(_NAME) or ()),
         ]
         expanded = (os.path.expandvars(address or "") for address in addresses)
-        return next((it for it in expanded if it.startswith(("http://", "https://"))), Channel(_NAME).base_url)
+        return next(
+            (it for it in expanded if it.startswith(("http://", "https://"))),
+            Channel(_NAME).base_url,
+        )
 
     @property
     def proxies(self) -> dict[str, str]:
-        return {key: os.path.expandvars(it) for key, it in self.proxy_servers.items() if it and isinstance(it, str)}
+        return {
+            key: os.path.expandvars(it)
+            for key, it in self.proxy_servers.items()
+            if it and isinstance(it, str)
+        }
 
     @property
     def verifies(self) -> bool:
@@ -51,7 +62,11 @@ class Condarc(msgspec.Struct):
     @property
     def ca_bundle(self) -> str | None:
         setting = str(self.ssl_verify)
-        return None if setting.lower() in (*_ON, *_OFF) else str(Path(os.path.expandvars(setting)).expanduser())
+        return (
+            None
+            if setting.lower() in (*_ON, *_OFF)
+            else str(Path(os.path.expandvars(setting)).expanduser())
+        )
 
 
 def read_condarc() -> Condarc:
@@ -60,10 +75,14 @@ def read_condarc() -> Condarc:
     for path in _files():
         try:
             given = {
-                key: value for key, value in (yaml.safe_load(path.read_bytes()) or {}).items() if value is not None
+                key: value
+                for key, value in (yaml.safe_load(path.read_bytes()) or {}).items()
+                if value is not None
             }
             read = msgspec.convert(given, Condarc)
-        except yaml.MarkedYAMLError as error:  # whose own text quotes the line, with any login in it
+        except (
+            yaml.MarkedYAMLError
+        ) as error:  # whose own text quotes the line, with any login in it
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(f"Cannot read {path}:{line}: {error.problem}\nCorrect it.") from None
         except (OSError, yaml.YAMLError, msgspec.ValidationError, AttributeError) as error:
@@ -83,11 +102,25 @@ def _files() -> Iterator[Path]:
         return [
             path
             for folder in map(Path, filter(None, folders))
-            for path in (folder / ".condarc", folder / "condarc", *sorted(folder.glob("condarc.d/*.y*ml")))
+            for path in (
+                folder / ".condarc",
+                folder / "condarc",
+                *sorted(folder.glob("condarc.d/*.y*ml")),
+            )
         ]
 
     program, home = os.environ.get("CONDA_EXE"), Path.home()
     root = os.environ.get("CONDA_ROOT") or (program and Path(program).parent.parent)
-    paths = in_folders("/etc/conda", "/var/lib/conda", root, platformdirs.user_config_path("conda"), home / ".conda")
-    paths += [home / ".condarc", *in_folders(os.environ.get("CONDA_PREFIX")), Path(os.environ.get("CONDARC", ""))]
+    paths = in_folders(
+        "/etc/conda",
+        "/var/lib/conda",
+        root,
+        platformdirs.user_config_path("conda"),
+        home / ".conda",
+    )
+    paths += [
+        home / ".condarc",
+        *in_folders(os.environ.get("CONDA_PREFIX")),
+        Path(os.environ.get("CONDARC", "")),
+    ]
     return filter(os.path.isfile, paths)

@@ -24,7 +24,9 @@ from gpuimg.network import TIMEOUT_SECONDS, cause_of
 
 _FRUITLESS_ATTEMPTS = 3
 _BYTES_WORTH_TELLING = 1_000_000
-_UNPACK_ADVICE = "If the disk is full, free some space or set GPUIMG_CACHE to a larger one; else lock again."
+_UNPACK_ADVICE = (
+    "If the disk is full, free some space or set GPUIMG_CACHE to a larger one; else lock again."
+)
 
 
 def cached_path(package: Package) -> Path:
@@ -49,9 +51,16 @@ def fetch(packages: Iterable[Package], indexes: Indexes) -> None:
         if is_worth_telling:
             progress.report(human_size(total := sum(received.values())), total / missing)
 
-    with progress.stage(f"Downloading {human_size(missing)} of packages") if is_worth_telling else nullcontext():
+    with (
+        progress.stage(f"Downloading {human_size(missing)} of packages")
+        if is_worth_telling
+        else nullcontext()
+    ):
         try:
-            in_parallel(lambda package: _ensure(package, indexes, functools.partial(count, package)), largest_first)
+            in_parallel(
+                lambda package: _ensure(package, indexes, functools.partial(count, package)),
+                largest_first,
+            )
         finally:
             abandoned.set()
 
@@ -63,7 +72,9 @@ def download_unlocked(file: IndexFile, path: Path, indexes: Indexes) -> None:
 
 def move_to_cache(path: Path, **fields: str | None) -> Package:
     """Raises msgspec's ValidationError where no lock can state the fields."""
-    package = msgspec.convert(fields | {"size": path.stat().st_size, "sha256": sha256_of(path)}, Package)
+    package = msgspec.convert(
+        fields | {"size": path.stat().st_size, "sha256": sha256_of(path)}, Package
+    )
     cached_path(package).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(path, cached_path(package))
     return package
@@ -76,19 +87,29 @@ def unpacked(package: Package) -> Iterator[Path]:
 
     with temporary_folder() as folder:
         try:
-            extract(cached_path(package), folder)  # it writes nothing outside, whatever a member's name
+            extract(
+                cached_path(package), folder
+            )  # it writes nothing outside, whatever a member's name
         except OSError as error:
             if "outside of destination" in str(error):
                 raise _leads_outside(package, str(error)) from error
-            raise ServiceError(f"Cannot unpack {package.file} in {folder.parent}: {error}\n{_UNPACK_ADVICE}") from error
+            raise ServiceError(
+                f"Cannot unpack {package.file} in {folder.parent}: {error}\n{_UNPACK_ADVICE}"
+            ) from error
         for path in folder.rglob("*"):
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
-                raise _leads_outside(package, f"{path.relative_to(folder)} is a link to {path.readlink()}")
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(
+                os.path.realpath(folder)
+            ):
+                raise _leads_outside(
+                    package, f"{path.relative_to(folder)} is a link to {path.readlink()}"
+                )
         yield folder
 
 
 def _leads_outside(package: Package, detail: str) -> InputError:
-    return InputError(f"{package.file} reaches outside its folder: {detail!r}. Check where the lock came from.")
+    return InputError(
+        f"{package.file} reaches outside its folder: {detail!r}. Check where the lock came from."
+    )
 
 
 class _AbandonedError(Exception):
@@ -110,7 +131,9 @@ def _ensure(package: Package, indexes: Indexes, report: Callable[[int], None]) -
         _download(package, indexes, path, report)
 
 
-def _download(package: Package, indexes: Indexes, path: Path, report: Callable[[int], None]) -> None:
+def _download(
+    package: Package, indexes: Indexes, path: Path, report: Callable[[int], None]
+) -> None:
     """Goes on for as long as each broken transfer gets further than the last."""
     source, file = indexes.locate(package)
     partial = path.with_name(f"{path.name}.part")
@@ -118,7 +141,9 @@ def _download(package: Package, indexes: Indexes, path: Path, report: Callable[[
         download_unlocked(file, partial, indexes)
         if not _is_intact(partial, package):
             partial.unlink()
-            raise InputError(f"{package.file} of {source} has changed since it was locked. Run `gpuimg lock`.")
+            raise InputError(
+                f"{package.file} of {source} has changed since it was locked. Run `gpuimg lock`."
+            )
         partial.replace(path)
         return
     furthest = fruitless = 0
@@ -127,8 +152,14 @@ def _download(package: Package, indexes: Indexes, path: Path, report: Callable[[
         try:
             _resume(indexes.session, file.url, partial, package.size, report)
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
-            problem = f"it stalled for {TIMEOUT_SECONDS} s" if "timed out" in str(error) else cause_of(error)
-            if error.request is not None:  # no answer began, and the session has tried again already
+            problem = (
+                f"it stalled for {TIMEOUT_SECONDS} s"
+                if "timed out" in str(error)
+                else cause_of(error)
+            )
+            if (
+                error.request is not None
+            ):  # no answer began, and the session has tried again already
                 break
         except requests.RequestException as error:
             problem = cause_of(error)
@@ -147,11 +178,15 @@ def _download(package: Package, indexes: Indexes, path: Path, report: Callable[[
     raise index_failure(f"Cannot download {package.file} from {source}: {problem}")
 
 
-def _resume(session: requests.Session, url: str, partial: Path, size: int, report: Callable[[int], None]) -> None:
+def _resume(
+    session: requests.Session, url: str, partial: Path, size: int, report: Callable[[int], None]
+) -> None:
     with partial.open("ab") as file:
         if file.tell() >= size:
             return
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={file.tell()}-"} if file.tell() else {})
+        headers = {"Accept-Encoding": "identity"} | (
+            {"Range": f"bytes={file.tell()}-"} if file.tell() else {}
+        )
         with session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
             if response.status_code == requests.codes.range_not_satisfiable:
                 file.truncate(0)

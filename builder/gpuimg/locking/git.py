@@ -21,13 +21,17 @@ _ATTRIBUTES = "* -filter -text -ident -export-ignore -export-subst -working-tree
 _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_TERMINAL_PROMPT": "0"}
 
 
-def archive_revision(source: Source, revision: str | None, date: datetime.date, destination: Path) -> str:
+def archive_revision(
+    source: Source, revision: str | None, date: datetime.date, destination: Path
+) -> str:
     """Returns the commit. A branch, the default one if none is named, is taken as it was on the date."""
     with temporary_folder() as clone:
         _clone(source, clone)
         commit = _find_commit(clone, revision, date)
         if commit is None:
-            raise InputError(f"{source} has no branch, tag or commit {revision or 'at all'}. Correct it.")
+            raise InputError(
+                f"{source} has no branch, tag or commit {revision or 'at all'}. Correct it."
+            )
         _archive(clone, commit, destination)
     return commit
 
@@ -36,7 +40,9 @@ def restore_archive(package: Package, source: Source, path: Path) -> None:
     with temporary_folder() as folder:
         archive_revision(source, package.commit, datetime.date.max, folder / "archive")
         if hashlib.sha256((folder / "archive").read_bytes()).hexdigest() != package.sha256:
-            raise ServiceError(f"{source} at {package.commit} is not what the lock states. Run `gpuimg lock`.")
+            raise ServiceError(
+                f"{source} at {package.commit} is not what the lock states. Run `gpuimg lock`."
+            )
         shutil.move(folder / "archive", path)
 
 
@@ -44,7 +50,16 @@ def _clone(source: Source, clone: Path) -> None:
     if shutil.which("git") is None:
         raise ServiceError(f"{source} is a git repository, and git is not installed. Install it.")
     say(f"Fetching {printable(str(source))}")
-    result = _git(clone, "clone", "--bare", "--quiet", "--template=", "--", with_variables(source.address), ".")
+    result = _git(
+        clone,
+        "clone",
+        "--bare",
+        "--quiet",
+        "--template=",
+        "--",
+        with_variables(source.address),
+        ".",
+    )
     if result.returncode:
         raise ServiceError(
             printable(f"git could not fetch {source}:\n{hosts_only(result.stderr.strip())}\n")
@@ -57,9 +72,14 @@ def _find_commit(clone: Path, revision: str | None, date: datetime.date) -> str 
         return None
     if not revision or not _git(clone, "show-ref", "--verify", f"refs/heads/{revision}").returncode:
         branch = f"refs/heads/{revision}" if revision else "HEAD"
-        earlier = _git(clone, "rev-list", "-1", "--first-parent", f"--before={date}T23:59:59Z", branch).stdout.strip()
+        earlier = _git(
+            clone, "rev-list", "-1", "--first-parent", f"--before={date}T23:59:59Z", branch
+        ).stdout.strip()
         revision = earlier or branch
-    return _git(clone, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").stdout.strip() or None
+    return (
+        _git(clone, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").stdout.strip()
+        or None
+    )
 
 
 def _archive(clone: Path, commit: str, destination: Path) -> None:
@@ -69,10 +89,20 @@ def _archive(clone: Path, commit: str, destination: Path) -> None:
     options = ["--format=tar", "--prefix=source/", f"--output={destination}"]
     result = _git(clone, "-c", "tar.umask=022", "archive", *options, commit)
     if result.returncode:
-        raise ServiceError(f"git could not pack {commit}: {printable(result.stderr.strip())}\nCheck the disk.")
+        raise ServiceError(
+            f"git could not pack {commit}: {printable(result.stderr.strip())}\nCheck the disk."
+        )
 
 
 def _git(clone: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     # Inside a git hook these would point at the user's own repository.
-    inherited = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    return run_program(["git", "-c", "safe.bareRepository=all", *arguments], cwd=clone, env=inherited | _ENVIRONMENT)
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("GIT_DIR", "GIT_WORK_TREE")
+    }
+    return run_program(
+        ["git", "-c", "safe.bareRepository=all", *arguments],
+        cwd=clone,
+        env=inherited | _ENVIRONMENT,
+    )

@@ -27,7 +27,9 @@ from gpuimg.network import TIMEOUT_SECONDS, Session, cause_of
 PARALLEL_REQUESTS = 6
 CHUNK_BYTES = 1 << 18
 _FORBIDDEN = requests.codes.forbidden
-MIRROR_ADVICE = "Check the network and proxy, or name a mirror in GPUIMG_PYPI or GPUIMG_CONDA_FORGE."
+MIRROR_ADVICE = (
+    "Check the network and proxy, or name a mirror in GPUIMG_PYPI or GPUIMG_CONDA_FORGE."
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -63,9 +65,13 @@ class Indexes:
         assert package.origin is not None
         if written := self._written.get(address_name(package.origin)):
             return written
-        if "${" in package.origin or (package.origin.startswith("file:") and package.index != "git"):
+        if "${" in package.origin or (
+            package.origin.startswith("file:") and package.index != "git"
+        ):
             origin = address_name(package.origin)
-            raise InputError(f"{package.name} comes from {origin}, which only its project can open. Build it there.")
+            raise InputError(
+                f"{package.name} comes from {origin}, which only its project can open. Build it there."
+            )
         return Source(package.origin, is_flat=package.index == "links")
 
     def project_files(self, project: str, index: str | None = None) -> list[IndexFile]:
@@ -77,7 +83,9 @@ class Indexes:
     def dated_files(self, project: str) -> list[IndexFile]:
         """From any of this machine's sources, so only to read their dates."""
         sources = (self.settings.main, *self.settings.others)
-        return [file for source in sources for file in self.listing(project, source) if file.upload_time]
+        return [
+            file for source in sources for file in self.listing(project, source) if file.upload_time
+        ]
 
     def tells_dates(self) -> bool:
         return bool(self.dated_files("pip"))
@@ -90,8 +98,12 @@ class Indexes:
                 self._listings[key] = self._look_up(*key)
             except (OSError, ValueError) as error:
                 cause = str(error) if isinstance(error, pages.NoListError) else cause_of(error)
-                advice = MIRROR_ADVICE if source == self.settings.main else _unsettled_advice(source)
-                raise ServiceError(f"Cannot look up {project} at {source}: {cause}\n{advice}") from None
+                advice = (
+                    MIRROR_ADVICE if source == self.settings.main else _unsettled_advice(source)
+                )
+                raise ServiceError(
+                    f"Cannot look up {project} at {source}: {cause}\n{advice}"
+                ) from None
         return self._listings[key]
 
     def has_refused(self, project: str) -> bool:
@@ -99,8 +111,14 @@ class Indexes:
 
     def refusals(self, project: str) -> str:
         """To follow a statement that something is missing, which it may not be."""
-        refusing = " and ".join(dict.fromkeys(source.label for source in self._refusing.get(project, ())))
-        return f" ({refusing} answered HTTP 403, which may also mean a wrong login)" if refusing else ""
+        refusing = " and ".join(
+            dict.fromkeys(source.label for source in self._refusing.get(project, ()))
+        )
+        return (
+            f" ({refusing} answered HTTP 403, which may also mean a wrong login)"
+            if refusing
+            else ""
+        )
 
     def confirm_answer(self, project: str, source: Source) -> None:
         """An index on S3, such as PyTorch's, answers 403 for what it lacks. Its front page shows whether that is so."""
@@ -108,7 +126,9 @@ class Indexes:
             return
         if source not in self._front_pages:
             try:
-                self._front_pages[source] = pages.read_project_names(self._get(source, "", "text/html"))
+                self._front_pages[source] = pages.read_project_names(
+                    self._get(source, "", "text/html")
+                )
             except (OSError, ValueError):
                 self._front_pages[source] = set()
         if not self._front_pages[source] or project in self._front_pages[source]:
@@ -123,14 +143,24 @@ class Indexes:
             url = f"{self.settings.conda_forge}{package.index.removeprefix('conda-forge/')}/{package.file}"
             return self.settings.channel, IndexFile(package.file, url)
         if package.index == "git":
-            raise InputError(f"{package.name} comes from git, which a Dockerfile cannot check. Use `gpuimg build`.")
+            raise InputError(
+                f"{package.name} comes from git, which a Dockerfile cannot check. Use `gpuimg build`."
+            )
         if package.index == "url":
             return (source := self.source_of(package)), self.file_of(source)
-        sources = [self.source_of(package)] if package.origin else [self.settings.main, *self.settings.others]
+        sources = (
+            [self.source_of(package)]
+            if package.origin
+            else [self.settings.main, *self.settings.others]
+        )
         failures, namesakes = [], []
         for source in sources:
             try:
-                files = [file for file in self.listing(package.name, source) if file.filename == package.file]
+                files = [
+                    file
+                    for file in self.listing(package.name, source)
+                    if file.filename == package.file
+                ]
             except ServiceError as error:
                 failures.append(error)
                 continue
@@ -166,13 +196,17 @@ class Indexes:
         """The content of a file whose hash is not known yet."""
         if file.path:
             if not file.path.is_file():
-                raise InputError(f"There is no file {file.path}. Put it there, or name another source for its package.")
+                raise InputError(
+                    f"There is no file {file.path}. Put it there, or name another source for its package."
+                )
             with file.path.open("rb") as content:
                 yield from iter(lambda: content.read(CHUNK_BYTES), b"")
             return
         headers = {"Accept-Encoding": "identity"}
         try:
-            with self.session.get(file.url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            with self.session.get(
+                file.url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS
+            ) as response:
                 response.raise_for_status()
                 yield from response.iter_content(CHUNK_BYTES)
         except requests.RequestException as error:
@@ -183,7 +217,9 @@ class Indexes:
         if source.is_flat:
             if source not in self._flat:
                 self._flat[source] = self._links(source)
-            return [_within_edge(file, source) for file in pages.files_of(project, self._flat[source])]
+            return [
+                _within_edge(file, source) for file in pages.files_of(project, self._flat[source])
+            ]
         if source.path:
             return _in_local_index(source.path, project)
         try:
@@ -195,7 +231,9 @@ class Indexes:
             elif status != requests.codes.not_found:
                 raise
             elif error.response is not None and not pages.is_page_of(project, error.response.url):
-                raise pages.NoListError("it redirects to a missing page, which may be for signing in") from None
+                raise pages.NoListError(
+                    "it redirects to a missing page, which may be for signing in"
+                ) from None
             return []
 
     def _links(self, source: Source) -> list[IndexFile]:
@@ -210,7 +248,9 @@ class Indexes:
         self.session.remember_login(address)
         if not source.is_flat:
             address = f"{address.rstrip('/')}/{page}"
-        response = self.session.get(address, params=query, headers={"Accept": accept}, timeout=TIMEOUT_SECONDS)
+        response = self.session.get(
+            address, params=query, headers={"Accept": accept}, timeout=TIMEOUT_SECONDS
+        )
         response.raise_for_status()
         return response
 
@@ -238,14 +278,18 @@ def _in_local_index(index: Path, project: str) -> list[IndexFile]:
 def _within_edge(file: IndexFile, source: Source) -> IndexFile:
     """A link may lead elsewhere than the folder that was agreed to."""
     if file.path and source.edge and not is_within_edge(file.path, source.edge):
-        raise InputError(f"{file.filename} of {source} leads out of {source.edge}. Put the file itself there.")
+        raise InputError(
+            f"{file.filename} of {source} leads out of {source.edge}. Put the file itself there."
+        )
     return file
 
 
 def in_parallel(request: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The first failure, or Ctrl-C, ends it at once. An executor would wait for each stalled request."""
     with ThreadPool(PARALLEL_REQUESTS) as pool:
-        results = dict(pool.imap_unordered(lambda index: (index, request(items[index])), range(len(items))))
+        results = dict(
+            pool.imap_unordered(lambda index: (index, request(items[index])), range(len(items)))
+        )
     return [results[index] for index in range(len(items))]
 
 
@@ -259,14 +303,22 @@ class _Session(Session):
         self._settings = settings
         self._logins: dict[tuple[str, str], tuple[str, str]] = {}
 
-    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
+    def merge_environment_settings(
+        self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any
+    ) -> Any:
         """Given here, the tools' own settings win over the usual variables, as they do in those tools."""
         settings = self._settings()
-        route = settings.conda if address_name(url).startswith(address_name(settings.conda_forge)) else settings.pip
+        route = (
+            settings.conda
+            if address_name(url).startswith(address_name(settings.conda_forge))
+            else settings.pip
+        )
         proxies = {} if should_bypass_proxies(url, None) else dict(route.proxies)
         verify = route.verifies(url) and route.ca_bundle
         if verify is False:
-            warnings.filterwarnings("ignore", "Unverified HTTPS request")  # the user has asked for it
+            warnings.filterwarnings(
+                "ignore", "Unverified HTTPS request"
+            )  # the user has asked for it
         return super().merge_environment_settings(url, proxies, stream, verify, cert)
 
     def remember_login(self, address: str) -> None:
@@ -276,7 +328,9 @@ class _Session(Session):
 
     def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
         own = _login_in(request.url)
-        request.auth = request.auth or (own if any(own) else self._logins.get(_host_of(request.url)))
+        request.auth = request.auth or (
+            own if any(own) else self._logins.get(_host_of(request.url))
+        )
         return super().prepare_request(request)
 
 

@@ -17,10 +17,16 @@ from gpuimg.matrix.values import ImageReference, Name, Record, image_without_reg
 LOCK_VERSION = 3
 
 # The last four are a project's own, and come with an `origin`: an index, a page or folder, a git repository, one file.
-Index = Literal["conda-forge/linux-64", "conda-forge/noarch", "pypi", "other", "links", "git", "url"]
+Index = Literal[
+    "conda-forge/linux-64", "conda-forge/noarch", "pypi", "other", "links", "git", "url"
+]
 Compat = Literal["keras2", "tf1"]
-Address = Annotated[str, Meta(pattern=r"^((https?|ssh|git)://|file:)[^\s\x00-\x1f\x7f]+\Z", max_length=2000)]
-DebianPackage = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9.+-]+(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?\Z")]
+Address = Annotated[
+    str, Meta(pattern=r"^((https?|ssh|git)://|file:)[^\s\x00-\x1f\x7f]+\Z", max_length=2000)
+]
+DebianPackage = Annotated[
+    str, Meta(pattern=r"^[a-z0-9][a-z0-9.+-]+(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?\Z")
+]
 MAX_HOOK_BYTES = 10_000  # escaped, it must fit on one line of a Dockerfile
 
 # What the templates count on, by layer.
@@ -42,8 +48,12 @@ class Package(Record, frozen=True, kw_only=True):
     sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
     origin: Address | None = None
     commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None
-    subdirectory: Annotated[str, Meta(pattern=r"^\w[\w./-]*\Z")] | None = None  # of the git repository
-    built_with: tuple[Name, ...] = ()  # for a project's source archive, files of the layer `build`, pip first
+    subdirectory: Annotated[str, Meta(pattern=r"^\w[\w./-]*\Z")] | None = (
+        None  # of the git repository
+    )
+    built_with: tuple[
+        Name, ...
+    ] = ()  # for a project's source archive, files of the layer `build`, pip first
     built_online: bool = False  # its build has the network, so what that downloads is not locked
 
     def __post_init__(self) -> None:
@@ -94,13 +104,17 @@ class Change(Record, frozen=True, kw_only=True):
 
 
 class ProjectPart(Record, frozen=True, kw_only=True):
-    inputs: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]  # the fingerprint of what was asked for
+    inputs: Annotated[
+        str, Meta(pattern=r"^[0-9a-f]{64}\Z")
+    ]  # the fingerprint of what was asked for
     date: datetime.date
     compat: Compat | None = None
     changes: tuple[Change, ...] = ()
     unlocked_apt: tuple[DebianPackage, ...] = ()
     unlocked_hook: Annotated[str, Meta(max_length=MAX_HOOK_BYTES)] | None = None
-    unreachable_base: ImageReference | None = None  # the target's own, in place of which the stack has none
+    unreachable_base: ImageReference | None = (
+        None  # the target's own, in place of which the stack has none
+    )
 
 
 class Lock(Record, frozen=True, kw_only=True):
@@ -137,7 +151,9 @@ class Lock(Record, frozen=True, kw_only=True):
     @property
     def lacks_tensorflow(self) -> bool:
         """A wheel from outside PyPI is locked only once it is needed."""
-        return self.stack.needs_outside_wheel and not any(package.origin for package in self.layers.tensorflow)
+        return self.stack.needs_outside_wheel and not any(
+            package.origin for package in self.layers.tensorflow
+        )
 
     def with_tensorflow(self, wheel: Package) -> "Lock":
         others = (package for package in self.layers.tensorflow if not package.origin)
@@ -147,7 +163,9 @@ class Lock(Record, frozen=True, kw_only=True):
         """For layers with no TensorFlow, and so with none of the steps that change it."""
         recipe = self.stack.recipe and replace(self.stack.recipe, without=(), devel=())
         stack = replace(self.stack, recompiled=None, bridge=None, recipe=recipe)
-        return replace(self, stack=stack, layers=replace(layers, recompiler=(), bridge=(), devel=()))
+        return replace(
+            self, stack=stack, layers=replace(layers, recompiler=(), bridge=(), devel=())
+        )
 
     @property
     def pinned_base(self) -> str | None:
@@ -162,11 +180,15 @@ class Lock(Record, frozen=True, kw_only=True):
         return image_without_registry(image) == image_without_registry(self.base_image)
 
     def on_base(self, image: str | None) -> "Lock":
-        return self if self.base_image == image else replace(self, base_image=image, base_digest=None)
+        return (
+            self if self.base_image == image else replace(self, base_image=image, base_digest=None)
+        )
 
     def pinned_as(self, pinned_base: str | None) -> "Lock":
         """With the base's digest from an image's label or a receipt, if it has none. Shipped locks have none."""
-        return replace(self, base_digest=self.base_digest or (pinned_base or "").partition("@")[2] or None)
+        return replace(
+            self, base_digest=self.base_digest or (pinned_base or "").partition("@")[2] or None
+        )
 
     def admits(self, built: "Lock") -> bool:
         """Whether building this lock can have given the other: with its base pinned, or NVIDIA's replaced."""

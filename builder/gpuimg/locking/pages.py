@@ -81,7 +81,11 @@ def is_page_of(project: str, url: str) -> bool:
 
 def read_links(response: requests.Response) -> list[IndexFile]:
     """Of a page for all packages."""
-    files = [file for file in _links(_text_of(response), response.url) if ARCHIVE_SUFFIX.search(file.filename)]
+    files = [
+        file
+        for file in _links(_text_of(response), response.url)
+        if ARCHIVE_SUFFIX.search(file.filename)
+    ]
     if not files:
         raise NoListError(_NO_LIST)
     return files
@@ -95,14 +99,20 @@ def read_project_names(response: requests.Response) -> set[str]:
     if re.search(r"<(form|input)\b", html, re.IGNORECASE):
         return set()
     links = RepositoryPage.from_html(html, response.url).links
-    names = ((canonicalize_name(link.text.strip("/")), _last_part(link.url.rstrip("/"))) for link in links)
+    names = (
+        (canonicalize_name(link.text.strip("/")), _last_part(link.url.rstrip("/")))
+        for link in links
+    )
     return {name for name, target in names if name == canonicalize_name(target)}
 
 
 def read_local(path: Path) -> list[IndexFile]:
     """A folder of archives, a page of links, or one archive."""
     if path.is_dir():
-        return [IndexFile(it.name, quote(it.name), page=f"{path.as_uri()}/") for it in sorted(path.iterdir())]
+        return [
+            IndexFile(it.name, quote(it.name), page=f"{path.as_uri()}/")
+            for it in sorted(path.iterdir())
+        ]
     if not path.is_file():
         raise NoListError("there is no such folder or file")
     if ARCHIVE_SUFFIX.search(path.name):
@@ -134,12 +144,16 @@ def _links(html: str, page: str) -> list[IndexFile]:
     try:
         links = RepositoryPage.from_html(html, page).links
     except UnsupportedRepoVersionError as error:
-        raise NoListError(f"it answers in version {error.declared_version} of the index's format") from None
+        raise NoListError(
+            f"it answers in version {error.declared_version} of the index's format"
+        ) from None
     files = []
     for it in map(DistributionPackage.from_link, links):
         name = _last_part(it.url)  # as in pip, since a link's text may hold its folder too
         name = name if ARCHIVE_SUFFIX.search(name) else it.filename
-        file = IndexFile(name, it.url, it.digests, it.requires_python, yanked=it.is_yanked, page=page)
+        file = IndexFile(
+            name, it.url, it.digests, it.requires_python, yanked=it.is_yanked, page=page
+        )
         files.append(msgspec.structs.replace(file, core_metadata=it.has_metadata))
     return files
 

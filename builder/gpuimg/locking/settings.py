@@ -21,7 +21,15 @@ from gpuimg.locking.variables import BROKEN_ADDRESS_ADVICE
 
 _ON = ("1", "true", "yes", "on")
 _PIP_SECTIONS = ("global", "install", ":env:")  # each overrides those before it
-_PIP_KEYS = ("index-url", "extra-index-url", "find-links", "no-index", "proxy", "cert", "trusted-host")
+_PIP_KEYS = (
+    "index-url",
+    "extra-index-url",
+    "find-links",
+    "no-index",
+    "proxy",
+    "cert",
+    "trusted-host",
+)
 _UV_VARIABLES: dict[str, Role] = {
     "UV_DEFAULT_INDEX": "main",
     "UV_INDEX_URL": "main",
@@ -66,7 +74,9 @@ class Settings:
 def read_settings() -> Settings:
     pip, conda = _pip_configuration(), read_condarc()
     main, others = _sources(pip)
-    conda_forge = _checked(_variable("GPUIMG_CONDA_FORGE") or conda.conda_forge, "your mirror of conda-forge")
+    conda_forge = _checked(
+        _variable("GPUIMG_CONDA_FORGE") or conda.conda_forge, "your mirror of conda-forge"
+    )
     conda_forge = conda_forge.rstrip("/") + "/"
     proxies = dict.fromkeys(("http", "https"), pip["proxy"]) if pip.get("proxy") else {}
     cert = pip.get("cert") and str(Path(pip["cert"]).expanduser())
@@ -77,12 +87,17 @@ def read_settings() -> Settings:
         pypi_setting=str(main.setting),
         conda_forge=conda_forge,
         others=others,
-        uses_main_index=bool(_variable("GPUIMG_PYPI")) or pip.get("no-index", "").lower() not in _ON,
+        uses_main_index=bool(_variable("GPUIMG_PYPI"))
+        or pip.get("no-index", "").lower() not in _ON,
         pip=Route(
-            _with_schemes(proxies), cert or bundle or conda.ca_bundle, tuple(pip.get("trusted-host", "").split())
+            _with_schemes(proxies),
+            cert or bundle or conda.ca_bundle,
+            tuple(pip.get("trusted-host", "").split()),
         ),
         # Many users have no conda, so what pip needs serves for conda-forge too.
-        conda=Route(_with_schemes(conda.proxies or proxies), conda.ca_bundle or bundle or cert, unverified),
+        conda=Route(
+            _with_schemes(conda.proxies or proxies), conda.ca_bundle or bundle or cert, unverified
+        ),
     )
 
 
@@ -97,7 +112,9 @@ def _sources(pip: dict[str, str]) -> tuple[Source, tuple[Source, ...]]:
         source = _source(_with_uv_login(index), setting, is_flat=index.role == "links")
         (mains if index.role == "main" else others).append(source)
     main, *overruled = mains or [_source(default_index(), "the main index")]
-    by_address = {source.address: source for source in (*others, *overruled) if source.address != main.address}
+    by_address = {
+        source.address: source for source in (*others, *overruled) if source.address != main.address
+    }
     return main, tuple(by_address.values())
 
 
@@ -108,11 +125,15 @@ def _named_indexes(pip: dict[str, str]) -> Iterator[tuple[str, UvIndex]]:
             if value.strip():
                 yield name, _uv_index(role, value)
     for key, role in ROLE_OF_KEY.items():
-        yield from ((f"pip's {key}", UvIndex(role, value)) for value in _words(pip.get(key, ""), role))
+        yield from (
+            (f"pip's {key}", UvIndex(role, value)) for value in _words(pip.get(key, ""), role)
+        )
     files = [platformdirs.user_config_path("uv") / "uv.toml", Path("/etc/uv/uv.toml")]
     if named := _variable("UV_CONFIG_FILE"):
         files = [Path(named)]
-    for path in () if os.environ.get("UV_NO_CONFIG", "").lower() in _ON else filter(os.path.isfile, files):
+    for path in (
+        () if os.environ.get("UV_NO_CONFIG", "").lower() in _ON else filter(os.path.isfile, files)
+    ):
         try:
             table = tomli.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
@@ -132,27 +153,41 @@ def _uv_index(role: Role, value: str) -> UvIndex:
 def _with_uv_login(index: UvIndex) -> str:
     """uv keeps the login of a named index in variables of that name."""
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name).upper()
-    login = [quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")]
-    return index.address.replace("://", f"://{':'.join(login)}@", 1) if any(login) else index.address
+    login = [
+        quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")
+    ]
+    return (
+        index.address.replace("://", f"://{':'.join(login)}@", 1) if any(login) else index.address
+    )
 
 
 def _source(written: str, setting: str, *, is_flat: bool = False) -> Source:
     address = written.strip()
     if address.startswith("file:") or not re.search("[:@]", address):
-        path = Path(unquote(urlsplit(address).path) if address.startswith("file:") else address).expanduser().resolve()
+        path = (
+            Path(unquote(urlsplit(address).path) if address.startswith("file:") else address)
+            .expanduser()
+            .resolve()
+        )
         return Source(path.as_uri(), is_flat, setting, path)
     _checked(address, setting)
-    return Source(address if is_flat or "?" in address else address.rstrip("/") + "/", is_flat, setting)
+    return Source(
+        address if is_flat or "?" in address else address.rstrip("/") + "/", is_flat, setting
+    )
 
 
 def _checked(address: str, setting: str) -> str:
     if split_address(address.strip()) is None:
-        raise InputError(f"The address of {setting} has no valid host and port. {BROKEN_ADDRESS_ADVICE}")
+        raise InputError(
+            f"The address of {setting} has no valid host and port. {BROKEN_ADDRESS_ADVICE}"
+        )
     return address.strip()
 
 
 def _with_schemes(proxies: dict[str, str]) -> dict[str, str]:
-    return {scheme: proxy if "://" in proxy else f"http://{proxy}" for scheme, proxy in proxies.items()}
+    return {
+        scheme: proxy if "://" in proxy else f"http://{proxy}" for scheme, proxy in proxies.items()
+    }
 
 
 def _variable(*names: str) -> str | None:

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from gpuimg.locking.pages import IndexFile
 
 ARCHIVE_SUFFIX = re.compile(r"\.(whl|tar(\.(gz|bz2|xz))?|tgz|zip)\Z")
-_INSTALLERS = ("pip", "setuptools", "wheel")  # gpuimg needs these itself, whatever the project's indexes hold
+_INSTALLERS = (
+    "pip",
+    "setuptools",
+    "wheel",
+)  # gpuimg needs these itself, whatever the project's indexes hold
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,9 @@ class Source:
     setting: str | None = None  # the setting of this machine that names it, if the project does not
     path: Path | None = None  # where it lies on this machine, with every link followed
     edge: Path | None = None  # what is read through it must lie within this
-    place: str = field(default="", compare=False, repr=False)  # the line of the project's that names it
+    place: str = field(
+        default="", compare=False, repr=False
+    )  # the line of the project's that names it
 
     @property
     def origin(self) -> str | None:
@@ -42,7 +48,9 @@ class Source:
 
     def __str__(self) -> str:
         """The path of a setting may hold a token. That of a project's address is in the project's files anyway."""
-        return self.origin or f"{self.path or hosts_only(address_name(self.address))} ({self.setting})"
+        return (
+            self.origin or f"{self.path or hosts_only(address_name(self.address))} ({self.setting})"
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,9 @@ class Offer(NamedTuple):
 def is_pypi(address: str) -> bool:
     """Under its present address, or its earlier one in Python's own domain."""
     host = urlsplit(address_name(address)).hostname or ""
-    return host == urlsplit(default_index()).hostname or (host.endswith(".python.org") and not is_test_pypi(address))
+    return host == urlsplit(default_index()).hostname or (
+        host.endswith(".python.org") and not is_test_pypi(address)
+    )
 
 
 def is_test_pypi(address: str) -> bool:
@@ -79,7 +89,9 @@ def default_index() -> str:
 def settle(name: str, declared: Declared, indexes: "Indexes") -> list[Offer]:
     """The offer of the source that the package belongs to, and then those of sources that hold the same package."""
     sources = _sources_for(name, declared, indexes)
-    offers = [Offer(source, files) for source in sources if (files := indexes.listing(name, source))]
+    offers = [
+        Offer(source, files) for source in sources if (files := indexes.listing(name, source))
+    ]
     if not offers:
         return []
     packages = _by_package(offers, indexes)
@@ -95,12 +107,16 @@ def is_private(name: str, declared: Declared, indexes: "Indexes") -> bool:
     """Whether the name belongs to another package than the one that the main index has under it."""
     main = indexes.settings.main
     others = [source for source in _sources_for(name, declared, indexes) if source != main]
-    if not any(indexes.listing(name, source) for source in others) and not indexes.has_refused(name):
+    if not any(indexes.listing(name, source) for source in others) and not indexes.has_refused(
+        name
+    ):
         return False
     offers, public = settle(name, declared, indexes), Offer(main, indexes.listing(name, main))
     if not (offers and public.files):
         return False
-    return not any(offer.source == main or _is_same_package(offer, public, indexes) for offer in offers)
+    return not any(
+        offer.source == main or _is_same_package(offer, public, indexes) for offer in offers
+    )
 
 
 def _sources_for(name: str, declared: Declared, indexes: "Indexes") -> list[Source]:
@@ -131,7 +147,9 @@ def _rightful(name: str, packages: list[list[Offer]], indexes: "Indexes") -> lis
         if not _is_mirrored(offers, indexes):
             return offers
     # A company's index may hold its own packages beside all of PyPI's.
-    apart = [offers for offers in packages if not any(is_pypi(offer.source.address) for offer in offers)]
+    apart = [
+        offers for offers in packages if not any(is_pypi(offer.source.address) for offer in offers)
+    ]
     first, *others = apart or packages
     for other in others:
         is_outranked = other[0].source.setting and not first[0].source.setting
@@ -154,5 +172,7 @@ def _is_same_package(one: Offer, other: Offer, indexes: "Indexes") -> bool:
     theirs = {file.filename: file for file in other.files}
     pairs = [(file, theirs[file.filename]) for file in one.files if file.filename in theirs]
     hashed = [pair for pair in pairs if all("sha256" in file.hashes for file in pair)]
-    smallest = sorted(pairs, key=lambda pair: pair[0].size or pair[1].size or 0)[:1]  # which must be downloaded
+    smallest = sorted(pairs, key=lambda pair: pair[0].size or pair[1].size or 0)[
+        :1
+    ]  # which must be downloaded
     return any(indexes.sha256(mine) == indexes.sha256(its) for mine, its in hashed or smallest)

@@ -16,7 +16,16 @@ from gpuimg.cache.writing import write_atomically
 from gpuimg.documents import read_document
 from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
-from gpuimg.locking.lock import LOCK_VERSION, Layers, Lock, Packages, ToolLock, fingerprint, format_lock, read_lock
+from gpuimg.locking.lock import (
+    LOCK_VERSION,
+    Layers,
+    Lock,
+    Packages,
+    ToolLock,
+    fingerprint,
+    format_lock,
+    read_lock,
+)
 from gpuimg.matrix.stack import Stack
 from gpuimg.shipped import DATA
 
@@ -48,12 +57,18 @@ def shipped_path(stack: Stack) -> Path:
 def shipped_wheels(series: str) -> Packages:
     path = DATA / "locks" / f"tf{series}-scratch.lock"
     layers = read_lock(path).layers if path.exists() else Layers()
-    return tuple(package for package in (*layers.cuda, *layers.tensorflow) if package.index == "pypi")
+    return tuple(
+        package for package in (*layers.cuda, *layers.tensorflow) if package.index == "pypi"
+    )
 
 
 def stack_lock(stack: Stack, base_image: str | None) -> Lock | None:
     """The one kept in the cache, else the shipped one, provided that it was solved from the stack's recipe."""
-    for path in (_kept_path(stack, base_image), _kept_path(stack, stack.image), shipped_path(stack)):
+    for path in (
+        _kept_path(stack, base_image),
+        _kept_path(stack, stack.image),
+        shipped_path(stack),
+    ):
         if path.exists() and (lock := read_lock(path)).stack.recipe == stack.recipe:
             if lock.stack.with_facts_of(stack) != stack:  # the same packages now make another image
                 lock = replace(lock, stack=stack)
@@ -69,7 +84,9 @@ def keep(lock: Lock) -> Path:
 
 def _kept_path(stack: Stack, base_image: str | None) -> Path:
     """One file for each recipe and base image, so that a changed row or another base never meets a stale lock."""
-    return cache_root() / "locks" / f"{stack.name}-{fingerprint([stack.recipe, base_image])[:12]}.lock"
+    return (
+        cache_root() / "locks" / f"{stack.name}-{fingerprint([stack.recipe, base_image])[:12]}.lock"
+    )
 
 
 def further_lock_path(folder: Path, stack: Stack) -> Path:
@@ -102,7 +119,11 @@ def remember_built(lock: Lock) -> None:
 
 def built_lock(digest: str | None) -> Lock | None:
     """The lock whose hash an image's label states."""
-    if digest is None or not re.fullmatch("sha256:[0-9a-f]{64}", digest) or not built_path(digest).exists():
+    if (
+        digest is None
+        or not re.fullmatch("sha256:[0-9a-f]{64}", digest)
+        or not built_path(digest).exists()
+    ):
         return None
     lock = read_lock(built_path(digest))
     return lock if lock.digest == digest else None

@@ -32,7 +32,15 @@ def install_tools(packages: Packages, prefix: Path, *, name: str, way_out: str) 
     installer = next(package for package in packages if package.name == "micromamba")
     files = [str(cached_path(package)) for package in packages if package != installer]
     with unpacked(installer) as work:
-        command = [f"{work}/bin/micromamba", "create", "--no-rc", "--no-env", "--offline", "--yes", "--always-copy"]
+        command = [
+            f"{work}/bin/micromamba",
+            "create",
+            "--no-rc",
+            "--no-env",
+            "--offline",
+            "--yes",
+            "--always-copy",
+        ]
         command += [f"--root-prefix={work}/root", f"--prefix={prefix}", *files]
         # With a home of its own, micromamba adds nothing to the user's list of environments.
         result = run_program(command, env={"HOME": str(work), "PATH": os.defpath})

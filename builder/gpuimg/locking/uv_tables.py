@@ -7,7 +7,11 @@ from typing import Any, Literal, NamedTuple
 Role = Literal["main", "extra", "links", "explicit"]
 
 # pip's settings have the same keys.
-ROLE_OF_KEY: dict[str, Role] = {"index-url": "main", "extra-index-url": "extra", "find-links": "links"}
+ROLE_OF_KEY: dict[str, Role] = {
+    "index-url": "main",
+    "extra-index-url": "extra",
+    "find-links": "links",
+}
 
 
 class UvIndex(NamedTuple):

@@ -58,7 +58,9 @@ class Recompiled(Adaptation, frozen=True, kw_only=True):
 
     @property
     def provides(self) -> Provides:
-        return Provides(variant="recompiled", machine_code=() if self.only_repairs else self.capabilities)
+        return Provides(
+            variant="recompiled", machine_code=() if self.only_repairs else self.capabilities
+        )
 
     @property
     def notice(self) -> str:
@@ -86,7 +88,9 @@ class Bridge(Adaptation, frozen=True, kw_only=True):
 
     name = "bridged"
     libraries: Annotated[tuple[BridgedLibrary, ...], Meta(min_length=1)]
-    cudnn: Annotated[str, Meta(pattern=r"^7\.[0-9]{1,3}\.[0-9]{1,3}\Z")]  # the version that it states
+    cudnn: Annotated[
+        str, Meta(pattern=r"^7\.[0-9]{1,3}\.[0-9]{1,3}\Z")
+    ]  # the version that it states
 
     @property
     def provides(self) -> Provides:

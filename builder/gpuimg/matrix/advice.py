@@ -16,7 +16,11 @@ def lowest_driver(matrix: Matrix, series: str, gpu: Gpu) -> str:
     drivers = {stack.min_driver for stack in stacks}
     drivers |= {need_of_stack(matrix.tables, stack, gpu.capabilities).driver for stack in stacks}
     oldest_first = sorted(drivers, key=numbers)
-    return next(driver for driver in oldest_first if try_resolve(matrix, Request(series, gpu, driver=driver)))
+    return next(
+        driver
+        for driver in oldest_first
+        if try_resolve(matrix, Request(series, gpu, driver=driver))
+    )
 
 
 def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | None) -> str:
@@ -39,9 +43,7 @@ def way_out(matrix: Matrix, series: str | None, gpu: Gpu | None, driver: str | N
 
 def _offer(target: Target) -> str:
     if target.stack.variant == "bridged":
-        return (
-            f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
-        )
+        return f"`gpuimg build {target.name}` is made to avoid this, by a bridge that has been tested only without a GPU"
     return f"`gpuimg build {target.name}` avoids this"
 
 

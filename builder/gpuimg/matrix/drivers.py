@@ -12,9 +12,7 @@ from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import DriverEnd, Platform, Tables, Toolkit, row_for_series
 from gpuimg.matrix.values import agree, at_least, numbers, series_of
 
-COMPATIBILITY_COST = (
-    "minor-version compatibility: XLA may compile more slowly, and a custom op needs machine code for the card"
-)
+COMPATIBILITY_COST = "minor-version compatibility: XLA may compile more slowly, and a custom op needs machine code for the card"
 
 
 @dataclass(frozen=True)
@@ -37,21 +35,31 @@ class DriverRelease:
 def describe_driver(tables: Tables, version: str | None) -> DriverRelease:
     """With no version, the newest that the matrix knows. One older than all counts as the oldest."""
     rows = sorted((row for row in tables.toolkits if row.ptx), key=lambda row: numbers(row.driver))
-    row = next((row for row in reversed(rows) if version is None or at_least(version, row.driver)), rows[0])
-    if version is None or ("." not in version and agree(version, row.driver)):  # a branch stands for its release
+    row = next(
+        (row for row in reversed(rows) if version is None or at_least(version, row.driver)), rows[0]
+    )
+    if version is None or (
+        "." not in version and agree(version, row.driver)
+    ):  # a branch stands for its release
         version = row.driver
     return DriverRelease(version, series_of(row.name), str(row.ptx))
 
 
 def first_driver_for(tables: Tables, capability: str) -> str | None:
-    stated = [row.first for row in tables.driver_limits if row.first and capability in row.capabilities]
+    stated = [
+        row.first for row in tables.driver_limits if row.first and capability in row.capabilities
+    ]
     with_cuda = [row.driver for row in tables.toolkits if capability in row.first_for]
     return next(iter(stated + with_cuda), None)
 
 
 def driver_end(tables: Tables, capabilities: Sequence[str]) -> DriverEnd | None:
     """Where NVIDIA's drivers stop serving all of these."""
-    ends = [row.end for row in tables.driver_limits if row.end and set(row.capabilities) & set(capabilities)]
+    ends = [
+        row.end
+        for row in tables.driver_limits
+        if row.end and set(row.capabilities) & set(capabilities)
+    ]
     return min(ends, key=lambda end: numbers(end.dropped_in), default=None)
 
 
@@ -78,7 +86,9 @@ def _floor(toolkit: Toolkit) -> str:
     return toolkit.floor or toolkit.driver
 
 
-def need_on_cards(tables: Tables, toolkit: Toolkit, ptx_by_capability: Mapping[str, str | None], *, jit: bool) -> Need:
+def need_on_cards(
+    tables: Tables, toolkit: Toolkit, ptx_by_capability: Mapping[str, str | None], *, jit: bool
+) -> Need:
     """The oldest driver on which a TensorFlow works by minor-version compatibility.
 
     Each capability comes with the newest version of PTX that the driver must compile for it, if any.
@@ -96,7 +106,10 @@ def need_on_cards(tables: Tables, toolkit: Toolkit, ptx_by_capability: Mapping[s
 def _to_know_the_card(tables: Tables, toolkit: Toolkit, capability: str) -> Iterator[Need]:
     """For a card that is newer than the CUDA, this only rules out drivers below the CUDA's own."""
     if first := first_driver_for(tables, capability):
-        yield Need(min(first, toolkit.driver, key=numbers), f"capability {capability} came with driver {first}")
+        yield Need(
+            min(first, toolkit.driver, key=numbers),
+            f"capability {capability} came with driver {first}",
+        )
 
 
 def _to_compile(tables: Tables, ptx_version: str, capability: str) -> Iterator[Need]:
@@ -113,24 +126,38 @@ def need_of_stack(tables: Tables, stack: Stack, capabilities: Sequence[str]) -> 
     ptx = {capability: _generated_ptx(tables, stack, capability) for capability in capabilities}
     need = need_on_cards(tables, toolkit, ptx, jit=False)
     if stack.needs_jit(capabilities):  # the PTX is that of the CUDA that compiled the wheel
-        built_with = next((row.cuda for row in tables.wheels if row.name == f"tf{stack.series}"), None)
+        built_with = next(
+            (row.cuda for row in tables.wheels if row.name == f"tf{stack.series}"), None
+        )
         compiler = first_toolkit(tables, built_with if stack.base != "ngc" else None) or toolkit
-        need = max(need, need_on_cards(tables, compiler, {}, jit=True), key=lambda need: numbers(need.driver))
+        need = max(
+            need,
+            need_on_cards(tables, compiler, {}, jit=True),
+            key=lambda need: numbers(need.driver),
+        )
     if platform and platform.min_driver and not at_least(need.driver, platform.min_driver):
         need = Need(platform.min_driver, platform.min_driver_reason)
     return need if at_least(stack.min_driver, need.driver) else Need(stack.min_driver)
 
 
 def _generated_ptx(tables: Tables, stack: Stack, capability: str) -> str | None:
-    generated = row_for_series(tables.generated_kernels, stack.series) if stack.variant == "stock" else None
-    return generated.ptx_version if generated and not has_machine_code(generated.sass, capability) else None
+    generated = (
+        row_for_series(tables.generated_kernels, stack.series) if stack.variant == "stock" else None
+    )
+    return (
+        generated.ptx_version
+        if generated and not has_machine_code(generated.sass, capability)
+        else None
+    )
 
 
 def is_below_own(stack: Stack, driver: str | None) -> bool:
     return driver is not None and not at_least(driver, stack.min_driver)
 
 
-def oldest_driver(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str | None) -> str:
+def oldest_driver(
+    tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str | None
+) -> str:
     """Every driver from this one on runs the stack. It is below the stack's own only where `driver` is."""
     # A base that makes an exception for one branch may well refuse the next.
     if not is_below_own(stack, driver) or base_demand(tables, stack, driver):
@@ -149,7 +176,9 @@ def base_demand(tables: Tables, stack: Stack, driver: str | None) -> str | None:
     return None
 
 
-def base_refusal(tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str) -> str | None:
+def base_refusal(
+    tables: Tables, stack: Stack, capabilities: Sequence[str], driver: str
+) -> str | None:
     """Such an image makes an exception for data-centre cards on some older branches of the driver."""
     demand = base_demand(tables, stack, driver)
     if demand is None:
@@ -173,4 +202,6 @@ def _platform_of(tables: Tables, stack: Stack) -> Platform | None:
     if stack.recipe is None:
         return None
     packages = stack.image, stack.recipe.cuda_conda, stack.recipe.cuda_wheels
-    return next((row for row in tables.platforms if (row.image, row.conda, row.wheels) == packages), None)
+    return next(
+        (row for row in tables.platforms if (row.image, row.conda, row.wheels) == packages), None
+    )

@@ -25,12 +25,18 @@ _QUALIFIER = re.compile(
     """,
     re.VERBOSE,
 )
-_COUNT = r":[0-9]+$|-[1-7](?=-[0-9]+c$)"  # of cards in Slurm's gpu:a100:2, and of slices in A100D-7-80C
+_COUNT = (
+    r":[0-9]+$|-[1-7](?=-[0-9]+c$)"  # of cards in Slurm's gpu:a100:2, and of slices in A100D-7-80C
+)
 # nvidia-smi's table cuts a long name off, even within a word.
 _CUT_OFF = re.compile(r"(?P<whole>.*?)(?P<start>[a-z0-9]*)(?:\.\.\.|…)", re.IGNORECASE)
-_HOW_TO_NAME = "Name a family (ampere), a capability (8.6), a card (RTX 3090) or an instance type (g5.xlarge)."
+_HOW_TO_NAME = (
+    "Name a family (ampere), a capability (8.6), a card (RTX 3090) or an instance type (g5.xlarge)."
+)
 # sm_86, sm120, 8.6 or 86. A bare 980 is a card.
-_CAPABILITY = re.compile(r"(?:sm|compute)[_ -]?([1-9][0-9]?)\.?([0-9])|([1-9][0-9]?)\.([0-9])|([1-9])([0-9])")
+_CAPABILITY = re.compile(
+    r"(?:sm|compute)[_ -]?([1-9][0-9]?)\.?([0-9])|([1-9][0-9]?)\.([0-9])|([1-9])([0-9])"
+)
 
 
 class Card(Record, frozen=True, kw_only=True):
@@ -38,7 +44,9 @@ class Card(Record, frozen=True, kw_only=True):
     name: str
     uuid: str
     capability: str
-    mig_slice: int | None = None  # a card in MIG mode counts as its slices, each with its own name and UUID
+    mig_slice: int | None = (
+        None  # a card in MIG mode counts as its slices, each with its own name and UUID
+    )
 
     @property
     def position(self) -> str:
@@ -82,7 +90,11 @@ def families_and_parts(tables: Tables) -> list[Gpu]:
 
 
 def family_of(tables: Tables, gpu: Gpu) -> str | None:
-    names = [family.name for family in tables.families if set(gpu.capabilities) <= set(family.capabilities)]
+    names = [
+        family.name
+        for family in tables.families
+        if set(gpu.capabilities) <= set(family.capabilities)
+    ]
     return gpu.name if gpu.name in names else next(iter(names), None)
 
 
@@ -110,7 +122,9 @@ def parse_target_gpu(tables: Tables, text: str) -> Gpu:
 
 def refuse_arm_only(tables: Tables, name: str, capability: str | None = None) -> None:
     if reason := arm_only_reason(tables, name, capability):
-        raise NothingFitsError(f"{reason} Name a GPU of an x86-64 machine; `gpuimg list` shows what runs on each.")
+        raise NothingFitsError(
+            f"{reason} Name a GPU of an x86-64 machine; `gpuimg list` shows what runs on each."
+        )
 
 
 def arm_only_reason(tables: Tables, name: str, capability: str | None) -> str | None:
@@ -131,7 +145,10 @@ def _instance_capability(tables: Tables, typed: str) -> str | None:
 
 def _is_instance(typed: str, pattern: str) -> bool:
     """A closing * stands for the size alone, and so does not swallow whatever was typed after that."""
-    name, pattern = typed.strip().lower().removeprefix("ml.").removeprefix("standard_"), pattern.lower()
+    name, pattern = (
+        typed.strip().lower().removeprefix("ml.").removeprefix("standard_"),
+        pattern.lower(),
+    )
     if len(re.findall(r"\w+", name)) > len(re.findall(r"\w+|\*$", pattern)):
         return False
     return fnmatchcase(name, pattern) or fnmatchcase(f"{name}.", pattern)
@@ -149,9 +166,15 @@ def _words(name: str) -> frozenset[str]:
 
 def _card_capability(tables: Tables, text: str) -> str | None:
     cut = _CUT_OFF.fullmatch(text.strip())
-    matches = _completed_models(tables, cut["whole"], cut["start"].lower()) if cut else _models(tables, text)
+    matches = (
+        _completed_models(tables, cut["whole"], cut["start"].lower())
+        if cut
+        else _models(tables, text)
+    )
     if len(set(matches.values())) > 1:
-        choices = ", ".join(f"{model} ({capability})" for model, capability in list(matches.items())[:6])
+        choices = ", ".join(
+            f"{model} ({capability})" for model, capability in list(matches.items())[:6]
+        )
         raise InputError(
             f"{text!r} could be several cards, such as {choices}. "
             "Give its full name, in quotes and as `nvidia-smi -L` shows it, or its capability."
@@ -200,7 +223,9 @@ def _what_is_wrong(tables: Tables, text: str) -> str:
     models = [model for row in tables.cards for model in row.models]
     cores = {model: _words(model) - {"gtx", "rtx", "quadro"} for model in models}
     found = {model: core for model, core in cores.items() if core <= typed}
-    within = [model for model, core in found.items() if not any(core < other for other in found.values())]
+    within = [
+        model for model, core in found.items() if not any(core < other for other in found.values())
+    ]
     if len(within) > 1:
         return f"It names {' and '.join(within)}, but a target is for one kind of card. Name one at a time."
     names = {name.lower(): name for name in [*(family.name for family in tables.families), *models]}

@@ -16,9 +16,15 @@ def grid(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) ->
     return [target for target in resolved if target and matches(target, globs)]
 
 
-def why_empty(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) -> NothingFitsError:
+def why_empty(
+    matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()
+) -> NothingFitsError:
     """For a grid with no target: the refusal of the cell that comes closest."""
-    cells = [cell for cell in _cells(matrix, flags, host) if _matches_cell(cell.series, cell.gpu.name, globs)]
+    cells = [
+        cell
+        for cell in _cells(matrix, flags, host)
+        if _matches_cell(cell.series, cell.gpu.name, globs)
+    ]
     if not cells and not grid(matrix, flags, host):
         cells = _cells(matrix, flags, host)
     if not cells:

@@ -51,7 +51,9 @@ class Matrix:
 
     def with_current_facts(self, stack: Stack) -> Stack:
         """A stack from a lock, with what has been corrected since."""
-        return next((stack.with_facts_of(own) for own in self.stacks if own.name == stack.name), stack)
+        return next(
+            (stack.with_facts_of(own) for own in self.stacks if own.name == stack.name), stack
+        )
 
 
 def load_matrix(additions: Sequence[Path] = (), *, shipped: Path = DATA / "matrix.yaml") -> Matrix:
@@ -79,16 +81,22 @@ def _extend(tables: Tables, path: Path) -> Tables:
             continue
         for name, count in Counter(row.name for row in rows).items():
             if count > 1:
-                raise InputError(f"{path}: `{table}` has {count} rows named {name}. Keep one, or rename the others.")
+                raise InputError(
+                    f"{path}: `{table}` has {count} rows named {name}. Keep one, or rename the others."
+                )
         changes[table] = tuple({row.name: row for row in (*getattr(tables, table), *rows)}.values())
     return msgspec.structs.replace(tables, **changes)
 
 
 def _stacks(tables: Tables) -> Iterator[Stack]:
     for wheel in tables.wheels:
-        stacks = [_wheel_stack(tables, wheel, _platform(tables, name, wheel)) for name in wheel.platforms]
+        stacks = [
+            _wheel_stack(tables, wheel, _platform(tables, name, wheel)) for name in wheel.platforms
+        ]
         if len({stack.base for stack in stacks}) < len(stacks):
-            raise LookupError(f"{wheel.name} has two platforms on one base. Keep one with an image and one without.")
+            raise LookupError(
+                f"{wheel.name} has two platforms on one base. Keep one with an image and one without."
+            )
         yield from stacks
     for release in tables.ngc:
         yield _ngc_stack(tables, release)
@@ -99,9 +107,13 @@ def _refits(tables: Tables) -> Iterator[tuple[Refit, Stack]]:
     for row in tables.refits:
         for series in row.tensorflow:
             if (wheel := wheels.get(f"tf{series}")) is None:
-                raise LookupError(f"{row.name} names {series}, which is no series with a wheel. Give one such as 2.10.")
+                raise LookupError(
+                    f"{row.name} names {series}, which is no series with a wheel. Give one such as 2.10."
+                )
             for platform in _platforms_of_refit(tables, row, wheel):
-                for stack in refitted_stacks(tables, row, wheel, _wheel_stack(tables, wheel, platform)):
+                for stack in refitted_stacks(
+                    tables, row, wheel, _wheel_stack(tables, wheel, platform)
+                ):
                     yield row, stack
 
 
@@ -111,14 +123,18 @@ def _platforms_of_refit(tables: Tables, row: Refit, wheel: Wheel) -> list[Platfo
         return [platform for platform in own if platform.image is None]
     platform = _platform(tables, row.platform, row)
     if platform.image and row.recompile_for:
-        raise LookupError(f"{row.name} names {row.platform}, which has an image. To recompile, name one with none.")
+        raise LookupError(
+            f"{row.name} names {row.platform}, which has an image. To recompile, name one with none."
+        )
     return [platform]
 
 
 def _platform(tables: Tables, name: str, user: Row) -> Platform:
     platforms = {platform.name: platform for platform in tables.platforms}
     if name not in platforms:
-        raise LookupError(f"{user.name} names the platform {name}. Add it, or use: {', '.join(platforms)}.")
+        raise LookupError(
+            f"{user.name} names the platform {name}. Add it, or use: {', '.join(platforms)}."
+        )
     return platforms[name]
 
 
@@ -127,7 +143,11 @@ def _wheel_stack(tables: Tables, wheel: Wheel, platform: Platform) -> Stack:
     assert system is not None, "the shipped matrix has one"
     on_scratch = platform.image is None
     # The wheel's own kernels need the driver of the CUDA that compiled them, even on an older platform.
-    drivers = [_driver_of(tables, platform.cuda), _driver_of(tables, wheel.cuda), platform.min_driver or "0"]
+    drivers = [
+        _driver_of(tables, platform.cuda),
+        _driver_of(tables, wheel.cuda),
+        platform.min_driver or "0",
+    ]
     base: Base = "scratch" if on_scratch else "cuda"
     return Stack(
         name="-".join(filter(None, [f"tf{series_of(wheel.version)}", base, wheel.label])),
@@ -185,7 +205,9 @@ def _ngc_stack(tables: Tables, release: NgcRelease) -> Stack:
 def _driver_of(tables: Tables, cuda: str) -> str:
     """Where the table has no row for this very release, the newest driver of its series is the safe answer."""
     exact = [row.driver for row in tables.toolkits if row.name == cuda]
-    drivers = exact or [row.driver for row in tables.toolkits if series_of(row.name) == series_of(cuda)]
+    drivers = exact or [
+        row.driver for row in tables.toolkits if series_of(row.name) == series_of(cuda)
+    ]
     if not drivers:
         raise LookupError(f"no driver is known for CUDA {cuda}. Add a row for it to `toolkits`.")
     return max(drivers, key=numbers)

@@ -21,4 +21,6 @@ def _serves(built: str, capability: str, *, across_majors: bool) -> bool:
     oldest, wanted = numbers(built.rstrip("af")), numbers(capability)
     if built.endswith("a"):
         return oldest == wanted
-    return oldest <= wanted and (oldest[0] == wanted[0] or (across_majors and not built.endswith("f")))
+    return oldest <= wanted and (
+        oldest[0] == wanted[0] or (across_majors and not built.endswith("f"))
+    )

@@ -20,10 +20,14 @@ def refitted_stacks(tables: Tables, row: Refit, wheel: Wheel, stock: Stack) -> I
     search = row_for_series(tables.tool_search, stack.series)
     if search and "usr-local-cuda" not in search.libdevice:
         stack = replace(stack, cuda_folder=series_of(wheel.cuda))
-    capabilities = tuple(capability for capability in row.recompile_for if has_ptx(wheel.ptx, capability))
+    capabilities = tuple(
+        capability for capability in row.recompile_for if has_ptx(wheel.ptx, capability)
+    )
     if row.bridge:
         stack = _bridged(stack, row)
-    elif any(unusable_generated_kernels(tables, stack.series, capability) for capability in capabilities):
+    elif any(
+        unusable_generated_kernels(tables, stack.series, capability) for capability in capabilities
+    ):
         yield _recompiled(stack, row, wheel, capabilities, only_repairs=True)
     elif row.platform and row.platform not in wheel.platforms:
         yield replace(stack, name=f"{stack.name}-stock{series_of(stack.cuda)}")
@@ -41,10 +45,17 @@ def _bridged(stack: Stack, row: Refit) -> Stack:
 
 
 def _recompiled(
-    stack: Stack, row: Refit, wheel: Wheel, capabilities: Capabilities, *, only_repairs: bool = False
+    stack: Stack,
+    row: Refit,
+    wheel: Wheel,
+    capabilities: Capabilities,
+    *,
+    only_repairs: bool = False,
 ) -> Stack:
     assert stack.recipe is not None
-    adapted = replace(stack, recompiled=Recompiled(capabilities=capabilities, only_repairs=only_repairs))
+    adapted = replace(
+        stack, recompiled=Recompiled(capabilities=capabilities, only_repairs=only_repairs)
+    )
     architectures = ".".join(capability.replace(".", "") for capability in capabilities)
     return replace(
         adapted,

@@ -42,7 +42,9 @@ class Request(_Constraints):
     notes: tuple[str, ...] = ()  # what was taken from the host
 
 
-def parse_request(tables: Tables, target: str, flags: Flags, host: Host, *, shared: bool = False) -> Request:
+def parse_request(
+    tables: Tables, target: str, flags: Flags, host: Host, *, shared: bool = False
+) -> Request:
     """A `shared` target comes from a file that serves other machines too, so --gpu overrules its GPU."""
     parts = _TARGET.fullmatch(target.strip().lower())
     if parts is None:
@@ -83,8 +85,14 @@ def names_gpu(target: str) -> bool:
 
 
 def _respelling(target: str) -> str:
-    loose = re.fullmatch(r"[a-z]*[-_ :=]*([0-9])[._-]?([0-9]{1,2})(?:\.[0-9]+)?(?:[-_ :](.+))?", target.lower())
-    return f" Did you mean tf{loose[1]}.{loose[2]}{'-' + loose[3] if loose[3] else ''}?" if loose else ""
+    loose = re.fullmatch(
+        r"[a-z]*[-_ :=]*([0-9])[._-]?([0-9]{1,2})(?:\.[0-9]+)?(?:[-_ :](.+))?", target.lower()
+    )
+    return (
+        f" Did you mean tf{loose[1]}.{loose[2]}{'-' + loose[3] if loose[3] else ''}?"
+        if loose
+        else ""
+    )
 
 
 def _choose_gpu(
@@ -97,7 +105,9 @@ def _choose_gpu(
         if flagged and not set(flagged.capabilities) <= set(named.capabilities):
             if shared:
                 return flagged, (f"--gpu overrules the project's {named.name}.",)
-            raise InputError(f"The target names {named.name}, but --gpu names {flagged.name}. Drop one of them.")
+            raise InputError(
+                f"The target names {named.name}, but --gpu names {flagged.name}. Drop one of them."
+            )
         return named, ()
     if flagged:
         return flagged, ()
@@ -118,7 +128,9 @@ def _refuse_misspelt_suffix(gpu_part: str) -> None:
             word.rstrip("0123456789."), ["cuda", "scratch", "ngc", "bridged", "devel", "jit"], 1
         ):
             spelling = "ngcYY.MM" if meant[0] == "ngc" else meant[0]
-            raise InputError(f"{word!r} is misspelt or out of place. Did you mean -{spelling}? {_SHAPE}")
+            raise InputError(
+                f"{word!r} is misspelt or out of place. Did you mean -{spelling}? {_SHAPE}"
+            )
 
 
 def choose_driver(text: str | None, gpu: Gpu | None, host: Host) -> str | None:
@@ -129,7 +141,9 @@ def choose_driver(text: str | None, gpu: Gpu | None, host: Host) -> str | None:
     if version == "any":
         return None
     if not re.match(VERSION_PATTERN, version) or numbers(version)[0] < 100:
-        raise InputError(f"{text!r} is not a driver version. Give one such as 470.103.01 (see nvidia-smi), or `any`.")
+        raise InputError(
+            f"{text!r} is not a driver version. Give one such as 470.103.01 (see nvidia-smi), or `any`."
+        )
     return version
 
 
@@ -138,9 +152,13 @@ def _choose_base(named: str | None, flagged: str | None) -> str | None:
         return named
     flagged = flagged.strip().lower()
     if not re.fullmatch(_BASE, flagged):
-        raise InputError(f"Unknown base {flagged!r}. Use cuda, scratch, bridged, ngc, or a release such as ngc23.03.")
+        raise InputError(
+            f"Unknown base {flagged!r}. Use cuda, scratch, bridged, ngc, or a release such as ngc23.03."
+        )
     if {named, flagged} == {"bridged", "scratch"}:  # a bridged stack has no base image
         return "bridged"
     if named and not (named.startswith(flagged) or flagged.startswith(named)):
-        raise InputError(f"The target names the base {named}, but --base names {flagged}. Drop one of them.")
+        raise InputError(
+            f"The target names the base {named}, but --base names {flagged}. Drop one of them."
+        )
     return max(named or "", flagged, key=len)

@@ -51,17 +51,23 @@ class Target:
     devel: bool
     jit: bool
     allow_jit: bool
-    min_driver: str  # the oldest driver that runs it; below the stack's own only if the one asked for is
+    min_driver: (
+        str  # the oldest driver that runs it; below the stack's own only if the one asked for is
+    )
     caveat: str | None  # what such an older driver costs
     reasons: tuple[str, ...]
     passed_over: dict[str, str]  # why not each other stack of the series
     request: Request  # what it answers
-    project_image: str | None = None  # the name of the project's images, where the target is a project's
+    project_image: str | None = (
+        None  # the name of the project's images, where the target is a project's
+    )
     project_check: str | None = None  # a hash of that project's check, which its evidence needs
     lock_path: Path | None = None  # and where the project keeps the lock for it
     from_lock: bool = False  # a lock chose the stack
     tolerated: tuple[str, ...] = ()  # what the matrix has learned against that stack since
-    unreachable_base: str | None = None  # the default base, where this target stands in for the one on it
+    unreachable_base: str | None = (
+        None  # the default base, where this target stands in for the one on it
+    )
 
     @property
     def image_name(self) -> str:
@@ -87,7 +93,9 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         return None
     jit = stack.needs_jit(request.gpu.capabilities)
     return Target(
-        name=target_name(stack.series, request.gpu, _base_in_name(matrix, request, stack), request.devel, jit),
+        name=target_name(
+            stack.series, request.gpu, _base_in_name(matrix, request, stack), request.devel, jit
+        ),
         gpu=request.gpu,
         family=family_of(matrix.tables, request.gpu),
         stack=_with_nvcc(matrix.tables, stack) if request.devel else stack,
@@ -100,7 +108,8 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         caveat=compatibility_note(stack, request.driver),
         reasons=(*request.notes, *_reasons(matrix.tables, stack, request, jit)),
         passed_over={
-            other.name: obstacle or f"it fits too, but {_why_preferred(matrix, stack, other, request)}"
+            other.name: obstacle
+            or f"it fits too, but {_why_preferred(matrix, stack, other, request)}"
             for other, obstacle in verdicts.items()
             if other != stack
         },
@@ -116,10 +125,16 @@ def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:
     other_rows = tuple(row for row in matrix.tables.known_bad if row not in faults)
     # The further builds answer to `scratch` too, and must not stand in for the locked one.
     stacks = tuple(stack for stack in matrix.stacks if locked.label or not stack.label)
-    lenient = replace(matrix, tables=msgspec.structs.replace(matrix.tables, known_bad=other_rows), stacks=stacks)
-    target = try_resolve(lenient.with_stack(current), request) or resolve(lenient.with_stack(locked), request)
+    lenient = replace(
+        matrix, tables=msgspec.structs.replace(matrix.tables, known_bad=other_rows), stacks=stacks
+    )
+    target = try_resolve(lenient.with_stack(current), request) or resolve(
+        lenient.with_stack(locked), request
+    )
     tolerated = tuple(_obstacles(matrix, current, request))
-    reasons = _reasons(matrix.tables, current, replace(request, base=None), target.jit, from_lock=True)
+    reasons = _reasons(
+        matrix.tables, current, replace(request, base=None), target.jit, from_lock=True
+    )
     return replace(
         target,
         stack=current,
@@ -161,10 +176,17 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
     fitting, reasons = [], [host.problem] if host.problem else []
     for card in host.cards:
         found = obstacles(
-            tables, target.stack, [card.capability], driver=host.driver, allow_jit=target.jit, own_base=target.own_base
+            tables,
+            target.stack,
+            [card.capability],
+            driver=host.driver,
+            allow_jit=target.jit,
+            own_base=target.own_base,
         )
         if obstacle := next((reason for reason in found if reason not in target.tolerated), None):
-            reasons.append(f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}")
+            reasons.append(
+                f"{target.stack.name} does not fit GPU {card.position}, {card.name}: {obstacle}"
+            )
         else:
             fitting.append(card)
     return sorted(fitting, key=lambda card: card.capability not in target.gpu.capabilities), reasons
@@ -172,7 +194,9 @@ def fitting_cards(tables: Tables, host: Host, target: Target) -> tuple[list[Card
 
 def left_out_notes(tables: Tables, host: Host, target: Target) -> list[str]:
     """For commands that only choose a target: the cards of this machine that it would not use."""
-    return [f"{reason}." for reason in fitting_cards(tables, replace(host, problem=None), target)[1]]
+    return [
+        f"{reason}." for reason in fitting_cards(tables, replace(host, problem=None), target)[1]
+    ]
 
 
 def sibling_tags(matrix: Matrix, target: Target) -> list[str]:
@@ -189,7 +213,9 @@ def _names_of_image(matrix: Matrix, target: Target) -> list[str]:
     gpus = families(matrix.tables)
     gpus += [part for family in gpus for part in family.parts]
     base, devel = target.stack.base_name, target.devel
-    request = Request(target.stack.series, target.gpu, base=base, devel=devel, allow_jit=True, already_built=True)
+    request = Request(
+        target.stack.series, target.gpu, base=base, devel=devel, allow_jit=True, already_built=True
+    )
     siblings = filter(None, (try_resolve(matrix, replace(request, gpu=gpu)) for gpu in gpus))
     return [sibling.name for sibling in siblings if sibling.stack.name == target.stack.name]
 
@@ -247,7 +273,9 @@ def _obstacles(matrix: Matrix, stack: Stack, request: Request) -> Iterator[str]:
         yield "it is not offered with nvcc"
     if request.base_image and stack.base == "scratch":
         yield "it has no base image for --base-image to replace"
-    has_copy = request.base_image or (request.base and (request.base_mirror or request.already_built))
+    has_copy = request.base_image or (
+        request.base and (request.base_mirror or request.already_built)
+    )
     if stack.image_deleted and not has_copy:
         yield f"NVIDIA deleted {stack.image}; if you have a copy, name it with --base-image"
 
@@ -258,7 +286,9 @@ def has_devel_flavour(tables: Tables, stack: Stack) -> bool:
 
 def _with_nvcc(tables: Tables, stack: Stack) -> Stack:
     devel = tables.system and tables.system.devel
-    if stack.base != "scratch" or not (stack.recipe and devel and at_least(stack.cuda, devel.from_cuda)):
+    if stack.base != "scratch" or not (
+        stack.recipe and devel and at_least(stack.cuda, devel.from_cuda)
+    ):
         return stack
     if stack.variant == "bridged":  # nvcc's headers would not fit the old runtime that it keeps
         return stack
@@ -277,7 +307,9 @@ def _base_image(stack: Stack, request: Request) -> str | None:
     return request.base_image or (image and in_mirror(image, request.base_mirror))
 
 
-def _reasons(tables: Tables, stack: Stack, request: Request, jit: bool, *, from_lock: bool = False) -> Iterator[str]:
+def _reasons(
+    tables: Tables, stack: Stack, request: Request, jit: bool, *, from_lock: bool = False
+) -> Iterator[str]:
     capabilities = " and ".join(request.gpu.capabilities)
     if jit:
         yield f"cuBLAS and cuDNN have machine code for capability {capabilities}; TensorFlow compiles its PTX."
@@ -293,7 +325,11 @@ def _reasons(tables: Tables, stack: Stack, request: Request, jit: bool, *, from_
         newest = ", and this is its newest release that fits" if request.base == "ngc" else ""
         yield f"The base {request.base} was asked for{newest}."
     elif stack.base == "ngc":
-        how = " on its own driver" if request.driver and not is_below_own(stack, request.driver) else ""
+        how = (
+            " on its own driver"
+            if request.driver and not is_below_own(stack, request.driver)
+            else ""
+        )
         yield f"It is the newest of NVIDIA's builds that fits{how}, and no stock wheel does."
     yield from _origin(tables, stack, request.gpu)
     if caveat := compatibility_note(stack, request.driver):
@@ -312,7 +348,9 @@ def _origin(tables: Tables, stack: Stack, gpu: Gpu) -> Iterator[str]:
         yield f"Its TensorFlow is the {stack.variant} variant from {stack.recipe.index}, locked at the first build."
     elif stack.label:
         yield f"Its TensorFlow is the {stack.variant} variant, on CUDA {stack.cuda}."
-    if stack.own_nccl_sass and not all(has_machine_code(stack.own_nccl_sass, each) for each in gpu.capabilities):
+    if stack.own_nccl_sass and not all(
+        has_machine_code(stack.own_nccl_sass, each) for each in gpu.capabilities
+    ):
         yield "The NCCL in this TensorFlow has no code for such a card, so training on several GPUs will not work."
     if stack.variant == "bridged":
         losses = [row.lost for row in tables.bridge_losses if stack.series in row.tensorflow]
@@ -334,7 +372,11 @@ def _why_preferred(matrix: Matrix, chosen: Stack, other: Stack, request: Request
         return "the other is quicker to build"
     if chosen.base == other.base:
         return "the matrix lists the other first"
-    return "a stock wheel comes first" if other.base == "ngc" else f"the {chosen.base} base comes first"
+    return (
+        "a stock wheel comes first"
+        if other.base == "ngc"
+        else f"the {chosen.base} base comes first"
+    )
 
 
 def refusal(matrix: Matrix, request: Request) -> NothingFitsError:
@@ -348,7 +390,9 @@ def refusal(matrix: Matrix, request: Request) -> NothingFitsError:
     what = f"No image runs TensorFlow {request.series} on {request.gpu.name}{f' with {asked}' if asked else ''}."
     nearest = list(dict.fromkeys(target.name for target in nearest_targets(matrix, request)))
     on_any_base = replace(request, base=None)
-    if not try_resolve(matrix, on_any_base):  # the user's card may be of the part of a family that does work
+    if not try_resolve(
+        matrix, on_any_base
+    ):  # the user's card may be of the part of a family that does work
         parts = (replace(on_any_base, gpu=part) for part in request.gpu.parts)
         if in_part := _first_target(matrix, parts):
             nearest.append(in_part.name)
@@ -357,11 +401,17 @@ def refusal(matrix: Matrix, request: Request) -> NothingFitsError:
         ways.append(
             f"{_better_driver(matrix.tables, request.gpu, request.driver)} (--driver any builds for another machine)"
         )
-    if nearest and not at_least(request.series, "2.0") and not any(name.startswith("tf1.") for name in nearest):
+    if (
+        nearest
+        and not at_least(request.series, "2.0")
+        and not any(name.startswith("tf1.") for name in nearest)
+    ):
         ways.append("`gpuimg init`, which fits old code to the card")
     advice = ", or ".join(ways) or "`gpuimg list`, which shows what works"
     error = NothingFitsError(f"{what}\nWhy: {_why_nothing_fits(matrix, request)}.\nTry: {advice}.")
-    obstacles_by_stack = (f"{stack.name}: {obstacle}" for stack, obstacle in _judge(matrix, request).items())
+    obstacles_by_stack = (
+        f"{stack.name}: {obstacle}" for stack, obstacle in _judge(matrix, request).items()
+    )
     error.details = "\n".join([*request.notes, *obstacles_by_stack])
     return error
 
@@ -389,13 +439,19 @@ def closest_request(matrix: Matrix, requests: Sequence[Request]) -> Request:
 
 def _obstacles_on_any_driver(matrix: Matrix, request: Request) -> dict[Stack, list[str]]:
     stacks = [stack for stack in _judge(matrix, request) if stack.is_on(request.base)]
-    return {stack: list(_obstacles(matrix, stack, replace(request, driver=None))) for stack in stacks}
+    return {
+        stack: list(_obstacles(matrix, stack, replace(request, driver=None))) for stack in stacks
+    }
 
 
-def _driver_needs(matrix: Matrix, request: Request, found: dict[Stack, list[str]]) -> dict[Stack, Need]:
+def _driver_needs(
+    matrix: Matrix, request: Request, found: dict[Stack, list[str]]
+) -> dict[Stack, Need]:
     """Of the stacks that only the driver stops."""
     fitting = [stack for stack in found if not found[stack]]
-    return {stack: need_of_stack(matrix.tables, stack, request.gpu.capabilities) for stack in fitting}
+    return {
+        stack: need_of_stack(matrix.tables, stack, request.gpu.capabilities) for stack in fitting
+    }
 
 
 def _why_nothing_fits(matrix: Matrix, request: Request) -> str:
@@ -404,7 +460,10 @@ def _why_nothing_fits(matrix: Matrix, request: Request) -> str:
     if not stacks:
         return f"gpuimg knows the series from {matrix.series[0]} to {matrix.series[-1]}, and this is none of them"
     if not any(stack.is_on(request.base) for stack in stacks):
-        bases = {stack.base: stack.base_name if stack.base == "ngc" else stack.base for stack in reversed(stacks)}
+        bases = {
+            stack.base: stack.base_name if stack.base == "ngc" else stack.base
+            for stack in reversed(stacks)
+        }
         return f"the series has no such base; it has {', '.join(reversed(bases.values()))}"
     found = _obstacles_on_any_driver(matrix, request)
     needs = _driver_needs(matrix, request, found)
@@ -423,7 +482,9 @@ def nearest_targets(matrix: Matrix, request: Request) -> Iterator[Target]:
     free = Request(request.series, request.gpu, driver=request.driver, devel=request.devel)
     later = [series for series in matrix.series if numbers(series) > numbers(request.series)]
     earlier = [series for series in matrix.series if numbers(series) < numbers(request.series)]
-    if target := _first_target(matrix, [free, replace(free, allow_jit=True), replace(free, devel=False)]):
+    if target := _first_target(
+        matrix, [free, replace(free, allow_jit=True), replace(free, devel=False)]
+    ):
         yield target
     if target := _in_another_series(matrix, free, later):
         yield target
@@ -439,7 +500,11 @@ def _in_another_series(matrix: Matrix, request: Request, candidates: list[str]) 
     if first and first.stack.variant == "bridged":
         for series in candidates:
             other = try_resolve(matrix, replace(request, series=series))
-            if other and other.stack.variant != "bridged" and numbers(series)[0] == numbers(request.series)[0]:
+            if (
+                other
+                and other.stack.variant != "bridged"
+                and numbers(series)[0] == numbers(request.series)[0]
+            ):
                 return other
     return first
 

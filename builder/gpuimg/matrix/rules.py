@@ -46,7 +46,9 @@ def known_faults(tables: Tables, build: Build, capabilities: Sequence[str]) -> I
     return (row for row in all_known_faults(tables, build, capabilities) if not row.only_for)
 
 
-def all_known_faults(tables: Tables, build: Build, capabilities: Sequence[str]) -> Iterator[KnownBad]:
+def all_known_faults(
+    tables: Tables, build: Build, capabilities: Sequence[str]
+) -> Iterator[KnownBad]:
     """With those that break one feature, which is enough to rule a stack out."""
 
     def is_below(version: str | None, limit: str | None) -> bool:
@@ -58,7 +60,11 @@ def all_known_faults(tables: Tables, build: Build, capabilities: Sequence[str]) 
         if row.stock_only and not build.is_stock_on(capabilities):
             continue
         is_old = is_below(build.cuda, row.cuda_below) and is_below(build.cudnn, row.cudnn_below)
-        listed = [capability for capability in capabilities if capability in (row.capabilities or capabilities)]
+        listed = [
+            capability
+            for capability in capabilities
+            if capability in (row.capabilities or capabilities)
+        ]
         if is_old and any(at_least(capability, row.from_capability) for capability in listed):
             yield row
 
@@ -72,7 +78,11 @@ def unusable_generated_kernels(tables: Tables, series: str, capability: str) -> 
 
 
 def _missing_code(stack: Stack, capability: str, allow_jit: bool) -> Iterator[str]:
-    code = {"TensorFlow": stack.tensorflow_sass, "cuBLAS": stack.cublas_sass, "cuDNN": stack.cudnn_sass}
+    code = {
+        "TensorFlow": stack.tensorflow_sass,
+        "cuBLAS": stack.cublas_sass,
+        "cuDNN": stack.cudnn_sass,
+    }
     lacking = [library for library, sass in code.items() if not has_machine_code(sass, capability)]
     if lacking == ["TensorFlow"] and has_ptx(stack.tensorflow_ptx, capability):
         if not allow_jit:

@@ -92,7 +92,9 @@ class Stack(Record, frozen=True, kw_only=True):
     cudnn_sass: Capabilities
     cuda_libraries: FilePatterns = ()
     aliases: Sonames = ()  # further names for those libraries
-    cuda_folder: MinorVersion | None = None  # the X of /usr/local/cuda-X, where TensorFlow asks for another than `cuda`
+    cuda_folder: MinorVersion | None = (
+        None  # the X of /usr/local/cuda-X, where TensorFlow asks for another than `cuda`
+    )
     recompiled: Recompiled | None = None
     bridge: Bridge | None = None
     variables: Variables = ()
@@ -133,7 +135,11 @@ class Stack(Record, frozen=True, kw_only=True):
     @property
     def notices(self) -> dict[str, str]:
         """What users are told about its adaptations, by the name of each."""
-        return {adaptation.name: adaptation.notice for adaptation in self.adaptations if adaptation.notice}
+        return {
+            adaptation.name: adaptation.notice
+            for adaptation in self.adaptations
+            if adaptation.notice
+        }
 
     @property
     def variant(self) -> Variant:
@@ -149,7 +155,11 @@ class Stack(Record, frozen=True, kw_only=True):
     @property
     def build(self) -> Build:
         return Build(
-            variant=self.variant, series=self.series, cuda=self.cuda, cudnn=self.cudnn, sass=self.tensorflow_sass
+            variant=self.variant,
+            series=self.series,
+            cuda=self.cuda,
+            cudnn=self.cudnn,
+            sass=self.tensorflow_sass,
         )
 
     @property
@@ -172,10 +182,14 @@ class Stack(Record, frozen=True, kw_only=True):
 
     def is_on(self, base: str | None) -> bool:
         """Whether it answers to a base as a user names one."""
-        return base in (None, self.base, self.base_name) or (base == "bridged" and self.variant == "bridged")
+        return base in (None, self.base, self.base_name) or (
+            base == "bridged" and self.variant == "bridged"
+        )
 
     def needs_jit(self, capabilities: Sequence[str]) -> bool:
-        return not all(has_machine_code(self.tensorflow_sass, capability) for capability in capabilities)
+        return not all(
+            has_machine_code(self.tensorflow_sass, capability) for capability in capabilities
+        )
 
     def with_facts_of(self, other: "Stack") -> "Stack":
         """Takes over what is known of the other's binaries, if they are the same releases."""

@@ -52,7 +52,9 @@ class Family(Row, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not re.fullmatch("[a-z]+", self.name):
-            raise ValueError("a family's name is part of image tags, so use the letters a to z only")
+            raise ValueError(
+                "a family's name is part of image tags, so use the letters a to z only"
+            )
 
 
 class KnownBad(Row, frozen=True, kw_only=True):
@@ -73,7 +75,9 @@ class KnownBad(Row, frozen=True, kw_only=True):
             raise ValueError("say where the pairing fails, with `from_capability` or `tensorflow`")
         for series in self.tensorflow:
             if series != series_of(series):
-                raise ValueError(f"`tensorflow` lists series, so write {series_of(series)} for {series}")
+                raise ValueError(
+                    f"`tensorflow` lists series, so write {series_of(series)} for {series}"
+                )
 
 
 class Devel(Record, frozen=True, kw_only=True):
@@ -164,7 +168,9 @@ class Refit(Row, frozen=True, kw_only=True):
                 "`bridge` needs a `platform` with the current libraries, `recompile_for` and `bridge_tools`"
             )
         if self.recompile_for and not self.tools:
-            raise ValueError("`recompile_for` needs `tools`: a conda package with fatbinary, such as cuda-nvcc-tools")
+            raise ValueError(
+                "`recompile_for` needs `tools`: a conda package with fatbinary, such as cuda-nvcc-tools"
+            )
 
 
 class BridgeLoss(Row, frozen=True, kw_only=True):
@@ -229,7 +235,10 @@ class CudaLibrary(Row, frozen=True, kw_only=True):
     hides_code: bool = False
 
 
-Places = tuple[Literal["xla-flags", "build-folder", "usr-local-cuda", "nvcc-wheel", "current-folder", "path"], ...]
+Places = tuple[
+    Literal["xla-flags", "build-folder", "usr-local-cuda", "nvcc-wheel", "current-folder", "path"],
+    ...,
+]
 
 
 class ToolSearch(Row, frozen=True, kw_only=True):

@@ -18,7 +18,9 @@ MinorVersion = Annotated[str, Meta(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}(\.[0-9]{1,6
 Capability = Annotated[str, Meta(pattern=r"^[1-9][0-9]?\.[0-9]\Z")]
 Capabilities = tuple[Capability, ...]
 ImageReference = Annotated[str, Meta(pattern=_IMAGE_PATTERN)]
-Requirements = tuple[Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.,*+!<=>~|\[\] -]*\Z")], ...]
+Requirements = tuple[
+    Annotated[str, Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.,*+!<=>~|\[\] -]*\Z")], ...
+]
 # With no @, since a login would end up in locks. ~/.netrc is the place for one.
 IndexAddress = Annotated[str, Meta(pattern=r"^https?://[A-Za-z0-9._~:/%+-]+\Z", max_length=2000)]
 Soname = Annotated[str, Meta(pattern=r"^lib[A-Za-z0-9_]+\.so(\.[0-9]+)+\Z")]
@@ -46,7 +48,11 @@ def image_without_registry(reference: str) -> str:
 
 
 def repository_of(reference: str) -> str:
-    return re.sub(r":[^/]*$", "", reference.partition("@")[0]).removeprefix("docker.io/").removeprefix("library/")
+    return (
+        re.sub(r":[^/]*$", "", reference.partition("@")[0])
+        .removeprefix("docker.io/")
+        .removeprefix("library/")
+    )
 
 
 # `gpuimg list` asks these the same few questions tens of thousands of times.
@@ -69,4 +75,6 @@ def at_least(version: str, floor: str) -> bool:
 
 def agree(version: str, other: str) -> bool:
     """Whether the parts that both have are equal, as those of 11 and 11.2 are."""
-    return all(mine == theirs for mine, theirs in zip(numbers(version), numbers(other), strict=False))
+    return all(
+        mine == theirs for mine, theirs in zip(numbers(version), numbers(other), strict=False)
+    )

@@ -22,6 +22,8 @@ else:
     from .supervisor import run_plan, supervise
 
     plan = Plan(**options)
-    results = list(supervise(all_reduce.checks(plan), plan) if task == all_reduce.NAME else run_plan(plan))
+    results = list(
+        supervise(all_reduce.checks(plan), plan) if task == all_reduce.NAME else run_plan(plan)
+    )
     _print(results)
     sys.exit(any(result["status"] == "failed" for result in results))

@@ -16,11 +16,15 @@ class Run(NamedTuple):
     stderr: str
 
 
-def run_program(command: Sequence[str], *, deadline: float, environment: Optional[Dict[str, str]] = None) -> Run:
+def run_program(
+    command: Sequence[str], *, deadline: float, environment: Optional[Dict[str, str]] = None
+) -> Run:
     # Into files, since a pipe would stay open for as long as any process that it left behind.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         variables = dict(os.environ, **(environment or {}))
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, env=variables)
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, env=variables
+        )
         returncode = None
         with contextlib.suppress(subprocess.TimeoutExpired):
             returncode = process.wait(max(deadline - time.monotonic(), 0))
@@ -32,7 +36,13 @@ def run_program(command: Sequence[str], *, deadline: float, environment: Optiona
 
 def run_python(code: str, *arguments: str, deadline: float, environment: Dict[str, str]) -> Run:
     """This interpreter again, without the current folder on its path and without writing into the environment."""
-    command = [sys.executable, "-B", "-c", f"import sys; sys.path[:] = filter(None, sys.path)\n{code}", *arguments]
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        f"import sys; sys.path[:] = filter(None, sys.path)\n{code}",
+        *arguments,
+    ]
     return run_program(command, deadline=deadline, environment=environment)
 
 

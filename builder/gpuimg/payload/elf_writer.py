@@ -13,7 +13,9 @@ _RELA, _RELASZ, _RELAENT = 7, 8, 9
 _RELOCATION = struct.Struct("<QIIq")  # place, kind, symbol, addend
 _ADDRESS_OF_SYMBOL = 6  # R_X86_64_GLOB_DAT
 _VERSYM, _VERDEF, _VERDEFNUM = 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFD
-_VERSION = struct.Struct("<HHHHIIIII")  # format, flags, number, names, hash, offsets of name and next; then the name
+_VERSION = struct.Struct(
+    "<HHHHIIIII"
+)  # format, flags, number, names, hash, offsets of name and next; then the name
 _SHARED_OBJECT, _X86_64, _GLOBAL_FUNCTION = 3, 62, 0x12
 _LOAD, _DYNAMIC, _STACK_RIGHTS = 1, 2, 0x6474E551
 _READ_EXECUTE, _READ_WRITE = 5, 6
@@ -41,13 +43,19 @@ def small_library(
         strings.extend(os.fsencode(text) + b"\0")
         return offset
 
-    entries = [(tag, add_string(name)) for tag, name in [(_SONAME, soname), (NEEDED, needs)] if name]
+    entries = [
+        (tag, add_string(name)) for tag, name in [(_SONAME, soname), (NEEDED, needs)] if name
+    ]
     if search_path:
-        entries.append((RUNPATH if search_path.is_runpath else RPATH, add_string(search_path.folders)))
+        entries.append(
+            (RUNPATH if search_path.is_runpath else RPATH, add_string(search_path.folders))
+        )
     names = [add_string(name) for name in functions]
     addresses = [_AT_CODE + number * _FUNCTION_SIZE for number in range(len(functions))]
     symbols = bytes(_SYMBOL.size)
-    symbols += b"".join(_SYMBOL.pack(name, _GLOBAL_FUNCTION, 0, 1, at, 0) for name, at in zip(names, addresses))
+    symbols += b"".join(
+        _SYMBOL.pack(name, _GLOBAL_FUNCTION, 0, 1, at, 0) for name, at in zip(names, addresses)
+    )
     if handler:
         symbols += _SYMBOL.pack(add_string(handler), _GLOBAL_FUNCTION, 0, 0, 0, 0)
     hash_table = _hash_table([*functions, handler] if handler else functions)
@@ -76,10 +84,16 @@ def small_library(
     if handler:
         at_slot = add_table(bytes(8))  # where the loader writes the handler's address
         relocation = _RELOCATION.pack(at_slot, _ADDRESS_OF_SYMBOL, len(functions) + 1, 0)
-        entries += [(_RELA, add_table(relocation)), (_RELASZ, _RELOCATION.size), (_RELAENT, _RELOCATION.size)]
+        entries += [
+            (_RELA, add_table(relocation)),
+            (_RELASZ, _RELOCATION.size),
+            (_RELAENT, _RELOCATION.size),
+        ]
         for number, function in enumerate(functions):
             if function in handled:
-                code[number] = _jump_with_name(addresses[number], at_strings + names[number], at_slot)
+                code[number] = _jump_with_name(
+                    addresses[number], at_strings + names[number], at_slot
+                )
     dynamic = b"".join(DYNAMIC_ENTRY.pack(*entry) for entry in [*entries, (0, 0)])
     at_dynamic = add_table(dynamic)
     segments = [
@@ -87,20 +101,31 @@ def small_library(
         (_LOAD, _READ_EXECUTE if functions else _READ_WRITE, 0, at_tables),
         (_LOAD, _READ_WRITE, at_tables, len(tables)),
         (_DYNAMIC, _READ_WRITE, at_dynamic, len(dynamic)),
-        (_STACK_RIGHTS, _READ_WRITE, 0, 0),  # without it the loader would make the stack executable, or refuse
+        (
+            _STACK_RIGHTS,
+            _READ_WRITE,
+            0,
+            0,
+        ),  # without it the loader would make the stack executable, or refuse
     ]
-    start = _headers(segments).ljust(_AT_CODE, b"\0") + b"".join(each.ljust(_FUNCTION_SIZE, b"\0") for each in code)
+    start = _headers(segments).ljust(_AT_CODE, b"\0") + b"".join(
+        each.ljust(_FUNCTION_SIZE, b"\0") for each in code
+    )
     return start.ljust(at_tables, b"\0") + tables
 
 
 def _jump_with_name(address: int, at_name: int, at_slot: int) -> bytes:
     """lea rdi, [name]; jmp [slot]. Each place counts from the end of its instruction."""
-    return struct.pack("<3si2si", b"\x48\x8d\x3d", at_name - (address + 7), b"\xff\x25", at_slot - (address + 13))
+    return struct.pack(
+        "<3si2si", b"\x48\x8d\x3d", at_name - (address + 7), b"\xff\x25", at_slot - (address + 13)
+    )
 
 
 def _headers(segments: List[Tuple[int, int, int, int]]) -> bytes:
     sizes = FILE_HEADER.size, _PROGRAM_HEADER.size, len(segments)
-    headers = FILE_HEADER.pack(IDENTITY, _SHARED_OBJECT, _X86_64, 1, 0, FILE_HEADER.size, 0, 0, *sizes, 0, 0, 0)
+    headers = FILE_HEADER.pack(
+        IDENTITY, _SHARED_OBJECT, _X86_64, 1, 0, FILE_HEADER.size, 0, 0, *sizes, 0, 0, 0
+    )
     for kind, rights, offset, size in segments:
         headers += _PROGRAM_HEADER.pack(kind, rights, offset, offset, offset, size, size, _PAGE)
     return headers

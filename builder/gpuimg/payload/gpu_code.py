@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Any, Dict, Iterable, List, Tuple
 
-from .containers import Container, Entry, UnreadableCodeError, as_its_text_says, containers, start_of
+from .containers import (
+    Container,
+    Entry,
+    UnreadableCodeError,
+    as_its_text_says,
+    containers,
+    start_of,
+)
 from .elf import DamagedError, ElfFile
 
 # ptxas 12.9 took about a second for each 200 kB of TensorFlow's PTX, on one core.
@@ -39,18 +46,29 @@ def _as_a_whole(found: Iterable[Container]) -> Dict[str, Any]:
 
 def _by_module(elf: ElfFile) -> Dict[str, Any]:
     found = [
-        Container(place, [as_its_text_says(elf, entry) for entry in entries]) for place, entries in containers(elf)
+        Container(place, [as_its_text_says(elf, entry) for entry in entries])
+        for place, entries in containers(elf)
     ]
     alike: Dict[Tuple[Any, ...], List[Container]] = {}
     for container in filter(lambda container: container.entries, found):
-        versions = {entry.target: entry.version for entry in container.entries if entry.kind == "ptx"}
+        versions = {
+            entry.target: entry.version for entry in container.entries if entry.kind == "ptx"
+        }
         is_small = _ptx_bytes(container) <= PTX_BYTES_IN_A_SECOND
         # Only NCCL, where it is linked in, comes as machine code alone in a build that has PTX.
         is_nccl = not versions and b"nccl" in start_of(elf, container.entries[0], _NAMES_BYTES)
         sass = tuple(_targets(container.entries, "sass"))
-        alike.setdefault((sass, tuple(sorted(versions.items())), is_small, is_nccl), []).append(container)
+        alike.setdefault((sass, tuple(sorted(versions.items())), is_small, is_nccl), []).append(
+            container
+        )
     modules = [
-        dict(_as_a_whole(group), count=len(group), ptx_versions=dict(versions), are_small=is_small, are_nccl=is_nccl)
+        dict(
+            _as_a_whole(group),
+            count=len(group),
+            ptx_versions=dict(versions),
+            are_small=is_small,
+            are_nccl=is_nccl,
+        )
         for (_, versions, is_small, is_nccl), group in alike.items()
     ]
     return dict(_as_a_whole(found), modules=modules)

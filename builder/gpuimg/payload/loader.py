@@ -36,14 +36,22 @@ def ask_loader(requests: List[Dict[str, Any]], deadline: float) -> List[Answer]:
     answers: Dict[int, Answer] = {}
     while len(answers) < len(requests):
         # What has loaded is opened again, since a later request may meet it as already loaded.
-        numbers = [number for number in range(len(requests)) if "error" not in answers.get(number, {})]
+        numbers = [
+            number for number in range(len(requests)) if "error" not in answers.get(number, {})
+        ]
         root = str(Path(__file__).parents[__name__.count(".")])
         wanted = json.dumps([requests[number] for number in numbers])
         run = run_python(_CHILD, root, wanted, deadline=deadline, environment={"LD_DEBUG": "libs"})
-        replies = [json.loads(line[len(_MARK) :]) for line in run.stdout.splitlines() if line.startswith(_MARK)]
+        replies = [
+            json.loads(line[len(_MARK) :])
+            for line in run.stdout.splitlines()
+            if line.startswith(_MARK)
+        ]
         traces = run.stderr.split(_MARK)
         if len(replies) < len(numbers):
-            replies.append({"error": f"loading it {describe_end(run)}", "timed_out": run.returncode is None})
+            replies.append(
+                {"error": f"loading it {describe_end(run)}", "timed_out": run.returncode is None}
+            )
         for number, reply, trace in zip(numbers, replies, traces[1:] + [""] * len(replies)):
             answers[number] = dict(reply, searches=_searches(trace))
         if time.monotonic() >= deadline:
@@ -58,9 +66,15 @@ def _searches(trace: str) -> Dict[str, Answer]:
     for block in trace.split("find library=")[1:]:
         search: Answer = {"dead_links": []}
         setting = None
-        for cache, origin, tried in re.findall(r"search (cache)=|search path=.*\t\((.*)\)|trying file=(.*)", block):
+        for cache, origin, tried in re.findall(
+            r"search (cache)=|search path=.*\t\((.*)\)|trying file=(.*)", block
+        ):
             if not tried:
-                setting = "/etc/ld.so.cache" if cache else re.sub(r"from file .*/for-(.*)/[^/]*$", r"of \1", origin)
+                setting = (
+                    "/etc/ld.so.cache"
+                    if cache
+                    else re.sub(r"from file .*/for-(.*)/[^/]*$", r"of \1", origin)
+                )
             elif os.path.exists(tried):  # noqa: PTH110 (Path.exists raises where a folder may not be searched)
                 search.update(path=os.path.abspath(tried), setting=setting)  # noqa: PTH100
             elif os.path.lexists(tried):
@@ -104,7 +118,9 @@ def _open_driver(needs_driver: Path) -> Answer:
         return {}
     # A real driver may fail too, for want of a GPU. Stubs have had a status of their own since CUDA 11.
     status = _loaded(DRIVER).cuDriverGetVersion(ctypes.byref(ctypes.c_int()))
-    return {"is_stub": status == _STUB_LIBRARY or "/stubs/" in os.path.realpath(_loaded_path(DRIVER))}
+    return {
+        "is_stub": status == _STUB_LIBRARY or "/stubs/" in os.path.realpath(_loaded_path(DRIVER))
+    }
 
 
 def _loaded(soname: str) -> ctypes.CDLL:
@@ -135,7 +151,9 @@ def _own_search_paths(libraries: List[str]) -> Iterator[Optional[SearchPath]]:
         with contextlib.suppress(DamagedError, OSError), Path(library).open("rb") as file:
             path = ElfFile(file).search_path()
         origin = str(Path(library).parent)
-        yield path and path._replace(folders=path.folders.replace("${ORIGIN}", origin).replace("$ORIGIN", origin))
+        yield path and path._replace(
+            folders=path.folders.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)
+        )
 
 
 def _version(request: Dict[str, Any]) -> Answer:

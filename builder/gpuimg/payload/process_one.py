@@ -11,7 +11,14 @@ import sys
 from typing import List
 
 PACKED = "GPUIMG_PACKED_VARIABLES"  # JSON of those that an engine's env file cannot carry
-_FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+_FORWARDED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+}
 
 
 def _start(command: List[str], in_background: bool) -> int:
@@ -44,7 +51,9 @@ def _supervise(command: int) -> None:
         ended, status = os.waitpid(-1, os.WNOHANG)
         while ended:
             if ended == command:
-                sys.exit(os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+                sys.exit(
+                    os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+                )
             ended, status = os.waitpid(-1, os.WNOHANG)
 
 

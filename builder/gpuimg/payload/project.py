@@ -26,8 +26,15 @@ with open(answer, "w") as file:
 
 
 def survey() -> Dict[str, Any]:
-    installed = [{"name": name, "version": version, "requires": requires} for name, version, requires in _installed()]
-    return {"python": platform.python_version(), "glibc": os.confstr("CS_GNU_LIBC_VERSION"), "installed": installed}
+    installed = [
+        {"name": name, "version": version, "requires": requires}
+        for name, version, requires in _installed()
+    ]
+    return {
+        "python": platform.python_version(),
+        "glibc": os.confstr("CS_GNU_LIBC_VERSION"),
+        "installed": installed,
+    }
 
 
 def _installed() -> Iterator[Tuple[str, str, List[str]]]:
@@ -40,11 +47,20 @@ def _installed() -> Iterator[Tuple[str, str, List[str]]]:
         from pip._vendor import pkg_resources
 
         for found in pkg_resources.working_set:
-            yield found.project_name, found.version, [str(requirement) for requirement in found.requires()]
+            yield (
+                found.project_name,
+                found.version,
+                [str(requirement) for requirement in found.requires()],
+            )
 
 
 def build(
-    files: Dict[str, str], source: str, subdirectory: Optional[str], backend: str, paths: List[str], known: List[str]
+    files: Dict[str, str],
+    source: str,
+    subdirectory: Optional[str],
+    backend: str,
+    paths: List[str],
+    known: List[str],
 ) -> Dict[str, Any]:
     """Builds a source archive with the given wheels alone, unless its backend first asks for more than is `known`."""
     home = Path(tempfile.mkdtemp())
@@ -57,8 +73,16 @@ def build(
 
     def call(hook: str, *arguments: str) -> Any:
         top = list(Path("source").iterdir())
-        folder = (top[0] if len(top) == 1 and top[0].is_dir() else Path("source")) / (subdirectory or "")
-        _run(python, "-c", _CALL_BACKEND, json.dumps([backend, paths, hook, arguments, str(answer)]), cwd=folder)
+        folder = (top[0] if len(top) == 1 and top[0].is_dir() else Path("source")) / (
+            subdirectory or ""
+        )
+        _run(
+            python,
+            "-c",
+            _CALL_BACKEND,
+            json.dumps([backend, paths, hook, arguments, str(answer)]),
+            cwd=folder,
+        )
         return json.loads(answer.read_text())
 
     try:
@@ -71,11 +95,16 @@ def build(
         Path("built").mkdir()
         built = home / "built" / call("build_wheel", str(home / "built"))
     except subprocess.CalledProcessError as error:
-        return {"log": error.output.decode(errors="replace"), "has_compiler": bool(shutil.which("gcc"))}
+        return {
+            "log": error.output.decode(errors="replace"),
+            "has_compiler": bool(shutil.which("gcc")),
+        }
     except OSError as error:
         return {"log": str(error)}
     with zipfile.ZipFile(built) as wheel:
-        name = next(name for name in wheel.namelist() if name.split(".")[-1] == "dist-info/METADATA")
+        name = next(
+            name for name in wheel.namelist() if name.split(".")[-1] == "dist-info/METADATA"
+        )
         return {"metadata": wheel.read(name).decode(errors="replace")}
 
 
@@ -92,7 +121,11 @@ def imports(modules: List[str], driver_stub: str) -> Dict[str, str]:
         command = [sys.executable, "-c", "import sys; __import__(sys.argv[1])", module]
         try:
             subprocess.run(
-                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True, timeout=_IMPORT_SECONDS
+                command,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                check=True,
+                timeout=_IMPORT_SECONDS,
             )
         except subprocess.CalledProcessError as error:
             failures[module] = error.output.decode(errors="replace") or str(error)

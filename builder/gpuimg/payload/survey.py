@@ -44,7 +44,10 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
     if package is None:
         return facts
     facts["preloaded"] = os.environ.get("LD_PRELOAD", "")
-    configuration, binaries = installation.build_configuration(package), installation.binaries(package)
+    configuration, binaries = (
+        installation.build_configuration(package),
+        installation.binaries(package),
+    )
     with ThreadPoolExecutor(1) as pool:
         importing = pool.submit(_try_import, deadline)
         sonames = _sonames(libraries, binaries, configuration)
@@ -64,7 +67,12 @@ def survey(libraries: List[str], cudnn_parts: Dict[str, List[str]], stall_second
 
 
 def _try_import(deadline: float) -> Facts:
-    run = run_python(_IMPORT, installation.DRIVER_STUB, deadline=deadline, environment={"CUDA_VISIBLE_DEVICES": ""})
+    run = run_python(
+        _IMPORT,
+        installation.DRIVER_STUB,
+        deadline=deadline,
+        environment={"CUDA_VISIBLE_DEVICES": ""},
+    )
     version = re.search(r"gpuimg-version: (\S+)", run.stdout)
     facts: Facts = {"version": version and version.group(1)}
     if run.returncode != 0:
@@ -76,18 +84,29 @@ def _try_import(deadline: float) -> Facts:
     return facts
 
 
-def _sonames(libraries: List[str], binaries: List[Path], configuration: Dict[str, str]) -> Dict[str, str]:
+def _sonames(
+    libraries: List[str], binaries: List[Path], configuration: Dict[str, str]
+) -> Dict[str, str]:
     """TensorFlow exports a function for each library that it opens, and names those that it is linked to."""
     opened, linked, has_own_nccl = set(), {}, False
     for path in binaries:
         with contextlib.suppress(DamagedError, OSError), path.open("rb") as file:
             elf = ElfFile(file)
             if path == binaries[0]:
-                opened = {name.lower().replace("cudaruntime", "cudart") for name in elf.find_names(_OPENERS)}
+                opened = {
+                    name.lower().replace("cudaruntime", "cudart")
+                    for name in elf.find_names(_OPENERS)
+                }
             linked.update({soname[3:].partition(".")[0]: soname for soname in elf.needed()})
             # Builds that have NCCL linked in export the function that would open it all the same.
-            has_own_nccl = has_own_nccl or ("nccl" in opened and bool(elf.find_names(_NCCL_KERNELS)))
-    stated = {name: installation.stated_soname(name, configuration) for name in libraries if name.lower() in opened}
+            has_own_nccl = has_own_nccl or (
+                "nccl" in opened and bool(elf.find_names(_NCCL_KERNELS))
+            )
+    stated = {
+        name: installation.stated_soname(name, configuration)
+        for name in libraries
+        if name.lower() in opened
+    }
     if "nccl" in stated:
         stated["nccl"] = None if has_own_nccl else "libnccl.so.2"
     sonames = {name: linked.get(name) or stated.get(name) for name in libraries}
@@ -95,7 +114,11 @@ def _sonames(libraries: List[str], binaries: List[Path], configuration: Dict[str
 
 
 def _load_through_bridges(
-    sonames: Dict[str, str], cudnn_parts: Dict[str, List[str]], package: Path, binaries: List[Path], deadline: float
+    sonames: Dict[str, str],
+    cudnn_parts: Dict[str, List[str]],
+    package: Path,
+    binaries: List[Path],
+    deadline: float,
 ) -> Facts:
     """Where a library is one of gpuimg's bridges, the library that it calls takes its place in the facts."""
     facts = _load(sonames, cudnn_parts, package, binaries, deadline, {})
@@ -142,17 +165,28 @@ def _load(
         {"name": "cudnn", "soname": f"libcudnn_{part}.so.{major}", "openers": [cudnn, *openers]}
         for part in cudnn_parts.get(major, [])
     ]
-    functions = {"cudart": "cudaRuntimeGetVersion", "cublas": "cublasGetCudartVersion", "cudnn": "cudnnGetProperty"}
+    functions = {
+        "cudart": "cudaRuntimeGetVersion",
+        "cublas": "cublasGetCudartVersion",
+        "cudnn": "cudnnGetProperty",
+    }
     if "cublas" in bridges:  # from CUDA 12 on, its own version is that of its CUDA
         functions["cublas"] = "cublasGetProperty"
     questions = [
-        {"name": name, "soname": sonames[name], "version": functions[name]} for name in functions if name in sonames
+        {"name": name, "soname": sonames[name], "version": functions[name]}
+        for name in functions
+        if name in sonames
     ]
     driver, *answers = ask_loader(
-        [{"soname": DRIVER, "openers": openers or [sys.executable]}, *requests, *questions], deadline
+        [{"soname": DRIVER, "openers": openers or [sys.executable]}, *requests, *questions],
+        deadline,
     )
 
-    searches = {soname: search for answer in reversed(answers) for soname, search in answer["searches"].items()}
+    searches = {
+        soname: search
+        for answer in reversed(answers)
+        for soname, search in answer["searches"].items()
+    }
     folders = _other_folders(package, deadline)
     found = []
     for request, answer in zip(requests, answers):
@@ -163,9 +197,16 @@ def _load(
         library.update(real_path=path and os.path.realpath(path))
         library.update(error=answer.get("error"), timed_out=answer.get("timed_out", False))
         library.update(needs=answer["searches"], copies=_copies(request["soname"], path, folders))
-        found.append(dict(library, code=path and describe_binary(path), functions=_functions(request["name"], path)))
+        found.append(
+            dict(
+                library,
+                code=path and describe_binary(path),
+                functions=_functions(request["name"], path),
+            )
+        )
     versions = {
-        question["name"]: answer.get("version") for question, answer in zip(questions, answers[len(requests) :])
+        question["name"]: answer.get("version")
+        for question, answer in zip(questions, answers[len(requests) :])
     }
     return {
         "libraries": found,
@@ -186,9 +227,17 @@ def _functions(name: str, path: Optional[str]) -> List[str]:
 
 def _other_folders(package: Path, deadline: float) -> List[str]:
     """Where people keep CUDA libraries, whether or not the loader looks there."""
-    folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), str(package), f"{sys.prefix}/lib"]
+    folders = [
+        *filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")),
+        str(package),
+        f"{sys.prefix}/lib",
+    ]
     site = str(package.parent)
-    for root, pattern in [(site, "nvidia/*/lib"), (site, "torch/lib"), ("/usr/local", "cuda*/lib64")]:
+    for root, pattern in [
+        (site, "nvidia/*/lib"),
+        (site, "torch/lib"),
+        ("/usr/local", "cuda*/lib64"),
+    ]:
         folders += sorted(glob.glob(f"{glob.escape(root)}/{pattern}"))  # noqa: PTH207
     ldconfig = shutil.which("ldconfig", path="/sbin:/usr/sbin")
     if ldconfig:

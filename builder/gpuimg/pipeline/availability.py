@@ -27,13 +27,19 @@ class Availability(msgspec.Struct, frozen=True):
     detail: str = ""
 
 
-def check_availability(selection: Selection, globs: Sequence[str], only: str | None) -> list[Availability]:
+def check_availability(
+    selection: Selection, globs: Sequence[str], only: str | None
+) -> list[Availability]:
     """With no globs, of every stack and of gpuimg's own tools."""
     stacks = [
-        stack for stack in selection.matrix.stacks if stack.is_on(selection.flags.base) and _matches(stack, globs)
+        stack
+        for stack in selection.matrix.stacks
+        if stack.is_on(selection.flags.base) and _matches(stack, globs)
     ]
     if not stacks:
-        raise NothingFitsError("No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one.")
+        raise NothingFitsError(
+            "No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one."
+        )
     results = [] if only == "files" else check_bases(stacks, selection.flags.base_mirror)
     if only != "bases":
         locks = (find_stack_lock(selection, stack, stack.image, whole=False) for stack in stacks)
@@ -57,7 +63,9 @@ def check_files(packages_by_user: Mapping[str, Packages], indexes: Indexes) -> l
     for user, packages in packages_by_user.items():
         for package in packages:
             users.setdefault(package, {})[user] = None
-    return in_parallel(lambda package: _check_file(package, tuple(users[package]), indexes), list(users))
+    return in_parallel(
+        lambda package: _check_file(package, tuple(users[package]), indexes), list(users)
+    )
 
 
 def check_bases(stacks: Sequence[Stack], mirror: str | None) -> list[Availability]:
@@ -73,9 +81,13 @@ def _check_file(package: Package, users: tuple[str, ...], indexes: Indexes) -> A
     try:
         _, file = indexes.locate(package)
         if file.hashes.get("sha256", package.sha256) != package.sha256:
-            return Availability(package.file, users, "missing", "the index lists another SHA-256 for it")
+            return Availability(
+                package.file, users, "missing", "the index lists another SHA-256 for it"
+            )
         if file.path:
-            return Availability(package.file, users, "missing", "only a folder of this machine still has it")
+            return Availability(
+                package.file, users, "missing", "only a folder of this machine still has it"
+            )
         answer = indexes.session.head(file.url, allow_redirects=True, timeout=TIMEOUT_SECONDS)
         if answer.status_code in (requests.codes.not_found, requests.codes.gone):
             return Availability(package.file, users, "missing", f"HTTP {answer.status_code}")
@@ -97,4 +109,8 @@ def _check_base(image: str, users: tuple[str, ...]) -> Availability:
         found = Repository(f"{host}/{path}").digest(digest or tag or "latest")
     except GpuimgError as error:
         return Availability(image, users, "unreachable", str(error))
-    return Availability(image, users, "present") if found else Availability(image, users, "missing", "HTTP 404")
+    return (
+        Availability(image, users, "present")
+        if found
+        else Availability(image, users, "missing", "HTTP 404")
+    )

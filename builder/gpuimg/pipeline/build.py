@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from gpuimg.checks.audit.gate import audit_for_target
+from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.checks.smoke import SmokeTest
 from gpuimg.console import human_size, say
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import ServiceError
-from gpuimg.evidence.receipt import Receipt
-from gpuimg.image.build import Builder
+from gpuimg.image.builder import Builder
 from gpuimg.locking.lock import Lock
 from gpuimg.locking.store import remember_built
 from gpuimg.matrix.resolve import Target
@@ -16,7 +16,7 @@ from gpuimg.pipeline.check import with_project_check
 from gpuimg.pipeline.choose import Selection
 from gpuimg.pipeline.lock import pinned_lock
 from gpuimg.progress import stage
-from gpuimg.project.trial import with_import_trial
+from gpuimg.project.import_check import with_import_trial
 
 if TYPE_CHECKING:
     from gpuimg.registry.repository import Repository
@@ -38,9 +38,11 @@ def build_and_test(
         say(f"Building {target.name}: {target.stack.summary}")
         remember_built(lock)
         image = builder.build(lock)
-    receipt = None if builder.no_cache else smoke_test.standing_receipt(image, target)
+    receipt = None if builder.no_cache else smoke_test.reusable_receipt(image, target)
     if receipt:
-        say(f"Nothing has changed since the test of {receipt.time:%Y-%m-%d}; `gpuimg test` runs it again")
+        say(
+            f"Nothing has changed since the test of {receipt.time:%Y-%m-%d}; `gpuimg test` runs it again"
+        )
     else:
         with stage("Auditing its libraries and GPU code"):
             audit = audit_for_target(selection.matrix, builder.engine, image, target)
@@ -49,7 +51,9 @@ def build_and_test(
         builder.engine.tag(image.id, target.tag)
     receipt = with_project_check(receipt, selection, target, builder.engine, image)
     if target.project_image:
-        receipt = with_import_trial(receipt, builder.engine, image, lock, selection.required_project.folder)
+        receipt = with_import_trial(
+            receipt, builder.engine, image, lock, selection.required_project.folder
+        )
     return image, receipt
 
 
@@ -60,7 +64,9 @@ def _pull(
 
     try:
         if published := published_with_lock(selection.matrix, repository, target, lock):
-            say(f"Taking {target.name} from {published.reference}, {human_size(published.download_size)}")
+            say(
+                f"Taking {target.name} from {published.reference}, {human_size(published.download_size)}"
+            )
             return published.lock, bring(engine, published)
         say(f"{repository.name} has no passing image of this lock")
     except ServiceError as error:

@@ -22,7 +22,9 @@ _RECIPE = (DATA / "templates", DATA.parent / "image", DATA.parent / "payload")
 def changed_jobs(selection: Selection, jobs: Sequence[Job], ref: str) -> list[Job]:
     """Compares the working tree with the commit. Only files of this checkout count, not an installed gpuimg's."""
     checkout = _Checkout(ref)
-    if any(path.is_relative_to(folder.resolve()) for path in checkout.changed for folder in _RECIPE):
+    if any(
+        path.is_relative_to(folder.resolve()) for path in checkout.changed for folder in _RECIPE
+    ):
         return list(jobs)
     earlier: list[Job] = []
     with temporary_folder() as folder:
@@ -32,7 +34,9 @@ def changed_jobs(selection: Selection, jobs: Sequence[Job], ref: str) -> list[Jo
         )
         try:
             if shipped:
-                earlier = all_jobs(load_matrix(list(filter(None, added)), shipped=shipped), selection.flags)
+                earlier = all_jobs(
+                    load_matrix(list(filter(None, added)), shipped=shipped), selection.flags
+                )
         except InputError:
             say(f"The matrix of {ref} cannot be read, so every image counts as changed")
     known = {(target.name, target.stack) for job in earlier for target in job}
@@ -52,16 +56,24 @@ class _Checkout:
         self._root = Path(os.fsdecode(found).removesuffix("\n")).resolve()
         commit = _git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         if commit is None:
-            raise InputError(f"This checkout has no commit {ref!r}. Fetch it; in a workflow, set fetch-depth: 0.")
+            raise InputError(
+                f"This checkout has no commit {ref!r}. Fetch it; in a workflow, set fetch-depth: 0."
+            )
         self._commit = commit.decode().strip()
         listings = (
-            _git("diff", "--name-only", "--no-renames", "-z", self._commit, "--", folder=self._root),
+            _git(
+                "diff", "--name-only", "--no-renames", "-z", self._commit, "--", folder=self._root
+            ),
             _git("ls-files", "--others", "--exclude-standard", "-z", folder=self._root),
         )
         if None in listings:
-            raise InputError(f"git cannot compare this checkout with {ref}. `git diff {ref}` says why.")
+            raise InputError(
+                f"git cannot compare this checkout with {ref}. `git diff {ref}` says why."
+            )
         self.changed = {
-            self._root / os.fsdecode(name) for name in b"".join(filter(None, listings)).split(b"\0") if name
+            self._root / os.fsdecode(name)
+            for name in b"".join(filter(None, listings)).split(b"\0")
+            if name
         }
 
     def as_it_was(self, path: Path, copy: Path) -> Path | None:

@@ -18,7 +18,7 @@ from gpuimg.matrix.request import Flags, Request, names_gpu, parse_request
 from gpuimg.matrix.resolve import Target, request_without_base, resolve, resolve_locked, try_resolve
 from gpuimg.matrix.stack import Stack
 from gpuimg.project.check_fingerprint import check_fingerprint
-from gpuimg.project.checkout import PROJECT_FILE, Checkout, find_project
+from gpuimg.project.config import PROJECT_FILE, Project, find_project
 
 if TYPE_CHECKING:
     from gpuimg.locking.indexes import Indexes
@@ -38,12 +38,12 @@ class Selection:
     wheel_file: Path | None = None  # the user's copy of a TensorFlow from outside PyPI
 
     @functools.cached_property
-    def project(self) -> Checkout | None:
+    def project(self) -> Project | None:
         """The project in the current folder or above. It has no part in a command that names its target."""
         return find_project(Path.cwd())
 
     @property
-    def required_project(self) -> Checkout:
+    def required_project(self) -> Project:
         if self.project is None:
             raise InputError(
                 f"No target was named, and there is no {PROJECT_FILE} in this folder or above. "
@@ -72,23 +72,33 @@ class Selection:
         return Indexes()
 
 
-def choose_target(selection: Selection, name: str | None, *, built: bool = False, afresh: bool = False) -> Target:
+def choose_target(
+    selection: Selection, name: str | None, *, built: bool = False, afresh: bool = False
+) -> Target:
     """With no name, the project's: on the stack of its lock, unless that is to be made `afresh`."""
     flags = dataclasses.replace(selection.flags, already_built=built)
     if name is not None:
-        return _resolve(selection, name, parse_request(selection.matrix.tables, name, flags, detect_host()))
+        return _resolve(
+            selection, name, parse_request(selection.matrix.tables, name, flags, detect_host())
+        )
     project = selection.required_project
     if not (flags.base_image or flags.base):
         flags = dataclasses.replace(flags, base_image=project.settings.base_image)
     try:
-        request = parse_request(selection.matrix.tables, project.settings.target, flags, detect_host(), shared=True)
+        request = parse_request(
+            selection.matrix.tables, project.settings.target, flags, detect_host(), shared=True
+        )
     except InputError as error:
-        raise InputError(f"{error}\nThe target is `target` in {project.folder / PROJECT_FILE}.") from error
+        raise InputError(
+            f"{error}\nThe target is `target` in {project.folder / PROJECT_FILE}."
+        ) from error
     if selection.lock_file:
         target = _resolve(selection, project.settings.target, request)
     else:
         target = _project_target(selection, request, afresh)
-    return dataclasses.replace(target, project_image=project.image_name, project_check=check_fingerprint(project))
+    return dataclasses.replace(
+        target, project_image=project.image_name, project_check=check_fingerprint(project)
+    )
 
 
 def target_without_base(selection: Selection, target: Target) -> Target | None:
@@ -108,7 +118,9 @@ def target_without_base(selection: Selection, target: Target) -> Target | None:
     )
 
 
-def announced_target(selection: Selection, name: str | None, *, built: bool = False, afresh: bool = False) -> Target:
+def announced_target(
+    selection: Selection, name: str | None, *, built: bool = False, afresh: bool = False
+) -> Target:
     """For commands that act on what the project's files ask for, and so need the user's trust in them."""
     target = choose_target(selection, name, built=built, afresh=afresh)
     if name is None:
@@ -129,7 +141,11 @@ def built_target(selection: Selection, name: str | None) -> Target:
 def lock_warning(selection: Selection, target: Target) -> str | None:
     if not target.tolerated:
         return None
-    command = "gpuimg lock" if target.project_image else f"gpuimg lock tf{target.stack.series}-{target.gpu.name}"
+    command = (
+        "gpuimg lock"
+        if target.project_image
+        else f"gpuimg lock tf{target.stack.series}-{target.gpu.name}"
+    )
     if target.project_image and selection.flags.gpu:
         command += f" --gpu {target.gpu.name}"
     if selection.lock_file:
@@ -148,7 +164,9 @@ def is_for_written_target(selection: Selection, stack: Stack) -> bool:
     """Whether the stack serves `target` in gpuimg.yaml on some machine, whatever this one and the flags are."""
     written, matrix = selection.required_project.settings.target, selection.matrix
     for gpu in [None] if names_gpu(written) else stack.tensorflow_sass or stack.tensorflow_ptx:
-        request = parse_request(matrix.tables, written, Flags(gpu=gpu, allow_jit=True, already_built=True), Host())
+        request = parse_request(
+            matrix.tables, written, Flags(gpu=gpu, allow_jit=True, already_built=True), Host()
+        )
         if _try_locked(matrix, request, stack):
             return True
     return False
@@ -172,16 +190,22 @@ def _resolve(selection: Selection, name: str, request: Request) -> Target:
     stack = lock.stack
     lacks_nvcc = request.devel and stack.base == "scratch" and not stack.brings_nvcc
     if request.series != stack.series or not stack.is_on(request.base) or lacks_nvcc:
-        raise InputError(f"{selection.lock_file} locks {stack.name}, so it cannot give {name}. Change the target.")
+        raise InputError(
+            f"{selection.lock_file} locks {stack.name}, so it cannot give {name}. Change the target."
+        )
     request = dataclasses.replace(
         request,
         base_image=request.base_image or (None if request.base_mirror else lock.base_image),
-        devel=request.devel or stack.brings_nvcc or (stack.base == "cuda" and lock.base_image == stack.devel_image),
+        devel=request.devel
+        or stack.brings_nvcc
+        or (stack.base == "cuda" and lock.base_image == stack.devel_image),
     )
     try:
         return resolve_locked(selection.matrix, request, stack)
     except NothingFitsError as error:
-        raise NothingFitsError(f"{error} Drop --lock, since {selection.lock_file} fixes the stack.") from error
+        raise NothingFitsError(
+            f"{error} Drop --lock, since {selection.lock_file} fixes the stack."
+        ) from error
 
 
 def _project_target(selection: Selection, request: Request, afresh: bool) -> Target:
@@ -206,7 +230,9 @@ def _on_further_lock(selection: Selection, request: Request) -> Target | None:
     fresh = try_resolve(selection.matrix, request)
     if fresh is None:
         return None
-    return _on_committed_lock(selection, request, further_lock_path(selection.required_project.folder, fresh.stack))
+    return _on_committed_lock(
+        selection, request, further_lock_path(selection.required_project.folder, fresh.stack)
+    )
 
 
 def _resolve_as_before(selection: Selection, request: Request, main: Path) -> Target:
@@ -217,7 +243,9 @@ def _resolve_as_before(selection: Selection, request: Request, main: Path) -> Ta
         if lock and lock.project and lock.project.unreachable_base:
             baseless = request_without_base(selection.matrix, request)
             if baseless:
-                return dataclasses.replace(resolve(selection.matrix, baseless), unreachable_base=target.stack.image)
+                return dataclasses.replace(
+                    resolve(selection.matrix, baseless), unreachable_base=target.stack.image
+                )
     return target
 
 
@@ -232,7 +260,7 @@ def _is_as_written(selection: Selection, request: Request, stack: Stack) -> bool
     return is_for_written_target(selection, stack)
 
 
-def _on_projects_python(project: Checkout, stack: Stack) -> Stack:
+def _on_projects_python(project: Project, stack: Stack) -> Stack:
     wanted = project.settings.python
     if wanted and stack.recipe is None and wanted != stack.python:
         raise InputError(
@@ -254,7 +282,9 @@ def _may_replace(selection: Selection, request: Request, path: Path, afresh: boo
             return False
     except InputError:
         return True  # the step that needs the lock, or the project's files, says what is wrong
-    here = dataclasses.replace(request, base=None, base_image=None, allow_jit=True, already_built=True)
+    here = dataclasses.replace(
+        request, base=None, base_image=None, allow_jit=True, already_built=True
+    )
     return _try_locked(selection.matrix, here, lock.stack) is not None
 
 
@@ -264,13 +294,19 @@ def _on_committed_lock(selection: Selection, request: Request, path: Path) -> Ta
     try:
         lock = committed_lock(path)
         # An image stays that of its lock, however the files have changed since.
-        if lock is None or (not request.already_built and why_outdated(lock, selection.inputs, selection.matrix)):
+        if lock is None or (
+            not request.already_built and why_outdated(lock, selection.inputs, selection.matrix)
+        ):
             return None
     except InputError:
         return None
     target = _try_locked(selection.matrix, request, lock.stack)
     # On NGC the project's packages were chosen to suit those of the base.
-    if target and lock.stack.base == "ngc" and not (lock.has_base(target.base_image) or request.already_built):
+    if (
+        target
+        and lock.stack.base == "ngc"
+        and not (lock.has_base(target.base_image) or request.already_built)
+    ):
         return None
     return target and dataclasses.replace(target, lock_path=path)
 

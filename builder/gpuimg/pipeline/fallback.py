@@ -15,8 +15,8 @@ from gpuimg.errors import ServiceError
 from gpuimg.locking import store
 from gpuimg.locking.lock import fingerprint
 from gpuimg.matrix.resolve import Target
-from gpuimg.pipeline.built import has_image
 from gpuimg.pipeline.choose import Selection, target_without_base
+from gpuimg.pipeline.find_image import has_image
 from gpuimg.pipeline.lock import stored_lock
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ def target_within_reach(
         return target
     way_back = f"`--base {target.stack.base}` insists on it"
     if not ask_again and _note_on(base).exists() and has_image(selection, other, engine):
-        say(f"{base} was out of reach before, so this is {other.name}, with no base image; {way_back}.")
+        say(
+            f"{base} was out of reach before, so this is {other.name}, with no base image; {way_back}."
+        )
         return other
     try:
         engine.try_pull(base, ANSWER_SECONDS)

@@ -24,20 +24,31 @@ class Runners:
 
     @classmethod
     def of(cls, configured: Mapping[str, str | Labels], tables: Tables) -> "Runners":
-        labels = {name.lower(): (value,) if isinstance(value, str) else value for name, value in configured.items()}
+        labels = {
+            name.lower(): (value,) if isinstance(value, str) else value
+            for name, value in configured.items()
+        }
         cpu = labels.pop("cpu", _DEFAULT_CPU_RUNNER)
         try:
             return cls(cpu, {parse_gpu(tables, name): value for name, value in labels.items()})
         except InputError as error:
-            raise InputError(f"The keys of `runners` in the settings are `cpu` and GPUs. {error}") from error
+            raise InputError(
+                f"The keys of `runners` in the settings are `cpu` and GPUs. {error}"
+            ) from error
 
     def for_target(self, target: Target) -> list[Labels]:
         """Only runners whose card is sure to be one of the target's, since no other makes it gpu-tested."""
-        return [labels for gpu, labels in self.gpus.items() if {*gpu.capabilities} <= {*target.gpu.capabilities}]
+        return [
+            labels
+            for gpu, labels in self.gpus.items()
+            if {*gpu.capabilities} <= {*target.gpu.capabilities}
+        ]
 
 
 def all_jobs(matrix: Matrix, flags: Flags, globs: Sequence[str] = ()) -> list[Job]:
-    return jobs_of(grid(matrix, flags, Host(), globs))  # the machine that plans is not the one that runs
+    return jobs_of(
+        grid(matrix, flags, Host(), globs)
+    )  # the machine that plans is not the one that runs
 
 
 def jobs_of(targets: Iterable[Target]) -> list[Job]:

@@ -18,11 +18,11 @@ from gpuimg.locking.store import PROJECT_LOCK
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
 from gpuimg.pipeline.choose import Selection, lock_name
-from gpuimg.project.checkout import PROJECT_FILE
+from gpuimg.project.config import PROJECT_FILE
 from gpuimg.project.locking.addresses import sources_in
 
 if TYPE_CHECKING:
-    from gpuimg.image.build import Builder
+    from gpuimg.image.builder import Builder
 
 
 def stored_lock(selection: Selection, target: Target) -> Lock | None:
@@ -39,7 +39,7 @@ def find_lock(selection: Selection, target: Target) -> Lock:
     """The stored lock, or else a new one."""
     lock = _stored_or_new(selection, target)
     if selection.wheel_file:
-        from gpuimg.locking.outside import wheel_from_file
+        from gpuimg.locking.external_wheel import wheel_from_file
 
         if wheel_from_file(target.stack, selection.wheel_file) not in lock.layers.tensorflow:
             raise InputError(
@@ -51,7 +51,9 @@ def find_lock(selection: Selection, target: Target) -> Lock:
 
 def _stored_or_new(selection: Selection, target: Target) -> Lock:
     if selection.given_lock and selection.given_lock.lacks_tensorflow:
-        raise InputError(f"{selection.lock_file} has no TensorFlow yet. Run `gpuimg lock {target.name} --out FILE`.")
+        raise InputError(
+            f"{selection.lock_file} has no TensorFlow yet. Run `gpuimg lock {target.name} --out FILE`."
+        )
     if selection.given_lock:
         if target.project_image:
             selection.indexes.add_others(sources_in(selection.inputs))
@@ -68,7 +70,9 @@ def _stored_or_new(selection: Selection, target: Target) -> Lock:
         state = f"The project has no {name}"
     else:
         state = f"The project has no lock for {target.stack.name}, which this machine or these options call for"
-    _refuse_if_locked(selection, state, f"Run `gpuimg lock` with the same options, and commit {name}.")
+    _refuse_if_locked(
+        selection, state, f"Run `gpuimg lock` with the same options, and commit {name}."
+    )
     if committed or name != PROJECT_LOCK:
         say(state)
     lock = solve_lock(selection, target)
@@ -85,47 +89,71 @@ def _keeping_layer_of(earlier: Lock, lock: Lock) -> Lock:
     return replace(lock, layers=replace(lock.layers, project=kept, added=added))
 
 
-def find_stack_lock(selection: Selection, stack: Stack, base_image: str | None, *, whole: bool = True) -> Lock:
+def find_stack_lock(
+    selection: Selection, stack: Stack, base_image: str | None, *, whole: bool = True
+) -> Lock:
     """One that need not be `whole` may still lack a TensorFlow from outside PyPI."""
     lock = store.stack_lock(stack, base_image)
     if lock is None:
-        from gpuimg.locking.solve import solve_stack
+        from gpuimg.locking.solve_stack import solve_stack
 
-        _refuse_if_locked(selection, f"There is no lock for this row of {stack.name}", "Give one with --lock.")
+        _refuse_if_locked(
+            selection, f"There is no lock for this row of {stack.name}", "Give one with --lock."
+        )
         lock = solve_stack(stack, selection.indexes)
         store.keep(lock)
     if whole and lock.lacks_tensorflow:
-        _refuse_if_locked(selection, f"The lock of {stack.name} has no TensorFlow yet", "Run `gpuimg lock`.")
+        _refuse_if_locked(
+            selection, f"The lock of {stack.name} has no TensorFlow yet", "Run `gpuimg lock`."
+        )
         lock = _with_outside_wheel(selection, lock)
         say(f"Locked {lock.layers.tensorflow[-1].file} by its SHA-256 in {store.keep(lock)}")
     return lock.on_base(base_image)
 
 
 def _with_outside_wheel(selection: Selection, lock: Lock) -> Lock:
-    from gpuimg.locking.outside import wheel_from_file, wheel_from_index
+    from gpuimg.locking.external_wheel import wheel_from_file, wheel_from_index
 
     if selection.wheel_file:
         return lock.with_tensorflow(wheel_from_file(lock.stack, selection.wheel_file))
-    return lock.with_tensorflow(wheel_from_index(lock.stack, selection.indexes)) if lock.lacks_tensorflow else lock
+    return (
+        lock.with_tensorflow(wheel_from_index(lock.stack, selection.indexes))
+        if lock.lacks_tensorflow
+        else lock
+    )
 
 
 def _outside_wheel_of(lock: Lock, stack: Stack) -> Package | None:
     """A project keeps its wheel, which may be one that no index has."""
     if stack.needs_outside_wheel and stack.recipe and lock.stack.recipe == stack.recipe:
-        own = ("other", stack.recipe.index)  # the lock came with the repository, and may name any address
-        return next((package for package in lock.layers.tensorflow if (package.index, package.origin) == own), None)
+        own = (
+            "other",
+            stack.recipe.index,
+        )  # the lock came with the repository, and may name any address
+        return next(
+            (
+                package
+                for package in lock.layers.tensorflow
+                if (package.index, package.origin) == own
+            ),
+            None,
+        )
     return None
 
 
 def solve_lock(selection: Selection, target: Target) -> Lock:
     """Afresh: a project's packages on its stack's lock, or else the stack's own."""
-    from gpuimg.project.locking.solve import solve_project
+    from gpuimg.project.locking.solve_project import solve_project
 
-    assert not target.from_lock, "solving may run packages' code, so its recipe must not come from a repository"
+    assert not target.from_lock, (
+        "solving may run packages' code, so its recipe must not come from a repository"
+    )
     if target.lock_path is None:
-        from gpuimg.locking.solve import solve_stack
+        from gpuimg.locking.solve_stack import solve_stack
 
-        return _with_outside_wheel(selection, solve_stack(target.stack, selection.indexes)).on_base(target.base_image)
+        return _with_outside_wheel(selection, solve_stack(target.stack, selection.indexes)).on_base(
+            target.base_image
+        )
     if selection.inputs.settings.apt and target.stack.base == "scratch":
         raise InputError(
             f"{PROJECT_FILE} lists `apt` packages, and {target.name} has no apt. "
@@ -151,7 +179,7 @@ def solve_lock(selection: Selection, target: Target) -> Lock:
 
 
 def _open_builder(selection: Selection) -> "Builder":
-    from gpuimg.image.build import open_builder
+    from gpuimg.image.builder import open_builder
 
     return open_builder(selection.engine_choice, selection.indexes)
 
@@ -214,4 +242,6 @@ def _say_what_differs(lock: Lock) -> None:
     for change in changes:
         say(printable(f"  {change}"))
     if lock.has_unlocked_steps:
-        say("`apt`, `hook` and `network` are not locked: they download, and may give another image each time")
+        say(
+            "`apt`, `hook` and `network` are not locked: they download, and may give another image each time"
+        )

@@ -20,7 +20,12 @@ from gpuimg.registry.tags import target_tag
 
 
 def release_jobs(
-    selection: Selection, globs: Sequence[str], runners: Runners, *, allow_ngc: bool, allow_untested: bool
+    selection: Selection,
+    globs: Sequence[str],
+    runners: Runners,
+    *,
+    allow_ngc: bool,
+    allow_untested: bool,
 ) -> list[Job]:
     """Says what it withholds, and refuses a release that would hold nothing."""
     withheld: dict[str, list[str]] = {}
@@ -34,7 +39,9 @@ def release_jobs(
             released.append(target)
             continue
         withheld.setdefault(reason, []).append(target.name)
-    reasons = "\n".join(f"Withheld, since {reason}: {' '.join(names)}" for reason, names in withheld.items())
+    reasons = "\n".join(
+        f"Withheld, since {reason}: {' '.join(names)}" for reason, names in withheld.items()
+    )
     if reasons and not released:
         raise NothingFitsError(f"Nothing can be released.\n{reasons}")
     if reasons:
@@ -49,10 +56,17 @@ def _wanted_targets(selection: Selection, globs: Sequence[str]) -> Iterator[Targ
     seen: set[tuple[str, str | None]] = set()
     for gpu in [flags.gpu] if flags.gpu else kinds:
         targets = grid(matrix, replace(flags, gpu=gpu), Host())
-        on_ngc = {target.stack.series for target in targets if target.stack.base == "ngc" and not flags.base}
+        on_ngc = {
+            target.stack.series
+            for target in targets
+            if target.stack.base == "ngc" and not flags.base
+        }
         others = grid(matrix, replace(flags, gpu=gpu, base="scratch"), Host()) if on_ngc else []
         for target in (*targets, *(other for other in others if other.stack.series in on_ngc)):
-            key = target.stack.name, target.family  # a family's own target comes first, and serves its cards
+            key = (
+                target.stack.name,
+                target.family,
+            )  # a family's own target comes first, and serves its cards
             if key not in seen and matches(target, globs):
                 seen.add(key)
                 yield target
@@ -62,16 +76,22 @@ def unpublished_jobs(
     selection: Selection, jobs: Sequence[Job], repository: Repository, *, as_built_now: bool
 ) -> list[Job]:
     if repository.is_hidden():
-        say(f"{repository.name} does not exist yet or is closed to this login, so every image counts as unpublished")
+        say(
+            f"{repository.name} does not exist yet or is closed to this login, so every image counts as unpublished"
+        )
         return list(jobs)
     return [
         job
         for job in jobs
-        if not is_published(job, find_lock(selection, job[0]), repository, as_built_now=as_built_now)
+        if not is_published(
+            job, find_lock(selection, job[0]), repository, as_built_now=as_built_now
+        )
     ]
 
 
-def is_published(job: Sequence[Target], lock: Lock, repository: Repository, *, as_built_now: bool = False) -> bool:
+def is_published(
+    job: Sequence[Target], lock: Lock, repository: Repository, *, as_built_now: bool = False
+) -> bool:
     """Whether each target's tag holds an image of this lock."""
     for image in Published.find_each(repository, map(target_tag, job)):
         if not (image and image.attached_lock and image.is_of(lock)):

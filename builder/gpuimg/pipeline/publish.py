@@ -5,10 +5,17 @@ from dataclasses import dataclass
 
 import msgspec
 
+from gpuimg.checks.evidence.attached import attached_receipts
+from gpuimg.checks.evidence.level import (
+    EVIDENCE_VERSION,
+    PROJECTS_CHECK,
+    Assessment,
+    assess,
+    shows_something,
+)
+from gpuimg.checks.evidence.receipt import Receipt
+from gpuimg.checks.evidence.sharing import for_sharing
 from gpuimg.errors import RefusedError, ServiceError
-from gpuimg.evidence.receipt import Receipt
-from gpuimg.evidence.sharing import for_sharing
-from gpuimg.evidence.standing import EVIDENCE_VERSION, PROJECTS_CHECK, Standing, shows_something, standing
 from gpuimg.locking.lock import format_lock
 from gpuimg.pipeline.licence import holds_nvidias_tensorflow
 from gpuimg.pipeline.release import Release
@@ -23,7 +30,7 @@ from gpuimg.registry.tags import descriptive_tag, immutable_tags, staging_tag, t
 
 @dataclass(frozen=True)
 class Outcome:
-    standing: Standing
+    assessment: Assessment
     tags: tuple[str, ...]
     digest: str | None  # None in a plan for an image that is yet to be pushed
 
@@ -48,7 +55,9 @@ class Publisher:
                     f"The targets {names} are two builds of one lock, and only one can have the tag {tag}. "
                     f"Run `gpuimg build {names}`, so that they share an image."
                 )
-            outcomes += self._outcomes(release, tag, release.source if isinstance(release.source, Published) else None)
+            outcomes += self._outcomes(
+                release, tag, release.source if isinstance(release.source, Published) else None
+            )
         return outcomes
 
     def publish(self, releases: Sequence[Release]) -> list[Outcome]:
@@ -58,16 +67,18 @@ class Publisher:
         places = [(_immutable_tags(it)[0], None) if is_new else self._place(it) for it in releases]
         for release, (tag, released) in zip(releases, places, strict=True):
             if released:
-                self._outcomes(release, tag, released, released.receipts())
+                self._outcomes(release, tag, released, attached_receipts(released))
         outcomes = []
         for release, (tag, released) in zip(releases, places, strict=True):
             outcomes += self._publish(release, tag, released or self._push(release))
         return outcomes
 
     def _publish(self, release: Release, immutable_tag: str, image: Published) -> list[Outcome]:
-        outcomes = self._outcomes(release, immutable_tag, image, image.receipts())
+        outcomes = self._outcomes(release, immutable_tag, image, attached_receipts(image))
         with stage("Attaching the evidence"):
-            artifacts.attach(self.repository, image.stored.descriptor, self._artifacts(release, outcomes))
+            artifacts.attach(
+                self.repository, image.stored.descriptor, self._artifacts(release, outcomes)
+            )
         if self.stage:
             return outcomes
         # Asked again, since a push takes minutes and another publisher may have come first.
@@ -89,7 +100,9 @@ class Publisher:
         try:
             release.source.push(release.ids[0], f"{self.repository.name}:{tag}")
         except ServiceError as error:
-            raise ServiceError(f"{error}\nThis image's tags have not moved. Run this again to finish.") from error
+            raise ServiceError(
+                f"{error}\nThis image's tags have not moved. Run this again to finish."
+            ) from error
         image = Published.find(self.repository, tag)
         if image is None or release.ids[0] not in image.ids:
             raise ServiceError(
@@ -120,14 +133,24 @@ class Publisher:
         )
 
     def _outcomes(
-        self, release: Release, immutable_tag: str, image: Published | None, attached: Sequence[Receipt] = ()
+        self,
+        release: Release,
+        immutable_tag: str,
+        image: Published | None,
+        attached: Sequence[Receipt] = (),
     ) -> list[Outcome]:
         """Refuses a target whose evidence does not allow it."""
         outcomes = []
         for target in release.targets:
-            found = standing(target, list(map(for_sharing, (*release.receipts, *attached))))  # it is attached too
+            found = assess(
+                target, list(map(for_sharing, (*release.receipts, *attached)))
+            )  # it is attached too
             self._check_evidence(found)
-            tags = () if self.stage else (target_tag(target), descriptive_tag(release.lock, target), immutable_tag)
+            tags = (
+                ()
+                if self.stage
+                else (target_tag(target), descriptive_tag(release.lock, target), immutable_tag)
+            )
             outcomes.append(Outcome(found, tags, image.digest if image else None))
         return outcomes
 
@@ -137,9 +160,14 @@ class Publisher:
             Artifact(artifacts.SBOM, "sbom.cdx.json", format_sbom(release.lock).encode()),
         ]
         for receipt in filter(shows_something, release.receipts):
-            files.append(Artifact(artifacts.RECEIPT, receipt.path.name, _json(for_sharing(receipt))))
+            files.append(
+                Artifact(artifacts.RECEIPT, receipt.path.name, _json(for_sharing(receipt)))
+            )
         if not self.stage:
-            statement = {"version": EVIDENCE_VERSION, "targets": [outcome.standing for outcome in outcomes]}
+            statement = {
+                "version": EVIDENCE_VERSION,
+                "targets": [outcome.assessment for outcome in outcomes],
+            }
             files.append(Artifact(artifacts.EVIDENCE, "evidence.json", _json(statement)))
         return list(dict.fromkeys(files))
 
@@ -152,7 +180,7 @@ class Publisher:
                 "registry and its readers."
             )
 
-    def _check_evidence(self, found: Standing) -> None:
+    def _check_evidence(self, found: Assessment) -> None:
         if found.failed:
             raise RefusedError(
                 f"The image of {found.target} failed {'; '.join(found.failed)}. A failed image is never published. "

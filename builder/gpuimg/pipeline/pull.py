@@ -5,11 +5,12 @@ from collections.abc import Sequence, Set
 
 from msgspec.structs import replace
 
+from gpuimg.checks.evidence.attached import attached_receipts
+from gpuimg.checks.evidence.level import assess
+from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import InputError, NothingFitsError, ServiceError
-from gpuimg.evidence.receipt import Receipt
-from gpuimg.evidence.standing import standing
 from gpuimg.locking.lock import Lock
 from gpuimg.locking.store import remember_built
 from gpuimg.matrix.gpus import Host, families_and_parts
@@ -29,17 +30,25 @@ def find_published(
 ) -> Published:
     """Says so if it is of another lock than the project's, or than the one that --lock names."""
     target = targets[0]
-    image = _by_digest(repository, digest, targets) if digest else _by_target(repository, selection.matrix, target)
+    image = (
+        _by_digest(repository, digest, targets)
+        if digest
+        else _by_target(repository, selection.matrix, target)
+    )
     wanted = stored_lock(selection, target) if selection.lock_file or target.project_image else None
     if wanted and not wanted.admits(image.lock):
-        say(f"Warning: {image.reference} was built from another lock than {lock_name(selection, target)}.")
+        say(
+            f"Warning: {image.reference} was built from another lock than {lock_name(selection, target)}."
+        )
     return image
 
 
 def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> Published:
     image = Published.find(repository, digest)
     if image is None:
-        raise InputError(f"{repository.name} has no image {digest}. Give the digest that `gpuimg publish` printed.")
+        raise InputError(
+            f"{repository.name} has no image {digest}. Give the digest that `gpuimg publish` printed."
+        )
     for target in targets:
         if not _serves(image, target):
             kind = "a project's image" if image.lock.project else "the image"
@@ -56,9 +65,15 @@ def _by_target(repository: Repository, matrix: Matrix, target: Target) -> Publis
     for tag in _tags_of(matrix, target):
         if tag in tags and (image := Published.find(repository, tag)) and _serves(image, target):
             return image
-    others = {} if target.project_image else _on_offer(matrix, Request(target.stack.series, target.gpu), tags)
+    others = (
+        {}
+        if target.project_image
+        else _on_offer(matrix, Request(target.stack.series, target.gpu), tags)
+    )
     offered = [other.name for other in others.values() if other.stack != target.stack]
-    advice = f"It has {', '.join(offered)} for this GPU." if offered else "Build it with `gpuimg build`."
+    advice = (
+        f"It has {', '.join(offered)} for this GPU." if offered else "Build it with `gpuimg build`."
+    )
     state = "has no image for" if tags else "is empty or does not exist, so it has no"
     raise NothingFitsError(f"{repository.name} {state} {target_tag(target)}. {advice}")
 
@@ -68,26 +83,44 @@ def tags_of_image(matrix: Matrix, image: Published, target: Target) -> list[str]
     existing = set(image.repository.tags())
     immutable = immutable_tags(image.lock, target, image.labels.get("gpuimg.builder"))
     tags = dict.fromkeys(
-        [target_tag(target), descriptive_tag(image.lock, target), *immutable, *_tags_of(matrix, target)]
+        [
+            target_tag(target),
+            descriptive_tag(image.lock, target),
+            *immutable,
+            *_tags_of(matrix, target),
+        ]
     )
     return [tag for tag in tags if tag in existing and image.repository.digest(tag) == image.digest]
 
 
-def published_with_lock(matrix: Matrix, repository: Repository, target: Target, lock: Lock) -> Published | None:
+def published_with_lock(
+    matrix: Matrix, repository: Repository, target: Target, lock: Lock
+) -> Published | None:
     """The image that building this lock would give, unless it has failed for the target."""
     existing = set(repository.tags())
-    tags = [tag for tag in (*_tags_of(matrix, target), *immutable_tags(lock, target, None)) if tag in existing]
+    tags = [
+        tag
+        for tag in (*_tags_of(matrix, target), *immutable_tags(lock, target, None))
+        if tag in existing
+    ]
     for image in Published.find_each(repository, tags):
         if image and image.is_of(lock):
-            return None if standing(target, image.receipts()).failed else image
+            return None if assess(target, attached_receipts(image)).failed else image
     return None
 
 
-def bring(engine: Engine, published: Published, receipts: Sequence[Receipt] = (), project: str | None = None) -> Image:
+def bring(
+    engine: Engine,
+    published: Published,
+    receipts: Sequence[Receipt] = (),
+    project: str | None = None,
+) -> Image:
     """By digest, so that a tag that moves meanwhile cannot bring another image than the one that was shown."""
     image = engine.inspect(published.reference) or engine.pull(published.reference)
     if image.id not in published.ids:
-        raise ServiceError(f"{engine.name} pulled {image.id}, which is not {published.reference}. Check its mirrors.")
+        raise ServiceError(
+            f"{engine.name} pulled {image.id}, which is not {published.reference}. Check its mirrors."
+        )
     remember_built(published.lock)
     for receipt in (replace(receipt, image_id=image.id) for receipt in receipts):
         if receipt.project_check or not receipt.path.exists():
@@ -100,10 +133,16 @@ def pullable(
 ) -> list[tuple[str, Target]]:
     """Tags and their targets, for the GPU that is named or else this machine's. With neither, for any."""
     matrix, flags, tags = selection.matrix, selection.flags, set(repository.tags())
-    gpus = [""] if flags.gpu or host.cards else [f"-{kind.name}" for kind in families_and_parts(matrix.tables)]
+    gpus = (
+        [""]
+        if flags.gpu or host.cards
+        else [f"-{kind.name}" for kind in families_and_parts(matrix.tables)]
+    )
     offered: dict[str, Target] = {}
     for name in (f"tf{series}{gpu}" for series in matrix.series for gpu in gpus):
-        for tag, target in _on_offer(matrix, parse_request(matrix.tables, name, flags, host), tags).items():
+        for tag, target in _on_offer(
+            matrix, parse_request(matrix.tables, name, flags, host), tags
+        ).items():
             if matches(target, globs) and (tag not in offered or target.name == tag):
                 offered[tag] = target
     return list(offered.items())
@@ -122,7 +161,9 @@ def _on_offer(matrix: Matrix, request: Request, tags: Set[str]) -> dict[str, Tar
 
 def _tags_of(matrix: Matrix, target: Target) -> list[str]:
     """Its own, its family's, and then those of other GPUs that share the image."""
-    own, *others = (target_tag(target, tag.rpartition(":")[2]) for tag in sibling_tags(matrix, target))
+    own, *others = (
+        target_tag(target, tag.rpartition(":")[2]) for tag in sibling_tags(matrix, target)
+    )
     return [own, *sorted(others, key=lambda tag: target.family not in tag.split("-"))]
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gpuimg.console import say
-from gpuimg.engine.cleanup import remove_image
+from gpuimg.engine.image_cleanup import remove_image
 from gpuimg.engine.protocol import Image
-from gpuimg.image.build import open_builder
+from gpuimg.image.builder import open_builder
 from gpuimg.image.compare import Difference, differences
 from gpuimg.image.render import SOURCE_LABEL, builder_digest
 from gpuimg.matrix.resolve import Target
-from gpuimg.pipeline.built import find_image, required_lock
 from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.find_image import find_image, required_lock
 
 
 class Reproduction(NamedTuple):

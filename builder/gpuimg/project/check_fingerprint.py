@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from gpuimg.locking.lock import fingerprint
-from gpuimg.project.checkout import Checkout
+from gpuimg.project.config import Project
 from gpuimg.project.mounts import WORKSPACE
 from gpuimg.project.tree import Tree, UnreadableError
 
@@ -16,7 +16,7 @@ _FOLDER_CHANGE = re.compile(r"""\bcd\s+(?:(['"])(.*?)\1|([^\s;&|)]+))""")
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash")
 
 
-def check_fingerprint(project: Checkout) -> str | None:
+def check_fingerprint(project: Project) -> str | None:
     """Of the command, its settings and the scripts that it names. None if the project has no check."""
     settings = project.settings
     if not settings.check:

@@ -32,10 +32,16 @@ class Code:
         self.source = text.encode(errors="replace")
         # Parsing is most of the cost, and most files are asked only about the imports above their first definition.
         definition = _DEFINITION.search(self.source)
-        self._head_end = definition.start() if definition and b"import" not in self.source[definition.start() :] else 0
+        self._head_end = (
+            definition.start()
+            if definition and b"import" not in self.source[definition.start() :]
+            else 0
+        )
         self.shell_lines: list[tuple[Place, str]] = []  # a notebook's `!` and `%` lines
         self.python: tuple[Place, str] | None = None  # the version that last ran a notebook
-        self.printed_versions: list[tuple[Place, str]] = []  # what a notebook's output shows, as in keras==2.0.8
+        self.printed_versions: list[
+            tuple[Place, str]
+        ] = []  # what a notebook's output shows, as in keras==2.0.8
         self._line_numbers = line_numbers
 
     @functools.cached_property
@@ -72,7 +78,11 @@ class Code:
         """The absolute ones."""
         for _, keyword in self.find(_IMPORT):
             statement = keyword.parent
-            if keyword.type != "import" or statement is None or statement.type == "future_import_statement":
+            if (
+                keyword.type != "import"
+                or statement is None
+                or statement.type == "future_import_statement"
+            ):
                 continue
             module = text_of(statement.child_by_field_name("module_name"))
             if module.startswith("."):
@@ -93,7 +103,9 @@ def text_of(node: Node | None) -> str:
 
 def ancestors(node: Node) -> Iterator[Node]:
     parent = node.parent
-    for _ in range(100):  # each step costs the node's depth, and generated code nests by the thousand
+    for _ in range(
+        100
+    ):  # each step costs the node's depth, and generated code nests by the thousand
         if parent is None:
             return
         yield parent
@@ -102,14 +114,16 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 def is_guarded(node: Node) -> bool:
     return any(
-        parent.type == "try_statement" and any(child.type == "except_clause" for child in parent.children)
+        parent.type == "try_statement"
+        and any(child.type == "except_clause" for child in parent.children)
         for parent in ancestors(node)
     )
 
 
 def is_conditional(node: Node) -> bool:
     return any(
-        parent.type == "if_statement" and "__name__" not in text_of(parent.child_by_field_name("condition"))
+        parent.type == "if_statement"
+        and "__name__" not in text_of(parent.child_by_field_name("condition"))
         for parent in ancestors(node)
     )
 
@@ -131,11 +145,19 @@ class _Cell(msgspec.Struct):
 
     def printed_version(self) -> str | None:
         """Where the cell asks for just one."""
-        asked = re.findall(r"(?<![\w.])(keras|tf|tensorflow)\.__version__|\.__version__", "".join(self.source))
+        asked = re.findall(
+            r"(?<![\w.])(keras|tf|tensorflow)\.__version__|\.__version__", "".join(self.source)
+        )
         if len(asked) != 1 or not asked[0]:
             return None
-        shown = re.findall(r"(?<![\w./-])[0-3]\.\d{1,2}\.\d{1,2}(?![\w./])", json.dumps(self.outputs[-1:]))
-        return f"{'tensorflow' if asked[0] == 'tf' else asked[0]}=={shown[0]}" if len(shown) == 1 else None
+        shown = re.findall(
+            r"(?<![\w./-])[0-3]\.\d{1,2}\.\d{1,2}(?![\w./])", json.dumps(self.outputs[-1:])
+        )
+        return (
+            f"{'tensorflow' if asked[0] == 'tf' else asked[0]}=={shown[0]}"
+            if len(shown) == 1
+            else None
+        )
 
 
 class _Worksheet(msgspec.Struct):
@@ -148,10 +170,14 @@ class _Notebook(_Worksheet):
 
 def _read_notebook(file: str, text: str) -> Code:
     try:
-        notebook = msgspec.convert(json.loads(text), _Notebook)  # json takes the NaN that outputs may hold
+        notebook = msgspec.convert(
+            json.loads(text), _Notebook
+        )  # json takes the NaN that outputs may hold
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         place = Place(file, getattr(error, "lineno", 1))
-        raise UnreadableError(place, f"it is not a notebook ({error}). Save it again from Jupyter.") from error
+        raise UnreadableError(
+            place, f"it is not a notebook ({error}). Save it again from Jupyter."
+        ) from error
     starts = _source_starts(text)
     lines: list[str] = []
     numbers: list[int] = []
@@ -159,13 +185,20 @@ def _read_notebook(file: str, text: str) -> Code:
     printed_versions = []
     for cell in (cell for sheet in (notebook, *notebook.worksheets) for cell in sheet.cells):
         first, step = next(starts, (1, 0))
-        cell_lines = "".join(cell.source or cell.input).split("\n") if cell.cell_type == "code" else []
+        cell_lines = (
+            "".join(cell.source or cell.input).split("\n") if cell.cell_type == "code" else []
+        )
         if printed := cell.printed_version():
             printed_versions.append((Place(file, first), printed))
         is_script = bool(cell_lines and re.match(r"%%(bash|sh|shell|script)\b", cell_lines[0]))
         for index, line in enumerate(cell_lines):
             numbers.append(first + index * step)
-            if index and cell_lines[index - 1].endswith("\\") and lines[-1].strip() in ("pass", "") and shell_lines:
+            if (
+                index
+                and cell_lines[index - 1].endswith("\\")
+                and lines[-1].strip() in ("pass", "")
+                and shell_lines
+            ):
                 place, start = shell_lines[-1]
                 shell_lines[-1], line = (place, start.removesuffix("\\") + line), ""
             elif is_script or _SHELL_LINE.match(line):

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from gpuimg.documents import parse_document
 from gpuimg.errors import InputError
 from gpuimg.locking.variables import with_variables_for_secrets
-from gpuimg.project.checkout import PROJECT_FILE, PROJECT_VERSION, Checkout, Project
+from gpuimg.project.config import PROJECT_FILE, PROJECT_VERSION, Project, ProjectSettings
 from gpuimg.project.inputs import read_inputs
-from gpuimg.project.known import read_table
+from gpuimg.project.package_tables import read_table
 from gpuimg.project.requirements import Entry, parse_entry
 from gpuimg.project.tree import Place, Tree
 
@@ -23,11 +23,14 @@ _INSTALL = "Name a release, or set `install: true` for the project itself."
 
 def as_scalar(text: str) -> str:
     """Text stays one YAML value, whatever it holds."""
-    is_plain = re.fullmatch(r"[A-Za-z0-9][\w.,=<>!~*/+\[\] -]*(?<! )", text, re.ASCII) and text.lower() != "null"
+    is_plain = (
+        re.fullmatch(r"[A-Za-z0-9][\w.,=<>!~*/+\[\] -]*(?<! )", text, re.ASCII)
+        and text.lower() != "null"
+    )
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def with_packages(checkout: Checkout, requirements: Sequence[str]) -> str:
+def with_packages(checkout: Project, requirements: Sequence[str]) -> str:
     """The file's new text. A package that it lists already gets the new line in place of the old."""
     tree, settings = Tree(checkout.folder), checkout.settings
     text, packages, system = tree.read(PROJECT_FILE), list(settings.packages), list(settings.system)
@@ -39,10 +42,16 @@ def with_packages(checkout: Checkout, requirements: Sequence[str]) -> str:
     for requirement in map(str.strip, requirements):
         entry = parse(requirement)
         if entry.path:
-            raise InputError(f"{requirement} is a path, and the image holds none of the project's files. {_INSTALL}")
+            raise InputError(
+                f"{requirement} is a path, and the image holds none of the project's files. {_INSTALL}"
+            )
         if entry.name and entry.name in (parse(name).name for name in settings.ignore):
-            raise InputError(f"{PROJECT_FILE} lists {entry.name} under `ignore`. Delete it there first.")
-        earlier = next((one for one in declared if _is_same_package(one, entry) and not one.constraint), entry)
+            raise InputError(
+                f"{PROJECT_FILE} lists {entry.name} under `ignore`. Delete it there first."
+            )
+        earlier = next(
+            (one for one in declared if _is_same_package(one, entry) and not one.constraint), entry
+        )
         if (merged := _merged(earlier, entry)) != entry:
             requirement = str(merged)
         if merged.url and (safe := with_variables_for_secrets(merged.url)) != merged.url:
@@ -50,9 +59,16 @@ def with_packages(checkout: Checkout, requirements: Sequence[str]) -> str:
                 f"That address may hold a credential, and {PROJECT_FILE} gets committed. "
                 f"Write it as '{safe}' and set that variable, or keep the login in ~/.netrc."
             )
-        same = next((index for index, line in enumerate(packages) if _is_same_package(parse(line), entry)), None)
+        same = next(
+            (index for index, line in enumerate(packages) if _is_same_package(parse(line), entry)),
+            None,
+        )
         text = _put(text, "packages", requirement, same)
-        packages = [*packages, requirement] if same is None else [*packages[:same], requirement, *packages[same + 1 :]]
+        packages = (
+            [*packages, requirement]
+            if same is None
+            else [*packages[:same], requirement, *packages[same + 1 :]]
+        )
         for row in read_table("system"):
             is_listed = any(re.split(r"[ =<>!~]", spec)[0] == row["conda"] for spec in system)
             if entry.name in row["packages"].split() and not is_listed:
@@ -69,7 +85,10 @@ def _merged(earlier: Entry, new: Entry) -> Entry:
 
 
 def _is_same_package(listed: Entry, new: Entry) -> bool:
-    return (listed.name or str(listed), str(listed.marker)) == (new.name or str(new), str(new.marker))
+    return (listed.name or str(listed), str(listed.marker)) == (
+        new.name or str(new),
+        str(new.marker),
+    )
 
 
 def _put(text: str, key: str, value: str, index: int | None) -> str:
@@ -85,14 +104,22 @@ def _put(text: str, key: str, value: str, index: int | None) -> str:
         text = text[: items.start_mark.index] + text[items.end_mark.index :]
         return _after_line(text, name.end_mark.index, f"{margin}  - {as_scalar(value)}")
     # Between brackets, a comma or a bracket in a plain value would end it.
-    scalar = json.dumps(value) if items.flow_style and re.search(r"[],[]", value) else as_scalar(value)
+    scalar = (
+        json.dumps(value) if items.flow_style and re.search(r"[],[]", value) else as_scalar(value)
+    )
     if index is not None:
-        return text[: items.value[index].start_mark.index] + scalar + text[items.value[index].end_mark.index :]
+        return (
+            text[: items.value[index].start_mark.index]
+            + scalar
+            + text[items.value[index].end_mark.index :]
+        )
     if items.flow_style:
         end = items.value[-1].end_mark.index if items.value else items.start_mark.index + 1
         return f"{text[:end]}{', ' if items.value else ''}{scalar}{text[end:]}"
     dash = re.match(r" *", text.split("\n")[items.value[-1].start_mark.line])
-    return _after_line(text, items.value[-1].end_mark.index - 1, f"{dash[0] if dash else ''}- {scalar}")
+    return _after_line(
+        text, items.value[-1].end_mark.index - 1, f"{dash[0] if dash else ''}- {scalar}"
+    )
 
 
 def _after_line(text: str, position: int, line: str) -> str:
@@ -100,12 +127,16 @@ def _after_line(text: str, position: int, line: str) -> str:
     return f"{text[:end]}{line}\n{text[end:]}"
 
 
-def _check(text: str, expected: Project) -> None:
+def _check(text: str, expected: ProjectSettings) -> None:
     try:
-        found = parse_document(text.encode(), PROJECT_FILE, Project, version=PROJECT_VERSION)
+        found = parse_document(
+            text.encode(), PROJECT_FILE, ProjectSettings, version=PROJECT_VERSION
+        )
         # A block of text at the file's end has gained its last line break.
         is_right = replace(found, check=expected.check) == expected
     except InputError:
         is_right = False
     if not is_right:
-        raise InputError(f"{PROJECT_FILE} cannot take that as it is laid out. Edit `packages`, and run `gpuimg build`.")
+        raise InputError(
+            f"{PROJECT_FILE} cannot take that as it is laid out. Edit `packages`, and run `gpuimg build`."
+        )

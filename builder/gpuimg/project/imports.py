@@ -10,7 +10,7 @@ from pathlib import Path
 from stdlib_list import short_versions, stdlib_list
 
 from gpuimg.project.code import ImportedName, read_code
-from gpuimg.project.known import known_modules
+from gpuimg.project.package_tables import known_modules
 from gpuimg.project.tree import Place, Tree, UnreadableError
 
 _MODULE_SUFFIXES = {"py": "", "pyx": "", "so": "", "proto": "_pb2"}
@@ -31,7 +31,10 @@ def third_party_imports(root: Path) -> list[Import]:
         if file.endswith(".py"):
             with contextlib.suppress(UnreadableError):
                 names += read_code(tree, file).imports()
-    chosen = {module: min(uses, key=lambda use: use.optional) for module, uses in third_party_uses(tree, names).items()}
+    chosen = {
+        module: min(uses, key=lambda use: use.optional)
+        for module, uses in third_party_uses(tree, names).items()
+    }
     return [Import(module, use.place, use.optional) for module, use in sorted(chosen.items())]
 
 
@@ -45,7 +48,9 @@ def third_party_uses(tree: Tree, names: Iterable[ImportedName]) -> dict[str, lis
             and parts[0] not in _standard_library()
             and not own.has(parts[0], imported.place.file)
         ):
-            uses.setdefault(".".join(parts[:2]) if parts[0] == "google" else parts[0], []).append(imported)
+            uses.setdefault(".".join(parts[:2]) if parts[0] == "google" else parts[0], []).append(
+                imported
+            )
     return uses
 
 
@@ -79,5 +84,7 @@ class _OwnModules:
             folder = posixpath.dirname(folder)
         homes = (posixpath.join(home, module) for home in ("", "src", folder))
         return any(
-            file in self._files and file != importer for home in homes for file in (f"{home}.py", f"{home}/__init__.py")
+            file in self._files and file != importer
+            for home in homes
+            for file in (f"{home}.py", f"{home}/__init__.py")
         )

@@ -10,7 +10,7 @@ from typing import TypeVar
 from gpuimg.checks.delivery import read_report
 from gpuimg.console import printable
 from gpuimg.engine.commands import run_captured
-from gpuimg.engine.protocol import Container, Engine
+from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import ServiceError
 from gpuimg.payload import REPORT_MARK, project
 
@@ -27,13 +27,23 @@ _ENVIRONMENT = {
 
 
 def run_task(
-    engine: Engine, image: str, task: str, options: Mapping[str, object], shape: type[Report], *, online: bool = False
+    engine: Engine,
+    image: str,
+    task: str,
+    options: Mapping[str, object],
+    shape: type[Report],
+    *,
+    online: bool = False,
 ) -> Report:
     command = ("python", "-B", "-c", Path(project.__file__).read_text(encoding="utf-8"))
-    container = Container(image, command, environment=_ENVIRONMENT, workdir="/tmp", skip_entrypoint=True)
+    container = ContainerSpec(
+        image, command, environment=_ENVIRONMENT, workdir="/tmp", skip_entrypoint=True
+    )
     if online:  # as a build has it
         proxies = {name: None for name in os.environ if name.lower().endswith("_proxy")}
-        container = replace(container, network="host", proxies=True, environment=_ENVIRONMENT | proxies)
+        container = replace(
+            container, network="host", proxies=True, environment=_ENVIRONMENT | proxies
+        )
     request = json.dumps({"task": task, "options": options, "mark": REPORT_MARK})
     result = run_captured(engine, container, stdin=request, timeout=_TIMEOUT_SECONDS)
     report = read_report(result.stdout, shape)
@@ -46,4 +56,6 @@ def run_task(
 
 
 def last_lines(output: str, count: int) -> str:
-    return printable("\n".join([line[:300] for line in output.splitlines() if line.strip()][-count:]))
+    return printable(
+        "\n".join([line[:300] for line in output.splitlines() if line.strip()][-count:])
+    )

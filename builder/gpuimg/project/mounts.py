@@ -24,7 +24,11 @@ def parse_mount(text: str, relative_to: Path) -> Mount:
     parts = text.strip().split(":")
     mode = parts.pop().lower() if len(parts) > 1 and parts[-1].lower() in ("ro", "rw") else "rw"
     if len(parts) > 2 or not all(parts) or not text.isprintable():
-        raise InputError(f"{text!r} is not a mount. Write it as HOST[:INSIDE][:ro], such as ~/datasets:/data:ro.")
+        raise InputError(
+            f"{text!r} is not a mount. Write it as HOST[:INSIDE][:ro], such as ~/datasets:/data:ro."
+        )
     host = os.path.expanduser(parts[0])  # noqa: PTH111 (pathlib's raises for an unknown user)
     inside = posixpath.normpath(posixpath.join(WORKSPACE, parts[1] if len(parts) == 2 else host))
-    return Mount(real_path(relative_to / host), "/" + inside.lstrip("/"), mode == "ro", relative_to / host)
+    return Mount(
+        real_path(relative_to / host), "/" + inside.lstrip("/"), mode == "ro", relative_to / host
+    )

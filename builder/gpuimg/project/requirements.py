@@ -17,11 +17,22 @@ from gpuimg.locking.variables import BROKEN_ADDRESS_ADVICE
 from gpuimg.project.tree import MAX_LIST_LINES, Place, Tree, UnreadableError
 
 MAX_FILES = 100
-LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "platform_machine": "x86_64"}
+LINUX = {
+    "sys_platform": "linux",
+    "platform_system": "Linux",
+    "os_name": "posix",
+    "platform_machine": "x86_64",
+}
 
-_INDEX_OPTIONS = {"index_url": "--index-url", "extra_index_urls": "--extra-index-url", "find_links": "--find-links"}
+_INDEX_OPTIONS = {
+    "index_url": "--index-url",
+    "extra_index_urls": "--extra-index-url",
+    "find_links": "--find-links",
+}
 # `pip freeze` in a conda environment prints the folder in which each package was once built.
-_CONDA_BUILD = re.compile(r"_\d{10,13}/work(/|$)|/feedstock_root/build_artifacts/|/(conda-bld|croot)/|/b/abs_")
+_CONDA_BUILD = re.compile(
+    r"_\d{10,13}/work(/|$)|/feedstock_root/build_artifacts/|/(conda-bld|croot)/|/b/abs_"
+)
 _PYPI_HINT = "Write it as pip takes it, such as numpy==1.16.4."
 
 
@@ -32,9 +43,15 @@ class Entry:
     specifier: SpecifierSet = field(default_factory=SpecifierSet)
     extras: tuple[str, ...] = ()
     marker: Marker | None = None
-    url: str | None = None  # an archive or folder, or a repository as in git+https://host/path@revision
-    path: str | None = None  # a folder or archive of the project, from its root; "." is the project itself
-    from_conda: bool = False  # it names the folder where conda built it, and an index's package stands in
+    url: str | None = (
+        None  # an archive or folder, or a repository as in git+https://host/path@revision
+    )
+    path: str | None = (
+        None  # a folder or archive of the project, from its root; "." is the project itself
+    )
+    from_conda: bool = (
+        False  # it names the folder where conda built it, and an index's package stands in
+    )
     editable: bool = False
     constraint: bool = False
     hashes: frozenset[str] = frozenset()  # as in sha256:1f2e
@@ -53,9 +70,14 @@ class Entry:
     @property
     def may_apply(self) -> bool:
         """On Linux, under any Python 3."""
-        pythons = ({"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"} for minor in range(3, 20))
+        pythons = (
+            {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
+            for minor in range(3, 20)
+        )
         try:
-            return self.marker is None or any(self.marker.evaluate(LINUX | python) for python in pythons)
+            return self.marker is None or any(
+                self.marker.evaluate(LINUX | python) for python in pythons
+            )
         except ValueError:  # a comparison with no meaning, such as os_name ~= "nt"
             return True
 
@@ -105,35 +127,52 @@ def scan_requirements(tree: Tree, file: str) -> Requirements:
 
 
 def is_exact(specifier: SpecifierSet) -> bool:
-    return any(clause.operator in ("==", "===") and not clause.version.endswith("*") for clause in specifier)
+    return any(
+        clause.operator in ("==", "===") and not clause.version.endswith("*")
+        for clause in specifier
+    )
 
 
 def without_stray_stars(text: str) -> str:
     """Until 24.1 pip took `>=1.14.*`, and ordered `1.14.*` just below 1.14."""
-    return re.sub(r"([<>])=?(\s*\d[\d.]*?)(?:\.\*)+", lambda it: {"<": "<", ">": ">="}[it[1]] + it[2], text)
+    return re.sub(
+        r"([<>])=?(\s*\d[\d.]*?)(?:\.\*)+", lambda it: {"<": "<", ">": ">="}[it[1]] + it[2], text
+    )
 
 
-def parse_entry(tree: Tree, text: str, place: Place, *, editable: bool = False, constraint: bool = False) -> Entry:
+def parse_entry(
+    tree: Tree, text: str, place: Place, *, editable: bool = False, constraint: bool = False
+) -> Entry:
     """One requirement, with no options."""
     try:
         parsed = (pip_format.build_editable_req if editable else pip_format.build_install_req)(
             without_stray_stars(text)
         )
     except (pip_format.PipError, ValueError, AssertionError):
-        raise UnreadableError(place, f"{quotable(text)[:80]!r} is not a requirement. {_PYPI_HINT}") from None
+        raise UnreadableError(
+            place, f"{quotable(text)[:80]!r} is not a requirement. {_PYPI_HINT}"
+        ) from None
     requirement = parsed.req
     name = canonicalize_name(requirement.name) if requirement else None
     source = parsed.link.url if parsed.link else requirement.url
-    is_elsewhere = bool(source and source.startswith("file:///") and not tree.inside(source.removeprefix("file://")))
+    is_elsewhere = bool(
+        source and source.startswith("file:///") and not tree.inside(source.removeprefix("file://"))
+    )
     from_conda = bool(name and is_elsewhere and _CONDA_BUILD.search(source))
     source = None if from_conda else source and checked_address(source, place)
-    is_url = bool(source and (is_elsewhere or re.match(r"(?!file:)[a-z][a-z0-9+]*(://|\+git@)", source, re.IGNORECASE)))
+    is_url = bool(
+        source
+        and (
+            is_elsewhere or re.match(r"(?!file:)[a-z][a-z0-9+]*(://|\+git@)", source, re.IGNORECASE)
+        )
+    )
     path = None
     if source and not is_url:
         path = tree.inside(re.sub(r"^file:(//)?|#.*", "", source).replace("\\", "/"))
         if path is None:
             raise UnreadableError(
-                place, f"{quotable(source)!r} lies outside the project. Copy it in, or name a release."
+                place,
+                f"{quotable(source)!r} lies outside the project. Copy it in, or name a release.",
             )
     return Entry(
         place=place,
@@ -156,22 +195,32 @@ def with_ssh_scheme(address: str) -> str:
 
 def checked_address(address: str, place: Place) -> str:
     """A path of this machine passes. Anything else must have a host, so that its login can be kept out of sight."""
-    is_path = address.startswith("file:") or not re.search(r":/|:.*@", address[2:])  # as C:/wheels is
+    is_path = address.startswith("file:") or not re.search(
+        r":/|:.*@", address[2:]
+    )  # as C:/wheels is
     if not is_path and split_address(with_ssh_scheme(address)) is None:
-        raise UnreadableError(place, f"the address has no valid host and port. {BROKEN_ADDRESS_ADVICE}")
+        raise UnreadableError(
+            place, f"the address has no valid host and port. {BROKEN_ADDRESS_ADVICE}"
+        )
     return address
 
 
-def _read_file(tree: Tree, file: str, found: Requirements, *, constraint: bool, seen: set[tuple[str, bool]]) -> None:
+def _read_file(
+    tree: Tree, file: str, found: Requirements, *, constraint: bool, seen: set[tuple[str, bool]]
+) -> None:
     if (file, constraint) in seen:
         return
     seen.add((file, constraint))
     if len(seen) > MAX_FILES:
-        raise UnreadableError(Place(file, 1), f"it is past the limit of {MAX_FILES} included files. Merge some.")
+        raise UnreadableError(
+            Place(file, 1), f"it is past the limit of {MAX_FILES} included files. Merge some."
+        )
     # NFKC turns pasted no-break spaces and full-width signs into plain ones.
     text = unicodedata.normalize("NFKC", tree.read(file, max_lines=MAX_LIST_LINES))
     found.files.append(file)
-    text = re.sub(r"\\[ \t]+$", r"\\", text, flags=re.MULTILINE)  # nobody sees a space after a line's last backslash
+    text = re.sub(
+        r"\\[ \t]+$", r"\\", text, flags=re.MULTILINE
+    )  # nobody sees a space after a line's last backslash
     for line in pip_format.preprocess(text):
         if isinstance(line, pip_format.CommentLine):
             continue
@@ -179,7 +228,9 @@ def _read_file(tree: Tree, file: str, found: Requirements, *, constraint: bool, 
         try:
             _read_line(tree, line.line, place, found, constraint=constraint, seen=seen)
         except UnreadableError as error:
-            found.problems.append(error if error.place == place else UnreadableError(place, _of_include(error)))
+            found.problems.append(
+                error if error.place == place else UnreadableError(place, _of_include(error))
+            )
 
 
 def _of_include(error: UnreadableError) -> str:
@@ -187,7 +238,13 @@ def _of_include(error: UnreadableError) -> str:
 
 
 def _read_line(
-    tree: Tree, line: str, place: Place, found: Requirements, *, constraint: bool, seen: set[tuple[str, bool]]
+    tree: Tree,
+    line: str,
+    place: Place,
+    found: Requirements,
+    *,
+    constraint: bool,
+    seen: set[tuple[str, bool]],
 ) -> None:
     try:
         text, options, _ = pip_format.get_line_parser()(line.replace("\\", "/"))
@@ -197,7 +254,9 @@ def _read_line(
         ) from None
     if text.strip():
         hashes = frozenset(map(str.lower, options.hashes))
-        found.entries.append(replace(parse_entry(tree, text.strip(), place, constraint=constraint), hashes=hashes))
+        found.entries.append(
+            replace(parse_entry(tree, text.strip(), place, constraint=constraint), hashes=hashes)
+        )
     found.entries += [parse_entry(tree, text, place, editable=True) for text in options.editables]
     for key, option in _INDEX_OPTIONS.items():
         urls = getattr(options, key) or []
@@ -209,7 +268,8 @@ def _read_line(
         for name in names:
             if "://" in name:
                 raise UnreadableError(
-                    place, f"{quotable(name)!r} is a URL, which is not fetched. Save the file in the project."
+                    place,
+                    f"{quotable(name)!r} is a URL, which is not fetched. Save the file in the project.",
                 )
             included = posixpath.normpath(posixpath.join(posixpath.dirname(place.file), name))
             _read_file(tree, included, found, constraint=as_constraint, seen=seen)

@@ -53,19 +53,29 @@ class Tree:
     def read(self, file: str, *, max_lines: int | None = None) -> str:
         place, path = Place(file, 1), self.root / file
         if self.inside(file) is None:
-            raise UnreadableError(place, "it lies outside the project, so it is not read. Copy it into the project.")
+            raise UnreadableError(
+                place, "it lies outside the project, so it is not read. Copy it into the project."
+            )
         limit = MAX_NOTEBOOK_BYTES if is_notebook(file) else MAX_BYTES
         try:
             if not path.is_file():
-                raise UnreadableError(place, "there is no such file. Check the name and its letter case.")
+                raise UnreadableError(
+                    place, "there is no such file. Check the name and its letter case."
+                )
             if path.stat().st_size > limit:
-                raise UnreadableError(place, f"it is larger than the limit of {limit:,} bytes. Split it.")
+                raise UnreadableError(
+                    place, f"it is larger than the limit of {limit:,} bytes. Split it."
+                )
             data = path.read_bytes()
         except OSError as error:
             raise UnreadableError(place, f"{error.strerror}. Check its permissions.") from error
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace").read()
+        text = io.TextIOWrapper(
+            io.BytesIO(data), json.detect_encoding(data), errors="replace"
+        ).read()
         if max_lines and text.count("\n") > max_lines:
-            raise UnreadableError(place, f"it is longer than the limit of {max_lines:,} lines. Check the file.")
+            raise UnreadableError(
+                place, f"it is longer than the limit of {max_lines:,} lines. Check the file."
+            )
         return text
 
     def _walk(self) -> Iterator[str]:
@@ -76,7 +86,9 @@ class Tree:
                 continue
             subfolders[:] = [name for name in subfolders if _may_hold_source(name)]
             prefix = "" if path == self.root else f"{path.relative_to(self.root).as_posix()}/"
-            yield from (prefix + name for name in names if name.isprintable() and not name.startswith("._"))
+            yield from (
+                prefix + name for name in names if name.isprintable() and not name.startswith("._")
+            )
 
 
 def is_notebook(file: str) -> bool:
@@ -94,7 +106,9 @@ def _is_foreign(folder: Path, subfolders: list[str], names: list[str]) -> bool:
     if len(subfolders) + len(names) < DATASET_ENTRIES or _has_code(names):
         return False
     samples = (
-        next(os.walk(folder / name), None) for name in sorted(subfolders)[:5] if not (folder / name).is_symlink()
+        next(os.walk(folder / name), None)
+        for name in sorted(subfolders)[:5]
+        if not (folder / name).is_symlink()
     )
     return not any(sample and _has_code(sample[2]) for sample in samples)
 

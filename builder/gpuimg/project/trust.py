@@ -11,7 +11,7 @@ from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.matrix.values import Record
-from gpuimg.project.checkout import Checkout
+from gpuimg.project.config import Project
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.consent import reaches_of_sources
 from gpuimg.project.mounts import Mount, parse_mount
@@ -24,7 +24,7 @@ class _Trusted(Record, frozen=True, kw_only=True):
     settings: tuple[str, ...] = ()  # fingerprints, since an index's address may hold a login
 
 
-def ensure_trusted(checkout: Checkout, inputs: Inputs, *, granted: bool) -> None:
+def ensure_trusted(checkout: Project, inputs: Inputs, *, granted: bool) -> None:
     """Asks at the start of a command for all that the project's settings need."""
     if cache_root().is_relative_to(checkout.folder) and not granted:
         raise InputError(
@@ -68,7 +68,7 @@ def _agreed_to(path: Path) -> tuple[str, ...]:
         return ()
 
 
-def _reaches(checkout: Checkout, inputs: Inputs) -> Iterator[str]:
+def _reaches(checkout: Project, inputs: Inputs) -> Iterator[str]:
     settings = checkout.settings
     yield from reaches_of_sources(inputs)
     if inputs.hook:

@@ -12,9 +12,9 @@ import msgspec
 from msgspec.structs import replace
 
 from gpuimg.errors import ServiceError
-from gpuimg.image import oci
-from gpuimg.image.oci import Descriptor
 from gpuimg.locking.indexes import in_parallel
+from gpuimg.registry import oci
+from gpuimg.registry.oci import Descriptor
 from gpuimg.registry.repository import Repository, Stored
 from gpuimg.registry.session import UnsupportedError
 
@@ -69,11 +69,17 @@ def download(repository: Repository, entries: Sequence[Descriptor], kind: str) -
         layers = repository.decode(stored.content, oci.Manifest).layers if stored else ()
         return [repository.blob(layer.digest) for layer in layers[:1]]
 
-    wanted = [entry for entry in entries if kind in (entry.artifact_type, (entry.annotations or {}).get(_KIND))]
+    wanted = [
+        entry
+        for entry in entries
+        if kind in (entry.artifact_type, (entry.annotations or {}).get(_KIND))
+    ]
     return list(dict.fromkeys(file for files in in_parallel(files_of, wanted) for file in files))
 
 
-def _upload(repository: Repository, subject: Descriptor, artifact: Artifact, media_type: str) -> list[Descriptor]:
+def _upload(
+    repository: Repository, subject: Descriptor, artifact: Artifact, media_type: str
+) -> list[Descriptor]:
     """Its entry, if the registry does not list it by itself."""
     file = Descriptor.of(artifact.content, media_type)
     manifest = oci.Manifest(
@@ -106,7 +112,11 @@ def _add_to_list(repository: Repository, digest: str, entries: Sequence[Descript
         missing = {entry.digest: entry for entry in entries if entry.digest not in known}
         if not missing:
             return
-        index = {"schemaVersion": 2, "mediaType": oci.INDEX, "manifests": [*present, *missing.values()]}
+        index = {
+            "schemaVersion": 2,
+            "mediaType": oci.INDEX,
+            "manifests": [*present, *missing.values()],
+        }
         repository.put_manifest(_list_tag(digest), Stored(msgspec.json.encode(index), oci.INDEX))
     raise ServiceError(
         f"Others keep changing {repository.name}:{_list_tag(digest)}. Run this again when they are done."

@@ -14,7 +14,9 @@ from gpuimg.registry.repository import Repository
 
 CONFIG_VERSION = 1
 
-Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f,]+\Z", max_length=256)]  # "a, b" is a list without its brackets
+Label = Annotated[
+    str, Meta(pattern=r"^[^\x00-\x1f,]+\Z", max_length=256)
+]  # "a, b" is a list without its brackets
 
 
 class Config(Record, frozen=True, kw_only=True):

@@ -8,10 +8,8 @@ import msgspec
 
 from gpuimg.console import printable, say
 from gpuimg.errors import InputError, ServiceError
-from gpuimg.evidence.receipt import Receipt, convert_fields, parse_fields
-from gpuimg.image import oci
 from gpuimg.locking.lock import Lock, parse_lock
-from gpuimg.registry import artifacts
+from gpuimg.registry import artifacts, oci
 from gpuimg.registry.repository import Repository, Stored
 
 
@@ -95,17 +93,6 @@ class Published:
         """A lock that pins no base digest accepts any."""
         return self.lock == lock.pinned_as(self.lock.pinned_base)
 
-    def receipts(self) -> list[Receipt]:
-        """Anyone who can push can attach anything, so only receipts that name this image count."""
-        receipts, origin = [], f"A receipt attached to {self.reference}"
-        for content in artifacts.download(self.repository, self._attached, artifacts.RECEIPT):
-            try:
-                receipt = convert_fields(parse_fields(content, origin), Receipt, origin)
-            except InputError as error:
-                say(printable(f"Ignoring a receipt. {error}"))
-                continue
-            if receipt.image_id in self.ids:
-                receipts.append(receipt)
-            else:
-                say(f"Ignoring a receipt. {origin} belongs to another image, {receipt.image_id!a}.")
-        return receipts
+    def receipt_files(self) -> Iterable[bytes]:
+        """Download the attached receipts. Anyone who can push may have written them."""
+        return artifacts.download(self.repository, self._attached, artifacts.RECEIPT)

@@ -8,14 +8,16 @@ import msgspec
 from requests.utils import parse_header_links
 
 from gpuimg.errors import InputError, ServiceError
-from gpuimg.image import oci
-from gpuimg.image.oci import Descriptor
+from gpuimg.registry import oci
+from gpuimg.registry.oci import Descriptor
 from gpuimg.registry.session import HiddenError, RegistrySession, UnsupportedError
 
 MAX_BLOB_BYTES = 4 << 20
 
 _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
-_ADDRESS = re.compile(rf"(?:(https?)://)?([a-z0-9][a-z0-9.-]*(?::[0-9]{{1,5}})?)/({_PART}(?:/{_PART})*)")
+_ADDRESS = re.compile(
+    rf"(?:(https?)://)?([a-z0-9][a-z0-9.-]*(?::[0-9]{{1,5}})?)/({_PART}(?:/{_PART})*)"
+)
 _ACCEPT = {"Accept": ", ".join([oci.MANIFEST, oci.INDEX, oci.DOCKER_MANIFEST, oci.DOCKER_INDEX])}
 
 Shape = TypeVar("Shape")
@@ -36,7 +38,9 @@ class Stored:
 class Repository:
     def __init__(self, address: str, *, writing: bool = False) -> None:
         # GitHub's owner names have capitals, and no registry's repositories do.
-        parts = _ADDRESS.fullmatch(address.strip().rstrip("/").lower()) if len(address) < 256 else None
+        parts = (
+            _ADDRESS.fullmatch(address.strip().rstrip("/").lower()) if len(address) < 256 else None
+        )
         if parts is None or not re.search(r"[.:]|^localhost$", parts[2]):
             login, _, rest = address.partition("@sha256:")[0].rpartition("@")
             shown = (f"...@{rest}" if login else address)[:256]
@@ -50,10 +54,16 @@ class Repository:
         self._session = RegistrySession(host, scheme=scheme, scope=scope)
 
     def manifest(self, reference: str) -> Stored | None:
-        headers, content = self._session.request("GET", f"{self._root}/manifests/{reference}", headers=_ACCEPT)
+        headers, content = self._session.request(
+            "GET", f"{self._root}/manifests/{reference}", headers=_ACCEPT
+        )
         if content is not None and ":" in reference:
             self._verify(content, reference)
-        return None if content is None else Stored(content, headers.get("Content-Type", "").partition(";")[0])
+        return (
+            None
+            if content is None
+            else Stored(content, headers.get("Content-Type", "").partition(";")[0])
+        )
 
     def is_hidden(self) -> bool:
         """Whether it may be one that the first push will create."""
@@ -65,7 +75,9 @@ class Repository:
 
     def digest(self, reference: str) -> str | None:
         """Docker Hub does not count this against its limit of pulls, as it counts reading the manifest."""
-        headers, content = self._session.request("HEAD", f"{self._root}/manifests/{reference}", headers=_ACCEPT)
+        headers, content = self._session.request(
+            "HEAD", f"{self._root}/manifests/{reference}", headers=_ACCEPT
+        )
         if content is None:
             return None
         if "Docker-Content-Digest" in headers:
@@ -75,19 +87,31 @@ class Repository:
 
     def put_manifest(self, reference: str, manifest: Stored) -> bool:
         """Whether the registry says that it now lists the manifest among the referrers of its subject."""
-        location, headers = f"{self._root}/manifests/{reference}", {"Content-Type": manifest.media_type}
-        return "OCI-Subject" in self._session.request("PUT", location, data=manifest.content, headers=headers)[0]
+        location, headers = (
+            f"{self._root}/manifests/{reference}",
+            {"Content-Type": manifest.media_type},
+        )
+        return (
+            "OCI-Subject"
+            in self._session.request("PUT", location, data=manifest.content, headers=headers)[0]
+        )
 
     def blob(self, digest: str) -> bytes:
-        _, content = self._session.request("GET", f"{self._root}/blobs/{digest}", limit=MAX_BLOB_BYTES)
+        _, content = self._session.request(
+            "GET", f"{self._root}/blobs/{digest}", limit=MAX_BLOB_BYTES
+        )
         return self._verify(content, digest)
 
     def put_blob(self, content: bytes) -> None:
         digest = oci.digest_of(content)
         if self._session.request("HEAD", f"{self._root}/blobs/{digest}")[1] is None:
-            upload = self._session.request("POST", f"{self._root}/blobs/uploads/")[0].get("Location", "")
+            upload = self._session.request("POST", f"{self._root}/blobs/uploads/")[0].get(
+                "Location", ""
+            )
             headers = {"Content-Type": "application/octet-stream"}
-            self._session.request("PUT", upload, params={"digest": digest}, data=content, headers=headers)
+            self._session.request(
+                "PUT", upload, params={"digest": digest}, data=content, headers=headers
+            )
 
     def tags(self) -> list[str]:
         pages = self._pages(f"{self._root}/tags/list") or ()
@@ -122,7 +146,9 @@ class Repository:
 
     def _verify(self, content: bytes | None, digest: str) -> bytes:
         if content is None or oci.digest_of(content) != digest:
-            raise ServiceError(f"{self.name} has lost or altered {digest}. Have the registry's storage checked.")
+            raise ServiceError(
+                f"{self.name} has lost or altered {digest}. Have the registry's storage checked."
+            )
         return content
 
 

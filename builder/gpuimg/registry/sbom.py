@@ -15,14 +15,21 @@ from gpuimg.locking.lock import Lock, Package, fingerprint
 def format_sbom(lock: Lock) -> str:
     """The same lock always gives the same text."""
     lock_hash, layers = fingerprint(lock), lock.layers
-    gaps = {"the contents of the base image": lock.base_image, "what unlocked steps download": lock.has_unlocked_steps}
+    gaps = {
+        "the contents of the base image": lock.base_image,
+        "what unlocked steps download": lock.has_unlocked_steps,
+    }
     image = Component(
         type=ComponentType.CONTAINER,
         bom_ref="image",
         name=lock.stack.name,
         version=f"sha256:{lock_hash}",
         description=lock.stack.summary,
-        properties=[Property(name="gpuimg:not-listed", value=gap) for gap, applies in gaps.items() if applies],
+        properties=[
+            Property(name="gpuimg:not-listed", value=gap)
+            for gap, applies in gaps.items()
+            if applies
+        ],
     )
     for name, notice in lock.stack.notices.items():
         image.properties.add(Property(name=f"gpuimg:{name}", value=notice))
@@ -34,7 +41,11 @@ def format_sbom(lock: Lock) -> str:
     components = [_component(package, is_tool=package in tools) for package in set(layers.packages)]
     if lock.base_image:
         name = lock.base_image.partition("@")[0]
-        components.append(Component(type=ComponentType.CONTAINER, bom_ref="base", name=name, version=lock.base_digest))
+        components.append(
+            Component(
+                type=ComponentType.CONTAINER, bom_ref="base", name=name, version=lock.base_digest
+            )
+        )
     bom = Bom(components=components, serial_number=uuid.uuid5(uuid.NAMESPACE_OID, lock_hash))
     bom.metadata.component = image
     bom.metadata.timestamp = None  # type: ignore[assignment]
@@ -57,9 +68,13 @@ def _component(package: Package, *, is_tool: bool) -> Component:
 def _package_url(package: Package) -> PackageURL:
     channel, _, subdir = package.index.partition("/")
     if subdir:
-        return PackageURL("conda", None, package.name, package.version, {"channel": channel, "subdir": subdir})
+        return PackageURL(
+            "conda", None, package.name, package.version, {"channel": channel, "subdir": subdir}
+        )
     qualifiers = {"file_name": package.file}
-    if package.origin and not package.origin.startswith("file:"):  # which means nothing on another machine
+    if package.origin and not package.origin.startswith(
+        "file:"
+    ):  # which means nothing on another machine
         origin = address_name(package.origin)
         qualifiers |= {
             "other": {"repository_url": origin},

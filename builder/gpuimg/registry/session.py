@@ -46,10 +46,14 @@ class RegistrySession:
         self._session = Session()
         self._session.trust_env = not is_loopback(host)  # a proxy's loopback is not this machine's
 
-    def request(self, method: str, location: str, *, limit: int = 4 << 20, **options: Any) -> tuple[Any, bytes | None]:
+    def request(
+        self, method: str, location: str, *, limit: int = 4 << 20, **options: Any
+    ) -> tuple[Any, bytes | None]:
         """The answer's headers and its body, which is None for what the registry does not have."""
         url = urljoin(self._origin, location)
-        is_ours = url.startswith(self._origin)  # uploads may go to another host, which must not see the login
+        is_ours = url.startswith(
+            self._origin
+        )  # uploads may go to another host, which must not see the login
         try:
             response = self._send(method, url, self._authorization if is_ours else None, **options)
             if response.status_code == requests.codes.unauthorized and is_ours:
@@ -62,9 +66,13 @@ class RegistrySession:
                 self._check(response)
                 return response.headers, self._body(response, limit)
         except requests.RequestException as error:
-            raise ServiceError(f"Cannot reach {self.host}: {_innermost(error)}. {self._advice(error)}") from error
+            raise ServiceError(
+                f"Cannot reach {self.host}: {_innermost(error)}. {self._advice(error)}"
+            ) from error
 
-    def _send(self, method: str, url: str, authorization: str | None, **options: Any) -> requests.Response:
+    def _send(
+        self, method: str, url: str, authorization: str | None, **options: Any
+    ) -> requests.Response:
         def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # Through `auth`, since requests would replace a plain header with a login from .netrc.
             if authorization:
@@ -73,9 +81,17 @@ class RegistrySession:
 
         authority = Path("/etc/docker/certs.d", urlsplit(url).netloc, "ca.crt")
         # requests reads the variable only together with the proxy's.
-        verify = str(authority) if authority.is_file() else os.environ.get("REQUESTS_CA_BUNDLE") or True
+        verify = (
+            str(authority) if authority.is_file() else os.environ.get("REQUESTS_CA_BUNDLE") or True
+        )
         return self._session.request(
-            method, url, auth=authorize, verify=verify, timeout=TIMEOUT_SECONDS, stream=True, **options
+            method,
+            url,
+            auth=authorize,
+            verify=verify,
+            timeout=TIMEOUT_SECONDS,
+            stream=True,
+            **options,
         )
 
     def _check_asker(self, response: requests.Response) -> None:
@@ -92,23 +108,38 @@ class RegistrySession:
         kind, _, parameters = challenge.partition(" ")
         if kind.lower() != "bearer":
             return basic
-        given = parse_keqv_list([item for item in parse_http_list(parameters) if item.partition("=")[2]])
-        realm, query = given.get("realm") or "", {"service": given.get("service"), "scope": self._scope}
+        given = parse_keqv_list(
+            [item for item in parse_http_list(parameters) if item.partition("=")[2]]
+        )
+        realm, query = (
+            given.get("realm") or "",
+            {"service": given.get("service"), "scope": self._scope},
+        )
         if not realm.startswith(("https://", self._origin.partition("//")[0])):
-            raise ServiceError(f"{self.host} sends logins to {realm!r}, which is not HTTPS. Tell its administrator.")
+            raise ServiceError(
+                f"{self.host} sends logins to {realm!r}, which is not HTTPS. Tell its administrator."
+            )
         if login and login.identity_token:
-            form = query | {"grant_type": "refresh_token", "refresh_token": login.identity_token, "client_id": "gpuimg"}
+            form = query | {
+                "grant_type": "refresh_token",
+                "refresh_token": login.identity_token,
+                "client_id": "gpuimg",
+            }
             response = self._send("POST", realm, None, data=form)
         else:
             response = self._send("GET", realm, basic, params=query)
         # Where the login itself is refused, nothing is in doubt.
-        self._hides_repositories = not (login and response.status_code == requests.codes.unauthorized)
+        self._hides_repositories = not (
+            login and response.status_code == requests.codes.unauthorized
+        )
         self._check(response)
         with contextlib.suppress(msgspec.DecodeError):
             answer = msgspec.json.decode(self._body(response, 1 << 20), type=_Token)
             if token := answer.token or answer.access_token:
                 return f"Bearer {token}"
-        raise ServiceError(f"{self.host} answered the login with no token. Check any proxy, or tell its administrator.")
+        raise ServiceError(
+            f"{self.host} answered the login with no token. Check any proxy, or tell its administrator."
+        )
 
     def _check(self, response: requests.Response) -> None:
         if response.status_code in _DENIED:
@@ -138,7 +169,9 @@ class RegistrySession:
         for chunk in response.iter_content(1 << 16):
             body += chunk
             if len(body) > limit:
-                raise ServiceError(f"{self.host} sent more than the {limit:,} bytes expected. Check the registry.")
+                raise ServiceError(
+                    f"{self.host} sent more than the {limit:,} bytes expected. Check the registry."
+                )
         return bytes(body)
 
     def _advice(self, error: requests.RequestException) -> str:

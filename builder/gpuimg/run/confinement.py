@@ -7,14 +7,16 @@ from pathlib import Path, PurePosixPath
 
 from gpuimg.cache.folders import cache_folder
 from gpuimg.edge import GIT, git_places, real_path
-from gpuimg.engine.protocol import Container
+from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.errors import InputError
 from gpuimg.project.mounts import WORKSPACE
 
 _MOST_LINKS = 40  # as in Linux
 
 
-def confined(container: Container, git_entries: Iterable[Path], *, shows_git: bool) -> Container:
+def confined(
+    container: ContainerSpec, git_entries: Iterable[Path], *, shows_git: bool
+) -> ContainerSpec:
     """The entries are read-only if it `shows_git`, and else hidden.
 
     The mounts have been agreed to, so one whose own source is in .git is left as it is.
@@ -26,7 +28,9 @@ def confined(container: Container, git_entries: Iterable[Path], *, shows_git: bo
                 f"{inside}. Find out what made the link before you go on."
             )
     own = git_places(container.mounts[WORKSPACE])
-    shows_git = shows_git or any(source in own for source in container.mounts.values())  # with its submodules
+    shows_git = shows_git or any(
+        source in own for source in container.mounts.values()
+    )  # with its submodules
     places = dict.fromkeys([*own, *(entry for entry in git_entries if not entry.is_symlink())])
     container = _with_links_followed(container)
     mounts, read_only = dict(container.mounts), set(container.read_only)
@@ -56,7 +60,7 @@ def _empty_like(place: Path) -> Path:
     return file
 
 
-def _with_links_followed(container: Container) -> Container:
+def _with_links_followed(container: ContainerSpec) -> ContainerSpec:
     """The engine would follow a link on the way to a mount's place too, and as root create what it leads to."""
     mounts: dict[str, Path] = {}
     read_only = set()
@@ -65,7 +69,9 @@ def _with_links_followed(container: Container) -> Container:
         source = container.mounts[written]
         taken_by = mounts.get(inside) or container.mounts.get(inside)
         if inside == "/" or taken_by not in (None, source):
-            raise InputError(f"A link leads from {written} to {inside}, which a mount there would hide. Remove it.")
+            raise InputError(
+                f"A link leads from {written} to {inside}, which a mount there would hide. Remove it."
+            )
         mounts[inside] = source
         if written in container.read_only:
             read_only.add(inside)
@@ -82,14 +88,20 @@ def _follow_links(mounts: Mapping[str, Path], written: str) -> str:
         if on_host is None or not on_host.is_symlink():
             place = step
         elif (links := links + 1) > _MOST_LINKS:
-            raise InputError(f"The links on the way to {written} go round in a circle. Remove {on_host}.")
+            raise InputError(
+                f"The links on the way to {written} go round in a circle. Remove {on_host}."
+            )
         else:
             names[:0] = on_host.readlink().parts
     return place
 
 
 def _mount_holding(mounts: Iterable[str], inside: str) -> str | None:
-    return max((outer for outer in mounts if PurePosixPath(inside).is_relative_to(outer)), key=len, default=None)
+    return max(
+        (outer for outer in mounts if PurePosixPath(inside).is_relative_to(outer)),
+        key=len,
+        default=None,
+    )
 
 
 def _make_mount_point(mounts: Mapping[str, Path], read_only: set[str], inside: str) -> None:

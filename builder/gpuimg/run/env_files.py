@@ -15,7 +15,7 @@ from dotenv.variables import Variable, parse_variables
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.edge import is_in_repository, is_within_edge, real_path, repository_link
-from gpuimg.engine.protocol import PROXY_VARIABLES, Container
+from gpuimg.engine.protocol import PROXY_VARIABLES, ContainerSpec
 from gpuimg.errors import InputError
 from gpuimg.payload.process_one import PACKED
 from gpuimg.project.trust import reach_of_variable, require_consent
@@ -39,7 +39,9 @@ def read_env_file(path: Path, folder: Path, *, trust: bool) -> EnvFile:
     with path.open("rb") as file:  # it may be a pipe, which can be read only once
         data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes. Check that it is an env file.")
+        raise InputError(
+            f"{path} is larger than the limit of {_MAX_BYTES:,} bytes. Check that it is an env file."
+        )
     try:
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError:
@@ -53,15 +55,23 @@ def read_env_file(path: Path, folder: Path, *, trust: bool) -> EnvFile:
             continue
         if binding.value is None:
             value, used = os.environ[binding.key], {binding.key}
-        elif re.match(r"[^=]*=\s*'", binding.original.string):  # in single quotes, ${NAME} stays text
+        elif re.match(
+            r"[^=]*=\s*'", binding.original.string
+        ):  # in single quotes, ${NAME} stays text
             value, used = binding.value, set()
         else:
             parts = list(parse_variables(binding.value))
             value = "".join(part.resolve(known) for part in parts)
-            used = {part.name for part in parts if isinstance(part, Variable) and part.name not in variables}
+            used = {
+                part.name
+                for part in parts
+                if isinstance(part, Variable) and part.name not in variables
+            }
         if len(json.dumps(value)) > _MAX_VALUE_BYTES:
             limit = f"the limit of {_MAX_VALUE_BYTES:,} bytes"
-            raise InputError(f"In {path}, {binding.key} is longer than {limit}. Mount it as a file.")
+            raise InputError(
+                f"In {path}, {binding.key} is longer than {limit}. Mount it as a file."
+            )
         of_this_machine |= {name for name in used if name in os.environ}
         variables[binding.key] = value
     if is_in_repository(real_path(path).parent):
@@ -72,16 +82,23 @@ def read_env_file(path: Path, folder: Path, *, trust: bool) -> EnvFile:
 def variables_of(files: Sequence[EnvFile], typed: Sequence[str]) -> dict[str, str]:
     """Less those that the user `typed` with --env."""
     typed_names = {text.partition("=")[0] for text in typed}
-    return {name: value for file in files for name, value in file.variables.items() if name not in typed_names}
+    return {
+        name: value
+        for file in files
+        for name, value in file.variables.items()
+        if name not in typed_names
+    }
 
 
-def yielding_to(variables: Mapping[str, str], container: Container) -> Container:
+def yielding_to(variables: Mapping[str, str], container: ContainerSpec) -> ContainerSpec:
     """An engine ranks every --env above its files, and gpuimg's own and the project's belong below them."""
-    environment = {name: value for name, value in container.environment.items() if name not in variables}
+    environment = {
+        name: value for name, value in container.environment.items() if name not in variables
+    }
     return replace(container, environment=environment)
 
 
-def naming_originals(container: Container, files: Sequence[EnvFile]) -> Container:
+def naming_originals(container: ContainerSpec, files: Sequence[EnvFile]) -> ContainerSpec:
     """For a container that another program will start, when gpuimg's copy would be gone."""
     for file in files:
         if not file.is_plain:
@@ -94,14 +111,18 @@ def naming_originals(container: Container, files: Sequence[EnvFile]) -> Containe
 
 
 @contextmanager
-def naming_plain_copy(container: Container, variables: Mapping[str, str]) -> Iterator[Container]:
+def naming_plain_copy(
+    container: ContainerSpec, variables: Mapping[str, str]
+) -> Iterator[ContainerSpec]:
     """The values stay off the command line, which every user of the machine can see."""
     if not variables:
         yield container
         return
     with temporary_folder() as folder:  # only its owner can read it
         (folder / "env").write_text(_plain_lines(variables), "utf-8", errors="surrogateescape")
-        yield replace(container, engine_options=(f"--env-file={folder / 'env'}", *container.engine_options))
+        yield replace(
+            container, engine_options=(f"--env-file={folder / 'env'}", *container.engine_options)
+        )
 
 
 def _plain_lines(variables: Mapping[str, str]) -> str:
@@ -121,7 +142,11 @@ def _is_plain(data: bytes, variables: Mapping[str, str]) -> bool:
     as_engines_read = {}
     for line in map(str.lstrip, data.decode(errors="replace").splitlines()):
         name, equals, value = line.partition("=")
-        if line and not line.startswith("#") and (equals or not _NAME.fullmatch(name) or name in os.environ):
+        if (
+            line
+            and not line.startswith("#")
+            and (equals or not _NAME.fullmatch(name) or name in os.environ)
+        ):
             as_engines_read[name] = value if equals else os.environ.get(name)
     return as_engines_read == variables
 
@@ -129,7 +154,11 @@ def _is_plain(data: bytes, variables: Mapping[str, str]) -> bool:
 def _refuse_if_malformed(path: Path, binding: Binding) -> None:
     """The message does not quote the line, which may hold a secret."""
     written = binding.original.string
-    if binding.error or "\0" in written or (binding.key is not None and not _NAME.fullmatch(binding.key)):
+    if (
+        binding.error
+        or "\0" in written
+        or (binding.key is not None and not _NAME.fullmatch(binding.key))
+    ):
         blank_lines = written[: len(written) - len(written.lstrip())].count("\n")
         raise InputError(
             f"{path}:{binding.original.line + blank_lines}: this is not NAME=VALUE. Check its name and its quotes."

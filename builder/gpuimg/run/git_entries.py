@@ -47,7 +47,11 @@ def setting_aside_planted(folder: Path) -> Iterator[list[Path]]:
         for entry in list(all_git_entries(folder)):
             if _identity(entry) not in known:
                 aside = entry.rename(entry.with_name(f"git-set-aside-{os.urandom(3).hex()}"))
-                say(printable(f"The project's code made {entry}, whose settings git would obey. It is now {aside}."))
+                say(
+                    printable(
+                        f"The project's code made {entry}, whose settings git would obey. It is now {aside}."
+                    )
+                )
 
 
 def _identity(entry: Path) -> tuple[Path, Path] | int:

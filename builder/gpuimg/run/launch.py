@@ -11,7 +11,7 @@ from pathlib import Path
 from gpuimg.console import printable, say
 from gpuimg.edge import real_path
 from gpuimg.engine.commands import Outcome
-from gpuimg.engine.protocol import Container
+from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.values import numbers
@@ -19,10 +19,14 @@ from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.container import ready_to_start
 
 _PROMPT = r"gpuimg:\w\$ "  # bash's own would say "I have no name!"
-_CRASHES = {128 + signal.Signals[name] for name in ("SIGILL", "SIGABRT", "SIGBUS", "SIGSEGV", "SIGKILL")}
+_CRASHES = {
+    128 + signal.Signals[name] for name in ("SIGILL", "SIGABRT", "SIGBUS", "SIGSEGV", "SIGKILL")
+}
 
 
-def with_command(container: Container, command: Sequence[str], servers: Sequence[Sequence[str]]) -> Container:
+def with_command(
+    container: ContainerSpec, command: Sequence[str], servers: Sequence[Sequence[str]]
+) -> ContainerSpec:
     """Servers run for as long as the command. With no command the first takes its place, and with neither, a shell."""
     if not command and not servers:
         container = replace(container, environment={"PS1": _PROMPT, **container.environment})
@@ -31,7 +35,11 @@ def with_command(container: Container, command: Sequence[str], servers: Sequence
 
 
 def explain_failure(
-    outcome: Outcome, container: Container, matrix: Matrix, capabilities: Sequence[str], driver: str | None
+    outcome: Outcome,
+    container: ContainerSpec,
+    matrix: Matrix,
+    capabilities: Sequence[str],
+    driver: str | None,
 ) -> None:
     from gpuimg.diagnose.log import diagnose_log
 
@@ -46,13 +54,17 @@ def explain_failure(
             say(f"\n{finding}")
     if b"No such file or directory" in log:
         for link in _links_out_of_sight(container):
-            say(printable(f"{link} is a link to {real_path(Path(link))}. To bring it in: --mount {link} --trust"))
+            say(
+                printable(
+                    f"{link} is a link to {real_path(Path(link))}. To bring it in: --mount {link} --trust"
+                )
+            )
     if re.search(rb"\.git/.*Read-only file system", log):
         git = os.path.relpath(container.mounts[WORKSPACE] / ".git")
         say(f"The container may only read .git. To let it write there: --mount {git}:.git")
 
 
-def _links_out_of_sight(container: Container) -> Iterator[str]:
+def _links_out_of_sight(container: ContainerSpec) -> Iterator[str]:
     """Datasets are often linked into a project."""
     folder = container.mounts[WORKSPACE]
     for path in sorted(filter(Path.is_symlink, folder.iterdir())):

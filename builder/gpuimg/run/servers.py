@@ -10,7 +10,7 @@ import msgspec
 
 from gpuimg.console import say
 from gpuimg.engine.commands import run_captured
-from gpuimg.engine.protocol import Container, Engine
+from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.run.container import ready_to_start
 
@@ -42,22 +42,28 @@ class _Survey(msgspec.Struct):
 
 def jupyter() -> Server:
     arguments = ("--no-browser", "--allow-root", "--port-retries=0")
-    return Server("Jupyter", "jupyterlab", ("jupyter-lab", "jupyter-notebook"), arguments, "--ip", 8888)
+    return Server(
+        "Jupyter", "jupyterlab", ("jupyter-lab", "jupyter-notebook"), arguments, "--ip", 8888
+    )
 
 
 def tensorboard(logdir: str) -> Server:
-    return Server("TensorBoard", "tensorboard", ("tensorboard",), (f"--logdir={logdir}",), "--host", 6006)
+    return Server(
+        "TensorBoard", "tensorboard", ("tensorboard",), (f"--logdir={logdir}",), "--host", 6006
+    )
 
 
 def connect(
-    engine: Engine, container: Container, ports: Mapping[int, int], servers: Sequence[Server]
-) -> tuple[Container, list[list[str]]]:
+    engine: Engine, container: ContainerSpec, ports: Mapping[int, int], servers: Sequence[Server]
+) -> tuple[ContainerSpec, list[list[str]]]:
     """The container with its ports within reach, and the command of each server."""
     if not ports and not servers:
         return container, []
     if container.network == "none":
         if servers:
-            raise InputError("With --network none, no server can be reached. Drop it, --jupyter or --tensorboard.")
+            raise InputError(
+                "With --network none, no server can be reached. Drop it, --jupyter or --tensorboard."
+            )
         return container, []
     survey = _survey(engine, container, servers)
     # With no network of its own to publish from, the container takes the host's, and a server must keep to loopback.
@@ -68,9 +74,13 @@ def connect(
         program = _program(server, survey)
         first = ports.pop(server.usual_port, server.usual_port)
         port = _free_port(first, taken={*published, *ports, *ports.values()})
-        published[port] = port  # the same number inside, so that the addresses which the server prints are right
+        published[port] = (
+            port  # the same number inside, so that the addresses which the server prints are right
+        )
         address = _LOOPBACK if on_host else "0.0.0.0"
-        commands.append([program, *server.arguments, f"{server.address_option}={address}", f"--port={port}"])
+        commands.append(
+            [program, *server.arguments, f"{server.address_option}={address}", f"--port={port}"]
+        )
         say(f"{server.name} will be at http://{_LOOPBACK}:{port}/")
     for inside, outside in ports.items():
         if on_host:
@@ -81,11 +91,15 @@ def connect(
         elif _is_free(outside):
             published[outside] = inside
         else:
-            say(f"Port {outside} of this machine is taken, so {inside} is not published. Try --port OTHER:{inside}.")
-    return replace(container, network="host" if on_host else container.network, ports=published), commands
+            say(
+                f"Port {outside} of this machine is taken, so {inside} is not published. Try --port OTHER:{inside}."
+            )
+    return replace(
+        container, network="host" if on_host else container.network, ports=published
+    ), commands
 
 
-def _survey(engine: Engine, container: Container, servers: Sequence[Server]) -> _Survey:
+def _survey(engine: Engine, container: ContainerSpec, servers: Sequence[Server]) -> _Survey:
     programs = json.dumps([program for server in servers for program in server.programs])
     trial = replace(container, gpus=None, terminal=False, skip_entrypoint=True)
     trial = ready_to_start(trial, ["python", "-I", "-S", "-c", _SURVEY, programs])
@@ -112,7 +126,9 @@ def _free_port(first: int, *, taken: set[int]) -> int:
     for port in range(first, 65536):
         if port not in taken and _is_free(port):
             return port
-    raise InputError(f"No port from {first} up is free on this machine. Choose a lower one with --port.")
+    raise InputError(
+        f"No port from {first} up is free on this machine. Choose a lower one with --port."
+    )
 
 
 def _is_free(port: int) -> bool:

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpuimg.cache.folders import temporary_folder
+from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.audit.gather import survey_image
-from gpuimg.checks.audit.survey import Survey
+from gpuimg.checks.simulator.compile import install_simulator
+from gpuimg.checks.simulator.describe import describe_modules
 from gpuimg.checks.simulator.events import Events, read_events
-from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import (
+from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
+from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.verdict import (
     fault_of_replaced_libraries,
     not_simulated,
     refusals,
@@ -16,28 +19,29 @@ from gpuimg.checks.simulator.outcome import (
     what_was_lacking,
     with_modules,
 )
-from gpuimg.checks.simulator.report import describe_modules
-from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
 from gpuimg.console import printable, say
-from gpuimg.engine.protocol import Container, Engine, Image
+from gpuimg.engine.protocol import ContainerSpec, Engine, Image
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.load import Matrix
 
 
 @contextmanager
 def on_simulated_card(
-    matrix: Matrix, engine: Engine, image: Image, container: Container, card: SimulatedCard
-) -> Iterator[Container]:
+    matrix: Matrix, engine: Engine, image: Image, container: ContainerSpec, card: SimulatedCard
+) -> Iterator[ContainerSpec]:
     if reason := card_newer_than_driver(matrix, card):
         raise NothingFitsError(f"No card can be simulated: {reason}.")
     survey = survey_image(engine, image, matrix.tables)
     if reason := why_not(survey, engine):
-        raise NothingFitsError(f"No card can be simulated: {reason.rstrip('.')}. Run without --simulate.")
+        raise NothingFitsError(
+            f"No card can be simulated: {reason.rstrip('.')}. Run without --simulate."
+        )
     assert isinstance(survey, Survey)
     with temporary_folder() as folder:
         stage = Stage(folder, install_simulator(), survey, card)
-        say(f"Running on {card}. It runs no kernel, so every number that the command computes will be meaningless.")
+        say(
+            f"Running on {card}. It runs no kernel, so every number that the command computes will be meaningless."
+        )
         if fault := fault_of_replaced_libraries(matrix, survey, card):
             say(f"A real card would fail where this one does not. {fault.message} {fault.fix}")
         say("Let it save nothing that you want to keep: your folder is mounted as usual.")
@@ -47,7 +51,9 @@ def on_simulated_card(
 
 def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Events) -> None:
     if events.of_kind("launched"):
-        say("\nThe command got as far as launching kernels on the simulated card. None of them ran.")
+        say(
+            "\nThe command got as far as launching kernels on the simulated card. None of them ran."
+        )
     else:
         say("\nThe command launched no kernel on the simulated card.")
     for line in describe_modules(with_modules(not_simulated(card, ""), events)):

@@ -13,9 +13,24 @@ from pathlib import Path
 VERSION = "1.15.5+nv23.03"
 # tensorflow/tools/pip_package/setup.py. What is installed here does not meet those of NumPy, gast and astunparse.
 REQUIREMENTS = [
-    *("absl-py (>=0.9.0)", "astunparse (==1.6.3)", "astor (==0.8.1)", "gast (==0.3.3)", "google-pasta (>=0.1.6)"),
-    *("keras-applications (>=1.0.8)", "keras-preprocessing (>=1.0.5)", "opt-einsum (>=2.3.2)", "six (>=1.10.0)"),
-    *("protobuf (<4.0.0,>=3.6.1)", "tensorboard (<1.16.0,>=1.15.0)", "tensorflow-estimator (==1.15.1)"),
+    *(
+        "absl-py (>=0.9.0)",
+        "astunparse (==1.6.3)",
+        "astor (==0.8.1)",
+        "gast (==0.3.3)",
+        "google-pasta (>=0.1.6)",
+    ),
+    *(
+        "keras-applications (>=1.0.8)",
+        "keras-preprocessing (>=1.0.5)",
+        "opt-einsum (>=2.3.2)",
+        "six (>=1.10.0)",
+    ),
+    *(
+        "protobuf (<4.0.0,>=3.6.1)",
+        "tensorboard (<1.16.0,>=1.15.0)",
+        "tensorflow-estimator (==1.15.1)",
+    ),
     *("termcolor (>=1.1.0)", "wrapt (>=1.11.1)", "h5py (==2.10.0)", "grpcio (>=1.8.6)"),
     'numpy (~=1.19.0) ; python_version < "3.7"',
     'numpy (<1.24,>=1.22.0) ; python_version >= "3.7"',
@@ -60,7 +75,10 @@ def state_each_library(core):
 
 def rename_distribution(packages):
     """README.md builds it as `tensorflow`; only the wheel on NVIDIA's index is `nvidia-tensorflow`."""
-    stock, folder = packages / "tensorflow_gpu-1.15.5.dist-info", packages / f"tensorflow-{VERSION}.dist-info"
+    stock, folder = (
+        packages / "tensorflow_gpu-1.15.5.dist-info",
+        packages / f"tensorflow-{VERSION}.dist-info",
+    )
     stock.rename(folder)
     fields = ["Metadata-Version: 2.1", "Name: tensorflow", f"Version: {VERSION}"]
     fields += [f"Requires-Dist: {requirement}" for requirement in REQUIREMENTS]

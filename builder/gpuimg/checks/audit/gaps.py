@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from gpuimg.checks.audit.survey import Code, Modules, Survey, TensorFlow
+from gpuimg.checks.audit.facts import Code, Modules, Survey, TensorFlow
 from gpuimg.checks.audit.verdicts import NEEDS_JIT
 from gpuimg.console import human_duration
 from gpuimg.findings import Finding
@@ -28,7 +28,13 @@ class _Gap:
 
 
 def gap_findings(
-    survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tables, way_out: str, *, is_known_bad: bool
+    survey: Survey,
+    tensorflow: TensorFlow,
+    gpu: Gpu,
+    tables: Tables,
+    way_out: str,
+    *,
+    is_known_bad: bool,
 ) -> Iterator[Finding]:
     gaps = list(_gaps(survey, tensorflow, gpu.capabilities, tables))
     found = {gap.consequence for gap in gaps}
@@ -39,9 +45,13 @@ def gap_findings(
 
     if "fails" in found:
         message = f"There is neither machine code nor PTX for {wanted}."
-        yield Finding(id="unsupported-gpu-arch", message=message, evidence=evidence("fails"), fix=way_out)
+        yield Finding(
+            id="unsupported-gpu-arch", message=message, evidence=evidence("fails"), fix=way_out
+        )
     if "stalls" in found:
-        ptx_bytes = sum(gap.code.ptx_bytes for gap in gaps if gap.consequence in ("stalls", "pauses"))
+        ptx_bytes = sum(
+            gap.code.ptx_bytes for gap in gaps if gap.consequence in ("stalls", "pauses")
+        )
         can_work = not is_known_bad and "fails" not in found
         yield Finding(
             id=NEEDS_JIT,
@@ -49,7 +59,9 @@ def gap_findings(
             message=f"There is no machine code for {wanted}, so the driver compiles PTX, silently and slowly. "
             f"All of it takes about {human_duration(ptx_bytes / PTX_BYTES_IN_A_SECOND)}.",
             evidence=evidence("stalls", "pauses"),
-            fix=f"Run `export CUDA_CACHE_MAXSIZE=4294967296` to wait only once. {way_out}" if can_work else way_out,
+            fix=f"Run `export CUDA_CACHE_MAXSIZE=4294967296` to wait only once. {way_out}"
+            if can_work
+            else way_out,
         )
     elif "pauses" in found:
         yield Finding(
@@ -79,16 +91,24 @@ def ptx_to_compile(tensorflow: TensorFlow, capability: str) -> str | None:
     return max(versions, key=numbers, default=None)
 
 
-def _gaps(survey: Survey, tensorflow: TensorFlow, capabilities: Sequence[str], tables: Tables) -> Iterator[_Gap]:
+def _gaps(
+    survey: Survey, tensorflow: TensorFlow, capabilities: Sequence[str], tables: Tables
+) -> Iterator[_Gap]:
     counted = {row.name for row in tables.libraries if not row.only_for and not row.hides_code}
     parts: list[tuple[str, Code]] = [
-        (PurePosixPath(binary.path).name, modules) for binary in tensorflow.binaries for modules in binary.modules
+        (PurePosixPath(binary.path).name, modules)
+        for binary in tensorflow.binaries
+        for modules in binary.modules
     ]
     parts += [
-        (library.soname, library.code) for library in survey.libraries if library.code and library.name in counted
+        (library.soname, library.code)
+        for library in survey.libraries
+        if library.code and library.name in counted
     ]
     for file, code in parts:
-        lacking = [capability for capability in capabilities if not has_machine_code(code.sass, capability)]
+        lacking = [
+            capability for capability in capabilities if not has_machine_code(code.sass, capability)
+        ]
         if lacking and (code.sass or code.ptx):
             yield _Gap(file, code, _consequence(code, lacking))
 
@@ -99,7 +119,9 @@ def _describe(gaps: Sequence[_Gap]) -> tuple[str, ...]:
         sass, ptx = (" ".join(targets) or "none" for targets in (gap.code.sass, gap.code.ptx))
         line = f"{gap.file} has machine code for {sass} and PTX for {ptx}"
         counts[line] += gap.code.count if isinstance(gap.code, Modules) else 0
-    return tuple(f"{line}, in {count} of its modules" if count else line for line, count in counts.items())
+    return tuple(
+        f"{line}, in {count} of its modules" if count else line for line, count in counts.items()
+    )
 
 
 def _consequence(code: Code, lacking: Sequence[str]) -> Consequence:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.audit.judge import Audit, judge
-from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.audit.verdicts import NEEDS_JIT
+from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.engine.protocol import Engine, Image
-from gpuimg.evidence.receipt import CheckResult
 from gpuimg.findings import Finding, Verdict, has_error
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.resolve import Target
@@ -38,7 +38,9 @@ class Gate:
             status="passed" if self.passed else "failed",
             detail=f"verdict {self.verdict}",
             seconds=self.seconds,
-            finding=next((finding.id for finding in self.findings if finding.severity == "error"), None),
+            finding=next(
+                (finding.id for finding in self.findings if finding.severity == "error"), None
+            ),
             log=tuple(finding.message for finding in self.findings),
         )
 
@@ -47,7 +49,9 @@ def audit_for_target(matrix: Matrix, engine: Engine, image: Image, target: Targe
     started = time.monotonic()
     audit = judge(survey_image(engine, image, matrix.tables), matrix, target.gpu, driver=None)
     seconds = round(time.monotonic() - started, 2)
-    return Gate(audit.verdict, audit.verdicts, findings_for_target(audit, target), seconds, audit.survey)
+    return Gate(
+        audit.verdict, audit.verdicts, findings_for_target(audit, target), seconds, audit.survey
+    )
 
 
 def findings_for_target(audit: Audit, target: Target) -> tuple[Finding, ...]:
@@ -58,7 +62,9 @@ def findings_for_target(audit: Audit, target: Target) -> tuple[Finding, ...]:
 
 def _weighed(finding: Finding, audit: Audit, target: Target) -> Finding:
     if finding.id == NEEDS_JIT and not target.allow_jit and audit.verdict != "broken":
-        return replace(finding, severity="error", fix=f"Accept the wait with --allow-jit. {finding.fix}")
+        return replace(
+            finding, severity="error", fix=f"Accept the wait with --allow-jit. {finding.fix}"
+        )
     # A lock builds whatever has been learned since. The verdict stays `broken`, so the image gains no evidence.
     if any(reason in finding.message for reason in target.tolerated):
         return replace(finding, severity="warning")
@@ -86,11 +92,14 @@ def _differences(survey: Survey, stack: Stack) -> Iterator[Finding]:
     differences = tuple(
         f"{name} is {found}, not {declared}"
         for name, (found, declared) in pairs.items()
-        if found and any(a != b for a, b in zip(found.split("."), declared.split("."), strict=False))
+        if found
+        and any(a != b for a, b in zip(found.split("."), declared.split("."), strict=False))
     )
     opened = {library.soname for library in survey.libraries}
     if stack.provides.variant == "bridged":
-        differences += tuple(f"{soname} is no bridge" for soname in stack.provides.sonames if soname in opened)
+        differences += tuple(
+            f"{soname} is no bridge" for soname in stack.provides.sonames if soname in opened
+        )
     if differences:
         yield Finding(
             id="stack-mismatch",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from gpuimg.checks.audit.facts import Survey, TensorFlow
 from gpuimg.checks.audit.gaps import gap_findings, ptx_to_compile
-from gpuimg.checks.audit.survey import Survey, TensorFlow
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
 from gpuimg.matrix.drivers import COMPATIBILITY_COST, first_toolkit, need_on_cards, too_new_driver
@@ -14,7 +14,9 @@ from gpuimg.matrix.values import at_least, numbers
 from gpuimg.matrix.variants import Build
 
 
-def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tables, way_out: str) -> Iterator[Finding]:
+def code_findings(
+    survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tables, way_out: str
+) -> Iterator[Finding]:
     build = build_of(survey, tensorflow)
     if fault := next(known_faults(tables, build, gpu.capabilities), None):
         versions = f"TensorFlow {tensorflow.version}, CUDA {build.cuda}, cuDNN {build.cudnn}"
@@ -28,9 +30,15 @@ def code_findings(survey: Survey, tensorflow: TensorFlow, gpu: Gpu, tables: Tabl
         if row.only_for and fault is None:
             message = f"Expect {row.only_for} to fail on {gpu.name}: {row.reason}."
             yield Finding(
-                id=row.finding, severity="warning", message=message, evidence=(f"source: {row.source}",), fix=way_out
+                id=row.finding,
+                severity="warning",
+                message=message,
+                evidence=(f"source: {row.source}",),
+                fix=way_out,
             )
-    yield from gap_findings(survey, tensorflow, gpu, tables, way_out, is_known_bad=fault is not None)
+    yield from gap_findings(
+        survey, tensorflow, gpu, tables, way_out, is_known_bad=fault is not None
+    )
 
 
 def build_of(survey: Survey, tensorflow: TensorFlow) -> Build:
@@ -49,11 +57,19 @@ def stub_findings(survey: Survey, way_out: str) -> Iterator[Finding]:
         files = [library.code for library in survey.libraries if library.name == name]
         if files and all(code and not (code.sass or code.ptx or code.problem) for code in files):
             message = f"{survey.library(name)} holds no GPU code. It may be a stub for linking."
-            yield undetermined(message, fix=f"Take any `stubs` folder off the loader's path. {way_out}")
+            yield undetermined(
+                message, fix=f"Take any `stubs` folder off the loader's path. {way_out}"
+            )
 
 
 def driver_findings(
-    survey: Survey, tensorflow: TensorFlow, gpu: Gpu | None, driver: str, jit: bool, tables: Tables, way_out: str
+    survey: Survey,
+    tensorflow: TensorFlow,
+    gpu: Gpu | None,
+    driver: str,
+    jit: bool,
+    tables: Tables,
+    way_out: str,
 ) -> Iterator[Finding]:
     if gpu and (refusal := too_new_driver(tables, gpu.capabilities, driver)):
         yield Finding(id="unsupported-gpu-arch", message=f"NVIDIA's {refusal}.", fix=way_out)
@@ -61,15 +77,24 @@ def driver_findings(
     toolkit = first_toolkit(tables, survey.cuda)
     if toolkit is None:
         message = f"The matrix does not know which driver CUDA {survey.cuda or 'of an unknown version'} needs."
-        yield undetermined(message, fix="Add a row to `toolkits` in a --matrix file, or pass --driver any.")
+        yield undetermined(
+            message, fix="Add a row to `toolkits` in a --matrix file, or pass --driver any."
+        )
         return
-    ptx = {capability: ptx_to_compile(tensorflow, capability) for capability in (gpu.capabilities if gpu else ())}
+    ptx = {
+        capability: ptx_to_compile(tensorflow, capability)
+        for capability in (gpu.capabilities if gpu else ())
+    }
     need = need_on_cards(tables, toolkit, ptx, jit=jit)
     evidence = (f"the driver is {driver}; CUDA {toolkit.name} shipped with {toolkit.driver}",)
-    fix = f"Upgrade the driver to {max(need.driver, toolkit.driver, key=numbers)} or later. {way_out}"
+    fix = (
+        f"Upgrade the driver to {max(need.driver, toolkit.driver, key=numbers)} or later. {way_out}"
+    )
     if not at_least(driver, need.driver):
         message = f"TensorFlow {tensorflow.version} on CUDA {survey.cuda} {need.refusal(driver)}."
         yield Finding(id="driver-too-old", message=message, evidence=evidence, fix=fix)
     elif not at_least(driver, toolkit.driver):
         message = f"CUDA {survey.cuda} runs on driver {driver} by {COMPATIBILITY_COST}."
-        yield Finding(id="driver-too-old", severity="warning", message=message, evidence=evidence, fix=fix)
+        yield Finding(
+            id="driver-too-old", severity="warning", message=message, evidence=evidence, fix=fix
+        )

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpuimg.checks.audit import hardware
+from gpuimg.checks.audit.cuda_tools import tool_findings
+from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.audit.libraries import library_findings
-from gpuimg.checks.audit.survey import Survey
-from gpuimg.checks.audit.tensorflow import binary_findings, cudnn_findings, import_findings, is_cpu_only
-from gpuimg.checks.audit.tools import tool_findings
+from gpuimg.checks.audit.tensorflow import (
+    binary_findings,
+    cudnn_findings,
+    import_findings,
+    is_cpu_only,
+)
 from gpuimg.checks.audit.verdicts import verdict_of
-from gpuimg.evidence.receipt import Simulation, with_simulated
+from gpuimg.checks.evidence.receipt import Simulation, with_simulated
 from gpuimg.findings import Finding, Verdict, by_severity
 from gpuimg.matrix import advice
 from gpuimg.matrix.gpus import Gpu, families
@@ -34,24 +39,39 @@ class Audit:
             if failed.intersection(family.capabilities):
                 verdicts[family.name] = "broken"
         findings = with_simulated(self.findings, simulation)
-        return Audit(self.survey, by_severity(findings), "broken" if failed else self.verdict, verdicts, simulation)
+        return Audit(
+            self.survey,
+            by_severity(findings),
+            "broken" if failed else self.verdict,
+            verdicts,
+            simulation,
+        )
 
 
 def judge(outcome: Survey | Finding, matrix: Matrix, gpu: Gpu | None, driver: str | None) -> Audit:
     survey = outcome if isinstance(outcome, Survey) else None
     series = survey.series if survey else None
     way_out = advice.way_out(matrix, series, gpu, driver)
-    general = [outcome] if isinstance(outcome, Finding) else [*_general_findings(outcome, matrix, way_out)]
+    general = (
+        [outcome]
+        if isinstance(outcome, Finding)
+        else [*_general_findings(outcome, matrix, way_out)]
+    )
 
     def findings_on(gpu: Gpu | None) -> list[Finding]:
-        return [*(_hardware_findings(survey, matrix.tables, gpu, driver, way_out) if survey else ()), *general]
+        return [
+            *(_hardware_findings(survey, matrix.tables, gpu, driver, way_out) if survey else ()),
+            *general,
+        ]
 
     findings = findings_on(gpu)
     return Audit(
         survey=survey,
         findings=by_severity(findings),
         verdict=verdict_of(findings) if gpu else None,
-        verdicts={family.name: verdict_of(findings_on(family)) for family in families(matrix.tables)},
+        verdicts={
+            family.name: verdict_of(findings_on(family)) for family in families(matrix.tables)
+        },
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from gpuimg.checks.audit.survey import Binary, Library, Search, Survey
+from gpuimg.checks.audit.facts import Binary, Library, Search, Survey
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
 from gpuimg.matrix.load import Matrix
@@ -52,7 +52,11 @@ def library_findings(survey: Survey, matrix: Matrix, way_out: str) -> Iterator[F
 def _fault(library: Library, survey: Survey, way_out: str) -> Finding | None:
     if library.code and library.code.damaged:
         return unreadable(library.code, way_out)
-    if library.error and not NOT_THE_IMAGES.match(library.error) and not _DRIVERS_SYMBOL.search(library.error):
+    if (
+        library.error
+        and not NOT_THE_IMAGES.match(library.error)
+        and not _DRIVERS_SYMBOL.search(library.error)
+    ):
         return _failed_to_load(library, survey, way_out)
     return unreadable(library.code, way_out) if library.code and library.code.problem else None
 
@@ -62,24 +66,38 @@ def _spare(finding: Finding, feature: str | None) -> Finding:
     if feature is None:
         return finding
     known_id = finding.id if finding.severity == "error" else "corrupt-library"
-    return replace(finding, id=known_id, severity="warning", message=f"{finding.message} Only {feature} is affected.")
+    return replace(
+        finding,
+        id=known_id,
+        severity="warning",
+        message=f"{finding.message} Only {feature} is affected.",
+    )
 
 
 def unreadable(binary: Binary, way_out: str) -> Finding:
     fix = f"Install the package that holds it again. {way_out}"
     if binary.damaged:
-        return Finding(id="corrupt-library", message=f"{binary.path} is damaged: {binary.problem}.", fix=fix)
+        return Finding(
+            id="corrupt-library", message=f"{binary.path} is damaged: {binary.problem}.", fix=fix
+        )
     return undetermined(f"The GPU code of {binary.path} is unknown: {binary.problem}.", fix=fix)
 
 
-def _missing(needed_by: dict[str, Library], survey: Survey, matrix: Matrix, way_out: str) -> Finding:
+def _missing(
+    needed_by: dict[str, Library], survey: Survey, matrix: Matrix, way_out: str
+) -> Finding:
     evidence: list[str] = []
     folders: list[str] = []
     for soname, wanted in needed_by.items():
         who = _who_needs(soname, wanted, survey)
-        copies = next((library.copies for library in survey.libraries if library.soname == soname), ())
+        copies = next(
+            (library.copies for library in survey.libraries if library.soname == soname), ()
+        )
         evidence.append(f"{soname}, which {who} needs")
-        evidence += [f"  {link} loops or leads nowhere" for link in wanted.needs.get(soname, wanted).dead_links]
+        evidence += [
+            f"  {link} loops or leads nowhere"
+            for link in wanted.needs.get(soname, wanted).dead_links
+        ]
         evidence += [f"  {copy} exists, but the loader does not look there" for copy in copies]
         folders += map(_folder, copies[:1])
     return Finding(
@@ -109,7 +127,9 @@ def _install_advice(survey: Survey, matrix: Matrix) -> str:
     if not recipe.cuda_conda:
         command = shlex.join([survey.python, "-m", "pip", "install", *recipe.cuda_wheels])
         return f"Run `{command}`, and audit again for any path to set."
-    packages = shlex.join(spec for spec in recipe.cuda_conda if spec.startswith(("cudatoolkit", "cudnn")))
+    packages = shlex.join(
+        spec for spec in recipe.cuda_conda if spec.startswith(("cudatoolkit", "cudnn"))
+    )
     prefix = f"$HOME/cuda-for-{name.partition('-')[0]}"
     return f"Run `conda create -y -p {prefix} -c conda-forge {packages} && {_export(f'{prefix}/lib')}`."
 
@@ -117,19 +137,32 @@ def _install_advice(survey: Survey, matrix: Matrix) -> str:
 def _failed_to_load(library: Library, survey: Survey, way_out: str) -> Finding:
     error, loaded = str(library.error), f"{library.soname} is {library}"
     if library.timed_out or error.startswith("loading it"):
-        return undetermined(f"{library.soname}: {error}.", evidence=[loaded], fix=f"Try --stall-limit. {way_out}")
+        return undetermined(
+            f"{library.soname}: {error}.", evidence=[loaded], fix=f"Try --stall-limit. {way_out}"
+        )
     if re.search(r"version `(GLIBC|GLIBCXX|CXXABI)_", error):
         message = f"{library.soname} needs a newer glibc or libstdc++."
-        return Finding(id="system-library-too-old", message=message, evidence=(error, loaded), fix=way_out)
+        return Finding(
+            id="system-library-too-old", message=message, evidence=(error, loaded), fix=way_out
+        )
     if not re.search("undefined symbol|version `.*' not found", error):
         message = f"{library.soname} does not load."
-        return Finding(id="corrupt-library", message=message, evidence=(error,), fix=f"Install it again. {way_out}")
+        return Finding(
+            id="corrupt-library",
+            message=message,
+            evidence=(error,),
+            fix=f"Install it again. {way_out}",
+        )
     # What it needs was searched for now, or had been loaded for an earlier library.
-    suspects: dict[str, Search] = {other.soname: other for other in survey.libraries if other.copies}
+    suspects: dict[str, Search] = {
+        other.soname: other for other in survey.libraries if other.copies
+    }
     for soname, search in library.needs.items():
         if search.path and soname.startswith(("libcu", "libnv")):
             suspects[soname] = search
-    others = [f"{soname} is {search}" for soname, search in suspects.items() if soname != library.soname]
+    others = [
+        f"{soname} is {search}" for soname, search in suspects.items() if soname != library.soname
+    ]
     return Finding(
         id="library-shadowing",
         message=f"{library.soname} does not load, because a library that it needs comes from another CUDA release.",
@@ -156,7 +189,9 @@ def _shadowed(library: Library, way_out: str) -> Finding:
 
 def _mixed_part(part: Library, cudnn: Library, way_out: str) -> Iterator[Finding]:
     home = _folder(str(cudnn.real_path))
-    same_release = part.version_in_file_name and part.version_in_file_name == cudnn.version_in_file_name
+    same_release = (
+        part.version_in_file_name and part.version_in_file_name == cudnn.version_in_file_name
+    )
     if _folder(str(part.real_path)) != home and not same_release:
         is_at_home = home in map(_folder, part.copies)
         yield Finding(

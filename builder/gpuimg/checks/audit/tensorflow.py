@@ -4,8 +4,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from gpuimg.checks.audit.facts import Survey, TensorFlow
 from gpuimg.checks.audit.libraries import NOT_THE_IMAGES, unreadable
-from gpuimg.checks.audit.survey import Survey, TensorFlow
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
 from gpuimg.locking.lock import read_lock
@@ -40,22 +40,38 @@ def binary_findings(survey: Survey, tensorflow: TensorFlow, way_out: str) -> Ite
         )
 
 
-def import_findings(survey: Survey, tensorflow: TensorFlow, matrix: Matrix, way_out: str) -> Iterator[Finding]:
+def import_findings(
+    survey: Survey, tensorflow: TensorFlow, matrix: Matrix, way_out: str
+) -> Iterator[Finding]:
     outcome = tensorflow.imported
     if outcome.failure is None:
         return
-    errors = [number for number, line in enumerate(outcome.log) if re.match(r"[\w.]*(Error|Exception)\b", line)]
-    evidence = tuple(dict.fromkeys(filter(None, (outcome.log[number] for number in errors[-3:])))) or outcome.log[-3:]
+    errors = [
+        number
+        for number, line in enumerate(outcome.log)
+        if re.match(r"[\w.]*(Error|Exception)\b", line)
+    ]
+    evidence = (
+        tuple(dict.fromkeys(filter(None, (outcome.log[number] for number in errors[-3:]))))
+        or outcome.log[-3:]
+    )
     missing = re.search(r"(\S+): cannot open shared object file", "\n".join(evidence))
     if not outcome.is_own_fault:
         fix = "If it ran out of time, wait longer with --stall-limit. SIGILL means that this CPU lacks AVX."
         yield undetermined(f"`import tensorflow` {outcome.failure}.", evidence=evidence, fix=fix)
     elif missing and NOT_THE_IMAGES.match(missing[1]):
         message = f"TensorFlow is linked to {missing[1]}, which only a GPU machine supplies, so its import is untested."
-        yield undetermined(message, evidence=evidence, fix="Run `python -c 'import tensorflow'` on a GPU machine.")
+        yield undetermined(
+            message, evidence=evidence, fix="Run `python -c 'import tensorflow'` on a GPU machine."
+        )
     elif missing:
         message = f"TensorFlow does not import without {missing[1]}."
-        yield Finding(id="missing-cuda-library", message=message, evidence=evidence, fix=f"Install it. {way_out}")
+        yield Finding(
+            id="missing-cuda-library",
+            message=message,
+            evidence=evidence,
+            fix=f"Install it. {way_out}",
+        )
     elif not any(binary.damaged for binary in tensorflow.binaries):
         yield Finding(
             id="python-dependency-drift",
@@ -66,22 +82,36 @@ def import_findings(survey: Survey, tensorflow: TensorFlow, matrix: Matrix, way_
 
 
 def _pin_advice(survey: Survey, tensorflow: TensorFlow, matrix: Matrix) -> str:
-    paths = (shipped_path(stack) for stack in matrix.stacks if stack.name == f"tf{tensorflow.series}-scratch")
-    packages = [package for path in paths if path.exists() for package in read_lock(path).layers.tensorflow]
-    pins = [f"{package.name}<={package.version}" for package in packages if package.name in _DRIFTING_PACKAGES]
+    paths = (
+        shipped_path(stack)
+        for stack in matrix.stacks
+        if stack.name == f"tf{tensorflow.series}-scratch"
+    )
+    packages = [
+        package for path in paths if path.exists() for package in read_lock(path).layers.tensorflow
+    ]
+    pins = [
+        f"{package.name}<={package.version}"
+        for package in packages
+        if package.name in _DRIFTING_PACKAGES
+    ]
     if not pins:
         return "Install the versions of protobuf, NumPy and Keras from the time of this TensorFlow."
     return f"Run `{shlex.join([survey.python, '-m', 'pip', 'install', *pins])}`."
 
 
-def cudnn_findings(survey: Survey, tensorflow: TensorFlow, tables: Tables, way_out: str) -> Iterator[Finding]:
+def cudnn_findings(
+    survey: Survey, tensorflow: TensorFlow, tables: Tables, way_out: str
+) -> Iterator[Finding]:
     library, loaded = survey.library("cudnn"), survey.loaded_version("cudnn")
     if bridge := survey.bridge("cudnn"):
         library, loaded = bridge, survey.stated_cudnn
     if library is None or library.path is None or tensorflow.code.problem:
         return
     if loaded is None:
-        yield undetermined(f"{library.soname} does not tell its version.", evidence=[str(library)], fix=way_out)
+        yield undetermined(
+            f"{library.soname} does not tell its version.", evidence=[str(library)], fix=way_out
+        )
         return
     evidence = (f"{library.soname} is {library}, version {loaded}",)
     major, minor = map(str, numbers(loaded)[:2])
@@ -93,12 +123,16 @@ def cudnn_findings(survey: Survey, tensorflow: TensorFlow, tables: Tables, way_o
         return  # no TensorFlow can have been compiled with a later one
     if compiled is None:
         message = f"The matrix does not know which minor of cuDNN {major} this build of TensorFlow was compiled with."
-        yield undetermined(message, evidence=evidence, fix=f"Run a convolution on a GPU to find out. {way_out}")
+        yield undetermined(
+            message, evidence=evidence, fix=f"Run a convolution on a GPU to find out. {way_out}"
+        )
     elif not cudnn_serves(loaded, compiled):
         message = f"cuDNN {loaded} is loaded, but TensorFlow {tensorflow.version} was compiled with {compiled}"
         fix = f"Install cuDNN {series_of(compiled)} or a later {numbers(compiled)[0]}.x in its place. {way_out}"
         if row and "cudnn" in row.recalled:
-            yield undetermined(f"{message}, if the matrix recalls it rightly.", evidence=evidence, fix=fix)
+            yield undetermined(
+                f"{message}, if the matrix recalls it rightly.", evidence=evidence, fix=fix
+            )
         else:
             message += ", so every convolution fails."
             yield Finding(id="cudnn-version-mismatch", message=message, evidence=evidence, fix=fix)
@@ -108,9 +142,18 @@ def _row_of_build(tensorflow: TensorFlow, tables: Tables) -> Wheel | NgcRelease 
     """The matrix's row for this very build. The binaries state only the major version of their cuDNN."""
     if tensorflow.variant == "stock" or tensorflow.recompiled_by_gpuimg:
         built = tensorflow.series, series_of(tensorflow.compiled_cuda or "")
-        rows = [row for row in tables.wheels if (series_of(row.version), series_of(row.cuda)) == built]
+        rows = [
+            row for row in tables.wheels if (series_of(row.version), series_of(row.cuda)) == built
+        ]
         # A build from source has the same version, but hardly the same CUDA and the same list of GPUs.
-        return next((row for row in rows if tensorflow.recompiled_by_gpuimg or row.sass == tensorflow.code.sass), None)
+        return next(
+            (
+                row
+                for row in rows
+                if tensorflow.recompiled_by_gpuimg or row.sass == tensorflow.code.sass
+            ),
+            None,
+        )
     release = tensorflow.nvidia_release
     name = f"{release}-tf{str(tensorflow.series)[0]}" if release else tensorflow.ngc_release
     return next((row for row in tables.ngc if row.name == name), None)

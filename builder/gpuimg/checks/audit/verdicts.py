@@ -9,7 +9,9 @@ _UNDETERMINED = "undetermined"
 
 
 def undetermined(message: str, *, evidence: Iterable[str] = (), fix: str) -> Finding:
-    return Finding(id=_UNDETERMINED, severity="warning", message=message, evidence=tuple(evidence), fix=fix)
+    return Finding(
+        id=_UNDETERMINED, severity="warning", message=message, evidence=tuple(evidence), fix=fix
+    )
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from gpuimg.evidence.receipt import Module
+from gpuimg.checks.evidence.receipt import Module
 
 _MOST_BYTES = 20_000_000
 _COMPILED = ("compiled", "too-large", "unjudged")
@@ -56,7 +56,9 @@ class Events:
         timed_bytes = sum(event.ptx_bytes for event in timed)
         if not timed_bytes:
             return len(sizes), None
-        return len(sizes), round(sum(sizes.values()) * sum(event.seconds for event in timed) / timed_bytes)
+        return len(sizes), round(
+            sum(sizes.values()) * sum(event.seconds for event in timed) / timed_bytes
+        )
 
 
 def read_events(log: Path) -> Events:

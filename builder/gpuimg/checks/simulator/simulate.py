@@ -12,18 +12,23 @@ from msgspec.structs import replace
 
 from gpuimg import progress
 from gpuimg.cache.folders import temporary_folder
+from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.audit.gather import bare_container
-from gpuimg.checks.audit.survey import Survey
 from gpuimg.checks.delivery import payload_arguments, payload_program, run_in_interpreter
+from gpuimg.checks.evidence.receipt import Simulation
 from gpuimg.checks.results import read_checks
+from gpuimg.checks.simulator.compile import install_simulator
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.install import install_simulator
-from gpuimg.checks.simulator.outcome import COULD_NOT_RUN, fault_of_replaced_libraries, judge_run, not_simulated
 from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.verdict import (
+    COULD_NOT_RUN,
+    fault_of_replaced_libraries,
+    judge_run,
+    not_simulated,
+)
 from gpuimg.engine.commands import ENGINE_FAILED, run_captured
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import ServiceError
-from gpuimg.evidence.receipt import Simulation
 from gpuimg.findings import Finding
 from gpuimg.matrix.drivers import describe_driver, first_driver_for
 from gpuimg.matrix.load import Matrix
@@ -51,12 +56,20 @@ class Simulations:
         driver = describe_driver(self.matrix.tables, self.driver)
         return [SimulatedCard(capability, driver) for capability in self.capabilities]
 
-    def in_image(self, engine: Engine, image: Image, survey: Survey | Finding) -> tuple[Simulation, ...]:
+    def in_image(
+        self, engine: Engine, image: Image, survey: Survey | Finding
+    ) -> tuple[Simulation, ...]:
         def run(stage: Stage, survey: Survey, arguments: Sequence[str]) -> Run:
             command, skip = (survey.python, *arguments), bool(survey.skipped_entrypoint)
-            container = dataclasses.replace(bare_container(image), command=command, skip_entrypoint=skip)
-            container = dataclasses.replace(container, environment={**container.environment, **_PLAIN})
-            result = run_captured(engine, stage.added_to(container), stdin=payload_program(), timeout=self._timeout)
+            container = dataclasses.replace(
+                bare_container(image), command=command, skip_entrypoint=skip
+            )
+            container = dataclasses.replace(
+                container, environment={**container.environment, **_PLAIN}
+            )
+            result = run_captured(
+                engine, stage.added_to(container), stdin=payload_program(), timeout=self._timeout
+            )
             if result.returncode == ENGINE_FAILED:
                 raise ServiceError(f"{engine.name} could not mount it: {result.stderr.strip()}")
             return result
@@ -83,7 +96,9 @@ class Simulations:
     ) -> tuple[Simulation, ...]:
         def simulate(card: SimulatedCard) -> Simulation:
             nonlocal obstacle
-            if reason := card_newer_than_driver(self.matrix, card):  # which says nothing against the image
+            if reason := card_newer_than_driver(
+                self.matrix, card
+            ):  # which says nothing against the image
                 return not_simulated(card, reason)
             if isinstance(survey, Survey) and not obstacle:
                 try:
@@ -93,17 +108,29 @@ class Simulations:
                     obstacle = f"{COULD_NOT_RUN}: {error}"
             return not_simulated(card, str(obstacle))
 
-        with nullcontext() if obstacle or not self.capabilities else progress.stage("Trying a simulated card"):
+        with (
+            nullcontext()
+            if obstacle or not self.capabilities
+            else progress.stage("Trying a simulated card")
+        ):
             return tuple(map(simulate, self.cards))
 
     def _simulate(
-        self, survey: Survey, card: SimulatedCard, folder: Path, run: Callable[[Stage, Survey, Sequence[str]], Run]
+        self,
+        survey: Survey,
+        card: SimulatedCard,
+        folder: Path,
+        run: Callable[[Stage, Survey, Sequence[str]], Run],
     ) -> Simulation:
         if fault := fault_of_replaced_libraries(self.matrix, survey, card):
             detail = "the environment's cuBLAS and cuDNN, which the simulation replaces, fail on such a card"
             return replace(not_simulated(card, detail), status="failed", findings=(fault,))
         stage = Stage(folder, install_simulator(), survey, card)
-        plan = Plan(tensorflow=survey.series, simulated=True, stall_seconds=self.stall_seconds or STALL_SECONDS)
+        plan = Plan(
+            tensorflow=survey.series,
+            simulated=True,
+            stall_seconds=self.stall_seconds or STALL_SECONDS,
+        )
         started = time.monotonic()
         progress.report(f"capability {card.capability}")
         checks = read_checks(run(stage, survey, payload_arguments("smoke", plan._asdict())))

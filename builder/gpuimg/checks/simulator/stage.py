@@ -12,9 +12,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuimg.checks.audit.survey import Survey
-from gpuimg.checks.simulator.install import CARD_LIBRARY, MATHS_LIBRARY, Simulator
-from gpuimg.engine.protocol import Container
+from gpuimg.checks.audit.facts import Survey
+from gpuimg.checks.simulator.compile import CARD_LIBRARY, MATHS_LIBRARY, Simulator
+from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.drivers import DriverRelease
 from gpuimg.matrix.values import numbers
 from gpuimg.payload.elf_writer import small_library
@@ -30,7 +30,9 @@ _ORDERS = re.compile(
     r"^__cuda|Set|Destroy|Free|Release|Synchronize|Record|Wait|Query(_ptsz)?$|Launch|Unload|[rR]egister|Init|Shutdown"
     r"|Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload|AddDependencies"
 )
-_COMPUTES = re.compile(r"cu(blas|dnn|fft|rand|sparse|pti)")  # not cuSOLVER, which also says whether it succeeded
+_COMPUTES = re.compile(
+    r"cu(blas|dnn|fft|rand|sparse|pti)"
+)  # not cuSOLVER, which also says whether it succeeded
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class SimulatedCard:
 
 
 class Stage:
-    def __init__(self, folder: Path, simulator: Simulator, survey: Survey, card: SimulatedCard) -> None:
+    def __init__(
+        self, folder: Path, simulator: Simulator, survey: Survey, card: SimulatedCard
+    ) -> None:
         """The folder is an empty one that only this user may enter."""
         self._survey, self._card, self._ptxas = survey, card, simulator.folder / "ptxas"
         self._libraries, self.log = folder / "libraries", folder / "log"
@@ -59,7 +63,9 @@ class Stage:
         for path in (self._libraries, *self._libraries.iterdir()):
             path.chmod(0o755)
 
-    def _write_replacements(self, simulator: Simulator, own_library: str, functions: dict[str, set[str]]) -> list[str]:
+    def _write_replacements(
+        self, simulator: Simulator, own_library: str, functions: dict[str, set[str]]
+    ) -> list[str]:
         """Returns the names of the files, in the order in which they must be loaded."""
         if not functions:
             return []
@@ -71,24 +77,35 @@ class Stage:
             others = sorted(names - hand_written)
             owing = set(filter(_owes_an_answer, others))
             library = small_library(
-                soname=soname, needs=own_library, functions=others, handler="gpuimg_unanswered", handled=owing
+                soname=soname,
+                needs=own_library,
+                functions=others,
+                handler="gpuimg_unanswered",
+                handled=owing,
             )
             (self._libraries / files[-1]).write_bytes(library)
         return files
 
     def variables(self) -> dict[str, str]:
         """For a program on this machine."""
-        variables = self._variables(str(self._libraries), str(self._ptxas), str(self.log), self._survey.preloaded)
+        variables = self._variables(
+            str(self._libraries), str(self._ptxas), str(self.log), self._survey.preloaded
+        )
         return _VISIBLE | variables
 
-    def added_to(self, container: Container) -> Container:
+    def added_to(self, container: ContainerSpec) -> ContainerSpec:
         libraries, ptxas, log = (f"{_INSIDE}/{name}" for name in ("libraries", "ptxas", "log"))
         preloaded = container.environment.get("LD_PRELOAD") or self._survey.preloaded
         variables = self._variables(libraries, ptxas, log, preloaded)
         return dataclasses.replace(
             container,
             environment={**_VISIBLE, **container.environment, **variables},
-            mounts={**container.mounts, libraries: self._libraries, ptxas: self._ptxas, log: self.log},
+            mounts={
+                **container.mounts,
+                libraries: self._libraries,
+                ptxas: self._ptxas,
+                log: self.log,
+            },
             read_only=container.read_only | {libraries, ptxas},
         )
 
@@ -108,22 +125,33 @@ class Stage:
         # The loader takes a library that is already there for its soname, whatever any search path says.
         first = [f"{libraries}/{file}" for file in self._card_files]
         maths = [f"{libraries}/{file}" for file in self._maths_files]
-        if self._survey.bridges:  # TensorFlow would call a preloaded function directly, past the bridge
+        if (
+            self._survey.bridges
+        ):  # TensorFlow would call a preloaded function directly, past the bridge
             settings["LOCAL_LIBRARIES"] = " ".join(maths)
         else:
             first += maths
         preloaded = " ".join([*first, preloaded]).strip()
-        return {"LD_PRELOAD": preloaded, **{f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}}
+        return {
+            "LD_PRELOAD": preloaded,
+            **{f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()},
+        }
 
 
 def _owes_an_answer(function: str) -> bool:
     """Whether success alone leaves its caller without something, besides the numbers that nothing here computes."""
-    return bool(_ASKS.search(function)) or not (_ORDERS.search(function) or _COMPUTES.match(function))
+    return bool(_ASKS.search(function)) or not (
+        _ORDERS.search(function) or _COMPUTES.match(function)
+    )
 
 
 def _functions_of(survey: Survey) -> dict[str, set[str]]:
     usable = [library for library in survey.libraries if not library.error and not library.is_part]
-    return {library.soname: set(library.functions) for library in usable if library.name not in _LEFT_AS_THEY_ARE}
+    return {
+        library.soname: set(library.functions)
+        for library in usable
+        if library.name not in _LEFT_AS_THEY_ARE
+    }
 
 
 def _as_cuda_writes_it(series: str) -> str:

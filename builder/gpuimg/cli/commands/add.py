@@ -10,7 +10,7 @@ from gpuimg.edge import refuse_repository_link
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.pipeline.choose import Selection, announced_target
-from gpuimg.project.checkout import PROJECT_FILE
+from gpuimg.project.config import PROJECT_FILE
 
 
 @click.command("add")
@@ -33,7 +33,9 @@ def command(packages: tuple[str, ...], selection: Selection, as_json: bool) -> N
     from gpuimg.project.editing import with_packages
 
     if selection.project is None:
-        raise InputError(f"There is no {PROJECT_FILE} in this folder or above. Run `gpuimg init` in your project.")
+        raise InputError(
+            f"There is no {PROJECT_FILE} in this folder or above. Run `gpuimg init` in your project."
+        )
     path = selection.project.folder / PROJECT_FILE
     # Held until the build has ended too, since that reads the lock again.
     claim = cache_folder("edits", fingerprint(str(path))[:16])

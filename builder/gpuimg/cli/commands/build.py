@@ -25,11 +25,23 @@ if TYPE_CHECKING:
 @selection_options
 @lock_option
 @click.option("--locked", is_flag=True, help="Exit 2 rather than make or change a lock. For CI.")
-@click.option("--no-fallback", is_flag=True, help="Exit 4 if the base is out of reach, rather than do without it.")
+@click.option(
+    "--no-fallback",
+    is_flag=True,
+    help="Exit 4 if the base is out of reach, rather than do without it.",
+)
 @wheel_option
 @engine_option
-@click.option("--no-cache", is_flag=True, help="Build every layer anew, and test again. Downloads are still reused.")
-@click.option("--prefer-published", is_flag=True, help="Pull and test the registry's image of the lock, if it has one.")
+@click.option(
+    "--no-cache",
+    is_flag=True,
+    help="Build every layer anew, and test again. Downloads are still reused.",
+)
+@click.option(
+    "--prefer-published",
+    is_flag=True,
+    help="Pull and test the registry's image of the lock, if it has one.",
+)
 @registry_options
 @click.option(
     "--source",
@@ -71,7 +83,9 @@ def command(
         from gpuimg.registry.config import open_registry
 
         if no_cache:
-            raise InputError("--no-cache builds anew, and --prefer-published avoids building. Drop one of them.")
+            raise InputError(
+                "--no-cache builds anew, and --prefer-published avoids building. Drop one of them."
+            )
         prebuilt = open_registry(registry, config_file)
     testing = require_gpu, simulate, stall_limit
     build_targets(
@@ -104,7 +118,7 @@ def build_targets(
     """None stands for the project."""
     from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.batch import Batch
-    from gpuimg.image.build import open_builder
+    from gpuimg.image.builder import open_builder
     from gpuimg.pipeline.build import build_and_test
     from gpuimg.pipeline.fallback import target_within_reach
     from gpuimg.pipeline.lock import find_lock
@@ -120,11 +134,15 @@ def build_targets(
             if selection.locked:
                 find_lock(selection, target)  # its refusal needs no engine
             targets[target.name] = target
-    builder = open_builder(selection.engine_choice, selection.indexes, no_cache=no_cache, source=source)
+    builder = open_builder(
+        selection.engine_choice, selection.indexes, no_cache=no_cache, source=source
+    )
     for target in targets.values():
         with batch.attempt(target.name):
             if may_fall_back:
-                target = target_within_reach(selection, target, builder.engine, ask_again=no_cache, prebuilt=prebuilt)
+                target = target_within_reach(
+                    selection, target, builder.engine, ask_again=no_cache, prebuilt=prebuilt
+                )
             lock = find_lock(selection, target)
             image, receipt = build_and_test(selection, target, lock, builder, smoke_test, prebuilt)
             batch.record(target, image, receipt)

@@ -51,16 +51,24 @@ def show(engine_choice: str, as_json: bool) -> None:
         print_json(**_fields(stocks))
     else:
         _print(f"Stored in {cache_root()} and the engines:", stocks)
-        click.echo(f"\n`gpuimg cache prune` removes {', '.join(_DEFAULT_KINDS)}; name any other kind to remove it.")
+        click.echo(
+            f"\n`gpuimg cache prune` removes {', '.join(_DEFAULT_KINDS)}; name any other kind to remove it."
+        )
 
 
 @command.command()
-@click.argument("kinds", nargs=-1, type=click.Choice(list(KINDS), case_sensitive=False), metavar="[KIND]...")
-@click.option("--all", "everything", is_flag=True, help="Remove every kind, your homes in `gpuimg run` too.")
+@click.argument(
+    "kinds", nargs=-1, type=click.Choice(list(KINDS), case_sensitive=False), metavar="[KIND]..."
+)
+@click.option(
+    "--all", "everything", is_flag=True, help="Remove every kind, your homes in `gpuimg run` too."
+)
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @engine_option
 @json_option
-def prune(kinds: tuple[str, ...], everything: bool, dry_run: bool, engine_choice: str, as_json: bool) -> None:
+def prune(
+    kinds: tuple[str, ...], everything: bool, dry_run: bool, engine_choice: str, as_json: bool
+) -> None:
     """Remove what gpuimg stored, and nothing else.
 
     With no KIND, it removes packages, metadata, compiled, logs, temporary, untagged and build-cache.
@@ -70,8 +78,13 @@ def prune(kinds: tuple[str, ...], everything: bool, dry_run: bool, engine_choice
 
     if kinds and everything:
         raise click.UsageError("Name kinds or give --all, but not both.")
-    chosen, engines = KINDS if everything else kinds or _DEFAULT_KINDS, engines_at_hand(engine_choice)
-    stocks, kept = (pruning.plan_pruning(chosen, engines), []) if dry_run else pruning.prune(chosen, engines)
+    chosen, engines = (
+        KINDS if everything else kinds or _DEFAULT_KINDS,
+        engines_at_hand(engine_choice),
+    )
+    stocks, kept = (
+        (pruning.plan_pruning(chosen, engines), []) if dry_run else pruning.prune(chosen, engines)
+    )
     for item in kept:
         say(f"Kept {item}")
     if as_json:
@@ -83,7 +96,9 @@ def prune(kinds: tuple[str, ...], everything: bool, dry_run: bool, engine_choice
 def _fields(stocks: Sequence["Stock"]) -> dict[str, object]:
     return {
         "folder": str(cache_root()),
-        "kinds": [{"kind": stock.kind, "count": stock.count, "size": stock.size} for stock in stocks],
+        "kinds": [
+            {"kind": stock.kind, "count": stock.count, "size": stock.size} for stock in stocks
+        ],
         "images": [
             {"engine": image.engine.name, "id": image.id, "tag": image.tag, "size": image.size}
             for stock in stocks
@@ -96,9 +111,21 @@ def _print(heading: str, stocks: Sequence["Stock"]) -> None:
     click.echo(heading)
     rows = []
     for stock in stocks:
-        rows.append((f"  {stock.kind}", f"{stock.count:>5}", f"{human_size(stock.size):>9}", KINDS[stock.kind].holds))
+        rows.append(
+            (
+                f"  {stock.kind}",
+                f"{stock.count:>5}",
+                f"{human_size(stock.size):>9}",
+                KINDS[stock.kind].holds,
+            )
+        )
         rows += [
-            ("", "", f"{human_size(image.size):>9}", f"  {image.tag or image.id[:19]} in {image.engine.name}")
+            (
+                "",
+                "",
+                f"{human_size(image.size):>9}",
+                f"  {image.tag or image.id[:19]} in {image.engine.name}",
+            )
             for image in stock.images
         ]
     print_table(rows)

@@ -29,18 +29,44 @@ def command() -> None:
 def _shard(_: click.Context, __: click.Parameter, text: str) -> slice:
     parts = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
-        raise InputError(f"{text!r} is not a shard. Write I/N, such as 2/8; I counts from 1, so use --array=1-N.")
+        raise InputError(
+            f"{text!r} is not a shard. Write I/N, such as 2/8; I counts from 1, so use --array=1-N."
+        )
     return slice(int(parts[1]) - 1, None, int(parts[2]))
 
 
 @command.command("matrix")
 @click.argument("globs", nargs=-1, metavar="[GLOB]...")
-@click.option("--changed-since", metavar="REF", help="Only images that this checkout has changed since a git commit.")
-@click.option("--unpublished", is_flag=True, help="Only images whose lock is not in the registry under every target.")
-@click.option("--release", is_flag=True, help="Plan a release: what may be published, and is missing or has changed.")
-@click.option("--allow-untested", is_flag=True, help="With --release, also targets whose GPU no runner has.")
-@click.option("--allow-ngc", is_flag=True, help="With --release, also images that hold NVIDIA's own TensorFlow.")
-@click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Only the Ith of N parts, from 1.")
+@click.option(
+    "--changed-since",
+    metavar="REF",
+    help="Only images that this checkout has changed since a git commit.",
+)
+@click.option(
+    "--unpublished",
+    is_flag=True,
+    help="Only images whose lock is not in the registry under every target.",
+)
+@click.option(
+    "--release",
+    is_flag=True,
+    help="Plan a release: what may be published, and is missing or has changed.",
+)
+@click.option(
+    "--allow-untested", is_flag=True, help="With --release, also targets whose GPU no runner has."
+)
+@click.option(
+    "--allow-ngc",
+    is_flag=True,
+    help="With --release, also images that hold NVIDIA's own TensorFlow.",
+)
+@click.option(
+    "--shard",
+    metavar="I/N",
+    default="1/1",
+    callback=_shard,
+    help="Only the Ith of N parts, from 1.",
+)
 @click.option("--lines", is_flag=True, help="Print each job's targets on a line, for a shell loop.")
 @registry_options
 @selection_options
@@ -70,36 +96,52 @@ def matrix_command(
 
     runners = Runners.of(read_config(config_file).runners, selection.matrix.tables)
     if release:
-        jobs = release_jobs(selection, globs, runners, allow_ngc=allow_ngc, allow_untested=allow_untested)
+        jobs = release_jobs(
+            selection, globs, runners, allow_ngc=allow_ngc, allow_untested=allow_untested
+        )
     elif allow_ngc or allow_untested:
-        raise InputError("--allow-ngc and --allow-untested widen a release. Give --release too, or drop them.")
+        raise InputError(
+            "--allow-ngc and --allow-untested widen a release. Give --release too, or drop them."
+        )
     else:
         jobs = all_jobs(selection.matrix, selection.flags, globs)
     if not jobs:
-        raise NothingFitsError("No target matches. `gpuimg list` shows them all; choose another base with --base.")
+        raise NothingFitsError(
+            "No target matches. `gpuimg list` shows them all; choose another base with --base."
+        )
     # Before the filters, or a shard that starts late would see fewer jobs and take the wrong ones.
     jobs = jobs[shard]
     if changed_since is not None:
         jobs = changed_jobs(selection, jobs, changed_since)
     if unpublished or release:
-        jobs = unpublished_jobs(selection, jobs, open_registry(registry, config_file), as_built_now=release)
+        jobs = unpublished_jobs(
+            selection, jobs, open_registry(registry, config_file), as_built_now=release
+        )
     include = [describe_job(job, runners) for job in jobs]
     if as_json:
         print_json(include=include)
     elif lines:
         click.echo("".join(f"{job['targets']}\n" for job in include), nl=False)
     elif len(include) > _MOST_JOBS_ON_GITHUB:
-        raise InputError(f"GitHub takes {_MOST_JOBS_ON_GITHUB} jobs in a matrix, not {len(include)}. Use --shard.")
+        raise InputError(
+            f"GitHub takes {_MOST_JOBS_ON_GITHUB} jobs in a matrix, not {len(include)}. Use --shard."
+        )
     else:
         click.echo(json.dumps({"include": include}))
 
 
 @command.command("check")
 @click.argument("globs", nargs=-1, metavar="[GLOB]...")
-@click.option("--only", type=click.Choice(["bases", "files"]), help="Check only base images, or only locked files.")
+@click.option(
+    "--only",
+    type=click.Choice(["bases", "files"]),
+    help="Check only base images, or only locked files.",
+)
 @selection_options
 @json_option
-def check_command(globs: tuple[str, ...], selection: Selection, only: str | None, as_json: bool) -> None:
+def check_command(
+    globs: tuple[str, ...], selection: Selection, only: str | None, as_json: bool
+) -> None:
     """Check that base images and locked files still exist.
 
     It downloads none of them. A GLOB such as 'tf2.*' or '*-scratch' chooses stacks.
@@ -113,7 +155,13 @@ def check_command(globs: tuple[str, ...], selection: Selection, only: str | None
         print_json(checked=len(results), problems=problems)
     else:
         for problem in problems:
-            click.echo(f"{problem.status}: {problem.name}: {problem.detail}\n  Used by {', '.join(problem.used_by)}")
+            click.echo(
+                f"{problem.status}: {problem.name}: {problem.detail}\n  Used by {', '.join(problem.used_by)}"
+            )
         click.echo(f"{len(results) - len(problems)} of {len(results)} are present.")
     if problems:
-        raise SystemExit(CHECK_FAILED if any(each.status == "missing" for each in problems) else ServiceError.exit_code)
+        raise SystemExit(
+            CHECK_FAILED
+            if any(each.status == "missing" for each in problems)
+            else ServiceError.exit_code
+        )

@@ -14,9 +14,18 @@ from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.findings import Finding
 from gpuimg.matrix.load import load_matrix
 
-_NOT_TEXT = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x89PNG", b"\xff\xd8\xff")
+_NOT_TEXT = (
+    b"\x1f\x8b",
+    b"PK\x03\x04",
+    b"\xfd7zXZ",
+    b"\x28\xb5\x2f\xfd",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+)
 # How TensorFlow begins a line. Of that, only the time of day tells a reader anything.
-_LOG_HEADER = re.compile(r"^(?:\d{4}-\d\d-\d\d (\d\d:\d\d:\d\d)\.\d+:( )[IWEF] |[IWEF]\d{4} [\d :.]+)\S+:\d+\] ")
+_LOG_HEADER = re.compile(
+    r"^(?:\d{4}-\d\d-\d\d (\d\d:\d\d:\d\d)\.\d+:( )[IWEF] |[IWEF]\d{4} [\d :.]+)\S+:\d+\] "
+)
 _QUOTE_CHARACTERS = 300
 _NO_CAUSE = (
     "The log shows no known fault, so gpuimg names no cause. If the program failed, give its whole output, with "
@@ -26,11 +35,25 @@ _NO_CAUSE = (
 
 @click.command("diagnose")
 @click.argument("file", type=click.Path(path_type=Path, dir_okay=False, allow_dash=True))
-@click.option("--gpu", metavar="G", help="The family, capability, card or instance type, if the log does not show it.")
-@click.option("--driver", metavar="V", help="The NVIDIA driver's version, if the log does not show it.")
-@click.option("--matrix", "matrix_files", type=FILE, multiple=True, help="A file that adds or replaces matrix rows.")
+@click.option(
+    "--gpu",
+    metavar="G",
+    help="The family, capability, card or instance type, if the log does not show it.",
+)
+@click.option(
+    "--driver", metavar="V", help="The NVIDIA driver's version, if the log does not show it."
+)
+@click.option(
+    "--matrix",
+    "matrix_files",
+    type=FILE,
+    multiple=True,
+    help="A file that adds or replaces matrix rows.",
+)
 @json_option
-def command(file: Path, gpu: str | None, driver: str | None, matrix_files: tuple[Path, ...], as_json: bool) -> None:
+def command(
+    file: Path, gpu: str | None, driver: str | None, matrix_files: tuple[Path, ...], as_json: bool
+) -> None:
     """Name the cause of a failure from its log, and give the fix.
 
     FILE is the log, or - for standard input. Nothing leaves this machine.
@@ -48,9 +71,13 @@ def command(file: Path, gpu: str | None, driver: str | None, matrix_files: tuple
         say("Paste the log, then press Ctrl-D.")
     with os.fdopen(sys.stdin.fileno(), "rb") if str(file) == "-" else file.open("rb") as log:
         if not log.peek():
-            say("The log is empty. TensorFlow writes to stderr, which `2>&1` adds to a pipe or a file.")
+            say(
+                "The log is empty. TensorFlow writes to stderr, which `2>&1` adds to a pipe or a file."
+            )
         elif log.peek().startswith(_NOT_TEXT):
-            raise InputError(f"{file} is an archive or a picture. Give its text: `zcat FILE | gpuimg diagnose -`.")
+            raise InputError(
+                f"{file} is an archive or a picture. Give its text: `zcat FILE | gpuimg diagnose -`."
+            )
         diagnosis = read_log(log, matrix, named_gpu, named_driver)
     for notice in (*notices, *diagnosis.notices):
         say(notice)
@@ -67,5 +94,8 @@ def command(file: Path, gpu: str | None, driver: str | None, matrix_files: tuple
 
 
 def _abridged(finding: Finding) -> Finding:
-    quotes = (textwrap.shorten(_LOG_HEADER.sub(r"\1\2", line), _QUOTE_CHARACTERS) for line in finding.evidence)
+    quotes = (
+        textwrap.shorten(_LOG_HEADER.sub(r"\1\2", line), _QUOTE_CHARACTERS)
+        for line in finding.evidence
+    )
     return replace(finding, evidence=tuple(dict.fromkeys(quotes)))

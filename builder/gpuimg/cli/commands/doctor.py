@@ -19,10 +19,22 @@ if TYPE_CHECKING:
 
 @click.command("doctor")
 @engine_option
-@click.option("--matrix", "matrix_files", type=FILE, multiple=True, help="A file that adds or replaces matrix rows.")
-@click.option("--markdown", is_flag=True, help="Print a report for a bug tracker, with no names, paths or settings.")
+@click.option(
+    "--matrix",
+    "matrix_files",
+    type=FILE,
+    multiple=True,
+    help="A file that adds or replaces matrix rows.",
+)
+@click.option(
+    "--markdown",
+    is_flag=True,
+    help="Print a report for a bug tracker, with no names, paths or settings.",
+)
 @json_option
-def command(engine_choice: str, matrix_files: tuple[Path, ...], markdown: bool, as_json: bool) -> None:
+def command(
+    engine_choice: str, matrix_files: tuple[Path, ...], markdown: bool, as_json: bool
+) -> None:
     """Check this machine's driver, engine and toolkit.
 
     It ends with the targets that fit the machine. It installs, pulls and starts nothing.
@@ -41,7 +53,10 @@ def command(engine_choice: str, matrix_files: tuple[Path, ...], markdown: bool, 
     if as_json:
         print_json(
             findings=report.findings,
-            checks=[{"name": check.name, "status": check.status, "detail": check.detail} for check in report.checks],
+            checks=[
+                {"name": check.name, "status": check.status, "detail": check.detail}
+                for check in report.checks
+            ],
             driver=None if driver.fault else driver.version,
             gpus=driver.cards,
             targets=[target.name for targets in report.targets.values() for target in targets],

@@ -14,26 +14,38 @@ from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.findings import Finding
 from gpuimg.host import detect_host
 from gpuimg.pipeline.choose import Selection
-from gpuimg.project.checkout import PROJECT_FILE
+from gpuimg.project.config import PROJECT_FILE
 
 if TYPE_CHECKING:
-    from gpuimg.init.detection import Detection
-    from gpuimg.init.target import Choice
+    from gpuimg.project.init.detection import Detection
+    from gpuimg.project.init.target import Choice
 
 _SHOWN = 8
 
 
 @click.command("init")
-@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(path_type=Path, exists=True, file_okay=False))
+@click.argument(
+    "folder",
+    metavar="[DIR]",
+    default=".",
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+)
 @click.option(
-    "--tensorflow", metavar="SERIES", help="The series that the code was written for, whatever its files say."
+    "--tensorflow",
+    metavar="SERIES",
+    help="The series that the code was written for, whatever its files say.",
 )
 @click.option("--dry-run", is_flag=True, help=f"Print {PROJECT_FILE}, and write nothing.")
 @click.option("--force", is_flag=True, help=f"Overwrite {PROJECT_FILE}.")
 @selection_options
 @json_option
 def command(
-    folder: Path, tensorflow: str | None, dry_run: bool, force: bool, selection: Selection, as_json: bool
+    folder: Path,
+    tensorflow: str | None,
+    dry_run: bool,
+    force: bool,
+    selection: Selection,
+    as_json: bool,
 ) -> None:
     """Work out what a repository needs, and write gpuimg.yaml.
 
@@ -44,10 +56,10 @@ def command(
       gpuimg init --gpu "RTX 3090"
       gpuimg init --tensorflow 1.14 --dry-run
     """
-    from gpuimg.init.detection import detect
-    from gpuimg.init.draft import draft_project
-    from gpuimg.init.edits import find_edits
-    from gpuimg.init.target import choose_for_project
+    from gpuimg.project.init.detection import detect
+    from gpuimg.project.init.draft import draft_project
+    from gpuimg.project.init.edits import find_edits
+    from gpuimg.project.init.target import choose_for_project
 
     path = folder / PROJECT_FILE
     if os.path.lexists(path) and not (force or dry_run):
@@ -55,10 +67,14 @@ def command(
     detection = detect(folder, series=_series(tensorflow) if tensorflow else None)
     choice, refusal = None, None
     try:
-        choice = choose_for_project(folder, detection, selection.matrix, selection.flags, detect_host())
+        choice = choose_for_project(
+            folder, detection, selection.matrix, selection.flags, detect_host()
+        )
     except NothingFitsError as error:
         refusal = error
-    series, compat = (choice.stack.series, choice.compat) if choice else (detection.tensorflow, None)
+    series, compat = (
+        (choice.stack.series, choice.compat) if choice else (detection.tensorflow, None)
+    )
     findings = find_edits(detection, series, compat)
     draft = draft_project(detection, choice, selection.flags.base_image) if choice else None
     if draft and not dry_run:
@@ -78,7 +94,9 @@ def command(
         _print(detection, choice, findings)
         if draft:
             click.echo(
-                f"\n{draft.rstrip()}" if dry_run else f"\nWrote {path}. Check it, then run `gpuimg build` there."
+                f"\n{draft.rstrip()}"
+                if dry_run
+                else f"\nWrote {path}. Check it, then run `gpuimg build` there."
             )
     if refusal:
         say(f"Error: {refusal}")
@@ -86,7 +104,7 @@ def command(
 
 
 def _series(text: str) -> str:
-    from gpuimg.init.api import SERIES
+    from gpuimg.project.init.api import SERIES
 
     typed = re.fullmatch(r"(?:tf|v)?(\d\.\d+)(\.\w+)?", text.strip().lower())
     if typed is None or typed[1] not in SERIES:
@@ -108,7 +126,9 @@ def _detected_fields(detection: "Detection") -> dict[str, object]:
 
 def _print(detection: "Detection", choice: "Choice | None", findings: list[Finding]) -> None:
     headings = {
-        "tensorflow": f"Written for TensorFlow {detection.tensorflow}" if detection.tensorflow else "No TensorFlow",
+        "tensorflow": f"Written for TensorFlow {detection.tensorflow}"
+        if detection.tensorflow
+        else "No TensorFlow",
         "python": f"Written for Python {detection.python or '(the files do not settle which)'}",
         "nvcc": "Needs nvcc",
     }
@@ -116,7 +136,11 @@ def _print(detection: "Detection", choice: "Choice | None", findings: list[Findi
         if evidence := [one for one in detection.evidence if one.subject == subject]:
             click.echo(heading)
             rows = [
-                (f"  {one.file}:{one.line}", printable(one.text), one.means + ("" if one.agrees else " (outweighed)"))
+                (
+                    f"  {one.file}:{one.line}",
+                    printable(one.text),
+                    one.means + ("" if one.agrees else " (outweighed)"),
+                )
                 for one in evidence
             ]
             if len(rows) > _SHOWN:
@@ -129,5 +153,7 @@ def _print(detection: "Detection", choice: "Choice | None", findings: list[Findi
     for finding in findings:
         is_to_do_list = finding.id == "tf-api-mismatch" and choice and choice.compat
         if len(finding.evidence) > _SHOWN and not is_to_do_list:
-            finding = msgspec.structs.replace(finding, evidence=(*finding.evidence[:_SHOWN], "and more in --json"))
+            finding = msgspec.structs.replace(
+                finding, evidence=(*finding.evidence[:_SHOWN], "and more in --json")
+            )
         show(f"\n{finding}")

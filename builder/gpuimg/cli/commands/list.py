@@ -17,7 +17,7 @@ from gpuimg.matrix.resolve import Target
 from gpuimg.pipeline.choose import Selection
 
 if TYPE_CHECKING:
-    from gpuimg.pipeline.swept import Record
+    from gpuimg.checks.evidence.sweep_results import SweepResults
 
 _CELLS = {"gpu-tested": "GPU", "cpu-tested": "CPU"}
 _UNTESTED = "untested"
@@ -31,10 +31,16 @@ CPU  cpu-tested: it has passed an audit for such a card, and a test on the CPU.
 
 @click.command("list")
 @click.argument("globs", nargs=-1, metavar="[GLOB]...")
-@click.option("--registry", metavar="HOST/REPO", help="Show what can be pulled from there for this machine's card.")
+@click.option(
+    "--registry",
+    metavar="HOST/REPO",
+    help="Show what can be pulled from there for this machine's card.",
+)
 @selection_options
 @json_option
-def command(globs: tuple[str, ...], registry: str | None, selection: Selection, as_json: bool) -> None:
+def command(
+    globs: tuple[str, ...], registry: str | None, selection: Selection, as_json: bool
+) -> None:
     """Show which TensorFlow runs on which GPU, and what was tested.
 
     It starts with this machine's card. A GLOB narrows the list.
@@ -45,16 +51,27 @@ def command(globs: tuple[str, ...], registry: str | None, selection: Selection, 
       gpuimg list --gpu "RTX 3090"
       gpuimg list 'tf1.*' --base scratch
     """
-    from gpuimg.pipeline.swept import SHIPPED_RECEIPTS, Record, swept_folder
+    from gpuimg.checks.evidence.sweep_results import (
+        SHIPPED_RECEIPTS,
+        SweepResults,
+        sweep_results_folder,
+    )
 
     if registry is not None:
         _list_published(registry, globs, selection, as_json)
         return
     matrix, flags, host = selection.matrix, selection.flags, detect_host()
-    targets, record = grid(matrix, flags, host, globs), Record([SHIPPED_RECEIPTS, swept_folder()])
+    targets, record = (
+        grid(matrix, flags, host, globs),
+        SweepResults([SHIPPED_RECEIPTS, sweep_results_folder()]),
+    )
     evidence = {target.name: record.evidence(target) for target in targets}
     if as_json:
-        print_json(targets=[target_fields(target) | {"evidence": evidence[target.name]} for target in targets])
+        print_json(
+            targets=[
+                target_fields(target) | {"evidence": evidence[target.name]} for target in targets
+            ]
+        )
         return
     if not targets:
         raise why_empty(matrix, flags, host, globs)
@@ -69,28 +86,52 @@ def command(globs: tuple[str, ...], registry: str | None, selection: Selection, 
         _print_grid(targets, gpus, evidence)
     if flags.base is None and any(target.stack.base == "cuda" for target in targets):
         show("--base scratch shows images with no base image, of which more have been tested.")
-    if flags.driver is None and (limited := [gpu.name for gpu in gpus if choose_driver(None, gpu, host)]):
-        show(f"This machine's driver, {host.driver}, limits {' and '.join(limited)}; --driver any ignores it.")
+    if flags.driver is None and (
+        limited := [gpu.name for gpu in gpus if choose_driver(None, gpu, host)]
+    ):
+        show(
+            f"This machine's driver, {host.driver}, limits {' and '.join(limited)}; --driver any ignores it."
+        )
 
 
-def _list_published(registry: str, globs: Sequence[str], selection: Selection, as_json: bool) -> None:
+def _list_published(
+    registry: str, globs: Sequence[str], selection: Selection, as_json: bool
+) -> None:
     from gpuimg.pipeline.pull import pullable
     from gpuimg.registry.repository import Repository
 
     repository, host = Repository(registry), detect_host()
     offered = pullable(selection, repository, host, globs)
     if as_json:
-        targets = [target_fields(target) | {"reference": f"{repository.name}:{tag}"} for tag, target in offered]
+        targets = [
+            target_fields(target) | {"reference": f"{repository.name}:{tag}"}
+            for tag, target in offered
+        ]
         print_json(registry=repository.name, targets=targets)
         return
     if not offered:
-        gpu = f" for {selection.flags.gpu or 'this card and driver'}" if selection.flags.gpu or host.cards else ""
-        raise NothingFitsError(f"{repository.name} has no such image{gpu}. `gpuimg list` shows what can be built.")
-    print_table([["Target", "Tag", "Holds"], *([target.name, tag, target.stack.summary] for tag, target in offered)])
-    show(f"\nPull one with `gpuimg pull TARGET --registry {registry}`; --dry-run shows its evidence and size.")
+        gpu = (
+            f" for {selection.flags.gpu or 'this card and driver'}"
+            if selection.flags.gpu or host.cards
+            else ""
+        )
+        raise NothingFitsError(
+            f"{repository.name} has no such image{gpu}. `gpuimg list` shows what can be built."
+        )
+    print_table(
+        [
+            ["Target", "Tag", "Holds"],
+            *([target.name, tag, target.stack.summary] for tag, target in offered),
+        ]
+    )
+    show(
+        f"\nPull one with `gpuimg pull TARGET --registry {registry}`; --dry-run shows its evidence and size."
+    )
 
 
-def _print_own_cards(selection: Selection, host: Host, globs: Sequence[str], record: "Record") -> None:
+def _print_own_cards(
+    selection: Selection, host: Host, globs: Sequence[str], record: "SweepResults"
+) -> None:
     for capability, name in {card.capability: card.name for card in host.cards}.items():
         show(f"This machine has {name} (capability {capability}), on driver {host.driver}.")
         if reason := arm_only_reason(selection.matrix.tables, name, capability):
@@ -132,7 +173,9 @@ def _best(targets: Sequence[Target], evidence: Callable[[Target], str]) -> str:
     return max(reversed(targets), key=lambda target: evidence(target) in _CELLS).name
 
 
-def _print_grid(targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mapping[str, str]) -> None:
+def _print_grid(
+    targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mapping[str, str]
+) -> None:
     cells = {}
     for target in targets:
         cell = _CELLS.get(evidence[target.name], "?")
@@ -144,5 +187,7 @@ def _print_grid(targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mappin
     show(_LEGEND)
     if any(target.jit for target in targets):
         show("jit marks an image that starts slowly, as the driver must first compile its code.")
-    show(f"A row and a column make a target, as in `gpuimg build {_best(targets, lambda it: evidence[it.name])}`.")
+    show(
+        f"A row and a column make a target, as in `gpuimg build {_best(targets, lambda it: evidence[it.name])}`."
+    )
     show('--gpu "RTX 3090" shows the targets for one card.')

@@ -13,7 +13,11 @@ from gpuimg.pipeline.choose import Selection, announced_target
 @selection_options
 @wheel_option
 @engine_option
-@click.option("--out", type=FILE, help="Write the lock here, for `build --lock`, and leave the kept one alone.")
+@click.option(
+    "--out",
+    type=FILE,
+    help="Write the lock here, for `build --lock`, and leave the kept one alone.",
+)
 @json_option
 def command(name: str | None, selection: Selection, out: Path | None, as_json: bool) -> None:
     """Choose the exact version of every package anew.
@@ -32,7 +36,9 @@ def command(name: str | None, selection: Selection, out: Path | None, as_json: b
     from gpuimg.pipeline.lock import save_lock, solve_lock
 
     target = announced_target(selection, name, afresh=True)
-    if name is None and target.stack.base == "ngc":  # a project's packages are chosen to suit those of that base
+    if (
+        name is None and target.stack.base == "ngc"
+    ):  # a project's packages are chosen to suit those of that base
         target = first_target_of_project(selection, target)
     lock = solve_lock(selection, target)
     if out:

@@ -6,10 +6,10 @@ from gpuimg.cli.options import engine_option, json_option, lock_option, selectio
 from gpuimg.cli.output import print_json, show
 from gpuimg.cli.publishing import (
     RECEIPTS,
-    describe_standing,
+    assessment_fields,
+    describe_assessment,
     digest_option,
     registry_options,
-    standing_fields,
 )
 from gpuimg.console import say
 from gpuimg.errors import InputError
@@ -19,11 +19,27 @@ from gpuimg.pipeline.choose import Selection, built_target
 @click.command("publish")
 @click.argument("names", nargs=-1, metavar="[TARGET]...")
 @registry_options
-@click.option("--allow-untested", is_flag=True, help="Publish targets that none of their GPUs has tested.")
-@click.option("--allow-ngc", is_flag=True, help="Publish NVIDIA's own TensorFlow; its licence limits that.")
-@click.option("--stage", is_flag=True, help="Push without release tags, to test the image elsewhere.")
-@digest_option("--promote", "staged_digest", help_text="Give the release tags to this staged image. Needs no engine.")
-@click.option("--receipt", "receipt_paths", type=RECEIPTS, multiple=True, help="A receipt from elsewhere, or a folder.")
+@click.option(
+    "--allow-untested", is_flag=True, help="Publish targets that none of their GPUs has tested."
+)
+@click.option(
+    "--allow-ngc", is_flag=True, help="Publish NVIDIA's own TensorFlow; its licence limits that."
+)
+@click.option(
+    "--stage", is_flag=True, help="Push without release tags, to test the image elsewhere."
+)
+@digest_option(
+    "--promote",
+    "staged_digest",
+    help_text="Give the release tags to this staged image. Needs no engine.",
+)
+@click.option(
+    "--receipt",
+    "receipt_paths",
+    type=RECEIPTS,
+    multiple=True,
+    help="A receipt from elsewhere, or a folder.",
+)
 @click.option("--dry-run", is_flag=True, help="Show the plan, and push nothing.")
 @selection_options
 @lock_option
@@ -64,16 +80,26 @@ def command(
     else:
         releases = local_releases(selection, targets)
     releases = with_imported(selection, releases, receipt_paths, keep=not dry_run)
-    publisher = Publisher(repository=repository, stage=stage, allow_untested=allow_untested, allow_ngc=allow_ngc)
+    publisher = Publisher(
+        repository=repository, stage=stage, allow_untested=allow_untested, allow_ngc=allow_ngc
+    )
     outcomes = publisher.plan(releases) if dry_run else publisher.publish(releases)
     if as_json:
-        images = [standing_fields(each.standing) | {"tags": each.tags, "digest": each.digest} for each in outcomes]
+        images = [
+            assessment_fields(each.assessment) | {"tags": each.tags, "digest": each.digest}
+            for each in outcomes
+        ]
         print_json(registry=repository.name, dry_run=dry_run, images=images)
         return
     for outcome in outcomes:
-        details = [f"{'Would tag' if dry_run else 'Tagged'} {repository.name}:{tag}" for tag in outcome.tags]
+        details = [
+            f"{'Would tag' if dry_run else 'Tagged'} {repository.name}:{tag}"
+            for tag in outcome.tags
+        ]
         if outcome.digest:
             details.append(f"{'Staged as' if stage else 'Digest'} {outcome.digest}")
-        show(describe_standing(outcome.standing, details))
+        show(describe_assessment(outcome.assessment, details))
     if dry_run:
-        say(f"Nothing was pushed. Without --dry-run, {len(releases)} image(s) go to {repository.name} with evidence.")
+        say(
+            f"Nothing was pushed. Without --dry-run, {len(releases)} image(s) go to {repository.name} with evidence."
+        )

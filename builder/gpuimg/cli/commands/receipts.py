@@ -4,7 +4,7 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, show
-from gpuimg.cli.publishing import RECEIPTS, describe_standing, standing_fields
+from gpuimg.cli.publishing import RECEIPTS, assessment_fields, describe_assessment
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED
 from gpuimg.pipeline.choose import Selection, built_target
@@ -13,7 +13,11 @@ from gpuimg.pipeline.choose import Selection, built_target
 @click.command("receipts")
 @click.argument("name", required=False, metavar="[TARGET]")
 @click.option(
-    "--add", "paths", type=RECEIPTS, multiple=True, help="Import a receipt from another machine, or a folder of them."
+    "--add",
+    "paths",
+    type=RECEIPTS,
+    multiple=True,
+    help="Import a receipt from another machine, or a folder of them.",
 )
 @click.option(
     "--out",
@@ -24,7 +28,9 @@ from gpuimg.pipeline.choose import Selection, built_target
 @lock_option
 @engine_option
 @json_option
-def command(name: str | None, selection: Selection, paths: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
+def command(
+    name: str | None, selection: Selection, paths: tuple[Path, ...], out: Path | None, as_json: bool
+) -> None:
     """Show an image's test reports, or import one.
 
     A receipt is the report of one test. With no TARGET, it takes the project's image.
@@ -34,11 +40,11 @@ def command(name: str | None, selection: Selection, paths: tuple[Path, ...], out
       gpuimg receipts tf1.15-turing
       gpuimg receipts tf1.15-turing --add receipt.json
     """
+    from gpuimg.checks.evidence.level import assess
+    from gpuimg.checks.evidence.receipt import receipts_for
+    from gpuimg.checks.evidence.sharing import for_sharing
     from gpuimg.engine.select import open_engine
-    from gpuimg.evidence.receipt import receipts_for
-    from gpuimg.evidence.sharing import for_sharing
-    from gpuimg.evidence.standing import standing
-    from gpuimg.pipeline.built import find_image, target_as_built
+    from gpuimg.pipeline.find_image import find_image, target_as_built
     from gpuimg.pipeline.release import import_receipts
 
     target = built_target(selection, name)
@@ -53,11 +59,15 @@ def command(name: str | None, selection: Selection, paths: tuple[Path, ...], out
     if out:
         for receipt in receipts:
             for_sharing(receipt).save(out / receipt.path.name)
-    found = standing(target, receipts)
+    found = assess(target, receipts)
     files = [str(receipt.path_for(target.project_image)) for receipt in receipts]
     if as_json:
-        print_json(images=[standing_fields(found) | {"id": image.id, "receipts": files}])
+        print_json(images=[assessment_fields(found) | {"id": image.id, "receipts": files}])
     else:
-        show(describe_standing(found, [f"Image {image.id}", *(f"Receipt {file}" for file in files)]))
+        show(
+            describe_assessment(
+                found, [f"Image {image.id}", *(f"Receipt {file}" for file in files)]
+            )
+        )
     if found.failed:
         raise SystemExit(CHECK_FAILED)

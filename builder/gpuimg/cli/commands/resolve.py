@@ -32,7 +32,9 @@ def command(name: str | None, selection: Selection, as_json: bool) -> None:
     if warning := lock_warning(selection, target):
         say(warning)
     if as_json:
-        passed_over = [{"stack": stack, "reason": reason} for stack, reason in target.passed_over.items()]
+        passed_over = [
+            {"stack": stack, "reason": reason} for stack, reason in target.passed_over.items()
+        ]
         print_json(**target_fields(target), reasons=reasons, passed_over=passed_over)
         return
     show(f"{target.name}: {target.stack.summary}")
@@ -48,7 +50,9 @@ def command(name: str | None, selection: Selection, as_json: bool) -> None:
         show(f"  {reason}")
     if target.passed_over:
         click.echo("\nWhy not the others:")
-        for reason, run in itertools.groupby(target.passed_over, key=target.passed_over.__getitem__):
+        for reason, run in itertools.groupby(
+            target.passed_over, key=target.passed_over.__getitem__
+        ):
             first, *others = run
             show(f"  {first}{f' to {others[-1]}' if others else ''}: {reason}")
 

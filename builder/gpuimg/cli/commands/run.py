@@ -6,7 +6,7 @@ import click
 
 from gpuimg.cli.options import engine_option, lock_option, selection_options
 from gpuimg.console import say
-from gpuimg.engine.protocol import Container, Engine, typed_name
+from gpuimg.engine.protocol import ContainerSpec, Engine, typed_name
 from gpuimg.errors import InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.request import is_target
@@ -22,11 +22,15 @@ class _Command(click.Command):
         dashes = arguments.index("--") if "--" in arguments else len(arguments)
         context.meta[_AROUND_DASHES] = tuple(arguments[:dashes]), tuple(arguments[dashes + 1 :])
         if context.resilient_parsing and "--" in arguments:
-            return super().parse_args(context, ["no-target", "--"])  # the shell completes the command's files
+            return super().parse_args(
+                context, ["no-target", "--"]
+            )  # the shell completes the command's files
         try:
             return super().parse_args(context, arguments[:dashes])
         except click.NoSuchOption as error:
-            raise click.UsageError(f"{error.format_message()}\n{_DASHES_ADVICE}", context) from error
+            raise click.UsageError(
+                f"{error.format_message()}\n{_DASHES_ADVICE}", context
+            ) from error
 
 
 @click.command("run", cls=_Command)
@@ -41,7 +45,13 @@ class _Command(click.Command):
     metavar="HOST[:INSIDE][:ro]",
     help="Bring in a folder or a file of this machine.",
 )
-@click.option("--env", "-e", multiple=True, metavar="NAME[=VALUE]", help="Set a variable, or pass on this machine's.")
+@click.option(
+    "--env",
+    "-e",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="Set a variable, or pass on this machine's.",
+)
 @click.option(
     "--env-file",
     "env_files",
@@ -49,23 +59,68 @@ class _Command(click.Command):
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Set the variables in a .env file.",
 )
-@click.option("--port", "-p", "ports", multiple=True, metavar="[HOST_PORT:]PORT", help="Publish a port on loopback.")
-@click.option("--network", metavar="NAME", help="host, none, or one of the engine's networks.")
-@click.option("--shm-size", metavar="SIZE", help="The size of /dev/shm, as in 8g.  [default: half of the memory]")
-@click.option("--name", "container_name", metavar="NAME", help="Name the container.  [default: after the project]")
-@click.option("--detach", "-d", is_flag=True, help="Start the container in the background, and print its name.")
 @click.option(
-    "--engine-arg", "engine_arguments", multiple=True, metavar="ARG", help="Pass one more argument to the engine's run."
+    "--port",
+    "-p",
+    "ports",
+    multiple=True,
+    metavar="[HOST_PORT:]PORT",
+    help="Publish a port on loopback.",
+)
+@click.option("--network", metavar="NAME", help="host, none, or one of the engine's networks.")
+@click.option(
+    "--shm-size",
+    metavar="SIZE",
+    help="The size of /dev/shm, as in 8g.  [default: half of the memory]",
+)
+@click.option(
+    "--name",
+    "container_name",
+    metavar="NAME",
+    help="Name the container.  [default: after the project]",
+)
+@click.option(
+    "--detach",
+    "-d",
+    is_flag=True,
+    help="Start the container in the background, and print its name.",
+)
+@click.option(
+    "--engine-arg",
+    "engine_arguments",
+    multiple=True,
+    metavar="ARG",
+    help="Pass one more argument to the engine's run.",
 )
 @click.option("--dry-run", is_flag=True, help="Print the engine's command in place of running it.")
-@click.option("--gpus", metavar="CARDS", help="all, none, or indexes or UUIDs, as in 0,2.  [default: all that fit]")
 @click.option(
-    "--simulate", is_flag=True, help="Run on a simulated card of the target or of --gpu. It computes nothing."
+    "--gpus",
+    metavar="CARDS",
+    help="all, none, or indexes or UUIDs, as in 0,2.  [default: all that fit]",
 )
-@click.option("--install/--no-install", default=None, help="Install the project itself anew, or do without it.")
+@click.option(
+    "--simulate",
+    is_flag=True,
+    help="Run on a simulated card of the target or of --gpu. It computes nothing.",
+)
+@click.option(
+    "--install/--no-install",
+    default=None,
+    help="Install the project itself anew, or do without it.",
+)
 @click.option("--jupyter", "with_jupyter", is_flag=True, help="Serve Jupyter on loopback.")
-@click.option("--tensorboard", "logdir", type=click.Path(), metavar="LOGDIR", help="Serve TensorBoard on loopback.")
-@click.option("--devcontainer", is_flag=True, help="Write .devcontainer/devcontainer.json in place of running.")
+@click.option(
+    "--tensorboard",
+    "logdir",
+    type=click.Path(),
+    metavar="LOGDIR",
+    help="Serve TensorBoard on loopback.",
+)
+@click.option(
+    "--devcontainer",
+    is_flag=True,
+    help="Write .devcontainer/devcontainer.json in place of running.",
+)
 @selection_options
 @lock_option
 @engine_option
@@ -103,9 +158,15 @@ def command(
     from gpuimg.engine.commands import run_attached, run_line
     from gpuimg.engine.podman import announce_first_copy
     from gpuimg.pipeline.prepare import prepare_run, target_and_simulated_card
-    from gpuimg.project.checkout import RunSettings
+    from gpuimg.project.config import RunSettings
     from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
-    from gpuimg.run.env_files import naming_originals, naming_plain_copy, read_env_file, variables_of, yielding_to
+    from gpuimg.run.env_files import (
+        naming_originals,
+        naming_plain_copy,
+        read_env_file,
+        variables_of,
+        yielding_to,
+    )
     from gpuimg.run.launch import explain_failure, with_command
     from gpuimg.run.preferences import read_preferences
     from gpuimg.run.servers import connect, jupyter, tensorboard
@@ -115,11 +176,17 @@ def command(
     if logdir:
         servers.append(tensorboard(logdir))
     if devcontainer and (arguments or servers or detach or dry_run):
-        raise InputError("--devcontainer only writes a file. Leave out the command and the options that start one.")
+        raise InputError(
+            "--devcontainer only writes a file. Leave out the command and the options that start one."
+        )
     if simulate and (devcontainer or gpus):
-        raise InputError("--simulate goes with neither --devcontainer nor --gpus. To name its card, use --gpu.")
+        raise InputError(
+            "--simulate goes with neither --devcontainer nor --gpus. To name its card, use --gpu."
+        )
     if simulate and (detach or dry_run):
-        raise InputError("A simulated card lasts only while gpuimg runs. Drop --simulate, --detach or --dry-run.")
+        raise InputError(
+            "A simulated card lasts only while gpuimg runs. Drop --simulate, --detach or --dry-run."
+        )
     if detach and not (arguments or servers):
         raise InputError("--detach needs something to run. Give a command after --, or --jupyter.")
     card = None
@@ -128,11 +195,15 @@ def command(
     else:
         target = announced_target(selection, name, built=True)
     flags = RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus, shm_size=shm_size)
-    preferences = read_preferences(None if name else selection.project, flags, trust=selection.trust)
+    preferences = read_preferences(
+        None if name else selection.project, flags, trust=selection.trust
+    )
     files = [read_env_file(file, preferences.folder, trust=selection.trust) for file in env_files]
     preferences.network = network
     path = devcontainer_path(preferences.folder) if devcontainer else None
-    engine, tag, image, container = prepare_run(selection, target, preferences, install, real_cards=not simulate)
+    engine, tag, image, container = prepare_run(
+        selection, target, preferences, install, real_cards=not simulate
+    )
     variables = variables_of(files, typed=env)
     container = yielding_to(variables, container)
     if path:
@@ -142,11 +213,16 @@ def command(
         return
     container, server_commands = connect(engine, container, preferences.ports, servers)
     container = replace(
-        container, name=container_name, engine_options=engine_arguments, terminal=container.terminal and not detach
+        container,
+        name=container_name,
+        engine_options=engine_arguments,
+        terminal=container.terminal and not detach,
     )
     container = with_command(container, arguments, server_commands)
     if dry_run:
-        click.echo(shlex.join(run_line(engine, naming_originals(container, files), detached=detach)))
+        click.echo(
+            shlex.join(run_line(engine, naming_originals(container, files), detached=detach))
+        )
         return
     announce_first_copy(engine, image)
     container = click.get_current_context().with_resource(naming_plain_copy(container, variables))
@@ -169,16 +245,20 @@ def command(
     raise SystemExit(outcome.code)
 
 
-def _detach(engine: Engine, container: Container) -> None:
+def _detach(engine: Engine, container: ContainerSpec) -> None:
     from gpuimg.engine.commands import run_detached
 
     name = run_detached(engine, container)
     click.echo(name)
     say(f"Follow it with `{shlex.join([typed_name(engine), 'logs', '--follow', name])}`.")
-    say(f"It stays when it has ended, until `{shlex.join([typed_name(engine), 'rm', '--force', name])}`.")
+    say(
+        f"It stays when it has ended, until `{shlex.join([typed_name(engine), 'rm', '--force', name])}`."
+    )
 
 
-def _split(name: str | None, words: tuple[str, ...], selection: Selection) -> tuple[str | None, tuple[str, ...]]:
+def _split(
+    name: str | None, words: tuple[str, ...], selection: Selection
+) -> tuple[str | None, tuple[str, ...]]:
     """The target and the command. The dashes may be left out where no option could belong to either program."""
     before, after = click.get_current_context().meta[_AROUND_DASHES]
     if name and not after and not is_target(name) and selection.project:

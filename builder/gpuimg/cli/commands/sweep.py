@@ -39,13 +39,16 @@ def command(
     Example:
       gpuimg sweep 'tf2.*' --require-gpu --out receipts
     """
+    from gpuimg.checks.evidence.sweep_results import sweep_results_folder
     from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.batch import Batch
-    from gpuimg.image.build import open_builder
+    from gpuimg.image.builder import open_builder
     from gpuimg.pipeline.sweep import Sweep, passed_already, targets_to_sweep
-    from gpuimg.pipeline.swept import swept_folder
 
-    folder, targets = out or swept_folder(), targets_to_sweep(selection, globs, require_gpu=require_gpu)
+    folder, targets = (
+        out or sweep_results_folder(),
+        targets_to_sweep(selection, globs, require_gpu=require_gpu),
+    )
     refuse_repository_link(folder)  # now, and not after the first build
     simulating = Simulating(simulate, selection.flags.driver)
     smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating)
@@ -54,8 +57,10 @@ def command(
         say(f"Skipping {len(done)} of {len(targets)} stacks, which have passed already")
     say(f"The receipts go to {folder}")
     batch = Batch(several=True, junit=junit, as_json=as_json)
-    sweep = Sweep(selection, open_builder(selection.engine_choice, selection.indexes), smoke_test, folder)
-    with sweep.leftovers:
+    sweep = Sweep(
+        selection, open_builder(selection.engine_choice, selection.indexes), smoke_test, folder
+    )
+    with sweep.cleanup:
         for target in targets:
             if target.name not in done:
                 with batch.attempt(target.name):

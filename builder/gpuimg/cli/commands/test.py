@@ -2,7 +2,13 @@ from pathlib import Path
 
 import click
 
-from gpuimg.cli.options import engine_option, json_option, lock_option, selection_options, smoke_test_options
+from gpuimg.cli.options import (
+    engine_option,
+    json_option,
+    lock_option,
+    selection_options,
+    smoke_test_options,
+)
 from gpuimg.cli.output import image_fields, print_json, write_junit
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
@@ -16,7 +22,9 @@ from gpuimg.pipeline.choose import Selection, announced_target
 @selection_options
 @lock_option
 @engine_option
-@click.option("--host", "on_host", is_flag=True, help="Call only this machine's own driver, cuBLAS and cuDNN.")
+@click.option(
+    "--host", "on_host", is_flag=True, help="Call only this machine's own driver, cuBLAS and cuDNN."
+)
 @smoke_test_options
 @json_option
 def command(
@@ -43,18 +51,24 @@ def command(
     from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.outcome import print_outcome, say_checks
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.built import find_image, target_and_card, target_as_built
     from gpuimg.pipeline.check import with_project_check
+    from gpuimg.pipeline.find_image import find_image, target_and_card, target_as_built
 
     if on_host and name:
-        raise InputError("Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both.")
+        raise InputError(
+            "Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both."
+        )
     if on_host and simulate:
-        raise InputError("--host tests this machine's real driver. To simulate a card, use `gpuimg audit --simulate`.")
+        raise InputError(
+            "--host tests this machine's real driver. To simulate a card, use `gpuimg audit --simulate`."
+        )
     if on_host:
         _test_host(selection.matrix, stall_limit, junit, as_json)
         return
     target, gpu = (
-        target_and_card(selection, name) if simulate else (announced_target(selection, name, built=True), None)
+        target_and_card(selection, name)
+        if simulate
+        else (announced_target(selection, name, built=True), None)
     )
     engine = open_engine(selection.engine_choice)
     target = target_as_built(selection, target, engine)
@@ -75,7 +89,9 @@ def command(
         raise SystemExit(CHECK_FAILED)
 
 
-def _test_host(matrix: Matrix, stall_limit: float | None, junit: Path | None, as_json: bool) -> None:
+def _test_host(
+    matrix: Matrix, stall_limit: float | None, junit: Path | None, as_json: bool
+) -> None:
     from gpuimg.checks.results import check_host, findings_of
     from gpuimg.checks.smoke import STALL_SECONDS
     from gpuimg.cli.outcome import check_lines

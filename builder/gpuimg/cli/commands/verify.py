@@ -30,10 +30,18 @@ def command(name: str | None, selection: Selection, as_json: bool) -> None:
         fields = {"target": target.name, "tag": tag, "id": image.id, "rebuilt_id": rebuilt.id}
         print_json(**fields, reproduced=not found, differences=found)
     elif found:
-        print_table([(", ".join(difference.changes), printable(difference.path)) for difference in found])
-        show(f"{tag} differs from a new build of its lock, {rebuilt.id}, in {len(found)} files or settings")
+        print_table(
+            [(", ".join(difference.changes), printable(difference.path)) for difference in found]
+        )
+        show(
+            f"{tag} differs from a new build of its lock, {rebuilt.id}, in {len(found)} files or settings"
+        )
     else:
-        same = f"the same id, {image.id}" if rebuilt.id == image.id else "the same files and settings, under another id"
+        same = (
+            f"the same id, {image.id}"
+            if rebuilt.id == image.id
+            else "the same files and settings, under another id"
+        )
         show(f"{tag} is reproduced: a new build has {same}")
     if found:
         raise SystemExit(CHECK_FAILED)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpuimg.diagnose.doctor.check import Check, failed
+from gpuimg.diagnose.doctor.result import Check, failed
 from gpuimg.host import Driver, is_wsl, names_card, text_of, visible_cards, visible_names
 from gpuimg.matrix.advice import lowest_driver
 from gpuimg.matrix.drivers import driver_end, too_new_driver
@@ -21,11 +21,19 @@ _DISPLAY_CLASS = "0x03"  # a card's sound and USB are devices too
 
 
 def targets_for(matrix: Matrix, gpu: Gpu, driver: str | None) -> list[Target]:
-    return list(filter(None, (try_resolve(matrix, Request(series, gpu, driver=driver)) for series in matrix.series)))
+    return list(
+        filter(
+            None,
+            (try_resolve(matrix, Request(series, gpu, driver=driver)) for series in matrix.series),
+        )
+    )
 
 
 def check_driver(driver: Driver, root: Path) -> Check:
-    module = re.search(r"Kernel Module\D+(?:x86_64\s+)?(\d{3}\.[\d.]+)", text_of(root / "proc/driver/nvidia/version"))
+    module = re.search(
+        r"Kernel Module\D+(?:x86_64\s+)?(\d{3}\.[\d.]+)",
+        text_of(root / "proc/driver/nvidia/version"),
+    )
     if driver.fault is None:
         return Check("driver", f"NVIDIA {driver.version}")
     if driver.fault == "mismatch":
@@ -41,7 +49,9 @@ def check_driver(driver: Driver, root: Path) -> Check:
         message = f"WSL gets no driver from Windows ({driver.error})."
         fix = "Install NVIDIA's driver on Windows, and none in Linux. Then run `wsl --shutdown` there."
     elif module and any((root / marker).exists() for marker in (".dockerenv", "run/.containerenv")):
-        message = f"The host runs driver {module[1]}, but this container was started without the GPU."
+        message = (
+            f"The host runs driver {module[1]}, but this container was started without the GPU."
+        )
         fix = "Start it with `docker run --gpus all` or `podman run --device nvidia.com/gpu=all`."
         return failed("driver", "container-without-gpu", message, fix=fix)
     elif driver.fault == "silent":
@@ -61,7 +71,9 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
         name, about = f"GPU {card.position}", f"{card.name}, capability {card.capability}"
         gpu = Gpu.of_capability(card.capability)
         possible = targets_for(matrix, gpu, None)
-        runnable = {target.stack.series: target for target in targets_for(matrix, gpu, driver.version)}
+        runnable = {
+            target.stack.series: target for target in targets_for(matrix, gpu, driver.version)
+        }
         if stretched := [series for series, target in runnable.items() if target.caveat]:
             about += f" (TensorFlow {', '.join(stretched)} by CUDA's minor-version compatibility)"
         end = driver_end(matrix.tables, gpu.capabilities)
@@ -69,21 +81,41 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
             yield failed(name, "cpu-without-avx", reason, fix="Build and run on an x86-64 machine.")
         elif not possible:
             fix = "Use another card, or add a stack for this one with --matrix."
-            yield failed(name, "unsupported-gpu-arch", f"{about}: no stack has machine code for it.", fix=fix)
-        elif end and driver.version and too_new_driver(matrix.tables, gpu.capabilities, driver.version):
+            yield failed(
+                name, "unsupported-gpu-arch", f"{about}: no stack has machine code for it.", fix=fix
+            )
+        elif (
+            end
+            and driver.version
+            and too_new_driver(matrix.tables, gpu.capabilities, driver.version)
+        ):
             yield _dropped(name, about, driver, end)
-        elif barred := [target.stack.series for target in possible if target.stack.series not in runnable]:
+        elif barred := [
+            target.stack.series for target in possible if target.stack.series not in runnable
+        ]:
             needed = max((lowest_driver(matrix, series, gpu) for series in barred), key=numbers)
             lost = f"TensorFlow {', '.join(barred)}" if runnable else "every target"
             message = f"{about}: driver {driver.version} is too old for {lost}."
             limit = f", up to branch {end.last_branch}, the last for this card" if end else ""
             fix = f"Upgrade the driver to {needed} or later{limit}."
-            yield failed(name, "driver-too-old", message, fix=fix, severity="warning" if runnable else "error")
+            yield failed(
+                name,
+                "driver-too-old",
+                message,
+                fix=fix,
+                severity="warning" if runnable else "error",
+            )
         else:
             yield Check(name, about)
     for reason in driver.lost_cards:
         fix = "`sudo dmesg | grep NVRM` says why. A restart brings back a card that has fallen off the bus."
-        yield failed("GPU", "gpu-lost", f"{reason}.", fix=fix, severity="warning" if driver.cards else "error")
+        yield failed(
+            "GPU",
+            "gpu-lost",
+            f"{reason}.",
+            fix=fix,
+            severity="warning" if driver.cards else "error",
+        )
     if not (driver.fault or driver.cards or driver.lost_cards):
         fix = "In a job or a container, ask for a GPU. Otherwise `sudo dmesg | grep NVRM` says what the driver met."
         yield failed("GPU", "gpu-lost", "The driver runs, but sees no GPU.", fix=fix)
@@ -92,27 +124,50 @@ def check_cards(driver: Driver, matrix: Matrix) -> Iterator[Check]:
 def check_dropped_cards(driver: Driver, tables: Tables, root: Path) -> Iterator[Check]:
     """A driver ignores a card that it has dropped, so only the PCI bus shows it."""
     for folder in sorted(root.glob("sys/bus/pci/devices/*")):
-        vendor, kind, device = (text_of(folder / name).strip() for name in ("vendor", "class", "device"))
+        vendor, kind, device = (
+            text_of(folder / name).strip() for name in ("vendor", "class", "device")
+        )
         if vendor != _NVIDIA_VENDOR or not kind.startswith(_DISPLAY_CLASS):
             continue
         device = device.removeprefix("0x")
         for row in tables.driver_limits:
             is_listed = any(span[:4] <= device <= span[-4:] for span in row.pci_devices)
-            if is_listed and row.end and driver.version and at_least(driver.version, row.end.dropped_in):
-                yield _dropped("GPU", f"PCI device 10de:{device} ({row.name})", driver, row.end, is_hidden=True)
+            if (
+                is_listed
+                and row.end
+                and driver.version
+                and at_least(driver.version, row.end.dropped_in)
+            ):
+                yield _dropped(
+                    "GPU", f"PCI device 10de:{device} ({row.name})", driver, row.end, is_hidden=True
+                )
 
 
-def _dropped(name: str, about: str, driver: Driver, end: DriverEnd, *, is_hidden: bool = False) -> Check:
+def _dropped(
+    name: str, about: str, driver: Driver, end: DriverEnd, *, is_hidden: bool = False
+) -> Check:
     message = f"{about}: driver {driver.version} no longer supports it, since {end.last_branch} is its last branch."
     fix = f"Install a driver of branch {end.last_branch} in its place, and restart."
     has_others = is_hidden and bool(driver.cards)
-    return failed(name, "unsupported-gpu-arch", message, fix=fix, severity="warning" if has_others else "error")
+    return failed(
+        name,
+        "unsupported-gpu-arch",
+        message,
+        fix=fix,
+        severity="warning" if has_others else "error",
+    )
 
 
 def check_slices(driver: Driver) -> Iterator[Check]:
     for reason in driver.unsliced_cards:
         fix = "Make one with `sudo nvidia-smi mig -i N -cgi 0 -C`, or end the mode with `sudo nvidia-smi -i N -mig 0`."
-        yield failed("MIG", "gpu-lost", f"{reason}.", fix=fix, severity="warning" if driver.cards else "error")
+        yield failed(
+            "MIG",
+            "gpu-lost",
+            f"{reason}.",
+            fix=fix,
+            severity="warning" if driver.cards else "error",
+        )
 
 
 def check_visibility(driver: Driver) -> Iterator[Check]:
@@ -125,8 +180,17 @@ def check_visibility(driver: Driver) -> Iterator[Check]:
     if not visible:
         message = "CUDA_VISIBLE_DEVICES hides every GPU."
         yield failed("visibility", "bad-visible-devices", message, fix=fix, evidence=evidence)
-    elif not all(any(names_card(name, card, driver) for card in driver.cards) for name in filter(None, names)):
+    elif not all(
+        any(names_card(name, card, driver) for card in driver.cards) for name in filter(None, names)
+    ):
         message = "CUDA_VISIBLE_DEVICES names a GPU that is not there, and CUDA ignores the list from there on."
-        yield failed("visibility", "bad-visible-devices", message, fix=fix, severity="warning", evidence=evidence)
+        yield failed(
+            "visibility",
+            "bad-visible-devices",
+            message,
+            fix=fix,
+            severity="warning",
+            evidence=evidence,
+        )
     else:
         yield Check("visibility", f"CUDA_VISIBLE_DEVICES leaves GPU {', '.join(visible)}")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gpuimg.diagnose.doctor.check import Check, failed
+from gpuimg.diagnose.doctor.result import Check, failed
 from gpuimg.engine.embedded import embedded_cdi
 from gpuimg.engine.podman import cdi_route
 from gpuimg.engine.protocol import Engine, EngineUnfitError
@@ -23,18 +23,30 @@ def check_engine(choice: str, root: Path) -> tuple[Check, Engine | None]:
     if engine:
         obstacle, outcome = build_obstacle(engine), f"{engine.name} answers"
     elif choice in ("auto", "embedded"):
-        obstacle, outcome = embedded_obstacle(root), "gpuimg uses its embedded Podman, which the first build installs"
+        obstacle, outcome = (
+            embedded_obstacle(root),
+            "gpuimg uses its embedded Podman, which the first build installs",
+        )
     else:
         fix = "Set it up, or let gpuimg choose with `--engine auto`."
-        return failed("engine", "engine-missing", f"{passed_over[0]}.", fix=fix, evidence=reasons), None
+        return failed(
+            "engine", "engine-missing", f"{passed_over[0]}.", fix=fix, evidence=reasons
+        ), None
     if obstacle:
-        obstacle, outcome = replace(obstacle, evidence=(*reasons, *obstacle.evidence)), obstacle.message
+        obstacle, outcome = (
+            replace(obstacle, evidence=(*reasons, *obstacle.evidence)),
+            obstacle.message,
+        )
     return Check("engine", "; ".join([*passed_over, outcome]), obstacle), engine
 
 
 def check_toolkit(engine: Engine | None, driver: Driver, root: Path) -> Check:
     cards = visible_cards(driver) or driver.cards
-    route = engine.gpu_route(cards, driver.version) if engine else cdi_route(embedded_cdi(root), cards, driver.version)
+    route = (
+        engine.gpu_route(cards, driver.version)
+        if engine
+        else cdi_route(embedded_cdi(root), cards, driver.version)
+    )
     if isinstance(route, str):
         return Check("toolkit", route)
     return Check("toolkit", route.message, route if cards else replace(route, severity="warning"))

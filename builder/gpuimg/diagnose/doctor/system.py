@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuimg.console import human_size
-from gpuimg.diagnose.doctor.check import Check, failed
+from gpuimg.diagnose.doctor.result import Check, failed
 from gpuimg.host import is_wsl, text_of
 
 # What image/disk.py asks for before a build: roughly for the smallest stack, and for one on an NGC base.
@@ -21,14 +21,30 @@ def check_wsl(root: Path) -> Check:
         return Check("WSL2", "not in use")
     if text_of(root / "proc/sys/kernel/osrelease").strip().endswith("-Microsoft"):
         fix = "On Windows, run `wsl --set-version DISTRIBUTION 2`."
-        return failed("WSL2", "wsl-without-gpu", "This is WSL 1, which has no GPU and no containers.", fix=fix)
+        return failed(
+            "WSL2", "wsl-without-gpu", "This is WSL 1, which has no GPU and no containers.", fix=fix
+        )
     if not (root / "dev/dxg").exists():
         fix = "On Windows, install NVIDIA's driver and run `wsl --update`, then `wsl --shutdown`."
-        return failed("WSL2", "wsl-without-gpu", "WSL2 has no /dev/dxg, through which it reaches the GPU.", fix=fix)
+        return failed(
+            "WSL2",
+            "wsl-without-gpu",
+            "WSL2 has no /dev/dxg, through which it reaches the GPU.",
+            fix=fix,
+        )
     if copies := sorted(root.glob("usr/lib/x86_64-linux-gnu/libcuda.so.*.*")):
-        message = "A Linux driver is installed in WSL2, where it can hide the one that Windows supplies."
+        message = (
+            "A Linux driver is installed in WSL2, where it can hide the one that Windows supplies."
+        )
         fix = "Run `sudo apt-get purge 'nvidia-driver-*' 'libnvidia-compute-*'`."
-        return failed("WSL2", "library-shadowing", message, fix=fix, severity="warning", evidence=map(str, copies))
+        return failed(
+            "WSL2",
+            "library-shadowing",
+            message,
+            fix=fix,
+            severity="warning",
+            evidence=map(str, copies),
+        )
     return Check("WSL2", "the GPU comes through /dev/dxg")
 
 
@@ -39,16 +55,31 @@ def check_cpu(root: Path) -> Check:
         return failed("CPU", "cpu-without-avx", message, fix="Build and run on an x86-64 machine.")
     if flags is None:
         fix = "`gpuimg test TARGET` shows whether TensorFlow starts."
-        return failed("CPU", "undetermined", "This system does not list the CPU's flags.", fix=fix, severity="warning")
+        return failed(
+            "CPU",
+            "undetermined",
+            "This system does not list the CPU's flags.",
+            fix=fix,
+            severity="warning",
+        )
     if "avx" not in flags[1].split():
         fix = "In a virtual machine, pass the host's CPU through (`-cpu host` in QEMU). Otherwise use another machine."
-        return failed("CPU", "cpu-without-avx", "This CPU has no AVX, which every TensorFlow from 1.6 needs.", fix=fix)
+        return failed(
+            "CPU",
+            "cpu-without-avx",
+            "This CPU has no AVX, which every TensorFlow from 1.6 needs.",
+            fix=fix,
+        )
     return Check("CPU", "x86-64 with AVX")
 
 
 def check_disks(cache: Path, engine_storage: Path | None) -> Iterator[Check]:
     """A line for each disk. An engine on another machine has no folder here."""
-    folders = {"the cache": next(folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK))}
+    folders = {
+        "the cache": next(
+            folder for folder in (cache, *cache.parents) if os.access(folder, os.F_OK)
+        )
+    }
     if engine_storage and os.access(engine_storage, os.F_OK):
         folders["the engine's images"] = engine_storage
     uses_by_device: dict[int, list[str]] = {}

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from gpuimg.locking.sources import ARCHIVE_SUFFIX, Source
 from gpuimg.project.declared import local_source
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.facts import TENSORFLOW, twin_name
+from gpuimg.project.locking.package_facts import TENSORFLOW, twin_name
 from gpuimg.project.requirements import Entry, with_ssh_scheme
 from gpuimg.project.tree import UnreadableError
 
@@ -23,9 +23,13 @@ def sources_in(inputs: Inputs) -> list[Source]:
 
 def direct_entries(inputs: Inputs) -> list[Entry]:
     """Those that may be fetched from their address."""
-    entries = (entry for entry in inputs.entries if (entry.url or entry.is_archive) and entry.may_apply)
+    entries = (
+        entry for entry in inputs.entries if (entry.url or entry.is_archive) and entry.may_apply
+    )
     return [
-        entry for entry in entries if entry.name not in inputs.ignored and twin_name(entry.name or "") != TENSORFLOW
+        entry
+        for entry in entries
+        if entry.name not in inputs.ignored and twin_name(entry.name or "") != TENSORFLOW
     ]
 
 
@@ -50,7 +54,9 @@ def split_url(entry: Entry) -> tuple[str, str | None, dict[str, list[str]]]:
         parts = urlsplit(url)
     except ValueError:
         raise UnreadableError(entry.place, "the address is not valid. Correct it.") from None
-    schemes = ("https", "http", "ssh", "git", "file") if is_git(entry) else ("https", "http", "file")
+    schemes = (
+        ("https", "http", "ssh", "git", "file") if is_git(entry) else ("https", "http", "file")
+    )
     if parts.scheme not in schemes or not (is_git(entry) or ARCHIVE_SUFFIX.search(parts.path)):
         cause = "only a git repository, a wheel or a source archive can be locked. Name a release under `packages`."
         raise UnreadableError(entry.place, cause)

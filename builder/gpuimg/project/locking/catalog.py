@@ -29,13 +29,17 @@ _OTHER_SYSTEMS_FILE = re.compile(r"-(macosx|win)[^-]*\.whl$|\.(exe|msi|dmg)$")
 class Release:
     name: str
     version: Version
-    package: Callable[[], Package] | None = field(default=None, compare=False)  # None if the stack has it installed
+    package: Callable[[], Package] | None = field(
+        default=None, compare=False
+    )  # None if the stack has it installed
     is_source: bool = False
     date: datetime.date | None = None
     yanked: bool = False
     obstacle: str | None = None
     is_compiled: bool = False  # its wheel is for one platform
-    is_fallback: bool = False  # it is later than all that the package's own source has, so it must be asked for
+    is_fallback: bool = (
+        False  # it is later than all that the package's own source has, so it must be asked for
+    )
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -43,7 +47,13 @@ class Release:
 
 class Catalog:
     def __init__(
-        self, indexes: Indexes, declared: Declared, *, python: str, glibc: str, hashed: Sequence[Entry] = ()
+        self,
+        indexes: Indexes,
+        declared: Declared,
+        *,
+        python: str,
+        glibc: str,
+        hashed: Sequence[Entry] = (),
     ) -> None:
         self._hashed = {entry.name: entry for entry in hashed}
         self._indexes = indexes
@@ -56,10 +66,16 @@ class Catalog:
         """Newest first. Each version comes from the first source that has it for this Python."""
         if name not in self._releases:
             offers = self._offers(name)
-            releases = [self._sort_out(name, offer.source, _as_best_described(offer, offers)) for offer in offers]
+            releases = [
+                self._sort_out(name, offer.source, _as_best_described(offer, offers))
+                for offer in offers
+            ]
             newest = max((release.version for own in releases[:1] for release in own), default=None)
             found = [release for its in releases for release in its]
-            found = [replace(it, is_fallback=True) if newest and it.version > newest else it for it in found]
+            found = [
+                replace(it, is_fallback=True) if newest and it.version > newest else it
+                for it in found
+            ]
             self._releases[name] = _merged(found, self._indexes.dated_files(name))
         return self._releases[name]
 
@@ -87,30 +103,50 @@ class Catalog:
         predates_python = False
         for version, files in sorted(versions.items(), key=lambda pair: pair[0], reverse=True):
             allowed = self._with_stated_hashes(name, version, files)
-            best = self._chooser.best([file for file in allowed if admits(file.requires_python, self._python)])
+            best = self._chooser.best(
+                [file for file in allowed if admits(file.requires_python, self._python)]
+            )
             is_source = best is not None and not best.is_wheel
-            if compiled_for := [match for file in files if (match := _LINUX_WHEEL.search(file.filename))]:
+            if compiled_for := [
+                match for file in files if (match := _LINUX_WHEEL.search(file.filename))
+            ]:
                 newest = max((int(match[1]), int(match[2])) for match in compiled_for)
                 predates_python = newest < numbers(self._python)[:2] and (best is None or is_source)
             if best is None or (is_source and (compiled_for or predates_python)):
                 obstacle = f"it has no wheel for Python {series_of(self._python)}"
                 releases.append(Release(name, version, obstacle=obstacle))
                 continue
-            package = functools.cache(functools.partial(self._chooser.package, name, str(version), best, source))
+            package = functools.cache(
+                functools.partial(self._chooser.package, name, str(version), best, source)
+            )
             # Wheels for a new Python are at times added years later, so the release's first file dates it.
-            date = min((file.upload_time.date() for file in files if file.upload_time), default=None)
+            date = min(
+                (file.upload_time.date() for file in files if file.upload_time), default=None
+            )
             is_compiled = not is_source and not best.filename.endswith("-any.whl")
             releases.append(
-                Release(name, version, package, is_source, date, bool(best.yanked), is_compiled=is_compiled)
+                Release(
+                    name,
+                    version,
+                    package,
+                    is_source,
+                    date,
+                    bool(best.yanked),
+                    is_compiled=is_compiled,
+                )
             )
         return releases
 
-    def _with_stated_hashes(self, name: str, version: Version, files: list[IndexFile]) -> list[IndexFile]:
+    def _with_stated_hashes(
+        self, name: str, version: Version, files: list[IndexFile]
+    ) -> list[IndexFile]:
         entry = self._hashed.get(name)
         if entry is None or not entry.specifier.contains(version, prereleases=True):
             return files
         files = [file for file in files if "sha256" in file.hashes or self._chooser.best([file])]
-        if matching := [file for file in files if self._indexes.sha256(file) in entry.checked_hashes]:
+        if matching := [
+            file for file in files if self._indexes.sha256(file) in entry.checked_hashes
+        ]:
             return matching
         cause = f"no file of {name} {version} on the index has one of these hashes. Check the index, or correct them."
         raise UnreadableError(entry.place, cause)
@@ -122,7 +158,9 @@ def _as_best_described(offer: Offer, offers: Sequence[Offer]) -> list[IndexFile]
         return offer.files
     originals = {file.filename: file for file in offers[-1].files}
     return [
-        msgspec.structs.replace(file, requires_python=original.requires_python, yanked=original.yanked)
+        msgspec.structs.replace(
+            file, requires_python=original.requires_python, yanked=original.yanked
+        )
         if (original := originals.get(file.filename))
         else file
         for file in offer.files
@@ -134,9 +172,13 @@ def _merged(releases: list[Release], dated: list[IndexFile]) -> list[Release]:
     dates: dict[str | None, datetime.date] = {}
     for file in dated if any(release.date is None for release in releases) else ():
         if file.upload_time:
-            dates[file.version] = min(file.upload_time.date(), dates.get(file.version, datetime.date.max))
+            dates[file.version] = min(
+                file.upload_time.date(), dates.get(file.version, datetime.date.max)
+            )
     found: dict[Version, Release] = {}
-    for release in sorted(releases, key=lambda release: (release.obstacle is not None, release.is_source)):
+    for release in sorted(
+        releases, key=lambda release: (release.obstacle is not None, release.is_source)
+    ):
         if release.date is None and release.obstacle is None:
             release = replace(release, date=dates.get(release.version.public))
         found.setdefault(release.version, release)

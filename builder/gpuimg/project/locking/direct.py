@@ -26,26 +26,38 @@ def fetch_direct(entry: Entry, source: Source, date: datetime.date, indexes: Ind
         cause = f"there is no file {source.path}. Put it there, or name another source for it under `packages`."
         raise UnreadableError(entry.place, cause)
     file = re.sub(
-        r"[^\w.+!-]", "_", unquote(posixpath.basename(urlsplit(source.address).path.rstrip("/"))), flags=re.ASCII
+        r"[^\w.+!-]",
+        "_",
+        unquote(posixpath.basename(urlsplit(source.address).path.rstrip("/"))),
+        flags=re.ASCII,
     )
     fields = {"name": "unread", "version": "0", "origin": source.origin}
     fields |= {"subdirectory": fragment["subdirectory"][0]} if "subdirectory" in fragment else {}
     with temporary_folder() as folder:
         if is_git(entry):
             commit = archive_revision(source, revision, date, folder / "file")
-            fields |= {"index": "git", "commit": commit, "file": f"{file.removesuffix('.git')}-{commit[:12]}.tar"}
+            fields |= {
+                "index": "git",
+                "commit": commit,
+                "file": f"{file.removesuffix('.git')}-{commit[:12]}.tar",
+            }
         else:
             say(f"Fetching {printable(str(source))}")
             download_unlocked(indexes.file_of(source), folder / "file", indexes)
             fields |= {"index": "url"}
         sha256 = sha256_of(folder / "file")
-        if fragment.get("sha256", [sha256]) != [sha256] or sha256 not in (entry.checked_hashes or [sha256]):
+        if fragment.get("sha256", [sha256]) != [sha256] or sha256 not in (
+            entry.checked_hashes or [sha256]
+        ):
             raise UnreadableError(
-                entry.place, f"the file's SHA-256 is {sha256}, not the one stated. Check the address."
+                entry.place,
+                f"the file's SHA-256 is {sha256}, not the one stated. Check the address.",
             )
         # Hosts give every repository's archive the same few names, such as master.zip.
         fields.setdefault("file", file if file.endswith(".whl") else f"{sha256[:12]}-{file}")
         try:
             return move_to_cache(folder / "file", **fields)
         except msgspec.ValidationError as error:
-            raise UnreadableError(entry.place, f"no lock can state this address: {error}. Correct it.") from error
+            raise UnreadableError(
+                entry.place, f"no lock can state this address: {error}. Correct it."
+            ) from error

@@ -17,8 +17,15 @@ from gpuimg.locking.lock import Lock, Package
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import series_of
 from gpuimg.project.inside import run_task
-from gpuimg.project.locking.facts import NO_RELEASE, TENSORFLOW, TENSORFLOW_STAYS, companions, in_role, twin_name
 from gpuimg.project.locking.metadata import parse_requirements, wheel_metadata
+from gpuimg.project.locking.package_facts import (
+    NO_RELEASE,
+    TENSORFLOW,
+    TENSORFLOW_STAYS,
+    companions,
+    in_role,
+    twin_name,
+)
 from gpuimg.project.requirements import LINUX
 
 
@@ -43,8 +50,12 @@ class Environment:
     glibc: str
     installed: Mapping[str, Installed]  # TensorFlow as "tensorflow", whatever its package is called
     limits: tuple[Limit, ...] = ()
-    stand_ins: Mapping[str, str] = field(default_factory=dict)  # what an import of a package gives in its place
-    private: frozenset[str] = frozenset()  # the user's sources have their own of these, so nothing stands in for them
+    stand_ins: Mapping[str, str] = field(
+        default_factory=dict
+    )  # what an import of a package gives in its place
+    private: frozenset[str] = (
+        frozenset()
+    )  # the user's sources have their own of these, so nothing stands in for them
 
     def name_for(self, name: str) -> str:
         """The package that meets a requirement of this name here."""
@@ -70,11 +81,17 @@ class Environment:
         """A `pip freeze` beside another TensorFlow holds that one's dependencies, which may break this one."""
         own = self.installed[TENSORFLOW].version
         asked = pins.get(TENSORFLOW, SpecifierSet())
-        if own in asked or any(series_of(clause.version) == f"{own.major}.{own.minor}" for clause in asked):
+        if own in asked or any(
+            series_of(clause.version) == f"{own.major}.{own.minor}" for clause in asked
+        ):
             return self
         reason = "it was pinned beside another TensorFlow, and this one is tested with {}"
         floors = (
-            Limit(name, SpecifierSet(f">={installed.version.public}"), reason.format(installed.version))
+            Limit(
+                name,
+                SpecifierSet(f">={installed.version.public}"),
+                reason.format(installed.version),
+            )
             for name, installed in self.installed.items()
             if name in pins and name in in_role("internal")
         )
@@ -83,7 +100,9 @@ class Environment:
     def holding(self, wanted: Iterable[str], reason: str) -> "Environment":
         """Those that the stack has keep their versions, and others must suit them."""
         names = sorted(self.installed.keys() & wanted)
-        holds = (Limit(name, SpecifierSet(f"=={self.installed[name].version}"), reason) for name in names)
+        holds = (
+            Limit(name, SpecifierSet(f"=={self.installed[name].version}"), reason) for name in names
+        )
         return replace(self, limits=(*holds, *self.limits))
 
     def applies(self, marker: Marker | None, extra: str = "") -> bool:
@@ -120,7 +139,9 @@ def locked_environment(lock: Lock, indexes: Indexes) -> Environment:
 
     def read(package: Package) -> tuple[str, Installed]:
         # What a source archive of the stack needs is in the stack too.
-        requires = wheel_metadata(package, indexes).requires if package.file.endswith(".whl") else ()
+        requires = (
+            wheel_metadata(package, indexes).requires if package.file.endswith(".whl") else ()
+        )
         return package.name, Installed(Version(package.version), requires)
 
     installed = dict(in_parallel(read, lock.layers.tensorflow))
@@ -149,21 +170,34 @@ def base_environment(lock: Lock, engine: Engine) -> Environment:
     return _environment(lock.stack, survey.python, survey.glibc.split()[-1], installed)
 
 
-def _environment(stack: Stack, python: str, glibc: str, everything: Mapping[str, Installed]) -> Environment:
+def _environment(
+    stack: Stack, python: str, glibc: str, everything: Mapping[str, Installed]
+) -> Environment:
     plain = Environment(python, glibc, everything)
 
     def is_kept(requirement: Requirement) -> bool:
         """A base need not pass `pip check`, and what it lacks or overrules is no business of the project's."""
         present = everything.get(plain.name_for(requirement.name))
-        is_met = present is not None and requirement.specifier.contains(present.version, prereleases=True)
+        is_met = present is not None and requirement.specifier.contains(
+            present.version, prereleases=True
+        )
         return is_met or not plain.applies(requirement.marker)
 
-    installed = {name: Installed(it.version, tuple(filter(is_kept, it.requires))) for name, it in everything.items()}
-    return Environment(python, glibc, installed, tuple(_limits(stack, Environment(python, glibc, installed))))
+    installed = {
+        name: Installed(it.version, tuple(filter(is_kept, it.requires)))
+        for name, it in everything.items()
+    }
+    return Environment(
+        python, glibc, installed, tuple(_limits(stack, Environment(python, glibc, installed)))
+    )
 
 
 def _is_kept_by_image(name: str, installed: Installed) -> bool:
-    return name in in_role("installer") or name.startswith("nvidia-") or "nv" in (installed.version.local or "")
+    return (
+        name in in_role("installer")
+        or name.startswith("nvidia-")
+        or "nv" in (installed.version.local or "")
+    )
 
 
 def _limits(stack: Stack, environment: Environment) -> Iterator[Limit]:

@@ -39,7 +39,9 @@ class Metadata:
 def parse_metadata(text: str) -> Metadata:
     fields, _ = parse_email(text)
     requires = parse_requirements(fields.get("requires_dist", []))
-    return Metadata(fields.get("name", ""), fields.get("version", ""), fields.get("requires_python"), requires)
+    return Metadata(
+        fields.get("name", ""), fields.get("version", ""), fields.get("requires_python"), requires
+    )
 
 
 def parse_requirements(texts: Iterable[str]) -> tuple[Requirement, ...]:
@@ -86,7 +88,11 @@ def _fetch_text(package: Package, indexes: Indexes) -> str:
                 return package.size
 
         # PyPI's file server refuses a range that counts from the end: pypi/warehouse, issue 12823.
-        options = {"fetcher": SizedFetcher, "support_suffix_range": False, "timeout": TIMEOUT_SECONDS}
+        options = {
+            "fetcher": SizedFetcher,
+            "support_suffix_range": False,
+            "timeout": TIMEOUT_SECONDS,
+        }
         with (
             contextlib.suppress(remotezip.RemoteZipError, zipfile.BadZipFile),
             remotezip.RemoteZip(url, session=indexes.session, **options) as wheel,
@@ -98,5 +104,7 @@ def _fetch_text(package: Package, indexes: Indexes) -> str:
 
 
 def _text_in(wheel: zipfile.ZipFile) -> str:
-    name = next(name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
+    name = next(
+        name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)
+    )
     return wheel.read(name).decode(errors="replace")

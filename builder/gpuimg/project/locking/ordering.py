@@ -16,10 +16,15 @@ def by_era(releases: Sequence[Release], date: datetime.date) -> list[Release]:
     newest_first = sorted(releases, key=lambda release: release.version, reverse=True)
     earlier = [release for release in newest_first if release.date is None or release.date <= date]
     later = [release for release in reversed(newest_first) if release.date and release.date > date]
-    return sorted(earlier + later, key=lambda it: (it.package is not None, it.is_fallback, it.version.is_prerelease))
+    return sorted(
+        earlier + later,
+        key=lambda it: (it.package is not None, it.is_fallback, it.version.is_prerelease),
+    )
 
 
-def by_nearness(releases: Sequence[Release], wanted: SpecifierSet, known: Sequence[Release]) -> list[Release]:
+def by_nearness(
+    releases: Sequence[Release], wanted: SpecifierSet, known: Sequence[Release]
+) -> list[Release]:
     """Those that are wanted, in the order given. Then the same series first, and the fewest releases away."""
     ladder, bounds = sorted(release.version for release in known), _bounds(wanted)
 

@@ -19,9 +19,9 @@ from gpuimg.matrix.values import series_of
 from gpuimg.project.locking.catalog import Catalog, Release, admits
 from gpuimg.project.locking.environment import Environment
 from gpuimg.project.locking.era import Era
-from gpuimg.project.locking.facts import TENSORFLOW, undeclared_requirements, why_needless
 from gpuimg.project.locking.metadata import Metadata, UnusableError
 from gpuimg.project.locking.ordering import by_era, by_nearness, meets
+from gpuimg.project.locking.package_facts import TENSORFLOW, undeclared_requirements, why_needless
 from gpuimg.project.requirements import is_exact
 
 _MOST_FAILED_BUILDS = 2  # of one package; its other source releases would most likely fail alike
@@ -57,7 +57,9 @@ class Terms:
     pins: Mapping[str, SpecifierSet] = field(default_factory=dict)
     direct: Mapping[str, Release] = field(default_factory=dict)  # from git or an address
     ignored: frozenset[str] = frozenset()
-    own: frozenset[str] = frozenset()  # the project has these as source code, so no index's may stand in
+    own: frozenset[str] = (
+        frozenset()
+    )  # the project has these as source code, so no index's may stand in
     wheels_only: bool = False
 
 
@@ -84,7 +86,11 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
             return own
         if name in terms.direct:
             return [terms.direct[name]]
-        return own + [it for it in terms.catalog.releases(name) if not installed or it.version != installed.version]
+        return own + [
+            it
+            for it in terms.catalog.releases(name)
+            if not installed or it.version != installed.version
+        ]
 
     def obstacle(self, release: Release) -> str | None:
         for limit in self.terms.environment.limits:
@@ -96,20 +102,28 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
         if release.is_source and (self.terms.wheels_only or len(failed) >= _MOST_FAILED_BUILDS):
             return "it has no wheel"
         # What is that much older is often a placeholder, which installs and does nothing.
-        if failed and failed[0].date and release.date and release.date < failed[0].date - _FURTHEST_STEP_BACK:
+        if (
+            failed
+            and failed[0].date
+            and release.date
+            and release.date < failed[0].date - _FURTHEST_STEP_BACK
+        ):
             return f"it is years older than {failed[0]}"
         return release.obstacle
 
     def in_order(self, name: str, releases: Sequence[Release]) -> list[Release]:
         if name not in self._dates:
-            self._dates[name] = self.terms.era.date_for(name, lambda: self._is_compiled_against_numpy(name))
+            self._dates[name] = self.terms.era.date_for(
+                name, lambda: self._is_compiled_against_numpy(name)
+            )
         return by_era(releases, self._dates[name])
 
     def _is_compiled_against_numpy(self, name: str) -> bool:
         for release in by_era(self.usable(name), self.terms.era.date)[:1]:
             with suppress(UnusableError):
                 return release.is_compiled and any(
-                    it.name.lower() in ("numpy", "scipy") for it in self.terms.read(release).requires
+                    it.name.lower() in ("numpy", "scipy")
+                    for it in self.terms.read(release).requires
                 )
         return False
 
@@ -129,7 +143,11 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
     def stacks_own(self, name: str) -> Release | None:
         """If it is usable. Mostly it serves, and the index need not be asked about the package."""
         installed = self.terms.environment.copy_of(name)
-        own = Release(name, installed.version) if installed and name not in self.terms.direct else None
+        own = (
+            Release(name, installed.version)
+            if installed and name not in self.terms.direct
+            else None
+        )
         return own if own and self.obstacle(own) is None else None
 
     def can_meet(self, name: str, specifier: SpecifierSet) -> bool:
@@ -145,8 +163,16 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
             return "the project has its own, which no index's package replaces"
         if reason := why_needless(name, series_of(self.terms.environment.python)):
             return reason
-        is_on_index = name not in (TENSORFLOW, *self.terms.direct, *self.terms.environment.installed)
-        return "it is for macOS or Windows" if is_on_index and self.terms.catalog.is_for_other_systems(name) else None
+        is_on_index = name not in (
+            TENSORFLOW,
+            *self.terms.direct,
+            *self.terms.environment.installed,
+        )
+        return (
+            "it is for macOS or Windows"
+            if is_on_index and self.terms.catalog.is_for_other_systems(name)
+            else None
+        )
 
     def requirements(self, choice: Choice) -> list[Requirement]:
         """As declared, for this Python and extra."""
@@ -157,7 +183,10 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
 
     def ordered(self, name: str, needs: Sequence[Need]) -> Iterator[Release]:
         if name in self.terms.pins:
-            needs = [*needs, Need(name, "", self.terms.pins[name], (PROJECT, name) not in self.waived)]
+            needs = [
+                *needs,
+                Need(name, "", self.terms.pins[name], (PROJECT, name) not in self.waived),
+            ]
         own = self.stacks_own(name)
         if own and all(meets(own, need.specifier) for need in needs):
             yield own
@@ -169,30 +198,55 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
         """Fetches, many at once, what the resolver is likely to ask for one by one."""
 
         def likely_needs(need: Need) -> list[Need]:
-            release = None if self.why_left_out(need.name) else next(self.ordered(need.name, [need]), None)
+            release = (
+                None
+                if self.why_left_out(need.name)
+                else next(self.ordered(need.name, [need]), None)
+            )
             if release is None or release.package is None or release.is_source:
                 return []
             with suppress(UnusableError):
                 requires = self.terms.read(release).requires
-                return self._as_written(it for it in requires if self.terms.environment.applies(it.marker, need.extra))
+                return self._as_written(
+                    it for it in requires if self.terms.environment.applies(it.marker, need.extra)
+                )
             return []
 
-        while new := {(it.name, it.extra): it for it in needs if (it.name, it.extra) not in self._fetched}:
+        while new := {
+            (it.name, it.extra): it for it in needs if (it.name, it.extra) not in self._fetched
+        }:
             self._fetched.update(new)
-            wanted = [it for it in new.values() if not ((own := self.stacks_own(it.name)) and meets(own, it.specifier))]
-            needs = [need for found in in_parallel(likely_needs, wanted) for need in found] if wanted else []
+            wanted = [
+                it
+                for it in new.values()
+                if not ((own := self.stacks_own(it.name)) and meets(own, it.specifier))
+            ]
+            needs = (
+                [need for found in in_parallel(likely_needs, wanted) for need in found]
+                if wanted
+                else []
+            )
 
     def _as_written(self, requirements: Iterable[Requirement]) -> list[Need]:
         name_for = self.terms.environment.name_for
-        return [Need(name_for(it.name), extra, it.specifier) for it in requirements for extra in ("", *it.extras)]
+        return [
+            Need(name_for(it.name), extra, it.specifier)
+            for it in requirements
+            for extra in ("", *it.extras)
+        ]
 
     def _ordered(self, name: str, needs: Sequence[Need]) -> list[Release]:
         binding = [need.specifier for need in needs if need.binding]
         releases = [
             release
-            for release in self.in_order(name, self.usable(name, [need.specifier for need in needs]))
+            for release in self.in_order(
+                name, self.usable(name, [need.specifier for need in needs])
+            )
             if all(meets(release, specifier) for specifier in binding)
-            and (not release.yanked or any(is_exact(it.specifier) and meets(release, it.specifier) for it in needs))
+            and (
+                not release.yanked
+                or any(is_exact(it.specifier) and meets(release, it.specifier) for it in needs)
+            )
         ]
         for need in needs:
             if not need.binding:
@@ -203,12 +257,21 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
         it = requirement_or_candidate
         return it.name if isinstance(it, Need) else it.release.name, it.extra
 
-    def get_preference(self, identifier: Key, *_: Any, backtrack_causes: Sequence[Any] = (), **__: Any) -> Any:
+    def get_preference(
+        self, identifier: Key, *_: Any, backtrack_causes: Sequence[Any] = (), **__: Any
+    ) -> Any:
         name, extra = identifier
         in_conflict = any(cause.requirement.name == name for cause in backtrack_causes)
         # The stack's packages come late, so that each moves only as far as the others need.
         is_free = name not in self.terms.pins
-        return name != TENSORFLOW, not in_conflict, is_free, name in self.terms.environment.installed, name, not extra
+        return (
+            name != TENSORFLOW,
+            not in_conflict,
+            is_free,
+            name in self.terms.environment.installed,
+            name,
+            not extra,
+        )
 
     def find_matches(
         self,
@@ -217,16 +280,28 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
         incompatibilities: Mapping[Key, Iterator[Choice]],
     ) -> Callable[[], Iterator[Choice]]:
         name, extra = identifier
-        needs = [need for key in dict.fromkeys([identifier, (name, "")]) for need in requirements.get(key, ())]
+        needs = [
+            need
+            for key in dict.fromkeys([identifier, (name, "")])
+            for need in requirements.get(key, ())
+        ]
         ruled_out = {choice.release for choice in incompatibilities[identifier]}
-        return lambda: (Choice(release, extra) for release in self.ordered(name, needs) if release not in ruled_out)
+        return lambda: (
+            Choice(release, extra)
+            for release in self.ordered(name, needs)
+            if release not in ruled_out
+        )
 
     def is_satisfied_by(self, requirement: Need, candidate: Choice) -> bool:
         return not requirement.binding or meets(candidate.release, requirement.specifier)
 
     def get_dependencies(self, candidate: Choice) -> list[Need]:
         release = candidate.release
-        needs = [Need(release.name, "", SpecifierSet(f"=={release.version}"))] if candidate.extra else []
+        needs = (
+            [Need(release.name, "", SpecifierSet(f"=={release.version}"))]
+            if candidate.extra
+            else []
+        )
         return needs + self.needs(self.requirements(candidate), release.name)
 
     def needs(self, requirements: Sequence[Requirement], parent: str) -> list[Need]:
@@ -237,12 +312,18 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
         for name, requirement in named:
             if requirement.url and name not in (TENSORFLOW, *self.terms.direct):
                 line = f"{requirement.name} @ {address_name(requirement.url)}"
-                raise NothingFitsError(f"{parent} needs {line}. Add that to `packages` in gpuimg.yaml, or ignore it.")
+                raise NothingFitsError(
+                    f"{parent} needs {line}. Add that to `packages` in gpuimg.yaml, or ignore it."
+                )
             self.dependents[name].add(parent)
             specifier = requirement.specifier
             # Other releases of the parent would only pin other versions, so an exact pin gives way at once.
-            yields = (parent, name) in self.waived or (is_exact(specifier) and not self.can_meet(name, specifier))
-            extras = sorted(map(canonicalize_name, requirement.extras)) if name != TENSORFLOW else []
+            yields = (parent, name) in self.waived or (
+                is_exact(specifier) and not self.can_meet(name, specifier)
+            )
+            extras = (
+                sorted(map(canonicalize_name, requirement.extras)) if name != TENSORFLOW else []
+            )
             needs += [Need(name, extra, specifier, not yields) for extra in ["", *extras]]
         return needs
 
@@ -259,7 +340,9 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
             if release.is_source:
                 self._failed_builds[release.name].append(release)
             if not self.usable(release.name):
-                first, failure = next(pair for pair in self.failures.items() if pair[0].name == release.name)
+                first, failure = next(
+                    pair for pair in self.failures.items() if pair[0].name == release.name
+                )
                 raise unusable(str(first), failure) from error
             raise RetryError from error
         return (*metadata.requires, *undeclared_requirements(release.name, release.version))
@@ -267,4 +350,6 @@ class Provider(resolvelib.AbstractProvider[Need, Choice, Key]):
 
 def unusable(what: str, failure: UnusableError) -> NothingFitsError:
     advice = "In gpuimg.yaml, add what it lacks to `system`, pin another version in `packages`, or list it in `ignore`."
-    return NothingFitsError("\n".join(filter(None, [f"Cannot use {what}: {failure.reason}.", failure.log, advice])))
+    return NothingFitsError(
+        "\n".join(filter(None, [f"Cannot use {what}: {failure.reason}.", failure.log, advice]))
+    )

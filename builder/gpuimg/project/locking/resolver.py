@@ -12,9 +12,18 @@ from resolvelib.structs import RequirementInformation
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.lock import Change
 from gpuimg.project.locking.catalog import Release
-from gpuimg.project.locking.facts import TENSORFLOW, TENSORFLOW_STAYS
 from gpuimg.project.locking.ordering import meets
-from gpuimg.project.locking.provider import PROJECT, Bound, Choice, Key, Need, Provider, RetryError, Terms
+from gpuimg.project.locking.package_facts import TENSORFLOW, TENSORFLOW_STAYS
+from gpuimg.project.locking.provider import (
+    PROJECT,
+    Bound,
+    Choice,
+    Key,
+    Need,
+    Provider,
+    RetryError,
+    Terms,
+)
 
 _MOST_STEPS_BEYOND_ONE_EACH = 600
 
@@ -36,7 +45,11 @@ class Solution:
 
     @property
     def releases(self) -> dict[str, Release]:
-        return {name: choice.release for (name, extra), choice in sorted(self.choices.items()) if not extra}
+        return {
+            name: choice.release
+            for (name, extra), choice in sorted(self.choices.items())
+            if not extra
+        }
 
     def change(self, name: str, specifier: SpecifierSet, asked: str, place: str) -> Change | None:
         """How a requirement fared, if not as written."""
@@ -47,7 +60,10 @@ class Solution:
         if choice is None or meets(choice.release, specifier):
             return None
         if stand_in := self.provider.terms.environment.stand_ins.get(target):
-            locked, reason = str(self.releases.get(stand_in, stand_in)), f"{stand_in} takes its place"
+            locked, reason = (
+                str(self.releases.get(stand_in, stand_in)),
+                f"{stand_in} takes its place",
+            )
         elif target in (name, TENSORFLOW):
             locked, reason = str(choice.release.version), self._why(target, specifier)
         else:
@@ -58,7 +74,9 @@ class Solution:
         for _, choice in sorted(self.choices.items()):
             for it in self.provider.requirements(choice) if choice.release.package else ():
                 name = canonicalize_name(it.name)
-                if change := self.change(name, it.specifier, f"{it.name}{it.specifier}", str(choice.release)):
+                if change := self.change(
+                    name, it.specifier, f"{it.name}{it.specifier}", str(choice.release)
+                ):
                     yield change
 
     def fallbacks(self) -> Iterator[Change]:
@@ -66,13 +84,21 @@ class Solution:
         for release, failure in self.provider.failures.items():
             if release.is_source and (chosen := self.releases.get(release.name)):
                 asked, locked = f"{release.name}=={release.version}", str(chosen.version)
-                yield Change(name=release.name, asked=asked, locked=locked, reason=failure.reason, place="by date")
+                yield Change(
+                    name=release.name,
+                    asked=asked,
+                    locked=locked,
+                    reason=failure.reason,
+                    place="by date",
+                )
 
     def _why(self, name: str, specifier: SpecifierSet) -> str:
         provider = self.provider
         if name in provider.terms.direct:
             return "the project takes it from elsewhere"
-        wanted = provider.in_order(name, [it for it in provider.known(name) if meets(it, specifier)])
+        wanted = provider.in_order(
+            name, [it for it in provider.known(name) if meets(it, specifier)]
+        )
         if not wanted:
             missing = f"no index has such a release{provider.terms.catalog.whereabouts(name)}"
             return TENSORFLOW_STAYS if name == TENSORFLOW else missing
@@ -104,18 +130,24 @@ def resolve(terms: Terms, roots: Sequence[tuple[Requirement, str]]) -> Solution:
             outcome = stricter
         else:
             provider.waived.add(bound)
-    return Solution(provider, outcome, {name: conflict for (_, name), conflict in conflicts.items()})
+    return Solution(
+        provider, outcome, {name: conflict for (_, name), conflict in conflicts.items()}
+    )
 
 
 def _attempt(provider: Provider, needs: Sequence[Need]) -> Mapping[Key, Choice] | Causes:
     reporter = _Conflicts()
     while True:
         provider.waived |= {
-            (PROJECT, name) for name, pin in provider.terms.pins.items() if not provider.can_meet(name, pin)
+            (PROJECT, name)
+            for name, pin in provider.terms.pins.items()
+            if not provider.can_meet(name, pin)
         }
         try:
             return (
-                resolvelib.Resolver(provider, reporter).resolve(needs, len(needs) + _MOST_STEPS_BEYOND_ONE_EACH).mapping
+                resolvelib.Resolver(provider, reporter)
+                .resolve(needs, len(needs) + _MOST_STEPS_BEYOND_ONE_EACH)
+                .mapping
             )
         except RetryError:
             continue
@@ -130,7 +162,9 @@ def _refuse_hopeless(provider: Provider, roots: Sequence[tuple[Requirement, str]
     for requirement, place in roots:
         name = provider.terms.environment.name_for(requirement.name)
         if not (
-            provider.why_left_out(name) or provider.stacks_own(name) or provider.usable(name, [requirement.specifier])
+            provider.why_left_out(name)
+            or provider.stacks_own(name)
+            or provider.usable(name, [requirement.specifier])
         ):
             problems += f"\n  {place}: {requirement.name}: {_why_none(provider, name)}"
     if problems:
@@ -161,9 +195,18 @@ def _next_to_give_way(provider: Provider, causes: Causes) -> Bound:
         suspects += sorted(provider.dependents[name] - set(suspects))
     # First the bounds that nothing can meet, and last those of the stack's packages.
     bounds = [(cause.parent.release, cause.requirement) for cause in causes if cause.parent]
-    bounds.sort(key=lambda pair: (provider.can_meet(pair[1].name, pair[1].specifier), pair[0].package is None))
+    bounds.sort(
+        key=lambda pair: (
+            provider.can_meet(pair[1].name, pair[1].specifier),
+            pair[0].package is None,
+        )
+    )
     for parent, need in bounds:
-        if need.specifier and parent.name != need.name and (parent.name, need.name) not in provider.waived:
+        if (
+            need.specifier
+            and parent.name != need.name
+            and (parent.name, need.name) not in provider.waived
+        ):
             return parent.name, need.name
     raise NothingFitsError(
         f"The requirements cannot all be met: {_describe(provider, causes)}.\n"
@@ -178,10 +221,18 @@ def _describe(provider: Provider, causes: Causes) -> str:
         if usable and all(release.yanked for release in usable):
             whereabouts = provider.terms.catalog.whereabouts(need.name)
             return f"each release of {need.name} that fits is yanked, so only an exact pin takes it{whereabouts}"
-    needs = [(parent.release, need) for need, parent in causes if parent and parent.release.name != need.name]
-    unmet = [(parent, need) for parent, need in needs if not provider.can_meet(need.name, need.specifier)]
+    needs = [
+        (parent.release, need)
+        for need, parent in causes
+        if parent and parent.release.name != need.name
+    ]
+    unmet = [
+        (parent, need) for parent, need in needs if not provider.can_meet(need.name, need.specifier)
+    ]
     statements: dict[tuple[str, str], str] = {}
     for parent, need in unmet or [(parent, need) for parent, need in needs if need.specifier]:
         absent = "" if provider.usable(need.name) else f" ({_why_none(provider, need.name)})"
-        statements.setdefault((parent.name, need.name), f"{parent} needs {need.name}{need.specifier}{absent}")
+        statements.setdefault(
+            (parent.name, need.name), f"{parent} needs {need.name}{need.specifier}{absent}"
+        )
     return "; ".join(list(statements.values())[:4]) or "it conflicts with the other requirements"

@@ -23,16 +23,18 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 from gpuimg.progress import report
 from gpuimg.project.inside import last_lines, run_task
-from gpuimg.project.known import known_modules
-from gpuimg.project.locking.facts import TENSORFLOW, in_role, twin_name
 from gpuimg.project.locking.metadata import UnusableError
+from gpuimg.project.locking.package_facts import TENSORFLOW, in_role, twin_name
 from gpuimg.project.locking.system_packages import SystemPackages
+from gpuimg.project.package_tables import known_modules
 
 if TYPE_CHECKING:
-    from gpuimg.image.build import Builder
+    from gpuimg.image.builder import Builder
 
 _MOST_ATTEMPTS = 8
-_NO_NETWORK = re.compile(r"urlopen error|name resolution|service not known|Network is unreachable|not resolve host")
+_NO_NETWORK = re.compile(
+    r"urlopen error|name resolution|service not known|Network is unreachable|not resolve host"
+)
 _COMPILER = re.compile(r"(?<![\w.])(gcc|g\+\+|cc|c\+\+|compiler)(?!\w)")
 
 
@@ -89,25 +91,37 @@ class SourceBuilder:
                 return Built(attempt.metadata, tools, with_compiler)
             if _NO_NETWORK.search(attempt.log) and package.name not in self.online:
                 raise _needs_network(package, attempt.log)
-            if more := [it for it in (*attempt.requires, *_undeclared(attempt.log)) if it not in requires]:
+            if more := [
+                it for it in (*attempt.requires, *_undeclared(attempt.log)) if it not in requires
+            ]:
                 requires += more
-            elif not (attempt.has_compiler or self.system.has_compiler or with_compiler) and _COMPILER.search(
-                attempt.log
-            ):
+            elif not (
+                attempt.has_compiler or self.system.has_compiler or with_compiler
+            ) and _COMPILER.search(attempt.log):
                 with_system = with_compiler = True
             elif self.system.specs and not with_system:
                 with_system = True
             else:
                 break
-        say(f"{package.file} does not build:\n{textwrap.indent(last_lines(attempt.log, 4), '    ')}")
+        say(
+            f"{package.file} does not build:\n{textwrap.indent(last_lines(attempt.log, 4), '    ')}"
+        )
         raise UnusableError("it does not build from source", last_lines(attempt.log, 25))
 
     def _attempt(
-        self, package: Package, build_system: BuildSystem, requires: Sequence[str], tools: Packages, system: Packages
+        self,
+        package: Package,
+        build_system: BuildSystem,
+        requires: Sequence[str],
+        tools: Packages,
+        system: Packages,
     ) -> _Attempt:
         fetch(tools, self.indexes)
         options = {
-            "files": {it.file: base64.b64encode(cached_path(it).read_bytes()).decode() for it in (package, *tools)},
+            "files": {
+                it.file: base64.b64encode(cached_path(it).read_bytes()).decode()
+                for it in (package, *tools)
+            },
             "source": package.file,
             "subdirectory": package.subdirectory,
             "backend": build_system.build_backend,
@@ -115,12 +129,16 @@ class SourceBuilder:
             "known": requires,
         }
         online = package.name in self.online
-        return run_task(self.builder().engine, self._image(system), "build", options, _Attempt, online=online)
+        return run_task(
+            self.builder().engine, self._image(system), "build", options, _Attempt, online=online
+        )
 
     def _image(self, system: Packages) -> str:
         """The stack's image less CUDA and TensorFlow, which take minutes to unpack."""
         builder, layers = self.builder(), self.system.add_to(self.lock.layers, system)
-        installers = tuple(package for package in layers.tensorflow if package.name in in_role("installer"))
+        installers = tuple(
+            package for package in layers.tensorflow if package.name in in_role("installer")
+        )
         lock = self.lock.with_only(replace(layers, cuda=(), tensorflow=installers))
         return builder.build(builder.complete(lock)).id
 
@@ -137,18 +155,24 @@ def _needs_network(package: Package, log: str) -> NothingFitsError:
 
 def _undeclared(log: str) -> list[str]:
     """The packages of modules that setup.py imports without saying so, where the table knows them."""
-    rows = (known_modules().get(module, {}) for module in re.findall(r"No module named '(\w+)'", log))
+    rows = (
+        known_modules().get(module, {}) for module in re.findall(r"No module named '(\w+)'", log)
+    )
     names = (name for row in rows for name in row.get("packages", "").split()[:1])
     return [name for name in names if twin_name(name) != TENSORFLOW]
 
 
 def _build_system(package: Package) -> BuildSystem:
-    wanted = re.compile(rf"[^/]+/{re.escape(Path(package.subdirectory or '', 'pyproject.toml').as_posix())}")
+    wanted = re.compile(
+        rf"[^/]+/{re.escape(Path(package.subdirectory or '', 'pyproject.toml').as_posix())}"
+    )
     try:
         content = _member(cached_path(package), wanted)
         return msgspec.convert(tomli.loads(content.decode()).get("build-system", {}), BuildSystem)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, ValueError) as error:
-        raise UnusableError(f"{package.file} or its pyproject.toml cannot be read", str(error)) from error
+        raise UnusableError(
+            f"{package.file} or its pyproject.toml cannot be read", str(error)
+        ) from error
 
 
 def _member(path: Path, wanted: re.Pattern[str]) -> bytes:
@@ -157,5 +181,9 @@ def _member(path: Path, wanted: re.Pattern[str]) -> bytes:
         with zipfile.ZipFile(path) as zipped:
             return next(map(zipped.read, filter(wanted.fullmatch, zipped.namelist())), b"")
     with tarfile.open(path) as archive:
-        files = (archive.extractfile(member) for member in archive if member.isfile() and wanted.fullmatch(member.name))
+        files = (
+            archive.extractfile(member)
+            for member in archive
+            if member.isfile() and wanted.fullmatch(member.name)
+        )
         return next((file.read() for file in files if file), b"")

@@ -17,8 +17,8 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.locking.lock import Change, Layers, Packages, fingerprint
 from gpuimg.locking.settings import Settings
 from gpuimg.matrix.tables import System
-from gpuimg.project.checkout import PROJECT_FILE
-from gpuimg.project.known import read_table
+from gpuimg.project.config import PROJECT_FILE
+from gpuimg.project.package_tables import read_table
 
 if TYPE_CHECKING:
     from gpuimg.locking.conda import CondaSolver
@@ -77,7 +77,11 @@ class SystemPackages:
         try:
             self._environment([fitted])
         except NothingFitsError as error:
-            advice = "For nvcc, add -devel to `target`" if leader == "cuda" else "Pin a later protobuf in `packages`"
+            advice = (
+                "For nvcc, add -devel to `target`"
+                if leader == "cuda"
+                else "Pin a later protobuf in `packages`"
+            )
             raise NothingFitsError(
                 f"conda-forge has no {spec} that goes with the image's {leader} {major}.{minor}.\n"
                 f"{advice}, or give {spec} a version under `system` in {PROJECT_FILE} to take it all the same."
@@ -88,17 +92,26 @@ class SystemPackages:
         """The newest version on the project's date, else the first after it that can still be installed."""
         days = self._solver.first_published(name)
         versions = list(days)
-        first = max((index for index, version in enumerate(versions) if days[version] <= self.date), default=0)
+        first = max(
+            (index for index, version in enumerate(versions) if days[version] <= self.date),
+            default=0,
+        )
         spec = name
         for version in versions[first : first + _MOST_TRIES]:
             with suppress(NothingFitsError):
                 self._environment([*others, f"{name}=={version}"])
                 spec = f"{name}=={version}"
                 break
-        [chosen] = (package.version for package in self._environment([*others, spec]) if package.name == name)
+        [chosen] = (
+            package.version
+            for package in self._environment([*others, spec])
+            if package.name == name
+        )
         if days.get(chosen, datetime.date.max) > self.date:
             reason = f"conda-forge has none of {self.date} that can be installed"
-            self._changes[name] = Change(name=name, asked=name, locked=chosen, reason=reason, place=PROJECT_FILE)
+            self._changes[name] = Change(
+                name=name, asked=name, locked=chosen, reason=reason, place=PROJECT_FILE
+            )
         return spec
 
     def _environment(self, specs: Sequence[str]) -> Packages:
@@ -106,13 +119,22 @@ class SystemPackages:
             return ()
         # The date bounds the channel, so the answer lasts.
         circumstances = [sorted(specs), self.glibc, self.table.date, self.settings.conda_forge]
-        return remembered(f"solved-{fingerprint(circumstances)}", Packages, lambda: self._solver.environment(specs))
+        return remembered(
+            f"solved-{fingerprint(circumstances)}",
+            Packages,
+            lambda: self._solver.environment(specs),
+        )
 
     @functools.cached_property
     def _solver(self) -> "CondaSolver":
         from gpuimg.locking.conda import CondaSolver
 
-        return CondaSolver(self.settings, glibc=self.glibc, date=self.table.date, origin=f"`system` in {PROJECT_FILE}")
+        return CondaSolver(
+            self.settings,
+            glibc=self.glibc,
+            date=self.table.date,
+            origin=f"`system` in {PROJECT_FILE}",
+        )
 
 
 def _is_bare(spec: str) -> bool:
@@ -120,4 +142,6 @@ def _is_bare(spec: str) -> bool:
 
 
 def _leader_of(name: str) -> str | None:
-    return next((row["follows"] for row in read_table("followers") if fnmatch(name, row["conda"])), None)
+    return next(
+        (row["follows"] for row in read_table("followers") if fnmatch(name, row["conda"])), None
+    )

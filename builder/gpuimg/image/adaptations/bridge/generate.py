@@ -1,0 +1,107 @@
+"""Gathers the bridge's C: the files of `library/`, and those that are generated from `functions.csv`.
+
+The table has every function that a wheel from 1.13 to 2.3 can reach, and the few that gpuimg's own checks call.
+Its types are those of cuDNN 7.6.5's header and, for the other libraries, of CUDA 10.0 as TensorFlow 1.15.5 declares
+them in stream_executor/cuda/*_10_0.inc. cusparseCsr2cscEx2 came with 10.1, and has the types of today's header.
+"""
+
+import csv
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuimg.templating import render_template
+
+_FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Function:
+    library: str
+    name: str
+    treatment: str  # forwarded, written by hand in library/, or lost
+    result: str  # empty for the library's status
+    parameters: tuple[str, ...]  # a lost function reads none
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What one library calls the things that every bridge needs."""
+
+    name: str
+    header: str
+    status: str
+    not_started: str
+    not_supported: str
+    renumber: str = ""  # the function that gives the old number of a status
+
+
+_INTERFACES = (
+    Interface(
+        "cublas",
+        "<cublas_v2.h>",
+        "cublasStatus_t",
+        "CUBLAS_STATUS_NOT_INITIALIZED",
+        "CUBLAS_STATUS_NOT_SUPPORTED",
+    ),
+    Interface(
+        "cudnn",
+        '"cudnn7.h"',
+        "cudnnStatus_t",
+        "CUDNN_STATUS_NOT_INITIALIZED",
+        "CUDNN_STATUS_NOT_SUPPORTED",
+        "old_status",
+    ),
+    Interface("cufft", "<cufft.h>", "cufftResult", "CUFFT_SETUP_FAILED", "CUFFT_NOT_SUPPORTED"),
+    Interface(
+        "curand",
+        "<curand.h>",
+        "curandStatus_t",
+        "CURAND_STATUS_NOT_INITIALIZED",
+        "CURAND_STATUS_TYPE_ERROR",
+    ),
+    Interface(
+        "cusolver",
+        "<cusolverDn.h>",
+        "cusolverStatus_t",
+        "CUSOLVER_STATUS_NOT_INITIALIZED",
+        "CUSOLVER_STATUS_NOT_SUPPORTED",
+    ),
+    Interface(
+        "cusparse",
+        "<cusparse.h>",
+        "cusparseStatus_t",
+        "CUSPARSE_STATUS_NOT_INITIALIZED",
+        "CUSPARSE_STATUS_NOT_SUPPORTED",
+    ),
+)
+
+
+def old_functions() -> list[Function]:
+    functions = []
+    with (_FOLDER / "functions.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            parameters = tuple(filter(None, row.pop("parameters").split("; ")))
+            functions.append(Function(parameters=parameters, **row))
+    return functions
+
+
+@functools.cache
+def bridge_sources() -> dict[str, str]:
+    """The text of each file, by name. `compile.sh` among them builds the rest."""
+    sources = {
+        path.name: path.read_text("utf-8") for path in sorted((_FOLDER / "library").iterdir())
+    }
+    table = old_functions()
+    for library in _INTERFACES:
+        values = {
+            "library": library,
+            "functions": [row for row in table if row.library == library.name],
+        }
+        sources[f"old_{library.name}.h"] = render_template(
+            "adaptations/bridge_header.h.j2", **values
+        )
+        sources[f"{library.name}_forwarders.c"] = render_template(
+            "adaptations/bridge_forwarders.c.j2", **values
+        )
+    return sources

@@ -1,0 +1,51 @@
+"""Turns a stack's recipe into locked layers."""
+
+from gpuimg.console import say
+from gpuimg.locking.conda import CondaSolver
+from gpuimg.locking.indexes import Indexes
+from gpuimg.locking.lock import Layers, Lock, Packages, version_for
+from gpuimg.locking.store import shipped_wheels
+from gpuimg.locking.wheels import WheelSolver
+from gpuimg.matrix.stack import Recipe, Stack
+from gpuimg.progress import stage
+
+
+def solve_stack(stack: Stack, indexes: Indexes) -> Lock:
+    with stage(f"Locking {stack.name}"):
+        layers = (
+            _solve_layers(stack.recipe, indexes, _known_good(stack, indexes))
+            if stack.recipe
+            else Layers()
+        )
+    return Lock(version=version_for(stack), base_image=stack.image, stack=stack, layers=layers)
+
+
+def _known_good(stack: Stack, indexes: Indexes) -> Packages:
+    if indexes.tells_dates():
+        return ()
+    shipped = shipped_wheels(stack.series)
+    choice = (
+        f"the versions of gpuimg's own lock for {stack.series}"
+        if shipped
+        else "the newest releases that fit"
+    )
+    say(f"The index tells no dates, so {choice} are chosen. GPUIMG_PYPI names another.")
+    return shipped
+
+
+def _solve_layers(recipe: Recipe, indexes: Indexes, known_good: Packages) -> Layers:
+    """No layer depends on a later one, and CUDA on no other, so stacks that agree on a layer share it."""
+    conda = CondaSolver(indexes.settings, glibc=recipe.glibc, date=recipe.system_date)
+    wheels = WheelSolver(indexes, recipe, known_good)
+    shell = conda.environment(recipe.shell)
+    tools = recipe.bridge_tools
+    return Layers(
+        bootstrap=conda.alone(recipe.bootstrap),
+        shell=shell,
+        cuda=conda.alone(recipe.cuda_conda) + wheels.alone(recipe.cuda_wheels),
+        python=conda.environment([f"python={recipe.python}"], on_top_of=shell),
+        tensorflow=wheels.environment(),
+        recompiler=conda.alone(recipe.recompiler),
+        bridge=conda.alone(tools.headers) + conda.environment(tools.compiler) if tools else (),
+        devel=conda.environment(recipe.devel),
+    )
