@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import InputError
 from gpuimg.project.config import Project, ProjectSettings, RunSettings
+from gpuimg.project.run_settings import read_preferences
 from gpuimg.run.container import plan_container, ready_to_start, run_unasked
-from gpuimg.run.preferences import read_preferences
 from receipts import target_named
 from repositories import write_files
 

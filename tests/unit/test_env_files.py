@@ -3,7 +3,8 @@
 import pytest
 
 from gpuimg.errors import InputError
-from gpuimg.run.env_files import read_env_file
+from gpuimg.project.run_settings import read_env_file
+from gpuimg.run.dotenv_parser import expand_references, parse_entries, referenced_names
 
 
 @pytest.fixture
@@ -59,3 +60,20 @@ def test_a_repositorys_file_takes_a_variable_of_this_machine_only_with_trust(rea
 )
 def test_an_engine_is_given_the_file_itself_only_if_it_reads_the_same(read, text, is_plain):
     assert (read(text).is_plain, read(text, "utf-8-sig").is_plain) == (is_plain, False)
+
+
+def test_the_private_parser_of_python_dotenv_still_gives_what_gpuimg_needs():
+    text = "A='1'\n\n\nexport B=\"2\n3\"\nC\n# why\nD E\n"
+    found = [
+        (entry.name, entry.value, entry.line, entry.is_single_quoted, entry.is_malformed)
+        for entry in parse_entries(text)
+    ]
+    assert found == [
+        ("A", "1", 1, True, False),
+        ("B", "2\n3", 4, False, False),
+        ("C", None, 6, False, False),
+        (None, None, 7, False, False),
+        (None, None, 8, False, True),
+    ]
+    assert expand_references("${A}/${B:-b}/$C", {"A": "a", "C": "c"}) == "a/b/$C"
+    assert referenced_names("${A}/${B:-b}/$C") == {"A", "B"}

@@ -11,8 +11,8 @@ from gpuimg.engine.relay import Relay
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES, Transcript
 from gpuimg.errors import InputError
 from gpuimg.project.config import RunSettings
-from gpuimg.project.mounts import Mount, parse_mount
-from gpuimg.run.preferences import read_preferences
+from gpuimg.project.run_settings import read_preferences
+from gpuimg.run.mounts import Mount, parse_mount
 from support import wait_for
 
 

@@ -9,7 +9,7 @@ from gpuimg.cache.folders import cache_folder
 from gpuimg.edge import GIT, git_places, real_path
 from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.errors import InputError
-from gpuimg.project.mounts import WORKSPACE
+from gpuimg.run.mounts import WORKSPACE
 
 _MOST_LINKS = 40  # as in Linux
 

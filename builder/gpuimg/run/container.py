@@ -24,9 +24,9 @@ from gpuimg.matrix.tables import Tables
 from gpuimg.matrix.values import at_least
 from gpuimg.payload import process_one
 from gpuimg.payload.installation import DRIVER_STUB
-from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.confinement import confined
-from gpuimg.run.git_entries import near_git_entries, setting_aside_planted
+from gpuimg.run.git_entries import renaming_new_git_entries, shallow_git_entries
+from gpuimg.run.mounts import WORKSPACE
 from gpuimg.run.preferences import Preferences
 
 _HOME = "/home/gpuimg"
@@ -128,7 +128,7 @@ def ready_to_start(
     container: ContainerSpec, command: Sequence[str], *, beside: Sequence[Sequence[str]] = ()
 ) -> ContainerSpec:
     """For a command that the user typed, which may read .git. Start it at once, since its mounts are judged here."""
-    entries = near_git_entries(container.mounts[WORKSPACE])
+    entries = shallow_git_entries(container.mounts[WORKSPACE])
     return confined(_under_init(container, command, beside), entries, shows_git=True)
 
 
@@ -136,7 +136,7 @@ def run_unasked(
     engine: Engine, container: ContainerSpec, command: Sequence[str], timeout: float
 ) -> CompletedProcess[str]:
     """Runs code that the repository starts by itself. It neither sees a .git, nor leaves a new one."""
-    with setting_aside_planted(container.mounts[WORKSPACE]) as entries:
+    with renaming_new_git_entries(container.mounts[WORKSPACE]) as entries:
         ready = confined(_under_init(container, command, ()), entries, shows_git=False)
         return run_captured(engine, ready, timeout=timeout)
 

@@ -11,10 +11,10 @@ from gpuimg.engine.commands import access_options, mount_option
 from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
-from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.confinement import confined
 from gpuimg.run.editable_install import PREFIX
-from gpuimg.run.git_entries import near_git_entries
+from gpuimg.run.git_entries import shallow_git_entries
+from gpuimg.run.mounts import WORKSPACE
 
 _VERSION = 1
 
@@ -32,7 +32,9 @@ def devcontainer_path(folder: Path) -> Path:
 def write_devcontainer(
     path: Path, engine: Engine, tag: str, container: ContainerSpec, ports: Iterable[int]
 ) -> None:
-    container = confined(container, near_git_entries(container.mounts[WORKSPACE]), shows_git=True)
+    container = confined(
+        container, shallow_git_entries(container.mounts[WORKSPACE]), shows_git=True
+    )
     mounts = {inside: mount_option(container, inside) for inside in container.mounts}
     for text in (*mounts.values(), *filter(None, container.environment.values())):
         if "${" in text:

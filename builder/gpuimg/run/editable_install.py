@@ -16,8 +16,8 @@ from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.progress import stage
 from gpuimg.project.inside import last_lines
-from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.container import run_unasked
+from gpuimg.run.mounts import WORKSPACE
 
 PREFIX = "/opt/installed"
 

@@ -1,6 +1,7 @@
-"""Finds the .git folders and files of a project, and sets aside those that its code has planted.
+"""Finds the .git folders and files of a project, and renames any that its code has made.
 
-git takes commands from the settings in such a folder, so a planted one would run them at the user's next `git status`.
+git takes commands from the settings in such a folder, so one that a container left would run them
+on the host at the user's next `git status`.
 """
 
 import itertools
@@ -11,49 +12,65 @@ from pathlib import Path
 
 from gpuimg.console import printable, say
 from gpuimg.edge import GIT
-from gpuimg.project.tree import DATASET_ENTRIES
 
 _QUICK_DEPTH = 3
+_QUICK_ENTRIES = 500  # a folder with so many is taken for a dataset
 
 
-def near_git_entries(folder: Path, depth: int = _QUICK_DEPTH) -> Iterator[Path]:
-    """Quick enough for each `gpuimg run`, since it looks only a few folders deep, and into no dataset."""
+def shallow_git_entries(folder: Path, depth: int = _QUICK_DEPTH) -> Iterator[Path]:
+    """Yield each .git that is only a few folders deep, and in no dataset.
+
+    Unlike a whole search, this is quick enough for each `gpuimg run`.
+    """
     if os.path.lexists(folder / GIT):
         yield folder / GIT
+    if depth == 0:
+        return
     entries = []
     with suppress(OSError), os.scandir(folder) as listing:
-        entries = list(itertools.islice(listing, DATASET_ENTRIES if depth else 0))
-    if len(entries) < DATASET_ENTRIES:
-        for entry in entries:
-            if entry.name != GIT and entry.is_dir(follow_symlinks=False):
-                yield from near_git_entries(Path(entry.path), depth - 1)
-
-
-def all_git_entries(folder: Path) -> Iterator[Path]:
-    for parent, subfolders, _ in os.walk(folder):
-        if os.path.lexists(Path(parent, GIT)):
-            yield Path(parent, GIT)
-        subfolders[:] = [name for name in subfolders if name != GIT]
+        entries = list(itertools.islice(listing, _QUICK_ENTRIES))
+    if len(entries) == _QUICK_ENTRIES:
+        return
+    for entry in entries:
+        if entry.name != GIT and entry.is_dir(follow_symlinks=False):
+            yield from shallow_git_entries(Path(entry.path), depth - 1)
 
 
 @contextmanager
-def setting_aside_planted(folder: Path) -> Iterator[list[Path]]:
-    """Gives the entries that are there now. Any other that is there after the block gets another name."""
-    entries = list(all_git_entries(folder))
-    known = set(map(_identity, entries))
+def renaming_new_git_entries(folder: Path) -> Iterator[list[Path]]:
+    """Yield every .git that is in the folder now, and afterwards rename any other."""
+    entries = _all_git_entries(folder)
+    known = {_identity(entry) for entry in entries}
     try:
         yield entries
     finally:
-        for entry in list(all_git_entries(folder)):
+        for entry in _all_git_entries(folder):
             if _identity(entry) not in known:
-                aside = entry.rename(entry.with_name(f"git-set-aside-{os.urandom(3).hex()}"))
-                say(
-                    printable(
-                        f"The project's code made {entry}, whose settings git would obey. It is now {aside}."
-                    )
-                )
+                _rename(entry)
+
+
+def _all_git_entries(folder: Path) -> list[Path]:
+    entries = []
+    for parent, subfolders, _ in os.walk(folder):
+        if os.path.lexists(Path(parent, GIT)):
+            entries.append(Path(parent, GIT))
+        subfolders[:] = [name for name in subfolders if name != GIT]
+    return entries
 
 
 def _identity(entry: Path) -> tuple[Path, Path] | int:
-    """A folder or file is mounted over, so it may move but is never replaced. A link could be."""
-    return (entry, entry.readlink()) if entry.is_symlink() else entry.lstat().st_ino
+    """Return what tells this .git from one that has taken its place.
+
+    A folder or file is mounted over, so it may move but is never replaced. A link could be.
+    """
+    if entry.is_symlink():
+        return entry, entry.readlink()
+    return entry.lstat().st_ino
+
+
+def _rename(entry: Path) -> None:
+    renamed = entry.rename(entry.with_name(f"git-set-aside-{os.urandom(3).hex()}"))
+    message = (
+        f"The project's code made {entry}, whose settings git would obey. It is now {renamed}."
+    )
+    say(printable(message))

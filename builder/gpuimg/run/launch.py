@@ -15,8 +15,8 @@ from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.values import numbers
-from gpuimg.project.mounts import WORKSPACE
 from gpuimg.run.container import ready_to_start
+from gpuimg.run.mounts import WORKSPACE
 
 _PROMPT = r"gpuimg:\w\$ "  # bash's own would say "I have no name!"
 _CRASHES = {
