@@ -19,7 +19,7 @@ from gpuimg.diagnose import scan
 from gpuimg.diagnose.log import FIELD, diagnose_log, read_log, supplied_facts
 from gpuimg.diagnose.rulebook import choices_of, load_rulebook
 from gpuimg.diagnose.versions import version_facts
-from gpuimg.engine.commands import Outcome
+from gpuimg.engine.commands import AttachedResult
 from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import load_matrix
@@ -320,7 +320,7 @@ def test_a_run_on_unlike_cards_is_explained_also_if_it_was_killed(
     matrix, capsys, code, output, cause
 ):
     explain_failure(
-        Outcome(code, output, interrupted=False),
+        AttachedResult(code, output, interrupted=False),
         ContainerSpec("image", ()),
         matrix,
         ["7.5", "8.6"],

@@ -104,9 +104,9 @@ def test_a_relay_passes_every_byte_in_order_and_keeps_both_ends(tmp_path):
         )
     written = b"".join(b"%04d\xff\r\n\0" % number * 200 for number in range(3000))
     assert (tmp_path / "log").read_bytes() == written
-    assert relay.kept.startswith(written[: HEAD_BYTES // 2])
-    assert relay.kept.endswith(written[-TAIL_BYTES // 2 :] + b"\n")
-    assert len(relay.kept) < 1.1 * (HEAD_BYTES + TAIL_BYTES) < len(written)
+    assert relay.transcript.startswith(written[: HEAD_BYTES // 2])
+    assert relay.transcript.endswith(written[-TAIL_BYTES // 2 :] + b"\n")
+    assert len(relay.transcript) < 1.1 * (HEAD_BYTES + TAIL_BYTES) < len(written)
 
 
 def test_output_written_byte_by_byte_is_kept_as_fully_as_any():
@@ -133,7 +133,7 @@ def test_a_flood_on_one_stream_does_not_push_out_the_other(tmp_path):
         os.write(stderr, b"the cause\n")
         wait_for(lambda: (tmp_path / "err").read_text())
         os.write(stdout, flood + b"\nthe end\n")
-    lines = relay.kept.splitlines()
+    lines = relay.transcript.splitlines()
     assert b"the cause" in lines
     assert lines[-1] == b"the end"
 
@@ -147,4 +147,4 @@ def test_two_streams_are_kept_as_whole_lines_in_the_order_written(tmp_path, name
         for name, text in writes:
             os.write(inlets[name], text.encode())
             wait_for(lambda name=name, text=text: (tmp_path / name).read_text().endswith(text))
-    assert relay.kept == b"first\nsecond\nthird\nlast\n"
+    assert relay.transcript == b"first\nsecond\nthird\nlast\n"

@@ -1,1 +1,1 @@
-"""Docker and Podman behind one small protocol."""
+"""Puts Docker and Podman behind one small protocol. Start with protocol.py and select.py."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.engine.build_log import BuildLog, new_build_log
-from gpuimg.engine.commands import ended_on_exit, failure_of_engine, out_of_space
-from gpuimg.engine.container_cleanup import tracked
+from gpuimg.engine.commands import ended_on_exit, failure_of_engine, out_of_space_error
+from gpuimg.engine.container_cleanup import EngineJob, tracked_job
 from gpuimg.engine.protocol import PLATFORM, BuildContext, Engine, Image
 from gpuimg.errors import ServiceError
 from gpuimg.programs import start_program
@@ -31,63 +31,79 @@ def build_image(
     read_id: Callable[[str], str] = str.strip,
     links: Mapping[str, Path] | None = None,
 ) -> Image:
-    """`links` go into the temporary folder that the engine's client gets."""
-    with tracked(engine) as job:
+    """Run the engine's `build` with these options of its own, and return the untagged image.
+
+    `id_option` names a file to which the engine writes the image's id, and `read_id` takes the id
+    from that file's text. `links` go into the temporary folder that the engine's client gets.
+    """
+    with tracked_job(engine) as job:
         for name, target in (links or {}).items():
             (job.folder / name).symlink_to(target)
         id_file = job.folder / "image-id"
-        command = [
-            engine.executable,
-            "build",
-            f"--platform={PLATFORM}",
-            f"{id_option}={id_file}",
-            *options,
-        ]
-        command += [f"--network={'host' if context.network else 'none'}"]
-        command += [f"--build-context={name}={folder}" for name, folder in context.stages.items()]
-        # A secret that no step reads marks Podman's working containers, and changes neither image nor cache key.
-        command += [f"--secret=id={job.folder.name},src={os.devnull}"]
-        if no_cache:
-            command.append("--no-cache")
-        command.append(str(context.folder))
+        command = _build_line(
+            engine, context, job, [f"{id_option}={id_file}", *options], no_cache=no_cache
+        )
         environment = os.environ | {"TMPDIR": str(job.folder), "BUILDKIT_PROGRESS": "plain"}
         with new_build_log(job.suffix, context.stages) as log, log.path.open("ab") as output:
             client = start_program(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
             )
             with ended_on_exit(client):
-                least_free = _follow(engine, client, log)
+                least_free = _follow_build(engine, client, log)
         job.ended_well = client.returncode == 0
         if not job.ended_well:
-            if least_free < _NEARLY_FULL_BYTES:
-                raise out_of_space(engine)
-            raise failure_of_engine(engine, client.returncode, log.end) or ServiceError(
-                f"{engine.name} could not build the image. Its output ends:\n{textwrap.indent(log.tail, '    ')}\n"
-                f"All of it is in {log.path}\n"
-                "Correct that and build again: finished layers and downloads are kept."
-            )
-        image = listed_image(engine, read_id(id_file.read_text()))
-    write_atomically(build_record(image.id), "")
+            raise _build_error(engine, client.returncode, log, least_free)
+        image = inspect_new_image(engine, read_id(id_file.read_text()))
+    write_atomically(build_marker(image.id), "")
     return image
 
 
-def build_record(image_id: str) -> Path:
-    """A file by which `gpuimg cache` knows an image that has no tag for gpuimg's own."""
+def build_marker(image_id: str) -> Path:
+    """Return the empty file by which `gpuimg cache` knows an untagged image for gpuimg's own."""
     return cache_root() / "locks" / "built" / f"{image_id.removeprefix('sha256:')}.image"
 
 
-def listed_image(engine: Engine, reference: str) -> Image:
-    """An image that the engine has just built or pulled."""
+def inspect_new_image(engine: Engine, reference: str) -> Image:
+    """Return an image that the engine has just built or pulled, and so must hold."""
     image = engine.inspect(reference)
     if image is None:
         raise ServiceError(
-            f"{engine.name} does not list {reference}, which it just made. Check its default builder."
+            f"{engine.name} does not list {reference}, which it just made. "
+            "Check its default builder."
         )
     return image
 
 
-def _follow(engine: Engine, client: subprocess.Popen[bytes], log: BuildLog) -> int:
-    """Waits for a build, and returns the least free space that it saw.
+def _build_line(
+    engine: Engine, context: BuildContext, job: EngineJob, options: Sequence[str], *, no_cache: bool
+) -> list[str]:
+    command = [engine.executable, "build", f"--platform={PLATFORM}", *options]
+    command.append("--network=host" if context.network else "--network=none")
+    command += [f"--build-context={name}={folder}" for name, folder in context.stages.items()]
+    # No step reads this secret. It marks Podman's working containers for the clean-up, and changes
+    # neither the image nor a cache key.
+    command.append(f"--secret=id={job.folder.name},src={os.devnull}")
+    if no_cache:
+        command.append("--no-cache")
+    return [*command, str(context.folder)]
+
+
+def _build_error(engine: Engine, code: int, log: BuildLog, least_free: int) -> ServiceError:
+    """Return the error for a failed build. It blames a step only if disk and engine are sound."""
+    if least_free < _NEARLY_FULL_BYTES:
+        return out_of_space_error(engine)
+    if failure := failure_of_engine(engine, code, log.last_output):
+        return failure
+    return ServiceError(
+        f"{engine.name} could not build the image. Its output ends:\n"
+        f"{textwrap.indent(log.tail, '    ')}\n"
+        f"All of it is in {log.path}\n"
+        "Correct that and build again: finished layers and downloads are kept."
+    )
+
+
+def _follow_build(engine: Engine, client: subprocess.Popen[bytes], log: BuildLog) -> int:
+    """Wait for a build, and return the least free space that its disk had meanwhile.
 
     Some steps fail on a full disk without a word, and the engine then frees what they wrote.
     """

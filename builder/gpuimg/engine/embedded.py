@@ -1,8 +1,7 @@
-"""A private Podman, installed from hash-pinned packages into the cache, for machines that run no engine."""
+"""Installs a private Podman from hash-pinned packages, for machines that run no engine."""
 
 import os
 import resource
-from contextlib import suppress
 from pathlib import Path
 
 from gpuimg.cache.folders import cache_folder, cache_root
@@ -21,52 +20,55 @@ NAME = "Embedded Podman"
 
 
 def open_embedded(root: Path) -> Podman:
+    """Return the embedded Podman. Its first use installs it into the cache."""
     folder = cache_folder("engine")
     packages = tool_packages("embedded-engine")
     programs = installed_once(
         packages, folder, name="the embedded Podman", way_out="Install Docker or Podman."
     )
-    limits = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    hard_limits = {
+        "nofile": resource.getrlimit(resource.RLIMIT_NOFILE)[1],
+        "nproc": resource.getrlimit(resource.RLIMIT_NPROC)[1],
+    }
     settings = {
         "folder": str(folder),
         "programs": str(programs),
         "runtime_folder": str(_runtime_folder(folder)),
-        "limits": {name: resource.getrlimit(limit)[1] for name, limit in limits.items()},
+        "limits": hard_limits,
     }
-    write_atomically(
-        folder / "containers.conf", render_template("embedded/containers.conf.j2", **settings)
-    )
-    write_atomically(
-        folder / "podman", render_template("embedded/podman.sh.j2", **settings), mode=0o755
-    )
-    return Podman(str(folder / "podman"), name=NAME, root=root, own_settings=True)
+    configuration = render_template("embedded/containers.conf.j2", **settings)
+    write_atomically(folder / "containers.conf", configuration)
+    script = render_template("embedded/podman.sh.j2", **settings)
+    write_atomically(folder / "podman", script, mode=0o755)
+    return Podman(str(folder / "podman"), name=NAME, root=root, has_own_settings=True)
 
 
 def installed_embedded(root: Path = ROOT) -> Podman | None:
-    with suppress(EngineAbsentError):
-        return Podman(
-            str(cache_root() / "engine" / "podman"), name=NAME, root=root, own_settings=True
-        )
-    return None
+    """Return the embedded Podman if it is already installed, and starts."""
+    script = cache_root() / "engine" / "podman"
+    try:
+        return Podman(str(script), name=NAME, root=root, has_own_settings=True)
+    except EngineAbsentError:
+        return None
 
 
 def embedded_cdi(root: Path) -> Cdi:
-    """What it will see, whether or not it is installed."""
-    version = next(
-        package.version for package in tool_packages("embedded-engine") if package.name == "podman"
-    )
-    return podman_cdi(version, root, own_settings=True)
+    """Return the CDI specs as the embedded Podman will see them, whether or not it is installed."""
+    versions = {package.name: package.version for package in tool_packages("embedded-engine")}
+    return podman_cdi(versions["podman"], root, has_own_settings=True)
 
 
 def _runtime_folder(folder: Path) -> Path:
-    """Podman needs a short path for its sockets, which a restart empties and which is the same in every shell."""
-    runtime = (
-        Path("/run" if os.getuid() == 0 else "/tmp")
-        / f"gpuimg-{os.getuid()}-{fingerprint(str(folder))[:8]}"
-    )
+    """Return a private folder for Podman's sockets.
+
+    It must have a short path, be emptied by a restart, and be the same in every shell.
+    """
+    parent = Path("/run" if os.getuid() == 0 else "/tmp")
+    runtime = parent / f"gpuimg-{os.getuid()}-{fingerprint(str(folder))[:8]}"
     runtime.mkdir(mode=0o700, exist_ok=True)
     if runtime.lstat().st_uid != os.getuid():
         raise ServiceError(
-            f"{runtime} belongs to another user. Have it removed, or set GPUIMG_CACHE to a new folder."
+            f"{runtime} belongs to another user. "
+            "Have it removed, or set GPUIMG_CACHE to a new folder."
         )
     return runtime

@@ -1,4 +1,4 @@
-"""Podman, the user's own or the embedded one."""
+"""Implements the engine protocol for Podman, the user's own or the embedded one."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from gpuimg.cache.folders import cache_folder
 from gpuimg.cache.writing import write_atomically
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import human_size, say
-from gpuimg.engine.building import build_image, build_record, listed_image
+from gpuimg.engine.building import build_image, build_marker, inspect_new_image
 from gpuimg.engine.cdi import KIND, REFRESHED_FOLDER, STATIC_FOLDER, Cdi
 from gpuimg.engine.protocol import (
     PLATFORM,
@@ -23,8 +23,8 @@ from gpuimg.engine.protocol import (
     GpuRequest,
     Image,
 )
-from gpuimg.engine.rootless import denial_in
-from gpuimg.engine.toolkit import narrowing_options, toolkit_missing
+from gpuimg.engine.rootless import explain_denial
+from gpuimg.engine.toolkit import hide_other_cards_options, toolkit_missing
 from gpuimg.engine.transfer import await_first_layer, copy_image, podman_access
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
@@ -36,27 +36,32 @@ from gpuimg.programs import run_program
 _AS_CALLER = "--userns=keep-id"
 _NO_PROXY = "--http-proxy=false"
 _OLDEST_VERSION = "4.2"  # the first with --build-context
-# Before each Podman, the newest CDI that was read: the vendored container-device-interface/specs-go at its tags.
+# The newest CDI that was read before each version of Podman, oldest first.
+# Source: the vendored container-device-interface/specs-go at Podman's tags.
 _NEWEST_CDI_BEFORE = {"4.3": "0.4", "4.7": "0.5", "5.1": "0.6"}
 
 
 class Podman:
+    """Podman, through its command line. `Engine` describes the methods."""
+
     def __init__(
         self,
         executable: str = "podman",
         *,
         name: str = "Podman",
         root: Path = ROOT,
-        own_settings: bool = False,
+        has_own_settings: bool = False,
     ) -> None:
+        """Ask Podman about itself, and raise if it is absent, too old or denied permission."""
         found = shutil.which(executable)
         if found is None:
             raise EngineAbsentError("Podman is not installed")
-        self.name, self.executable = name, found
+        self.name = name
+        self.executable = found
         self.is_remote = "CONTAINER_HOST" in os.environ
         result = self._ask("info", "--format=json")
         if result.returncode:
-            if denial := denial_in(result.stderr, name, found, root):
+            if denial := explain_denial(result.stderr, name, found, root):
                 raise EngineUnfitError(denial)
             raise EngineAbsentError(f"{name} does not start ({result.stderr.strip()})")
         info = json.loads(result.stdout)
@@ -66,7 +71,7 @@ class Podman:
         self.storage = Path(info["store"]["graphRoot"])
         self._rootless = info["host"]["security"]["rootless"]
         self.architecture = info["host"]["arch"]
-        self.cdi = podman_cdi(version, root, own_settings=own_settings)
+        self.cdi = podman_cdi(version, root, has_own_settings=has_own_settings)
         self.toolkit_setup = self.cdi.generate_command()
 
     def inspect(self, reference: str) -> Image | None:
@@ -75,19 +80,19 @@ class Podman:
         return Image.from_details(json.loads(self._require("image", "inspect", reference))[0])
 
     def pull(self, reference: str) -> Image:
-        with podman_access(reference) as (options, logins):
-            copy_image(self, "pull", [*options, f"--platform={PLATFORM}", reference], stdin=logins)
-        return listed_image(self, reference)
+        with podman_access(reference) as access:
+            arguments = [*access.options, f"--platform={PLATFORM}", reference]
+            copy_image(self, "pull", arguments, stdin=access.stdin)
+        return inspect_new_image(self, reference)
 
     def try_pull(self, reference: str, seconds: float) -> None:
-        with podman_access(reference) as (options, logins):
-            await_first_layer(
-                self, [*options, f"--platform={PLATFORM}", reference], seconds, stdin=logins
-            )
+        with podman_access(reference) as access:
+            arguments = [*access.options, f"--platform={PLATFORM}", reference]
+            await_first_layer(self, arguments, seconds, stdin=access.stdin)
 
     def push(self, image_id: str, reference: str) -> None:
-        with podman_access(reference) as (options, logins):
-            copy_image(self, "push", [*options, image_id, reference], stdin=logins)
+        with podman_access(reference) as access:
+            copy_image(self, "push", [*access.options, image_id, reference], stdin=access.stdin)
 
     def build(self, context: BuildContext, *, no_cache: bool) -> Image:
         options = [
@@ -99,8 +104,11 @@ class Podman:
         ]
         if not context.network:
             options.append(_NO_PROXY)
-        # Podman keeps cache mounts in its temporary folder, which goes with the build: buildah's CacheParent.
-        links = {} if no_cache else {f"buildah-cache-{os.getuid()}": cache_folder("compiled")}
+        links = {}
+        if not no_cache:
+            # Podman keeps cache mounts in its temporary folder, which goes with the build.
+            # Source: buildah's CacheParent.
+            links[f"buildah-cache-{os.getuid()}"] = cache_folder("compiled")
         return build_image(self, context, options, no_cache=no_cache, links=links)
 
     def tag(self, image_id: str, tag: str) -> None:
@@ -108,15 +116,21 @@ class Podman:
 
     def gpu_options(self, request: GpuRequest) -> list[str]:
         devices = self.cdi.devices_for(request)
-        # Where a card has no name, Podman still has the last word: it may read folders that gpuimg does not know.
-        if devices is None and request.whole_host and not self.cdi.offered:
-            devices = ["all"]
-        elif devices is None:
-            devices = [
-                card.position if card.mig_slice is None else card.uuid for card in request.cards
-            ]
+        if devices is None:
+            devices = self._guess_devices(request)
         options = [f"--device={KIND}={device}" for device in devices]
-        return options + narrowing_options(request) if self.cdi.offers_only_all else options
+        if self.cdi.offers_only_all:
+            options += hide_other_cards_options(request)
+        return options
+
+    def _guess_devices(self, request: GpuRequest) -> list[str]:
+        """Return the usual names of cards that no known spec offers.
+
+        Podman still has the last word, since it may read folders that gpuimg does not know.
+        """
+        if request.whole_host and not self.cdi.offered:
+            return ["all"]
+        return [card.position if card.mig_slice is None else card.uuid for card in request.cards]
 
     def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
         return cdi_route(self.cdi, cards, driver)
@@ -125,8 +139,10 @@ class Podman:
         return None
 
     def no_proxy_options(self, kept: Collection[str]) -> list[str]:
-        # containers.conf may even turn on every variable of the host. A remote client lacks that option.
-        return [_NO_PROXY] if self.is_remote else [_NO_PROXY, "--env-host=false"]
+        if self.is_remote:  # a remote client lacks --env-host
+            return [_NO_PROXY]
+        # containers.conf may even turn on every variable of the host.
+        return [_NO_PROXY, "--env-host=false"]
 
     def caller_options(self) -> list[str]:
         return [_AS_CALLER] if self._rootless else [f"--user={os.getuid()}:{os.getgid()}"]
@@ -135,6 +151,7 @@ class Podman:
         return run_program([self.executable, *arguments])
 
     def _require(self, *arguments: str) -> str:
+        """Return the output of a command that must succeed."""
         result = self._ask(*arguments)
         if result.returncode:
             raise ServiceError(
@@ -144,52 +161,79 @@ class Podman:
 
 
 def cdi_route(cdi: Cdi, cards: Sequence[Card], driver: str | None) -> str | Finding:
+    """Answer `Engine.gpu_route` for a Podman that sees these specs."""
     if problem := cdi.problem(cards, driver):
         return problem
-    return f"a CDI spec offers {KIND}" if cdi.offered else toolkit_missing(cdi.generate_command())
+    if not cdi.offered:
+        return toolkit_missing(cdi.generate_command())
+    return f"a CDI spec offers {KIND}"
 
 
-def podman_cdi(version: str, root: Path, *, own_settings: bool) -> Cdi:
-    """With `own_settings`, the Podman has a containers.conf in place of the machine's, as the embedded one does."""
-    folders: tuple[Path, ...] = (STATIC_FOLDER, REFRESHED_FOLDER)
-    # 5.5 brought the setting, and for that one series its default lacked /var/run/cdi: containers/common, default.go.
-    if at_least(version, "5.5"):
-        if not at_least(version, "5.6"):
-            folders = (STATIC_FOLDER,)
-        for file in _settings_files(root, own_settings):
-            if setting := re.search(
-                r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE
-            ):
-                folders = tuple(map(Path, re.findall(r"""["'](/[^"']*)""", setting[1])))
-    newest = next(
-        (cdi for podman, cdi in _NEWEST_CDI_BEFORE.items() if not at_least(version, podman)), None
-    )
-    return Cdi(f"Podman {version}", folders, root, newest)
+def podman_cdi(version: str, root: Path, *, has_own_settings: bool) -> Cdi:
+    """Return the CDI specs as this version of Podman sees them.
+
+    With `has_own_settings`, it has a containers.conf in place of the machine's, as the embedded
+    Podman does.
+    """
+    folders = _cdi_folders(version, root, has_own_settings=has_own_settings)
+    return Cdi(f"Podman {version}", folders, root, _newest_readable_cdi(version))
 
 
-def _settings_files(root: Path, own_settings: bool) -> Iterator[Path]:
-    """In the order of containers.conf(5), in which the last counts."""
-    only = os.environ.get("CONTAINERS_CONF")
-    if only and not own_settings:
-        yield Path(only)
-    elif not own_settings:
-        personal = Path(
-            os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config"
+def announce_first_copy(engine: Engine, image: Image) -> None:
+    """Warn, once for each image, that a Podman without root may be slow to start it.
+
+    To run an image as its user, it copies the image with other owners (podman, issue 25087).
+    """
+    marker = build_marker(image.id).with_suffix(".copied")
+    if _AS_CALLER in engine.caller_options() and not marker.exists():
+        say(
+            f"{engine.name} may first copy this image for your user id, "
+            f"which takes up to {human_size(image.size)} and some minutes"
         )
-        for folder in (root / "usr/share", root / "etc", personal):
-            yield folder / "containers/containers.conf"
-            if os.access(drop_ins := folder / "containers/containers.conf.d", os.R_OK):
-                yield from sorted(drop_ins.glob("*.conf"))
+        write_atomically(marker, "")
+
+
+def _newest_readable_cdi(version: str) -> str | None:
+    """Return the newest CDI that this Podman reads, or None if it reads all that we know of."""
+    for podman_version, cdi_version in _NEWEST_CDI_BEFORE.items():
+        if not at_least(version, podman_version):
+            return cdi_version
+    return None
+
+
+def _cdi_folders(version: str, root: Path, *, has_own_settings: bool) -> tuple[Path, ...]:
+    """Return the folders in which this Podman looks for CDI specs.
+
+    5.5 added the setting cdi_spec_dirs, and for that one series its default lacked /var/run/cdi.
+    Source: containers/common, default.go.
+    """
+    folders: tuple[Path, ...] = (STATIC_FOLDER, REFRESHED_FOLDER)
+    if not at_least(version, "5.5"):
+        return folders
+    if not at_least(version, "5.6"):
+        folders = (STATIC_FOLDER,)
+    for file in _settings_files(root, has_own_settings=has_own_settings):
+        setting = re.search(r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE)
+        if setting:
+            folders = tuple(Path(name) for name in re.findall(r"""["'](/[^"']*)""", setting[1]))
+    return folders
+
+
+def _settings_files(root: Path, *, has_own_settings: bool) -> Iterator[Path]:
+    """Yield Podman's settings in the order of containers.conf(5), in which the last counts."""
+    if not has_own_settings:
+        if only_file := os.environ.get("CONTAINERS_CONF"):
+            yield Path(only_file)
+        else:
+            yield from _usual_settings_files(root)
     if override := os.environ.get("CONTAINERS_CONF_OVERRIDE"):
         yield Path(override)
 
 
-def announce_first_copy(engine: Engine, image: Image) -> None:
-    """To run an image as its user, Podman without root copies it with other owners (podman, issue 25087)."""
-    marker = build_record(image.id).with_suffix(".copied")
-    if _AS_CALLER in engine.caller_options() and not marker.exists():
-        size = human_size(image.size)
-        say(
-            f"{engine.name} may first copy this image for your user id, which takes up to {size} and some minutes"
-        )
-        write_atomically(marker, "")
+def _usual_settings_files(root: Path) -> Iterator[Path]:
+    personal = os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config"
+    for folder in (root / "usr/share", root / "etc", Path(personal)):
+        yield folder / "containers/containers.conf"
+        drop_ins = folder / "containers/containers.conf.d"
+        if os.access(drop_ins, os.R_OK):
+            yield from sorted(drop_ins.glob("*.conf"))

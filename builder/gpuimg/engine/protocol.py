@@ -1,4 +1,4 @@
-"""What gpuimg asks of a container engine."""
+"""Defines what gpuimg asks of a container engine, and the records that they exchange."""
 
 import shutil
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +13,8 @@ from gpuimg.matrix.gpus import Card
 PLATFORM = "linux/amd64"
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 PROXY_VARIABLES = (*_PROXIES, *map(str.lower, _PROXIES))  # which engines pass on unasked
-_INSTRUCTIONS = {"CMD": "Cmd", "ENTRYPOINT": "Entrypoint", "USER": "User", "WORKDIR": "WorkingDir"}
+# The key in an image's configuration, by the Dockerfile instruction that sets it.
+_CONFIG_KEYS = {"CMD": "Cmd", "ENTRYPOINT": "Entrypoint", "USER": "User", "WORKDIR": "WorkingDir"}
 
 
 class EngineAbsentError(ServiceError):
@@ -30,44 +31,50 @@ class EngineUnfitError(ServiceError):
 
 @dataclass(frozen=True)
 class Image:
+    """An image that an engine holds."""
+
     id: str
     size: int
     repo_digests: tuple[str, ...]
     labels: Mapping[str, str]
     entrypoint: tuple[str, ...] = ()
-    settings: Mapping[str, object] = field(
-        default_factory=dict
-    )  # by the instruction that sets each, as in ENV PATH
+    # By the Dockerfile instruction that sets each, as in ENV PATH.
+    settings: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
     def from_details(cls, details: Mapping[str, Any]) -> "Image":
-        """From the answer to `inspect`, in which only Docker names the id's algorithm."""
+        """Return the image that an engine's answer to `inspect` describes."""
         configuration = details.get("Config") or {}
-        variables = (text.partition("=") for text in configuration.get("Env") or ())
-        settings = {
-            name: configuration[key]
-            for name, key in _INSTRUCTIONS.items()
-            if configuration.get(key)
-        }
+        settings = {}
+        for instruction, key in _CONFIG_KEYS.items():
+            if configuration.get(key):
+                settings[instruction] = configuration[key]
+        for variable in configuration.get("Env") or ():
+            name, _, value = variable.partition("=")
+            settings[f"ENV {name}"] = value
         return cls(
-            id=f"sha256:{details['Id'].removeprefix('sha256:')}",
+            id=f"sha256:{details['Id'].removeprefix('sha256:')}",  # only Docker gives the prefix
             size=details["Size"],
             repo_digests=tuple(details.get("RepoDigests") or ()),
             labels=configuration.get("Labels") or {},
             entrypoint=tuple(configuration.get("Entrypoint") or ()),
-            settings=settings | {f"ENV {name}": value for name, _, value in variables},
+            settings=settings,
         )
 
 
 @dataclass(frozen=True)
 class BuildContext:
+    """All that an engine needs to build an image."""
+
     folder: Path  # holds the Dockerfile
     stages: Mapping[str, Path]  # folders that stand in for named stages
-    network: bool = False  # the host's, which an engine with no bridge has too
+    network: bool = False  # steps get the host's, which even an engine with no bridge has
 
 
 @dataclass(frozen=True)
 class GpuRequest:
+    """The cards that a container is to get."""
+
     cards: tuple[Card, ...]
     whole_host: bool  # they can be asked for as "all"
     driver: str | None = None
@@ -75,6 +82,8 @@ class GpuRequest:
 
 @dataclass(frozen=True)
 class ContainerSpec:
+    """A container to run, in terms that fit every engine."""
+
     image: str
     command: tuple[str, ...]
     gpus: GpuRequest | None = None
@@ -85,18 +94,20 @@ class ContainerSpec:
     read_only: frozenset[str] = frozenset()  # of those paths
     scratch_folder: str | None = None  # in memory, for any user
     workdir: str | None = None
-    as_caller: bool = False
+    as_caller: bool = False  # it runs as this user, and not as root
     network: str | None = "none"  # as the engine names it; None for its default
     ports: Mapping[int, int] = field(default_factory=dict)  # by the port on the host's loopback
     terminal: bool = False
     skip_entrypoint: bool = False
-    shared_memory: int | None = None
+    shared_memory: int | None = None  # in bytes
     name: str | None = None
     project: Path | None = None  # the folder of the one that it belongs to
     engine_options: tuple[str, ...] = ()  # the user's own
 
 
 class Engine(Protocol):
+    """Docker or Podman, found and answering."""
+
     name: str
     executable: str
     is_remote: bool
@@ -104,37 +115,50 @@ class Engine(Protocol):
     architecture: str  # of that machine
     toolkit_setup: str  # the command that connects nvidia-container-toolkit to it
 
-    def inspect(self, reference: str) -> Image | None: ...
+    def inspect(self, reference: str) -> Image | None:
+        """Return the image with this tag or id, or None if the engine does not hold it."""
 
-    def pull(self, reference: str) -> Image: ...
+    def pull(self, reference: str) -> Image:
+        """Fetch the image from its registry, and show the progress."""
 
     def try_pull(self, reference: str, seconds: float) -> None:
-        """Raises ServiceError unless the image's registry begins to send it in that time. It stops the pull there."""
+        """Raise ServiceError unless the image's registry begins to send it in that time.
+
+        The pull is stopped there.
+        """
 
     def push(self, image_id: str, reference: str) -> None:
-        """Leaves the image with no new name in the engine."""
+        """Send the image to a registry, and leave it with no new name in the engine."""
 
     def build(self, context: BuildContext, *, no_cache: bool) -> Image:
-        """Returns the untagged image."""
+        """Build an image, and return it untagged."""
 
-    def tag(self, image_id: str, tag: str) -> None: ...
+    def tag(self, image_id: str, tag: str) -> None:
+        """Give the image a name."""
 
-    def gpu_options(self, request: GpuRequest) -> list[str]: ...
+    def gpu_options(self, request: GpuRequest) -> list[str]:
+        """Return the options of `run` that give a container these cards."""
 
     def gpu_route(self, cards: Sequence[Card], driver: str | None) -> str | Finding:
-        """How the cards would reach a container, or why they would not. It reads files and starts nothing."""
+        """Return in words how a container would get the cards, or a finding of why it would not.
+
+        It reads files, and starts nothing.
+        """
 
     def context_problem(self) -> Finding | None:
-        """Why the engine could not read a build's files from the cache."""
+        """Return why the engine could not read a build's files from the cache, if so."""
 
     def no_proxy_options(self, kept: Collection[str]) -> list[str]:
-        """The options of `run` under which the engine passes on no proxy, whose address may hold a password."""
+        """Return the options of `run` under which the engine passes on no proxy by itself.
+
+        A proxy's address may hold a password. `kept` names the variables that the container sets.
+        """
 
     def caller_options(self) -> list[str]:
-        """The options of `run` under which files that a container writes belong to the caller."""
+        """Return the options of `run` under which a container's files belong to this user."""
 
 
 def typed_name(engine: Engine) -> str:
-    """What the user types to call the engine."""
+    """Return what the user types to call the engine: its name if that is on PATH, else its path."""
     name = Path(engine.executable).name
     return name if shutil.which(name) == engine.executable else engine.executable

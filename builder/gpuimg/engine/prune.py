@@ -1,4 +1,4 @@
-"""Takes stock of gpuimg's files and images, and removes those of the chosen kinds."""
+"""Measures gpuimg's files and images by kind, and removes those of the chosen kinds."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -15,8 +15,8 @@ from gpuimg.cache.folders import (
     try_lock,
 )
 from gpuimg.cache.kinds import KINDS, disk_use, remove
-from gpuimg.engine.building import build_record
-from gpuimg.engine.commands import ask
+from gpuimg.engine.building import build_marker
+from gpuimg.engine.commands import ask_engine
 from gpuimg.engine.container_cleanup import has_jobs_under_way, remove_abandoned_containers
 from gpuimg.engine.embedded import installed_embedded
 from gpuimg.engine.image_cleanup import build_cache_sizes, prune_build_cache, remove_image
@@ -26,107 +26,163 @@ from gpuimg.errors import ServiceError
 
 
 @dataclass(frozen=True)
-class Stock:
+class Usage:
+    """What gpuimg has stored of one kind in cache/kinds.py, or has removed of it."""
+
     kind: str
-    paths: Sequence[Path]
-    images: Sequence[StoredImage]
     size: int
-    records: int = 0  # in Docker's build cache
+    paths: Sequence[Path] = ()
+    images: Sequence[StoredImage] = ()
+    build_records: int = 0  # in Docker's build cache
 
     @property
     def count(self) -> int:
-        return len(self.paths) + len(self.images) + self.records
+        return len(self.paths) + len(self.images) + self.build_records
 
 
-def take_stock(kinds: Collection[str], engines: Sequence[Engine]) -> list[Stock]:
-    images = [image for engine in engines for image in stored_images(engine)]
-    return [_build_cache(engines) if s.kind == "build-cache" else s for s in _stocks(kinds, images)]
+@dataclass(frozen=True)
+class Pruning:
+    """What pruning removed, and what it could not."""
+
+    removed: list[Usage]
+    kept: list[str]  # each with the reason
 
 
-def _build_cache(engines: Sequence[Engine]) -> Stock:
-    sizes = [size for engine in engines for size in build_cache_sizes(engine)]
-    return Stock("build-cache", (), (), sum(sizes), len(sizes))
+def measure_usage(kinds: Collection[str], engines: Sequence[Engine]) -> list[Usage]:
+    """Return what is stored of each of these kinds, in the order of KINDS."""
+    images: list[StoredImage] = []
+    for engine in engines:
+        images += stored_images(engine)
+    return [_usage_of(kind, images, engines) for kind in KINDS if kind in kinds]
 
 
-def _stocks(kinds: Collection[str], all_images: Sequence[StoredImage]) -> Iterator[Stock]:
-    for name in filter(kinds.__contains__, KINDS):
-        paths = KINDS[name].paths()
-        images = [image for image in all_images if name == ("images" if image.tag else "untagged")]
-        image_sizes = {(image.engine.name, image.id): image.size for image in images}
-        yield Stock(name, paths, images, disk_use(paths) + sum(image_sizes.values()))
+def plan_pruning(kinds: Collection[str], engines: Sequence[Engine]) -> Pruning:
+    """Return what `prune_kinds` would remove, and remove nothing."""
+    with _exclusive_use_of_cache(kinds):
+        usages = measure_usage(kinds, engines)
+        abandoned = list(abandoned_folders("tmp"))
+    planned = []
+    for usage in usages:
+        if usage.kind == "temporary":  # those of runs that are under way would stay
+            planned.append(Usage(usage.kind, disk_use(abandoned), paths=abandoned))
+        else:
+            planned.append(usage)
+    return Pruning(planned, kept=[])
+
+
+def prune_kinds(kinds: Collection[str], engines: Sequence[Engine]) -> Pruning:
+    """Remove all that is stored of these kinds, but for what is in use."""
+    removed = []
+    kept = []
+    with _exclusive_use_of_cache(kinds):
+        usages = measure_usage(kinds, engines)
+        for engine in engines:
+            remove_abandoned_containers(engine)
+        for usage in usages:
+            if usage.kind == "build-cache":
+                removed.append(_prune_build_caches(usage, engines))
+                continue
+            gone = _prune_images_and_files(usage, engines)
+            removed.append(gone)
+            for image in usage.images:
+                if image not in gone.images:
+                    kept.append(f"{image.tag or image.id}, which is in use")
+            gone_paths = set(gone.paths)
+            for path in usage.paths:
+                if path not in gone_paths:
+                    kept.append(f"{path}, which is in use or another user's")
+    return Pruning(removed, kept)
+
+
+def _usage_of(kind: str, all_images: Sequence[StoredImage], engines: Sequence[Engine]) -> Usage:
+    if kind == "build-cache":
+        return _build_cache_usage(engines)
+    images = []
+    if kind == "images":
+        images = [image for image in all_images if image.tag]
+    elif kind == "untagged":
+        images = [image for image in all_images if not image.tag]
+    # An image with several tags counts once.
+    image_sizes = {(image.engine.name, image.id): image.size for image in images}
+    paths = KINDS[kind].paths()
+    return Usage(kind, disk_use(paths) + sum(image_sizes.values()), paths, images)
+
+
+def _build_cache_usage(engines: Sequence[Engine]) -> Usage:
+    sizes = []
+    for engine in engines:
+        sizes += build_cache_sizes(engine)
+    return Usage("build-cache", sum(sizes), build_records=len(sizes))
 
 
 @contextmanager
-def _sole_use(kinds: Collection[str]) -> Iterator[None]:
+def _exclusive_use_of_cache(kinds: Collection[str]) -> Iterator[None]:
+    """Lock the cache. Refuse if another gpuimg, or its container, may be using these kinds."""
+    may_be_mounted = any(KINDS[kind].mounted for kind in kinds)
     with (cache_folder() / IN_USE).open("ab") as in_use:
-        if not try_lock(in_use) or (
-            any(KINDS[name].mounted for name in kinds) and has_jobs_under_way()
-        ):
+        if not try_lock(in_use) or (may_be_mounted and has_jobs_under_way()):
             raise ServiceError(
                 f"Another gpuimg is using {cache_root()}. Prune when it has finished."
             )
         yield
 
 
-def plan_pruning(kinds: Collection[str], engines: Sequence[Engine]) -> list[Stock]:
-    with _sole_use(kinds):
-        stocks, abandoned = take_stock(kinds, engines), list(abandoned_folders("tmp"))
-    return [
-        Stock(s.kind, abandoned, (), disk_use(abandoned)) if s.kind == "temporary" else s
-        for s in stocks
-    ]
+def _prune_build_caches(before: Usage, engines: Sequence[Engine]) -> Usage:
+    """Prune each engine's build cache, and return what went."""
+    for engine in engines:
+        prune_build_cache(engine)
+    after = _build_cache_usage(engines)
+    return Usage(
+        before.kind,
+        size=max(before.size - after.size, 0),
+        build_records=max(before.count - after.count, 0),
+    )
 
 
-def prune(kinds: Collection[str], engines: Sequence[Engine]) -> tuple[list[Stock], list[str]]:
-    """What went, and what would not go."""
-    with _sole_use(kinds):
-        stocks, removed, kept = take_stock(kinds, engines), [], []
+def _prune_images_and_files(usage: Usage, engines: Sequence[Engine]) -> Usage:
+    """Remove the images and files of one kind, and return what went."""
+    removed_images = []
+    for image in usage.images:
+        if _remove_stored_image(image):
+            removed_images.append(image)
+    if usage.kind in ("untagged", "images"):  # BuildKit's records would hold on to their layers
         for engine in engines:
-            remove_abandoned_containers(engine)
-        for stock in stocks:
-            images = [image for image in stock.images if _remove_image(image)]
-            kept += [
-                f"{image.tag or image.id}, which is in use"
-                for image in stock.images
-                if image not in images
-            ]
-            if stock.kind in ("untagged", "images", "build-cache"):
-                for engine in engines:
-                    prune_build_cache(engine)
-            if stock.kind == "build-cache":
-                left = _build_cache(engines)
-                size, count = max(stock.size - left.size, 0), max(stock.count - left.count, 0)
-                removed.append(Stock(stock.kind, (), (), size, count))
-                continue
-            _remove_files(stock)
-            staying = [path for path in stock.paths if os.path.lexists(path)]
-            kept += [f"{path}, which is in use or another user's" for path in staying]
-            sizes_staying = {
-                image.id: image.size for image in stock.images if image.engine.inspect(image.id)
-            }
-            size = stock.size - disk_use(staying) - sum(sizes_staying.values())
-            removed.append(
-                Stock(
-                    stock.kind, [path for path in stock.paths if path not in staying], images, size
-                )
-            )
-        return removed, kept
+            prune_build_cache(engine)
+    _remove_files(usage)
+
+    staying_paths = [path for path in usage.paths if os.path.lexists(path)]
+    removed_paths = [path for path in usage.paths if path not in staying_paths]
+    staying_sizes = {
+        image.id: image.size for image in usage.images if image.engine.inspect(image.id)
+    }
+    freed = usage.size - disk_use(staying_paths) - sum(staying_sizes.values())
+    return Usage(usage.kind, freed, removed_paths, removed_images)
 
 
-def _remove_image(image: StoredImage) -> bool:
-    """By tag, so that an image stays for as long as the user has a tag of their own on it."""
-    remove_image(image.engine, image.tag or image.id)
+def _remove_stored_image(image: StoredImage) -> bool:
+    """Remove the image, and return whether that worked.
+
+    It goes by its tag, so that it stays for as long as the user has a tag of their own on it.
+    """
+    reference = image.tag or image.id
+    remove_image(image.engine, reference)
     if image.engine.inspect(image.id) is None:
-        build_record(image.id).unlink(missing_ok=True)
-    return image.engine.inspect(image.tag or image.id) is None
+        build_marker(image.id).unlink(missing_ok=True)
+    return image.engine.inspect(reference) is None
 
 
-def _remove_files(stock: Stock) -> None:
-    if stock.kind == "temporary":
+def _remove_files(usage: Usage) -> None:
+    if usage.kind == "temporary":
         remove_abandoned_temporaries()
         return
-    if stock.kind == "engine" and (embedded := installed_embedded()):
-        # Without root, only Podman can remove its layers. `system reset` would take the user's networks too.
-        ask(embedded, "rmi", "--all", "--force")
-    for path in stock.paths:
+    if usage.kind == "engine":
+        _empty_embedded_engine()
+    for path in usage.paths:
         remove(path)
+
+
+def _empty_embedded_engine() -> None:
+    """Have the embedded Podman remove its layers, which without root only it can do."""
+    if embedded := installed_embedded():
+        # `system reset` would take the user's networks too.
+        ask_engine(embedded, "rmi", "--all", "--force")

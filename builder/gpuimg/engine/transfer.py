@@ -9,7 +9,7 @@ import tarfile
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from gpuimg.console import say_detail
 from gpuimg.engine.logins import find_login, host_of, is_loopback
@@ -22,9 +22,16 @@ from gpuimg.progress import report, stage
 _SENDING_HAS_BEGUN = re.compile(r": Pulling from |^Getting image source signatures|^Copying ")
 
 
+class PodmanAccess(NamedTuple):
+    """What a `podman pull` or `podman push` needs to be let into a registry."""
+
+    options: list[str]
+    stdin: IO[str]  # holds the login
+
+
 @contextlib.contextmanager
 def saved_image(engine: Engine, image_id: str) -> Iterator[tarfile.TarFile]:
-    """The image in the format of `docker save`, to be read once, in order."""
+    """Yield the image in the format of `docker save`, to be read once, in order."""
     failure = ServiceError(
         f"{engine.name} could not save the image. Its own output above names the cause."
     )
@@ -42,29 +49,30 @@ def saved_image(engine: Engine, image_id: str) -> Iterator[tarfile.TarFile]:
 def copy_image(
     engine: Engine, verb: str, arguments: Sequence[str], *, stdin: IO[str] | None = None
 ) -> None:
-    """Runs the engine's `pull` or `push` and shows its progress. The last argument is the image in the registry."""
+    """Run the engine's `pull` or `push`, and show its progress.
+
+    The last argument is the image's name in the registry.
+    """
+    reference = arguments[-1]
     command = [engine.executable, verb, *arguments]
-    streams = {"stdin": stdin or subprocess.DEVNULL, "stderr": subprocess.STDOUT}
-    with transfer_stage(verb, arguments[-1]), _child(command, **streams, text=True) as process:
+    with transfer_stage(verb, reference), _child_with_text_output(command, stdin) as process:
         last_line = ""
         for last_line in process.stdout or ():
             say_detail(last_line)
             report(last_line.strip())
         if process.wait():
-            raise ServiceError(
-                f"{engine.name} could not {verb} {arguments[-1]}: {last_line.strip()}"
-            )
+            raise ServiceError(f"{engine.name} could not {verb} {reference}: {last_line.strip()}")
 
 
 def await_first_layer(
     engine: Engine, arguments: Sequence[str], seconds: float, *, stdin: IO[str] | None = None
 ) -> None:
-    """Runs the engine's `pull` until the registry begins to send the image, which is the last argument.
+    """Run the engine's `pull` until the registry begins to send the image, the last argument.
 
-    The engine may have proxies, mirrors and logins that gpuimg lacks, so only its own pull can tell.
+    The engine may have proxies, mirrors and logins that gpuimg lacks, so only its own pull can tell
+    whether the image is to be had.
     """
-    streams = {"stdin": stdin or subprocess.DEVNULL, "stderr": subprocess.STDOUT}
-    with _child([engine.executable, "pull", *arguments], **streams, text=True) as process:
+    with _child_with_text_output([engine.executable, "pull", *arguments], stdin) as process:
         timer = threading.Timer(seconds, process.kill)
         timer.start()
         try:
@@ -81,35 +89,48 @@ def await_first_layer(
 
 
 def transfer_stage(verb: str, reference: str) -> contextlib.AbstractContextManager[None]:
+    """Return the stage of progress for a pull or a push, which names no digest."""
     return stage(f"{verb.capitalize()}ing {reference.partition('@')[0]}")
 
 
 @contextlib.contextmanager
-def podman_access(reference: str) -> Iterator[tuple[list[str], IO[str]]]:
-    """The options and stdin with which Podman copies on Docker's terms: its logins, and plain HTTP to this machine."""
+def podman_access(reference: str) -> Iterator[PodmanAccess]:
+    """Yield what Podman needs to copy as Docker does: its logins, and plain HTTP to loopback."""
     host = host_of(reference)
     options = ["--tls-verify=false"] if is_loopback(host) else []
-    # A file with no name, so that the login is in no command line and nothing can leave it on the disk.
+    # The file has no name, so the login is in no command line and cannot be left on the disk.
     with tempfile.TemporaryFile("w+") as logins:
         if entry := _login_entry(host):
             json.dump({"auths": {host: entry}}, logins)
             logins.seek(0)
             options.append("--authfile=/dev/stdin")
-        yield options, logins
+        yield PodmanAccess(options, logins)
 
 
 def _login_entry(host: str) -> dict[str, str] | None:
-    """Podman reads Docker's configuration by itself, but not its `credsStore`."""
+    """Return the user's login for the host, as an entry of Podman's auth file.
+
+    Podman reads Docker's configuration by itself, but not its `credsStore`.
+    """
     try:
         login = find_login(host)
     except InputError:
         return None  # a broken helper need not keep Podman from a public image
-    return {"auth": login.encoded, "identitytoken": login.identity_token} if login else None
+    if login is None:
+        return None
+    return {"auth": login.encoded, "identitytoken": login.identity_token}
+
+
+def _child_with_text_output(
+    command: Sequence[str], stdin: IO[str] | None
+) -> contextlib.AbstractContextManager["subprocess.Popen[str]"]:
+    """Start a child whose stdout gives the lines of both its streams."""
+    return _child(command, stdin=stdin or subprocess.DEVNULL, stderr=subprocess.STDOUT, text=True)
 
 
 @contextlib.contextmanager
 def _child(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[Any]"]:
-    """A signal to gpuimg alone must also end the transfer."""
+    """Start a child and end it after the block, so that a signal to gpuimg alone stops it too."""
     with start_program(command, stdout=subprocess.PIPE, **options) as process:
         try:
             yield process

@@ -1,4 +1,8 @@
-"""Keeps a container within the project's edge. It is applied just before each container of a project starts."""
+"""Keeps a container from writing in .git, and from following a project's links out of the project.
+
+The project's code may change its links at any time, so this is applied just before each container
+starts. In this module, `inside` is a path in the container and `source` is one on the host.
+"""
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,46 +18,53 @@ from gpuimg.run.mounts import WORKSPACE
 _MOST_LINKS = 40  # as in Linux
 
 
-def confined(
-    container: ContainerSpec, git_entries: Iterable[Path], *, shows_git: bool
+def confine(
+    container: ContainerSpec, git_entries: Iterable[Path], *, show_git: bool
 ) -> ContainerSpec:
-    """The entries are read-only if it `shows_git`, and else hidden.
+    """Return the container with every .git read-only if `show_git`, and else hidden.
 
-    The mounts have been agreed to, so one whose own source is in .git is left as it is.
+    The user has agreed to the mounts, so one whose own source is in .git is left as it is. Mount
+    points that are missing in the user's folders are created.
     """
-    for inside, source in container.mounts.items():
-        if real_path(source) != source:
-            raise InputError(
-                f"{source} has become a link to {real_path(source)} since this command began, so it is not mounted at "
-                f"{inside}. Find out what made the link before you go on."
-            )
-    own = git_places(container.mounts[WORKSPACE])
-    shows_git = shows_git or any(
-        source in own for source in container.mounts.values()
-    )  # with its submodules
-    places = dict.fromkeys([*own, *(entry for entry in git_entries if not entry.is_symlink())])
+    _refuse_sources_that_became_links(container.mounts)
+    own_git = git_places(container.mounts[WORKSPACE])
+    if any(source in own_git for source in container.mounts.values()):
+        show_git = True  # whoever mounts the project's .git needs those of its submodules too
+    unlinked_entries = [entry for entry in git_entries if not entry.is_symlink()]
+
     container = _with_links_followed(container)
-    mounts, read_only = dict(container.mounts), set(container.read_only)
-    for place in places:
-        for inside in _seen_at(container.mounts, place):
-            mounts[inside] = place if shows_git else _empty_like(place)
+    mounts = dict(container.mounts)
+    read_only = set(container.read_only)
+    for git in dict.fromkeys(own_git + unlinked_entries):
+        for inside in _paths_in_container(container.mounts, git):
+            mounts[inside] = git if show_git else _empty_like(git)
             read_only.add(inside)
     for inside in sorted(mounts):
         _make_mount_point(mounts, read_only, inside)
     return replace(container, mounts=mounts, read_only=frozenset(read_only))
 
 
-def _seen_at(mounts: Mapping[str, Path], place: Path) -> Iterator[str]:
-    """The container's paths at which a mount of a folder above this place shows it."""
+def _refuse_sources_that_became_links(mounts: Mapping[str, Path]) -> None:
+    for inside, source in mounts.items():
+        if real_path(source) != source:
+            raise InputError(
+                f"{source} has become a link to {real_path(source)} since this command began, so "
+                f"it is not mounted at {inside}. Find out what made the link before you go on."
+            )
+
+
+def _paths_in_container(mounts: Mapping[str, Path], host_path: Path) -> Iterator[str]:
+    """Yield each path at which the mount of a folder above `host_path` shows it."""
     for outer, source in mounts.items():
-        if source in place.parents:
-            inside = posixpath.join(outer, place.relative_to(source))
-            if _mount_holding(mounts, inside) == outer:
+        if source in host_path.parents:
+            inside = posixpath.join(outer, host_path.relative_to(source))
+            if _innermost_mount(mounts, inside) == outer:  # else another mount covers it
                 yield inside
 
 
-def _empty_like(place: Path) -> Path:
-    if place.is_dir():
+def _empty_like(path: Path) -> Path:
+    """Return an empty folder or file to mount over this one."""
+    if path.is_dir():
         return cache_folder("mounted", "empty-folder")
     file = cache_folder("mounted") / "empty-file"
     file.touch()
@@ -61,16 +72,21 @@ def _empty_like(place: Path) -> Path:
 
 
 def _with_links_followed(container: ContainerSpec) -> ContainerSpec:
-    """The engine would follow a link on the way to a mount's place too, and as root create what it leads to."""
+    """Return the container with each mount at the path to which its links really lead.
+
+    The engine would follow a link on the way to a mount point too, and as root create its target.
+    """
     mounts: dict[str, Path] = {}
     read_only = set()
-    for written in sorted(container.mounts, key=lambda inside: inside.count("/")):
+    outermost_first = sorted(container.mounts, key=lambda inside: inside.count("/"))
+    for written in outermost_first:
         inside = _follow_links(mounts, written)
         source = container.mounts[written]
         taken_by = mounts.get(inside) or container.mounts.get(inside)
         if inside == "/" or taken_by not in (None, source):
             raise InputError(
-                f"A link leads from {written} to {inside}, which a mount there would hide. Remove it."
+                f"A link leads from {written} to {inside}, which a mount there would hide. "
+                "Remove it."
             )
         mounts[inside] = source
         if written in container.read_only:
@@ -79,47 +95,54 @@ def _with_links_followed(container: ContainerSpec) -> ContainerSpec:
 
 
 def _follow_links(mounts: Mapping[str, Path], written: str) -> str:
-    """Where a path leads in the container, by the links that the mounted folders hold."""
-    place, names, links = "/", list(PurePosixPath(written).parts), 0
-    while names:
-        step = posixpath.normpath(posixpath.join(place, names.pop(0))).replace("//", "/")
-        outer = _mount_holding(mounts, step)
+    """Return where a path leads in the container, by the links that the mounted folders hold."""
+    resolved = "/"
+    remaining = list(PurePosixPath(written).parts)
+    links_followed = 0
+    while remaining:
+        step = posixpath.normpath(posixpath.join(resolved, remaining.pop(0))).replace("//", "/")
+        outer = _innermost_mount(mounts, step)
         on_host = mounts[outer] / posixpath.relpath(step, outer) if outer else None
         if on_host is None or not on_host.is_symlink():
-            place = step
-        elif (links := links + 1) > _MOST_LINKS:
+            resolved = step
+            continue
+        links_followed += 1
+        if links_followed > _MOST_LINKS:
             raise InputError(
                 f"The links on the way to {written} go round in a circle. Remove {on_host}."
             )
-        else:
-            names[:0] = on_host.readlink().parts
-    return place
+        remaining = [*on_host.readlink().parts, *remaining]
+    return resolved
 
 
-def _mount_holding(mounts: Iterable[str], inside: str) -> str | None:
-    return max(
-        (outer for outer in mounts if PurePosixPath(inside).is_relative_to(outer)),
-        key=len,
-        default=None,
-    )
+def _innermost_mount(mount_points: Iterable[str], inside: str) -> str | None:
+    """Return the mount point whose source holds this path of the container."""
+    holding = [outer for outer in mount_points if PurePosixPath(inside).is_relative_to(outer)]
+    return max(holding, key=len, default=None)
 
 
 def _make_mount_point(mounts: Mapping[str, Path], read_only: set[str], inside: str) -> None:
-    """Within another mount, the engine would make it as root, in the user's folder."""
-    outer = _mount_holding(mounts, posixpath.dirname(inside))
+    """Create the folder or file to mount on, if it lies within another mount.
+
+    The engine would otherwise make it as root, in the user's folder.
+    """
+    outer = _innermost_mount(mounts, posixpath.dirname(inside))
     if outer is None:
         return
     within = PurePosixPath(inside).relative_to(outer)
     point = mounts[outer] / within
     if point.exists():
         return
-    if outer in read_only or GIT in (name.lower() for name in within.parts):
+    is_in_git = any(name.lower() == GIT for name in within.parts)
+    if outer in read_only or is_in_git:
+        closed_folder = outer if outer in read_only else GIT
         raise InputError(
             f"To mount {mounts[inside]} at {inside}, gpuimg would have to create that in "
-            f"{outer if outer in read_only else GIT}, where it may not write. Mount it elsewhere."
+            f"{closed_folder}, where it may not write. Mount it elsewhere."
         )
     try:
-        (point if mounts[inside].is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
+        folder = point if mounts[inside].is_dir() else point.parent
+        folder.mkdir(parents=True, exist_ok=True)
         point.touch()
     except OSError as error:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Runs a command, a shell or servers in a container, and explains a failure."""
+"""Gives a run's container its command, and explains the command's failure."""
 
 import io
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gpuimg.console import printable, say
 from gpuimg.edge import real_path
-from gpuimg.engine.commands import Outcome
+from gpuimg.engine.commands import AttachedResult
 from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
@@ -19,55 +19,67 @@ from gpuimg.run.container import ready_to_start
 from gpuimg.run.mounts import WORKSPACE
 
 _PROMPT = r"gpuimg:\w\$ "  # bash's own would say "I have no name!"
-_CRASHES = {
-    128 + signal.Signals[name] for name in ("SIGILL", "SIGABRT", "SIGBUS", "SIGSEGV", "SIGKILL")
-}
+_KILLED_BY_SIGNAL = 128  # a shell adds the signal's number to this, for the exit code
+_CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGSEGV, signal.SIGKILL)
 
 
 def with_command(
     container: ContainerSpec, command: Sequence[str], servers: Sequence[Sequence[str]]
 ) -> ContainerSpec:
-    """Servers run for as long as the command. With no command the first takes its place, and with neither, a shell."""
-    if not command and not servers:
-        container = replace(container, environment={"PS1": _PROMPT, **container.environment})
-    main, *others = [*filter(None, [command]), *servers] or [["bash"]]
-    return ready_to_start(container, main, beside=others)
+    """Return the container, ready to start the command with the servers beside it.
+
+    Servers run for as long as the command. With no command the first server takes its place, and
+    with neither, a shell.
+    """
+    if command:
+        return ready_to_start(container, command, beside=servers)
+    if servers:
+        return ready_to_start(container, servers[0], beside=servers[1:])
+    container = replace(container, environment={"PS1": _PROMPT, **container.environment})
+    return ready_to_start(container, ["bash"])
 
 
 def explain_failure(
-    outcome: Outcome,
+    result: AttachedResult,
     container: ContainerSpec,
     matrix: Matrix,
     capabilities: Sequence[str],
     driver: str | None,
 ) -> None:
+    """Print the diagnosis of a failed command's output, and hints on what the container hides."""
     from gpuimg.diagnose.log import diagnose_log
 
-    log = outcome.output
-    if outcome.code in _CRASHES:
-        log += f"\n{signal.strsignal(outcome.code - 128)}\n".encode()  # as a shell would have said
-    # Without a card, the host's facts say nothing about this run. Of several, the newest counts, as in a log.
-    gpu = Gpu.of_capability(max(capabilities, key=numbers)) if capabilities else None
-    if findings := diagnose_log(io.BytesIO(log), matrix, gpu, driver if gpu else None):
-        say(f"\nThe command exited with {outcome.code}. gpuimg's diagnosis of its output:")
+    log = result.output
+    signal_number = result.code - _KILLED_BY_SIGNAL
+    if signal_number in _CRASH_SIGNALS:
+        log += f"\n{signal.strsignal(signal_number)}\n".encode()  # as a shell would have said
+
+    if capabilities:
+        newest = Gpu.of_capability(max(capabilities, key=numbers))  # which counts in a log too
+        findings = diagnose_log(io.BytesIO(log), matrix, newest, driver)
+    else:  # without a card, the host's driver says nothing about this run
+        findings = diagnose_log(io.BytesIO(log), matrix, None, None)
+    if findings:
+        say(f"\nThe command exited with {result.code}. gpuimg's diagnosis of its output:")
         for finding in findings:
             say(f"\n{finding}")
+
     if b"No such file or directory" in log:
-        for link in _links_out_of_sight(container):
-            say(
-                printable(
-                    f"{link} is a link to {real_path(Path(link))}. To bring it in: --mount {link} --trust"
-                )
-            )
+        for link in _links_to_unmounted_paths(container):
+            target = real_path(Path(link))
+            say(printable(f"{link} is a link to {target}. To bring it in: --mount {link} --trust"))
     if re.search(rb"\.git/.*Read-only file system", log):
         git = os.path.relpath(container.mounts[WORKSPACE] / ".git")
         say(f"The container may only read .git. To let it write there: --mount {git}:.git")
 
 
-def _links_out_of_sight(container: ContainerSpec) -> Iterator[str]:
-    """Datasets are often linked into a project."""
-    folder = container.mounts[WORKSPACE]
-    for path in sorted(filter(Path.is_symlink, folder.iterdir())):
-        place = real_path(path)
-        if not any(map(place.is_relative_to, container.mounts.values())):
-            yield os.path.relpath(path)
+def _links_to_unmounted_paths(container: ContainerSpec) -> Iterator[str]:
+    """Yield the links at the top of the project that lead to nothing in the container.
+
+    Datasets are often linked into a project.
+    """
+    links = [path for path in container.mounts[WORKSPACE].iterdir() if path.is_symlink()]
+    for link in sorted(links):
+        target = real_path(link)
+        if not any(target.is_relative_to(source) for source in container.mounts.values()):
+            yield os.path.relpath(link)

@@ -1,10 +1,11 @@
-"""Ports, Jupyter and TensorBoard, on this machine's loopback only."""
+"""Publishes a run's ports and serves Jupyter and TensorBoard, on this machine's loopback only."""
 
 import json
 import os
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,118 +17,152 @@ from gpuimg.run.container import ready_to_start
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
-_SURVEY = """\
+# Runs in a trial container, and prints a _TrialReport.
+_TRIAL_SCRIPT = """\
 import json, os, shutil, sys
 routes = open("/proc/net/route").readlines()[1:]
 programs = list(filter(shutil.which, json.loads(sys.argv[1])))
-print(json.dumps({"network": os.readlink("/proc/self/ns/net"), "routed": bool(routes), "programs": programs}))
+network = os.readlink("/proc/self/ns/net")
+print(json.dumps({"network": network, "routed": bool(routes), "programs": programs}))
 """
 
 
 @dataclass(frozen=True)
 class Server:
+    """A web server that gpuimg knows how to start."""
+
     name: str
-    package: str
-    programs: tuple[str, ...]  # the first that the image has
+    package: str  # what to install where the image lacks it
+    programs: tuple[str, ...]  # the first that the image has is used
     arguments: tuple[str, ...]
-    address_option: str
+    address_option: str  # the option that says where it listens
     usual_port: int
 
 
-class _Survey(msgspec.Struct):
-    network: str
+class Connected(NamedTuple):
+    """A container with its ports published, and the servers to start in it."""
+
+    container: ContainerSpec
+    server_commands: list[list[str]]
+
+
+class _TrialReport(msgspec.Struct):
+    """What a trial container found out about its network and its programs."""
+
+    network: str  # the id of its network namespace
     routed: bool
-    programs: list[str]
+    programs: list[str]  # those of the servers that it has
 
 
 def jupyter() -> Server:
-    arguments = ("--no-browser", "--allow-root", "--port-retries=0")
+    """Return JupyterLab or, where the image has only that, the classic notebook."""
     return Server(
-        "Jupyter", "jupyterlab", ("jupyter-lab", "jupyter-notebook"), arguments, "--ip", 8888
+        name="Jupyter",
+        package="jupyterlab",
+        programs=("jupyter-lab", "jupyter-notebook"),
+        arguments=("--no-browser", "--allow-root", "--port-retries=0"),
+        address_option="--ip",
+        usual_port=8888,
     )
 
 
 def tensorboard(logdir: str) -> Server:
+    """Return a TensorBoard that shows this folder of the container."""
     return Server(
-        "TensorBoard", "tensorboard", ("tensorboard",), (f"--logdir={logdir}",), "--host", 6006
+        name="TensorBoard",
+        package="tensorboard",
+        programs=("tensorboard",),
+        arguments=(f"--logdir={logdir}",),
+        address_option="--host",
+        usual_port=6006,
     )
 
 
 def connect(
     engine: Engine, container: ContainerSpec, ports: Mapping[int, int], servers: Sequence[Server]
-) -> tuple[ContainerSpec, list[list[str]]]:
-    """The container with its ports within reach, and the command of each server."""
+) -> Connected:
+    """Publish the ports, find a free one for each server, and say where each will be.
+
+    `ports` gives the host's port by the container's.
+    """
     if not ports and not servers:
-        return container, []
+        return Connected(container, [])
     if container.network == "none":
         if servers:
             raise InputError(
-                "With --network none, no server can be reached. Drop it, --jupyter or --tensorboard."
+                "With --network none, no server can be reached. "
+                "Drop it, --jupyter or --tensorboard."
             )
-        return container, []
-    survey = _survey(engine, container, servers)
-    # With no network of its own to publish from, the container takes the host's, and a server must keep to loopback.
-    on_host = not survey.routed or survey.network == os.readlink("/proc/self/ns/net")  # noqa: PTH115
-    published: dict[int, int] = {}
-    ports, commands = dict(ports), []
+        return Connected(container, [])
+
+    trial = _run_trial(engine, container, servers)
+    # With no network of its own to publish from, the container takes the host's, and a server must
+    # keep to loopback.
+    on_host_network = not trial.routed or trial.network == os.readlink("/proc/self/ns/net")  # noqa: PTH115
+    address = _LOOPBACK if on_host_network else "0.0.0.0"
+    published: dict[int, int] = {}  # the container's port, by the host's
+    other_ports = dict(ports)
+    commands = []
     for server in servers:
-        program = _program(server, survey)
-        first = ports.pop(server.usual_port, server.usual_port)
-        port = _free_port(first, taken={*published, *ports, *ports.values()})
-        published[port] = (
-            port  # the same number inside, so that the addresses which the server prints are right
-        )
-        address = _LOOPBACK if on_host else "0.0.0.0"
+        program = _program_of(server, trial)
+        wanted = other_ports.pop(server.usual_port, server.usual_port)
+        port = _first_free_port(wanted, taken={*published, *other_ports, *other_ports.values()})
+        # It has the same number inside, so that the addresses which the server prints are right.
+        published[port] = port
         commands.append(
             [program, *server.arguments, f"{server.address_option}={address}", f"--port={port}"]
         )
         say(f"{server.name} will be at http://{_LOOPBACK}:{port}/")
-    for inside, outside in ports.items():
-        if on_host:
+
+    for inside, outside in other_ports.items():
+        if on_host_network:
             say(
-                f"{engine.name} gives the container this machine's own network, so port {inside} is reached as "
-                f"{inside}. Have the program listen on {_LOOPBACK}, or other machines can reach it too."
+                f"{engine.name} gives the container this machine's own network, so port {inside} "
+                f"is reached as {inside}. "
+                f"Have the program listen on {_LOOPBACK}, or other machines can reach it too."
             )
         elif _is_free(outside):
             published[outside] = inside
         else:
             say(
-                f"Port {outside} of this machine is taken, so {inside} is not published. Try --port OTHER:{inside}."
+                f"Port {outside} of this machine is taken, so {inside} is not published. "
+                f"Try --port OTHER:{inside}."
             )
-    return replace(
-        container, network="host" if on_host else container.network, ports=published
-    ), commands
+    network = "host" if on_host_network else container.network
+    return Connected(replace(container, network=network, ports=published), commands)
 
 
-def _survey(engine: Engine, container: ContainerSpec, servers: Sequence[Server]) -> _Survey:
-    programs = json.dumps([program for server in servers for program in server.programs])
+def _run_trial(engine: Engine, container: ContainerSpec, servers: Sequence[Server]) -> _TrialReport:
+    programs: list[str] = []
+    for server in servers:
+        programs += server.programs
     trial = replace(container, gpus=None, terminal=False, skip_entrypoint=True)
-    trial = ready_to_start(trial, ["python", "-I", "-S", "-c", _SURVEY, programs])
+    trial = ready_to_start(trial, ["python", "-I", "-S", "-c", _TRIAL_SCRIPT, json.dumps(programs)])
     result = run_captured(engine, trial, timeout=_START_SECONDS)
     if result.returncode:
         raise ServiceError(
             f"{engine.name} could not start a container on its network: {result.stderr.strip()}\n"
             "Repair its network, or build and run with --engine embedded."
         )
-    return msgspec.json.decode(result.stdout, type=_Survey)
+    return msgspec.json.decode(result.stdout, type=_TrialReport)
 
 
-def _program(server: Server, survey: _Survey) -> str:
+def _program_of(server: Server, trial: _TrialReport) -> str:
     for program in server.programs:
-        if program in survey.programs:
+        if program in trial.programs:
             return program
     raise InputError(
-        f"The image has no {server.name}. Add {server.package} to `packages` in gpuimg.yaml (`gpuimg init` writes "
-        "that file), and run `gpuimg build`."
+        f"The image has no {server.name}. Add {server.package} to `packages` in gpuimg.yaml "
+        "(`gpuimg init` writes that file), and run `gpuimg build`."
     )
 
 
-def _free_port(first: int, *, taken: set[int]) -> int:
-    for port in range(first, 65536):
+def _first_free_port(lowest: int, *, taken: set[int]) -> int:
+    for port in range(lowest, 65536):
         if port not in taken and _is_free(port):
             return port
     raise InputError(
-        f"No port from {first} up is free on this machine. Choose a lower one with --port."
+        f"No port from {lowest} up is free on this machine. Choose a lower one with --port."
     )
 
 

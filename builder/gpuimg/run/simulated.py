@@ -29,6 +29,7 @@ from gpuimg.matrix.load import Matrix
 def on_simulated_card(
     matrix: Matrix, engine: Engine, image: Image, container: ContainerSpec, card: SimulatedCard
 ) -> Iterator[ContainerSpec]:
+    """Yield the container with the simulated card in it, and afterwards say what the card saw."""
     if reason := card_newer_than_driver(matrix, card):
         raise NothingFitsError(f"No card can be simulated: {reason}.")
     survey = survey_image(engine, image, matrix.tables)
@@ -40,7 +41,8 @@ def on_simulated_card(
     with temporary_folder() as folder:
         stage = Stage(folder, install_simulator(), survey, card)
         say(
-            f"Running on {card}. It runs no kernel, so every number that the command computes will be meaningless."
+            f"Running on {card}. It runs no kernel, so every number that the command computes "
+            "will be meaningless."
         )
         if fault := fault_of_replaced_libraries(matrix, survey, card):
             say(f"A real card would fail where this one does not. {fault.message} {fault.fix}")
@@ -50,6 +52,7 @@ def on_simulated_card(
 
 
 def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Events) -> None:
+    """Say how far the command got, and where a real card would have behaved otherwise."""
     if events.of_kind("launched"):
         say(
             "\nThe command got as far as launching kernels on the simulated card. None of them ran."

@@ -8,14 +8,14 @@ from gpuimg.diagnose.doctor.result import Check, failed
 from gpuimg.engine.embedded import embedded_cdi
 from gpuimg.engine.podman import cdi_route
 from gpuimg.engine.protocol import Engine, EngineUnfitError
-from gpuimg.engine.select import build_obstacle, embedded_obstacle, installed_engine
+from gpuimg.engine.select import build_obstacle, embedded_obstacle, find_installed_engine
 from gpuimg.host import Driver, visible_cards
 
 
 def check_engine(choice: str, root: Path) -> tuple[Check, Engine | None]:
     """Chooses as `open_engine` does, but stops short of the embedded Podman, for which it returns no engine."""
     try:
-        engine, reasons = installed_engine(choice, root)
+        engine, reasons = find_installed_engine(choice, root)
     except EngineUnfitError as error:
         return Check("engine", error.findings[0].message, error.findings[0]), None
     # Without the engine's own words, which may name users and hosts.
