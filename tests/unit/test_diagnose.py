@@ -17,7 +17,7 @@ from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.checks.results import findings_of
 from gpuimg.diagnose import scan
 from gpuimg.diagnose.log import FIELD, diagnose_log, read_log, supplied_facts
-from gpuimg.diagnose.rulebook import choices_of, load_rulebook
+from gpuimg.diagnose.rulebook import load_rulebook, phrasings_of
 from gpuimg.diagnose.versions import version_facts
 from gpuimg.engine.commands import AttachedResult
 from gpuimg.engine.protocol import ContainerSpec
@@ -42,7 +42,9 @@ PASTES = {
 
 
 def clock(chance):
-    return f"2024-03-01T{chance.randrange(24):02}:{chance.randrange(60):02}:00.{chance.randrange(10**7):07}Z"
+    hour = chance.randrange(24)
+    minute = chance.randrange(60)
+    return f"2024-03-01T{hour:02}:{minute:02}:00.{chance.randrange(10**7):07}Z"
 
 
 def docker_record(line, chance):
@@ -77,13 +79,19 @@ NESTING = list(PREFIXES)[:-2]  # the last two are only ever outermost
 def diagnose(matrix):
     def run(log, gpu=None, driver=None):
         stream = io.BytesIO(log if isinstance(log, bytes) else log.encode())
-        return read_log(stream, matrix, *supplied_facts(matrix, gpu, driver)[:2])
+        supplied = supplied_facts(matrix, gpu, driver)
+        return read_log(stream, matrix, supplied.gpu, supplied.driver)
 
     return run
 
 
 def faults(diagnosis):
     return [finding.id for finding in diagnosis.findings if finding.severity != "info"]
+
+
+def conclusions(diagnosis):
+    """Return the findings without their evidence, which depends on how the log was pasted."""
+    return [(finding.id, finding.message, finding.fix) for finding in diagnosis.findings]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -96,9 +104,7 @@ def test_a_log_gets_its_causes_however_it_was_pasted(diagnose, name):
         assert finding.evidence[0] in case["log"]
     for how, paste in PASTES.items():
         pasted = diagnose(paste(case["log"]), case.get("gpu"), case.get("driver"))
-        assert [(f.id, f.message, f.fix) for f in pasted.findings] == [
-            (f.id, f.message, f.fix) for f in clean.findings
-        ], how
+        assert conclusions(pasted) == conclusions(clean), how
         assert pasted.detected == clean.detected, how
 
 
@@ -107,52 +113,53 @@ def test_every_id_has_a_log():
     assert ids == {cause for case in CASES.values() for cause in case["causes"]}
 
 
-def test_rules_name_only_what_exists(matrix):
-    book = load_rulebook()
-    names = [clue.name for clue in book.clues]
-    assert len(set(names)) == len(names)
-    groups = re.findall(
-        r"\?P<(\w+)>", "".join(pattern for clue in book.clues for pattern in clue.patterns)
-    )
-    derived = re.findall(
-        r'"([a-z]+(?:_[a-z]+)+)"', (ROOT / "builder/gpuimg/diagnose/situation.py").read_text()
-    )
+def all_fact_names(matrix):
+    """Return the name of every fact that a log can give, directly or through the matrix."""
+    names = {"seconds", "libraries", "way_out"}
+    for clue in load_rulebook().clues:
+        names.update(re.findall(r"\?P<(\w+)>", "".join(clue.patterns)))
+    source = (ROOT / "builder/gpuimg/diagnose/situation.py").read_text()
+    names.update(re.findall(r'"([a-z]+(?:_[a-z]+)+)"', source))
     stated = {
         "tensorflow": "2.15",
         "python": "3.10",
         "installed_cuda": "11.8",
         "driver": "535",
         "capability": "8.6",
+        "cudnn": "8.6",
+        "compiled_cudnn": "8.9",
+        "floor_cuda": "12.2",
     }
-    stated |= {"cudnn": "8.6", "compiled_cudnn": "8.9", "floor_cuda": "12.2"}
     wheel = next(wheel for wheel in matrix.stock_wheels if wheel.name == "tf2.15")
-    facts = {
-        *groups,
-        *derived,
-        *dict(version_facts(stated, wheel, matrix)),
-        "seconds",
-        "libraries",
-        "way_out",
-    }
+    names.update(version_facts(stated, wheel, matrix))
+    return names
+
+
+def names_in(conditions):
+    """Return what the conditions are about, such as `cuda` for `cuda < 10.0`."""
+    return {condition.split()[0] for condition in conditions}
+
+
+def test_rules_name_only_what_exists(matrix):
+    book = load_rulebook()
+    clues = {clue.name for clue in book.clues}
+    assert len(clues) == len(book.clues)
+    facts = all_fact_names(matrix)
+
     earlier = {"error", "warning"}
+    wordings = list(book.advice.values())
     for rule in book.rules:
-        conditions = {condition.split()[0] for condition in (*rule.seen, *rule.given, *rule.unless)}
-        assert conditions <= {*names, *facts, *earlier}, rule.name
+        assert names_in(rule.seen + rule.given + rule.unless) <= clues | facts | earlier, rule.name
         assert rule.patterns or rule.seen, rule.name
         earlier.add(rule.id)
-    wordings = [
-        *book.advice.values(),
-        *(text for rule in book.rules for text in (rule.message, rule.fix)),
-    ]
-    choices = [choice for wording in wordings for choice in choices_of(wording)]
-    fields = {field for choice in choices for field in FIELD.findall(choice.say)}
+        wordings += [rule.message, rule.fix]
+
+    fields = set()
+    for wording in wordings:
+        for phrasing in phrasings_of(wording):
+            assert names_in(phrasing.given + phrasing.unless) <= clues | facts, phrasing.say
+            fields.update(FIELD.findall(phrasing.say))
     assert fields - facts == set(book.advice)
-    assert {
-        condition.split()[0] for choice in choices for condition in choice.given + choice.unless
-    } <= {
-        *names,
-        *facts,
-    }
 
 
 def test_no_alternative_is_cut_off_from_its_pattern_by_the_index_mark():
@@ -168,9 +175,9 @@ def test_no_alternative_is_cut_off_from_its_pattern_by_the_index_mark():
 
 def test_every_fix_begins_with_what_works_without_gpuimg():
     for rule in load_rulebook().rules:
-        last = choices_of(rule.fix)[-1]
+        last = phrasings_of(rule.fix)[-1]
         assert not last.given + last.unless, rule.name
-        for choice in choices_of(rule.fix):
+        for choice in phrasings_of(rule.fix):
             assert "gpuimg" not in choice.say.partition(". ")[0], rule.name
             assert not choice.say.startswith(("{ending", "{audit}")), rule.name
 
@@ -184,9 +191,12 @@ def test_no_target_is_offered_where_none_can_run(diagnose, place):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_prefixed_log_gets_the_findings_of_the_bare_one(diagnose, name):
-    case, chance = CASES[name], random.Random(name)
+    case = CASES[name]
+    chance = random.Random(name)
     bare = diagnose(case["log"], case.get("gpu"), case.get("driver"))
-    for layers in [*([kind] for kind in PREFIXES), *(chance.sample(NESTING, 2) for _ in range(3))]:
+    single_prefixes = [[kind] for kind in PREFIXES]
+    nested_prefixes = [chance.sample(NESTING, 2) for _ in range(3)]
+    for layers in single_prefixes + nested_prefixes:
         lines = case["log"].splitlines()
         for kind in layers:
             lines = [PREFIXES[kind](line, chance) for line in lines]
@@ -201,9 +211,8 @@ def test_a_record_that_is_not_json_is_read_as_it_is(diagnose):
 
 
 def test_versions_and_the_newest_card_are_read(diagnose):
-    assert diagnose(
-        CASES["incident 4: wrong numbers on the newest of three cards"]["log"]
-    ).detected == {
+    log = CASES["incident 4: wrong numbers on the newest of three cards"]["log"]
+    assert diagnose(log).detected == {
         "tensorflow": "1.15.5",
         "cuda": "10.0",
         "cudnn": "7",
@@ -213,12 +222,8 @@ def test_versions_and_the_newest_card_are_read(diagnose):
 
 
 def test_a_version_does_not_run_into_the_next_date(diagnose):
-    assert (
-        diagnose("kernel reported version is: 460.91.3\n2021-10-16 14:56:09.4: I x").detected[
-            "driver"
-        ]
-        == "460.91.3"
-    )
+    log = "kernel reported version is: 460.91.3\n2021-10-16 14:56:09.4: I x"
+    assert diagnose(log).detected["driver"] == "460.91.3"
 
 
 @settings(max_examples=40)
@@ -226,9 +231,8 @@ def test_a_version_does_not_run_into_the_next_date(diagnose):
 def test_a_cause_is_found_once_wherever_a_block_ends(diagnose, offset, separator):
     line = b"\x1b[31mINTERNAL: libdevice\x1b[0m not found at ./libdevice.10.bc"
     filler = (b"step done" + separator) * scan.BLOCK_BYTES
-    [finding] = diagnose(
-        filler[: scan.BLOCK_BYTES + offset] + separator + line + separator + filler[:9000]
-    ).findings
+    log = separator.join([filler[: scan.BLOCK_BYTES + offset], line, filler[:9000]])
+    [finding] = diagnose(log).findings
     [evidence] = finding.evidence
     assert "INTERNAL: libdevice not found at ./libdevice.10.bc" in evidence
     assert len(evidence) < 500
@@ -236,9 +240,8 @@ def test_a_cause_is_found_once_wherever_a_block_ends(diagnose, offset, separator
 
 def test_a_cause_is_found_after_much_that_looks_like_it(diagnose):
     noise = "libnvinfer.so.7: cannot open shared object file\n" * 20_000
-    assert faults(
-        diagnose(noise + "ImportError: libcudnn.so.7: cannot open shared object file")
-    ) == ["missing-cuda-library"]
+    log = noise + "ImportError: libcudnn.so.7: cannot open shared object file"
+    assert faults(diagnose(log)) == ["missing-cuda-library"]
 
 
 def test_a_block_that_ends_in_start_up_is_not_the_end_of_the_log(diagnose):
@@ -247,12 +250,10 @@ def test_a_block_that_ends_in_start_up_is_not_the_end_of_the_log(diagnose):
     assert diagnose(log).findings == ()
 
 
-@given(
-    st.lists(
-        st.sampled_from([line for case in CASES.values() for line in case["log"].splitlines()])
-    ),
-    st.binary(),
-)
+ALL_LINES = [line for case in CASES.values() for line in case["log"].splitlines()]
+
+
+@given(st.lists(st.sampled_from(ALL_LINES)), st.binary())
 def test_no_mix_of_lines_fails_or_lets_a_control_character_through(diagnose, lines, junk):
     for finding in diagnose(junk.join(line.encode() for line in lines)).findings:
         assert not re.search(
@@ -265,7 +266,8 @@ def test_no_mix_of_lines_fails_or_lets_a_control_character_through(diagnose, lin
 def test_the_want_of_a_gpu_is_no_cause_in_a_run_on_the_cpu(matrix):
     log = CASES["no driver"]["log"].encode()
     assert diagnose_log(io.BytesIO(log), matrix, None, None) == ()
-    [finding] = diagnose_log(io.BytesIO(log), matrix, supplied_facts(matrix, "T4", None)[0], None)
+    gpu = supplied_facts(matrix, "T4", None).gpu
+    [finding] = diagnose_log(io.BytesIO(log), matrix, gpu, None)
     assert finding.id == "driver-not-loaded"
 
 
@@ -303,10 +305,8 @@ def test_a_failed_smoke_test_is_judged_by_the_matrix_that_was_given(tmp_path):
     (tmp_path / "matrix.yaml").write_text(yaml.safe_dump({"version": 1, "known_bad": [row]}))
     check = failed_matmul(("Successfully opened dynamic library libcudart.so.11.0",))
     card = Card(index=0, name="Card", uuid="GPU-0", capability="7.5")
-    assert (
-        "we saw it fail"
-        in findings_of([check], load_matrix([tmp_path / "matrix.yaml"]), card)[1].message
-    )
+    findings = findings_of([check], load_matrix([tmp_path / "matrix.yaml"]), card)
+    assert "we saw it fail" in findings[1].message
 
 
 @pytest.mark.parametrize(
@@ -340,14 +340,11 @@ def test_an_unknown_card_or_version_is_only_a_notice(gpuimg, tmp_path):
     log = tmp_path / "train.log"
     log.write_text("TensorFlow version: 2.93.0\nOOM when allocating tensor with shape[9]\n")
     result = gpuimg("diagnose", log, "--json", "--gpu", "Voodoo 2", "--driver", "newest", exits=1)
-    assert [word in result.stderr for word in ("'Voodoo 2'", "'newest'", "TensorFlow 2.93.0")] == [
-        True
-    ] * 3
+    for unknown in ("'Voodoo 2'", "'newest'", "TensorFlow 2.93.0"):
+        assert unknown in result.stderr
     answer = json.loads(result.stdout)
-    assert ([found["id"] for found in answer["findings"]], answer["detected"]) == (
-        ["gpu-memory"],
-        {"tensorflow": "2.93.0"},
-    )
+    assert [found["id"] for found in answer["findings"]] == ["gpu-memory"]
+    assert answer["detected"] == {"tensorflow": "2.93.0"}
 
 
 def test_a_sound_log_exits_0_and_a_missing_one_2(gpuimg, tmp_path):

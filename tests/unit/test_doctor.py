@@ -14,21 +14,24 @@ from gpuimg.host import Driver
 from gpuimg.matrix.gpus import Card
 
 KERNEL_MODULE = {
-    "proc/driver/nvidia/version": "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug"
+    "proc/driver/nvidia/version": (
+        "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat Aug"
+    )
 }
 WSL2 = {"proc/sys/kernel/osrelease": "5.15.153.1-microsoft-standard-WSL2\n"}
 
 
 @pytest.fixture
 def doctor(gpuimg, docker_daemon, programs):
-    """The statuses by check, and the answer. What the real disk and CPU add is left out of its findings."""
+    """Return a function that runs the doctor, and gives the statuses by check and the answer.
+
+    A finding about the real disk is left out of the answer.
+    """
     programs("nvidia-container-runtime-hook")
 
     def run(*cards, driver=None, **variables):
-        host = (gpuimg.with_cards(*cards, driver=driver) if driver else gpuimg).with_environment(
-            **variables
-        )
-        process = host("doctor", "--json", exits=None)
+        host = gpuimg.with_cards(*cards, driver=driver) if driver else gpuimg
+        process = host.with_environment(**variables)("doctor", "--json", exits=None)
         answer = json.loads(process.stdout)
         statuses = {check["name"]: check["status"] for check in answer["checks"]}
         assert process.returncode == ("error" in statuses.values())
@@ -40,11 +43,8 @@ def doctor(gpuimg, docker_daemon, programs):
 
 def test_no_driver(doctor):
     statuses, answer = doctor()
-    assert (statuses["driver"], statuses["engine"], statuses["toolkit"]) == (
-        "error",
-        "fine",
-        "fine",
-    )
+    assert statuses["driver"] == "error"
+    assert statuses["engine"] == statuses["toolkit"] == "fine"
     assert (answer["driver"], answer["gpus"], answer["targets"]) == (None, [], [])
 
 
@@ -55,10 +55,8 @@ def test_an_old_driver(doctor, driver, status, has_tf115):
     statuses, answer = doctor(75, driver=driver)
     [finding] = answer["findings"]
     assert (statuses["GPU 0"], finding["id"]) == (status, "driver-too-old")
-    assert ("tf1.15-sm75" in answer["targets"], "tf2.16-sm75" in answer["targets"]) == (
-        has_tf115,
-        False,
-    )
+    assert ("tf1.15-sm75" in answer["targets"]) == has_tf115
+    assert "tf2.16-sm75" not in answer["targets"]
     _, upgraded = doctor(75, driver=finding["fix"].split()[4])
     assert upgraded["findings"] == []
 
@@ -116,10 +114,8 @@ def test_a_mismatch(doctor):
 
 def test_pascal_turing_and_ampere_together(doctor, gpuimg, docker_daemon):
     statuses, answer = doctor(61, 75, 86, driver="580.65.06")
-    assert ([statuses[f"GPU {index}"] for index in range(3)], answer["findings"]) == (
-        ["fine"] * 3,
-        [],
-    )
+    assert statuses["GPU 0"] == statuses["GPU 1"] == statuses["GPU 2"] == "fine"
+    assert answer["findings"] == []
     assert {"tf1.14-sm61", "tf1.14-sm75", "tf1.15-sm86", "tf2.6-sm86"} <= set(answer["targets"])
     assert "tf1.14-sm86" not in answer["targets"]
     text = gpuimg.with_cards(61, 75, 86, driver="580.65.06")("doctor", exits=None).stdout
@@ -131,9 +127,8 @@ def test_pascal_turing_and_ampere_together(doctor, gpuimg, docker_daemon):
     ("setting", "status"), [("", "error"), ("2", "error"), ("0,7", "warning"), ("1", "fine")]
 )
 def test_visible_devices(doctor, setting, status):
-    assert (
-        doctor(75, 75, driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)[0]["visibility"] == status
-    )
+    statuses, _ = doctor(75, 75, driver="580.65.06", CUDA_VISIBLE_DEVICES=setting)
+    assert statuses["visibility"] == status
 
 
 def test_a_lost_card_and_an_ancient_one_do_not_hide_the_third(doctor):
@@ -152,11 +147,8 @@ def test_markdown_holds_no_names_or_secrets_and_nothing_is_installed(gpuimg, pro
     for choice in ("podman", "auto", "embedded"):
         report = host("doctor", "--markdown", f"--engine={choice}", exits=1).stdout
         assert "| GPU 0 | " in report
-        assert [
-            word
-            for word in ("ada:", "/ada", "-ada", "hunter2", "lab-7", "GPU-stand-in")
-            if word in report
-        ] == []
+        for private in ("ada:", "/ada", "-ada", "hunter2", "lab-7", "GPU-stand-in"):
+            assert private not in report
     assert not cache.parent.exists()
 
 
@@ -236,9 +228,8 @@ def test_a_card_in_mig_mode_counts_as_its_slices(doctor, setting, left):
         "MIG-stand-in-1-2",
     ]
     assert "mig_slice" not in answer["gpus"][0]
-    assert f"CUDA_VISIBLE_DEVICES leaves GPU {left}" in [
-        check["detail"] for check in answer["checks"]
-    ]
+    details = [check["detail"] for check in answer["checks"]]
+    assert f"CUDA_VISIBLE_DEVICES leaves GPU {left}" in details
     assert answer["findings"] == []
 
 

@@ -17,30 +17,21 @@ from gpuimg.run.container import plan_container, ready_to_start, run_unasked
 from receipts import target_named
 from repositories import write_files
 
-NGC = (
-    "tf1.15-ampere",
-    "--driver=any",
-)  # its lock has no package, so nothing is solved or downloaded
+# Its lock has no package, so nothing is solved or downloaded.
+NGC = ("tf1.15-ampere", "--driver=any")
 NAMES = ["data", "data/sub", "file", "other"]
-LINKS = st.lists(
-    st.tuples(
-        st.sampled_from(NAMES),
-        st.sampled_from(
-            [
-                *NAMES,
-                ".",
-                "..",
-                "../outside",
-                "../outside/key",
-                ".git",
-                ".git/new",
-                "/workspace/.git",
-                "/alias/.git/new",
-            ]
-        ),
-    ),
-    max_size=2,
-)
+LINK_TARGETS = [
+    *NAMES,
+    ".",
+    "..",
+    "../outside",
+    "../outside/key",
+    ".git",
+    ".git/new",
+    "/workspace/.git",
+    "/alias/.git/new",
+]
+LINKS = st.lists(st.tuples(st.sampled_from(NAMES), st.sampled_from(LINK_TARGETS)), max_size=2)
 SOURCES = st.sampled_from([*NAMES, ".", "data/..", ".git", ".git/hooks", "../outside"])
 PLACES = st.sampled_from(
     ["/data", "/alias", "/home/gpuimg", "/alias/.git/new", ".git/new", "data/new", *NAMES]
@@ -48,14 +39,17 @@ PLACES = st.sampled_from(
 MOUNTS = st.lists(
     st.builds("{}:{}{}".format, SOURCES, PLACES, st.sampled_from(["", ":ro"])), max_size=3
 )
-READS_A_VARIABLE = (
-    "version: 1\ntarget: tf2.6-turing\nrun: {env: [KEY], ports: [web]}"  # and ends before an engine
-)
+# The bad port ends the run before it needs an engine.
+READS_A_VARIABLE = "version: 1\ntarget: tf2.6-turing\nrun: {env: [KEY], ports: [web]}"
 TARGET = target_named("tf2.6-turing")
 
 
 @contextmanager
 def repository():
+    """Yield a repository beside a folder `outside`, as the current folder.
+
+    Meanwhile `run_unasked` returns its container in place of starting it.
+    """
     with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
         files = [
             "outside/key",
@@ -71,6 +65,7 @@ def repository():
 
 
 def make_links(folder, links):
+    """Put each link in the place of whatever has its name."""
     for name, target in links:
         if (folder / name).parent.is_dir() and not (folder / name).parent.is_symlink():
             with suppress(FileNotFoundError):
@@ -78,13 +73,14 @@ def make_links(folder, links):
             (folder / name).symlink_to(target)
 
 
-def beyond_the_edge(folder):
+def protected_files(folder):
+    """Return all that is in .git or outside the repository, with the content of each file."""
     paths = [
-        path for top in (folder / ".git", folder.parent / "outside") for path in top.rglob("*")
+        *(folder / ".git").rglob("*"),
+        *(folder.parent / "outside").rglob("*"),
+        *folder.parent.iterdir(),
     ]
-    return {
-        path: path.is_file() and path.read_bytes() for path in (*paths, *folder.parent.iterdir())
-    }
+    return {path: path.read_bytes() if path.is_file() else None for path in paths}
 
 
 @given(MOUNTS, LINKS, LINKS, st.booleans())
@@ -92,32 +88,29 @@ def test_no_mount_reaches_beyond_whatever_changes_between_two_steps(
     cache, mounts, at_first, later, typed
 ):
     with repository() as folder:
-        before = beyond_the_edge(folder)
+        before = protected_files(folder)
         make_links(folder, at_first)
-        project = Project(
-            folder,
-            ProjectSettings(version=1, target=TARGET.name, run=RunSettings(mounts=tuple(mounts))),
-        )
+        run_settings = RunSettings(mounts=tuple(mounts))
+        project = Project(folder, ProjectSettings(version=1, target=TARGET.name, run=run_settings))
         try:
-            planned = plan_container(
-                Image("id", 0, (), {}), TARGET, read_preferences(project, RunSettings()), None
-            )
+            preferences = read_preferences(project, RunSettings())
+            planned = plan_container(Image("id", 0, (), {}), TARGET, preferences, None)
             make_links(folder, later)
-            container = (
-                ready_to_start(planned, ["true"])
-                if typed
-                else run_unasked(None, planned, ["true"], 1)
-            )
+            if typed:
+                container = ready_to_start(planned, ["true"])
+            else:
+                container = run_unasked(None, planned, ["true"], 1)
         except InputError:
             assert mounts
-            assert beyond_the_edge(folder) == before
+            assert protected_files(folder) == before
             return
-        assert beyond_the_edge(folder) == before
+        assert protected_files(folder) == before
         for inside, source in container.mounts.items():
             real = Path(os.path.realpath(source))  # which is what an engine mounts
             assert real.is_relative_to(folder) or real.is_relative_to(cache)
             if real.is_relative_to(folder / ".git"):
-                assert (typed, inside in container.read_only) == (True, True)
+                assert typed
+                assert inside in container.read_only
             if real == folder:
                 assert f"{inside}/.git" in container.mounts
 
@@ -142,12 +135,13 @@ def test_nothing_is_written_through_a_link_of_the_repositorys(
     gpuimg, docker_daemon, link, target, arguments
 ):
     with repository() as folder:
-        before = beyond_the_edge(folder)
+        before = protected_files(folder)
         (folder / link).parent.mkdir(exist_ok=True)
         (folder / link).symlink_to(target)
         result = gpuimg.with_environment(GPUIMG_ENGINE="docker")(*arguments, exits=None)
-        assert beyond_the_edge(folder) == before
-        assert (result.returncode, " is a link" in result.stderr) == (2, True)
+        assert protected_files(folder) == before
+        assert result.returncode == 2
+        assert " is a link" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -182,7 +176,5 @@ def test_a_project_that_is_the_home_folder_is_still_a_repository(gpuimg):
     with repository() as folder:
         (folder / "gpuimg.yaml").touch()
         (folder / "my.lock").symlink_to("../outside/key")
-        assert (
-            "is a link"
-            in gpuimg.with_environment(HOME=folder)("lock", *NGC, "--out=my.lock", exits=2).stderr
-        )
+        result = gpuimg.with_environment(HOME=folder)("lock", *NGC, "--out=my.lock", exits=2)
+        assert "is a link" in result.stderr

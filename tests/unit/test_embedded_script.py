@@ -1,4 +1,4 @@
-"""The script that starts the embedded Podman, with a stand-in that prints the runtime folder it is given."""
+"""The script that starts the embedded Podman, with a stand-in that prints its runtime folder."""
 
 import os
 import subprocess
@@ -15,6 +15,7 @@ def own_folder(tmp_path):
 
 @pytest.fixture
 def runtime_folder_seen(tmp_path, own_folder):
+    """Return a function that runs the script, and gives the folder that Podman then sees."""
     program = tmp_path / "bin" / "podman"
     program.parent.mkdir()
     program.write_text('#!/bin/sh\nprintf %s "$XDG_RUNTIME_DIR"\n')
@@ -25,9 +26,12 @@ def runtime_folder_seen(tmp_path, own_folder):
         programs=str(tmp_path),
         runtime_folder=str(own_folder),
     )
-    return lambda **variables: subprocess.check_output(
-        ["sh", "-c", script], env={"PATH": os.defpath, **variables}, text=True
-    )
+
+    def run(**variables):
+        environment = {"PATH": os.defpath, **variables}
+        return subprocess.check_output(["sh", "-c", script], env=environment, text=True)
+
+    return run
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Which engine is chosen and how it gets a GPU, with stand-ins for the engines and a folder in place of the root."""
+"""Which engine is chosen, and how it gets a GPU.
+
+The engines are stand-ins, and a folder takes the place of the root.
+"""
 
 import getpass
 import json
@@ -31,17 +34,24 @@ WSL2 = {"proc/sys/kernel/osrelease": "5.15.153.1-microsoft-standard-WSL2\n"}
 APPARMOR = {"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n"}
 IDS = {"etc/subuid": "ada:100000:65536\n"}
 OLDER_FORMAT = "NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes"
-UNRESOLVED = "Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all"  # toolkit issue 1865
+# As in the toolkit's issue 1865.
+UNRESOLVED = "Error: setting up CDI devices: unresolvable CDI devices nvidia.com/gpu=all"
 
 
 def spec(*names, version="0.5.0", library=f"/usr/lib64/libcuda.so.{DRIVER}"):
-    """Laid out as in NVIDIA/nvidia-container-toolkit@d34b304, cmd/nvidia-ctk/cdi/generate/generate_test.go."""
+    """Return the text of a CDI spec that offers these devices.
+
+    Source: NVIDIA/nvidia-container-toolkit@d34b304, cmd/nvidia-ctk/cdi/generate/generate_test.go.
+    """
     edits = "      containerEdits:\n        deviceNodes:\n            - path: /dev/nvidia0\n"
     if version == "0.7.0":
         edits += "        additionalGids:\n            - 44\n"
     devices = "".join(f"    - name: {name}\n{edits}" for name in names or ('"0"', '"1"', "all"))
     mounts = f"    mounts:\n        - hostPath: {library}\n          containerPath: {library}\n"
-    return f"---\ncdiVersion: {version}\nkind: nvidia.com/gpu\ndevices:\n{devices}containerEdits:\n{mounts}"
+    return (
+        f"---\ncdiVersion: {version}\nkind: nvidia.com/gpu\n"
+        f"devices:\n{devices}containerEdits:\n{mounts}"
+    )
 
 
 STALE = spec(library=f"/usr/lib64/libcuda.so.{OLD_DRIVER}")
@@ -64,7 +74,10 @@ def own_home(programs, tmp_path, monkeypatch):
 
 @pytest.fixture
 def podman(programs):
-    """Answers as libpod/define/info.go lays out, and starts no container."""
+    """Return a function that installs a stand-in Podman.
+
+    It answers as libpod/define/info.go lays out, and starts no container.
+    """
 
     def install(version="5.8.2", arch="amd64", rootless=False):
         host = {"arch": arch, "security": {"rootless": rootless}}
@@ -81,6 +94,8 @@ def podman(programs):
 
 @pytest.fixture
 def docker(own_home, docker_daemon, programs):
+    """Return a function that installs a stand-in Docker, whose `run` fails with what it `says`."""
+
     def install(*hooks, says="", **info):
         docker_daemon.info |= info
         programs("docker", f'if [ "$1" = run ]; then echo {shlex.quote(says)} >&2; exit 125; fi')
@@ -105,11 +120,11 @@ def embedded_stand_in(monkeypatch):
 
 
 def toolkit_check(choice, root, cards=CARDS):
-    return check_toolkit(check_engine(choice, root)[1], Driver(DRIVER, cards), root)
+    return check_toolkit(check_engine(choice, root).engine, Driver(DRIVER, cards), root)
 
 
 def shared_finding(choice, root, cards=CARDS):
-    """That of `doctor`, which `test` and `run` must give too when their container does not start."""
+    """Return the doctor's finding, and check that a failed `test` or `run` gives the same."""
     finding = toolkit_check(choice, root, cards).finding
     with pytest.raises(GpuAccessError) as refusal:
         request_cards(find_engine(choice, root), "image", cards[-1:], Host(cards, DRIVER))
@@ -159,11 +174,9 @@ def test_auto_turns_from_an_old_podman_to_the_embedded_one(
     podman("4.9.3")
     machine = root(LIBCUDA | IDS | {REFRESHED: NEW_FORMAT})
     assert find_engine("auto", machine) is embedded_stand_in
-    assert (
-        "Podman 4.9.3 is too old to read the GPUs' CDI spec, so gpuimg uses"
-        in capsys.readouterr().err
-    )
-    assert "CDI spec; gpuimg uses its embedded Podman" in check_engine("auto", machine)[0].detail
+    said = capsys.readouterr().err
+    assert "Podman 4.9.3 is too old to read the GPUs' CDI spec, so gpuimg uses" in said
+    assert "CDI spec; gpuimg uses its embedded Podman" in check_engine("auto", machine).check.detail
     assert toolkit_check("auto", machine).status == "fine"
 
 
@@ -237,27 +250,19 @@ def test_a_stale_spec_that_a_fresh_one_overrides_does_no_harm(podman, root, choi
         "etc/cdi/nvidia.yaml.bak": STALE,
         "etc/cdi/other.yaml": STALE.replace("nvidia.com", "example.com"),
     }
-    assert (
-        toolkit_check(
-            choice, root(LIBCUDA | others | {STATIC: STALE, REFRESHED: NEW_FORMAT})
-        ).status
-        == "fine"
-    )
+    machine = root(LIBCUDA | others | {STATIC: STALE, REFRESHED: NEW_FORMAT})
+    assert toolkit_check(choice, machine).status == "fine"
 
 
 def test_podman_5_5_reads_only_etc_cdi_unless_told_otherwise(podman, root):
     podman("5.5.2")
-    assert (
-        f"--output=/{STATIC}"
-        in shared_finding("podman", root(LIBCUDA | {REFRESHED: NEW_FORMAT})).fix
-    )
+    finding = shared_finding("podman", root(LIBCUDA | {REFRESHED: NEW_FORMAT}))
+    assert f"--output=/{STATIC}" in finding.fix
     setting = (
         '[engine]\n#cdi_spec_dirs = []\ncdi_spec_dirs = [\n  "/etc/cdi",\n  "/var/run/cdi",\n]\n'
     )
-    assert (
-        toolkit_check("podman", root({"etc/containers/containers.conf.d/gpu.conf": setting})).status
-        == "fine"
-    )
+    machine = root({"etc/containers/containers.conf.d/gpu.conf": setting})
+    assert toolkit_check("podman", machine).status == "fine"
 
 
 @pytest.mark.parametrize(
@@ -287,7 +292,8 @@ def test_a_card_is_asked_for_as_the_spec_names_it(podman, root, files, card, nam
 def test_on_wsl2_cuda_picks_the_card(podman, docker, root, choice, every):
     podman()
     docker("nvidia-container-runtime-hook")
-    library = "usr/lib/wsl/drivers/nv_dispi.inf_amd64_1/libcuda.so.1.1"  # the toolkit's pkg/nvcdi/driver-wsl.go
+    # As in the toolkit's pkg/nvcdi/driver-wsl.go.
+    library = "usr/lib/wsl/drivers/nv_dispi.inf_amd64_1/libcuda.so.1.1"
     machine = root(WSL2 | {library: "", STATIC: spec("all", library=f"/{library}")})
     assert options(choice, machine, CARDS[1]) == [every, "--env=CUDA_VISIBLE_DEVICES=GPU-1abc"]
     assert options(choice, machine, *CARDS, whole_host=True) == [every]
@@ -314,9 +320,8 @@ def test_docker_gets_a_card_that_the_spec_lacks_through_the_older_hook(docker, r
         CDISpecDirs=["/etc/cdi"],
     )
     machine = root(LIBCUDA | {STATIC: spec('"0"', "all")})
-    assert options("docker", machine, *CARDS, whole_host=True) == [
-        '--gpus="device=GPU-0abc,GPU-1abc"'
-    ]
+    for_both = options("docker", machine, *CARDS, whole_host=True)
+    assert for_both == ['--gpus="device=GPU-0abc,GPU-1abc"']
     assert options("docker", machine, CARDS[0], whole_host=True) == ["--gpus=all"]
     assert toolkit_check("docker", machine).status == "fine"
 
@@ -326,9 +331,8 @@ def test_a_job_never_asks_for_all_of_the_nodes_cards(programs, docker, root, mon
     docker("nvidia-container-runtime-hook")
     programs("docker")
     engine = find_engine("docker", root({}))
-    assert engine.gpu_options(request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))) == [
-        "--gpus=all"
-    ]
+    request = request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))
+    assert engine.gpu_options(request) == ["--gpus=all"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     request = request_cards(engine, "image", CARDS, Host(CARDS, DRIVER))
     assert engine.gpu_options(request) == ['--gpus="device=GPU-0abc,GPU-1abc"']
@@ -349,20 +353,13 @@ def test_rootless_docker_gets_its_own_advice(docker, root):
     settings = "etc/nvidia-container-runtime/config.toml"
     machine = root({settings: "[nvidia-container-cli]\n#no-cgroups = false\n"})
     fix = shared_finding("docker", machine).fix
-    assert all(
-        words in fix
-        for words in ("$HOME/.config/docker/daemon.json", "systemctl --user", "no-cgroups")
-    )
+    for words in ("$HOME/.config/docker/daemon.json", "systemctl --user", "no-cgroups"):
+        assert words in fix
     docker("nvidia-container-runtime-hook")
-    assert (
-        "--set nvidia-container-cli.no-cgroups --in-place" in shared_finding("docker", machine).fix
-    )
-    assert (
-        toolkit_check(
-            "docker", root({settings: "[nvidia-container-cli]\nno-cgroups = true\n"})
-        ).status
-        == "fine"
-    )
+    fix = shared_finding("docker", machine).fix
+    assert "--set nvidia-container-cli.no-cgroups --in-place" in fix
+    machine = root({settings: "[nvidia-container-cli]\nno-cgroups = true\n"})
+    assert toolkit_check("docker", machine).status == "fine"
 
 
 def test_docker_desktop_has_a_gpu_only_on_wsl2(docker, root):
@@ -373,9 +370,8 @@ def test_docker_desktop_has_a_gpu_only_on_wsl2(docker, root):
     assert toolkit_check("docker", root(WSL2)).status == "fine"
 
 
-SNAP = {
-    "DockerRootDir": "/var/snap/docker/common/var-lib-docker"
-}  # as in docker/for-linux issue 194
+# As in docker/for-linux issue 194.
+SNAP = {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}
 
 
 def test_dockers_snap_gets_the_gpu_through_its_own_runtime(docker, root):
@@ -384,9 +380,8 @@ def test_dockers_snap_gets_the_gpu_through_its_own_runtime(docker, root):
     docker(Runtimes={"runc": {}, "nvidia": {}})
     assert toolkit_check("docker", root({})).status == "fine"
     assert options("docker", root({}), CARDS[1]) == ["--runtime=nvidia", "--gpus=device=1"]
-    docker(
-        "nvidia-cdi-hook", ServerVersion="29.2.0"
-    )  # the host's own toolkit: canonical/docker-snap issue 357
+    # With the host's own toolkit beside it: canonical/docker-snap issue 357.
+    docker("nvidia-cdi-hook", ServerVersion="29.2.0")
     assert options("docker", root({}), CARDS[1]) == [
         "--runtime=nvidia",
         "--gpus=device=1,driver=nvidia.runtime-hook",
@@ -408,7 +403,7 @@ def test_dockers_snap_reads_only_what_is_in_sight_in_the_home(
     """canonical/snapd, interfaces/builtin/home.go."""
     docker(**SNAP)
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / cache))
-    assert check_engine("auto", root({}))[0].status == status
+    assert check_engine("auto", root({})).check.status == status
 
 
 @pytest.mark.parametrize(
@@ -437,7 +432,7 @@ def test_another_kind_of_machine_builds_only_on_a_remote_engine(
     with pytest.raises(ServiceError, match=f"this machine is {system} on {machine}"):
         require_ability_to_build(find_engine("auto", root({})))
     monkeypatch.setenv("CONTAINER_HOST", "ssh://127.0.0.1")
-    assert check_engine("auto", root({}))[0].status == "fine"
+    assert check_engine("auto", root({})).check.status == "fine"
 
 
 @pytest.mark.parametrize(
@@ -445,11 +440,8 @@ def test_another_kind_of_machine_builds_only_on_a_remote_engine(
     [
         ("newuidmap: Operation not permitted", {}, "--add-subuids"),
         ("newuidmap: Operation not permitted", APPARMOR, "apt install podman"),
-        (
-            "failed to reexec: Permission denied",
-            APPARMOR,
-            "apt install podman",
-        ),  # containers/podman issue 24642
+        # As in containers/podman issue 24642.
+        ("failed to reexec: Permission denied", APPARMOR, "apt install podman"),
         ("cannot clone: Permission denied", APPARMOR, "apt install podman"),
     ],
 )
@@ -477,25 +469,27 @@ def test_apparmor_is_not_blamed_for_ubuntus_own_podman(root, monkeypatch):
     )
     (machine / "usr/bin/podman").chmod(0o755)
     monkeypatch.setenv("PATH", str(machine / "usr/bin"))
-    assert "--add-subuids" in check_engine("auto", machine)[0].finding.fix
+    assert "--add-subuids" in check_engine("auto", machine).check.finding.fix
 
 
 @pytest.mark.parametrize(
     ("owner", "status"), [("ada", "fine"), ("1234", "fine"), ("other", "error")]
 )
 def test_the_embedded_engine_needs_a_range_of_ids(as_ada, root, owner, status):
-    assert check_engine("auto", root({"etc/subuid": f"{owner}:100000:65536\n"}))[0].status == status
+    assert (
+        check_engine("auto", root({"etc/subuid": f"{owner}:100000:65536\n"})).check.status == status
+    )
 
 
 def test_apparmor_stops_the_embedded_engine_unless_it_is_seen_to_run(
     as_ada, podman, root, tmp_path
 ):
     machine = root(IDS | APPARMOR)
-    assert "AppArmor" in check_engine("embedded", machine)[0].detail
+    assert "AppArmor" in check_engine("embedded", machine).check.detail
     podman()
     (tmp_path / "home/.cache/gpuimg/engine").mkdir(parents=True)
     (tmp_path / "bin/podman").rename(tmp_path / "home/.cache/gpuimg/engine/podman")
-    assert check_engine("embedded", machine)[0].status == "fine"
+    assert check_engine("embedded", machine).check.status == "fine"
 
 
 @pytest.mark.parametrize(

@@ -49,9 +49,8 @@ def test_a_bad_line_is_named_and_not_shown(read, line):
 def test_a_repositorys_file_takes_a_variable_of_this_machine_only_with_trust(read, line):
     with pytest.raises(InputError, match="variable MINE"):
         read(line, name="project/.env")
-    assert list(read(line, name="project/.env", trust=True).variables.values()) == [
-        "of this machine"
-    ]
+    trusted = read(line, name="project/.env", trust=True)
+    assert list(trusted.variables.values()) == ["of this machine"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,8 @@ def test_a_repositorys_file_takes_a_variable_of_this_machine_only_with_trust(rea
     [("# a\r\nA=1 2\r\nMINE\nABSENT", True), ("A='1'", False), ("export A=1", False)],
 )
 def test_an_engine_is_given_the_file_itself_only_if_it_reads_the_same(read, text, is_plain):
-    assert (read(text).is_plain, read(text, "utf-8-sig").is_plain) == (is_plain, False)
+    assert read(text).is_plain is is_plain
+    assert read(text, "utf-8-sig").is_plain is False
 
 
 def test_the_private_parser_of_python_dotenv_still_gives_what_gpuimg_needs():

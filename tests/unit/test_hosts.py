@@ -17,10 +17,14 @@ from gpuimg.engine.protocol import Image
 from receipts import receipt, target_named
 from support import as_foreground_job, read_until
 
-LOG = "Ошибка: Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: cannot open shared object file\n"
+LOG = (
+    "Ошибка: Could not load dynamic library 'libcudnn.so.8'; "
+    "dlerror: libcudnn.so.8: cannot open shared object file\n"
+)
 
 
 def through_shell(gpuimg, script):
+    """Return a gpuimg that this shell script starts, as "$@"."""
     return replace(gpuimg, launcher=("sh", "-c", script, "sh"))
 
 
@@ -32,10 +36,8 @@ def test_a_user_with_no_home_and_no_name(gpuimg, tmp_path):
     homeless = through_shell(gpuimg, f'exec {nameless} {unset} -u GPUIMG_CACHE "$@"')
     assert homeless("list").stdout == gpuimg("list").stdout
     assert "no public one" in homeless("pull", "tf1.15-turing", exits=2).stderr
-    assert (
-        "Set GPUIMG_CACHE or HOME"
-        in homeless("cache", "prune", "--engine=embedded", exits=2).stderr
-    )
+    refusal = homeless("cache", "prune", "--engine=embedded", exits=2)
+    assert "Set GPUIMG_CACHE or HOME" in refusal.stderr
     tmp_path.chmod(0o777)
     with_cache = through_shell(gpuimg, f'exec {nameless} {unset} "$@"').with_environment(
         GPUIMG_CACHE=tmp_path
@@ -46,13 +48,15 @@ def test_a_user_with_no_home_and_no_name(gpuimg, tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_a_project_in_a_folder_whose_name_is_latin_1(gpuimg, tmp_path, options):
-    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf1.15-turing\n")
     assert "caf\\xe9 is not UTF-8" in gpuimg("build", *options, cwd=folder, exits=2).stderr
 
 
 def test_a_terminal_that_has_only_latin_1(gpuimg, tmp_path):
-    (log := tmp_path / "log").write_text(LOG)
+    log = tmp_path / "log"
+    log.write_text(LOG)
     latin = gpuimg.with_environment(PYTHONIOENCODING="latin-1")
     assert "\\u041e" in latin("diagnose", log, exits=None).stdout
     assert latin.json("diagnose", log, exits=None) == gpuimg.json("diagnose", log, exits=None)
@@ -97,23 +101,22 @@ def test_a_second_ctrl_c_lets_it_clean_up_and_a_third_does_not(presses, ending):
     process = subprocess.Popen(
         [sys.executable, "-c", SLOW_TO_CLEAN_UP], text=True, **pipes, **as_foreground_job()
     )
-    for stream, text in [
-        (process.stdout, "working"),
-        (process.stdout, "cleaning"),
-        (process.stderr, "once more"),
-    ]:
-        read_until(stream, text)
-        if text != "once more" or presses == 3:
-            process.send_signal(signal.SIGINT)
+    read_until(process.stdout, "working")
+    process.send_signal(signal.SIGINT)
+    read_until(process.stdout, "cleaning")
+    process.send_signal(signal.SIGINT)
+    read_until(process.stderr, "once more")
     if presses == 3:
+        process.send_signal(signal.SIGINT)
         process.wait(60)
     stdout, stderr = process.communicate("\n")
-    assert (process.returncode, stdout, "Traceback" in stderr) == (130, ending, False)
+    assert process.returncode == 130
+    assert stdout == ending
+    assert "Traceback" not in stderr
 
 
-@pytest.mark.parametrize(
-    "number", [errno.ENOLCK, errno.ENOSYS]
-)  # NFS with no lockd, and Lustre without `flock`
+# NFS with no lockd, and Lustre without `flock`.
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
 def test_a_cache_with_no_file_locks(gpuimg, tmp_path, monkeypatch, number):
     def refuse(*_):
         raise OSError(number, os.strerror(number))
@@ -121,10 +124,8 @@ def test_a_cache_with_no_file_locks(gpuimg, tmp_path, monkeypatch, number):
     monkeypatch.setattr(fcntl, "flock", refuse)
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=tmp_path)
     message = elsewhere("render", "tf1.15-ampere", "--out", tmp_path / "out", exits=4).stderr
-    assert (f"{tmp_path} has no file locks" in message, "Set GPUIMG_CACHE" in message) == (
-        True,
-        True,
-    )
+    assert f"{tmp_path} has no file locks" in message
+    assert "Set GPUIMG_CACHE" in message
 
 
 @pytest.mark.parametrize("as_json", [False, True])
@@ -135,10 +136,9 @@ def test_ctrl_c_among_several_targets_still_gives_the_summary(capsys, tmp_path, 
         raise KeyboardInterrupt
     output = capsys.readouterr().out
     if as_json:
-        assert (
-            len(json.loads(output)["images"]),
-            json.loads(output)["errors"][0]["exit_code"],
-        ) == (1, 130)
+        answer = json.loads(output)
+        assert len(answer["images"]) == 1
+        assert answer["errors"][0]["exit_code"] == 130
     else:
         assert [line.split()[:2] for line in output.splitlines()[-2:]] == [
             ["tf2.6-turing", "cpu-tested"],

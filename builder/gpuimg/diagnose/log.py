@@ -1,13 +1,13 @@
 """Applies the rules to a log, and words the findings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, NamedTuple
 
-from gpuimg.diagnose.rulebook import Rule, Wording, choices_of, load_rulebook
+from gpuimg.diagnose.rulebook import Phrasing, Rule, Wording, load_rulebook, phrasings_of
 from gpuimg.diagnose.scan import Sighting, scan
-from gpuimg.diagnose.situation import LABELS, Situation, assess
+from gpuimg.diagnose.situation import LABELS, Situation, assess_situation
 from gpuimg.errors import InputError
 from gpuimg.findings import Finding, by_severity
 from gpuimg.matrix.advice import way_out
@@ -22,24 +22,37 @@ FIELD = re.compile(r"\{([\w-]+)\}")  # a fact, or the name of shared advice
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """All that was made of one log."""
+
     findings: tuple[Finding, ...]  # likeliest cause first
-    detected: dict[str, str]
-    notices: tuple[str, ...]
+    detected: dict[str, str]  # the versions and the hardware that the log names
+    notices: tuple[str, ...]  # on what gpuimg did not know, or set aside
+
+
+class SuppliedFacts(NamedTuple):
+    """The GPU and the driver that the user named, for a log that does not."""
+
+    gpu: Gpu | None
+    driver: str | None
+    notices: list[str]  # on what could not be read
 
 
 def diagnose_log(
     stream: BinaryIO, matrix: Matrix, gpu: Gpu | None, driver: str | None
 ) -> tuple[Finding, ...]:
-    """The errors and warnings alone, for something of gpuimg's that failed on this GPU or, with none, on the CPU."""
+    """Return the errors and warnings in the output of something that gpuimg ran, and that failed.
+
+    With no `gpu`, it ran on the CPU.
+    """
     findings = read_log(stream, matrix, gpu, driver, on_cpu=gpu is None).findings
     return tuple(finding for finding in findings if finding.severity != "info")
 
 
-def supplied_facts(
-    matrix: Matrix, card: str | None, version: str | None
-) -> tuple[Gpu | None, str | None, list[str]]:
-    """The GPU and the driver as they were typed. What cannot be read becomes a notice, since a log may do without."""
-    gpu, driver, notices = None, None, []
+def supplied_facts(matrix: Matrix, card: str | None, version: str | None) -> SuppliedFacts:
+    """Parse --gpu and --driver. A bad one is only a notice, since a log may do without."""
+    gpu = None
+    driver = None
+    notices = []
     try:
         gpu = parse_gpu(matrix.tables, card) if card else None
     except InputError as error:
@@ -48,100 +61,134 @@ def supplied_facts(
         driver = choose_driver(version, None, Host())
     except InputError as error:
         notices.append(f"{error} The diagnosis goes on without it.")
-    return gpu, driver, notices
+    return SuppliedFacts(gpu, driver, notices)
 
 
 def read_log(
     stream: IO[bytes], matrix: Matrix, gpu: Gpu | None, driver: str | None, *, on_cpu: bool = False
 ) -> Diagnosis:
-    situation = assess(scan(stream), matrix, gpu, driver, on_cpu=on_cpu)
+    """Return the diagnosis of a log. Of several rules with one id, the first to apply counts."""
+    situation = assess_situation(scan(stream), matrix, gpu, driver, on_cpu=on_cpu)
     findings: dict[str, Finding] = {}
-
-    def holds(condition: str) -> bool:
-        """Besides what the log shows, a condition can name an earlier rule's id, or any earlier `error`."""
-        earlier = {name for found in findings.values() for name in (found.id, found.severity)}
-        return condition in earlier or situation.holds(condition)
-
+    conditions = _Conditions(situation, findings.values())  # a view, which grows with the findings
     for rule in load_rulebook().rules:
-        is_seen = any(map(situation.holds, (rule.name, *rule.seen)))
-        if (
-            rule.id not in findings
-            and is_seen
-            and all(map(holds, rule.given))
-            and not any(map(holds, rule.unless))
-        ):
-            findings[rule.id] = _finding(rule, situation, matrix, holds)
+        if rule.id in findings:
+            continue
+        is_seen = any(situation.holds(clue) for clue in (rule.name, *rule.seen))
+        if is_seen and conditions.allow(rule):
+            findings[rule.id] = _finding(rule, situation, matrix, conditions)
     return Diagnosis(by_severity(findings.values()), situation.detected, situation.notices)
 
 
-def _finding(
-    rule: Rule, situation: Situation, matrix: Matrix, holds: Callable[[str], bool]
-) -> Finding:
-    clues = (rule.name, *rule.seen, *rule.given)
-    sightings = [sighting for clue in clues for sighting in situation.sightings.get(clue, ())]
-    own_facts = {
-        name: value for sighting in reversed(sightings) for name, value in sighting.facts.items()
-    }
-    values = situation.facts | own_facts | _target_facts(rule, situation, matrix)
-    values["libraries"] = ", ".join(
-        dict.fromkeys(s.facts["library"] for s in sightings if "library" in s.facts)
+@dataclass(frozen=True)
+class _Conditions:
+    """Decides `given` and `unless`.
+
+    Besides what the log shows, a condition can name an earlier finding's id or severity.
+    """
+
+    situation: Situation
+    earlier_findings: Collection[Finding]
+
+    def allow(self, row: Rule | Phrasing) -> bool:
+        """Return whether all of the row's `given` hold, and none of its `unless`."""
+        return all(map(self._holds, row.given)) and not any(map(self._holds, row.unless))
+
+    def _holds(self, condition: str) -> bool:
+        if any(condition in (found.id, found.severity) for found in self.earlier_findings):
+            return True
+        return self.situation.holds(condition)
+
+
+def _finding(rule: Rule, situation: Situation, matrix: Matrix, conditions: _Conditions) -> Finding:
+    sightings: list[Sighting] = []
+    for clue in (rule.name, *rule.seen, *rule.given):
+        sightings += situation.sightings.get(clue, ())
+
+    # The rule's own sightings outrank the rest of the log, and the first of them outranks all.
+    facts = dict(situation.facts)
+    for sighting in reversed(sightings):
+        facts |= sighting.facts
+    if advice := _target_advice(rule, situation, matrix):
+        facts["way_out"] = advice
+    libraries = [sighting.facts["library"] for sighting in sightings if "library" in sighting.facts]
+    facts["libraries"] = ", ".join(dict.fromkeys(libraries))
+
+    return Finding(
+        id=rule.id,
+        severity=rule.severity,
+        message=_text_of(rule.message, facts, conditions),
+        evidence=_evidence(rule, situation, sightings),
+        fix=_text_of(rule.fix, facts, conditions),
     )
-    if any(
+
+
+def _evidence(rule: Rule, situation: Situation, sightings: list[Sighting]) -> tuple[str, ...]:
+    """Return the lines of the log that show the cause, and then what was read from the log."""
+    rests_on_gpu_or_cuda = any(
         condition.endswith("_fault") or condition.startswith(("capability", "cuda"))
         for condition in rule.given
-    ):
-        sightings += _first_to_state(situation, "capability") + _first_to_state(situation, "cuda")
-    lines = list(dict.fromkeys(line for sighting in sightings for line in sighting.lines))[
-        :_EVIDENCE_LINES
-    ]
+    )
+    lines: list[str] = []
+    for sighting in sightings:
+        lines += sighting.lines
+    if rests_on_gpu_or_cuda:
+        lines += _lines_that_state(situation, "capability")
+        lines += _lines_that_state(situation, "cuda")
+    lines = list(dict.fromkeys(lines))[:_EVIDENCE_LINES]
     if "known_fault" in rule.given and "cuda_is_guessed" in situation.facts:
         lines.append(
-            "CUDA 10 is inferred: the log's folders or wording are those of TensorFlow 2.1 or earlier"
+            "CUDA 10 is inferred: "
+            "the log's folders or wording are those of TensorFlow 2.1 or earlier"
         )
     if situation.detected and rule.severity != "info":
         read = ", ".join(f"{LABELS[name]} {value}" for name, value in situation.detected.items())
         lines.append(f"Read from the log: {read}")
-    return Finding(
-        id=rule.id,
-        severity=rule.severity,
-        message=_worded(rule.message, values, holds),
-        evidence=tuple(lines),
-        fix=_worded(rule.fix, values, holds),
-    )
+    return tuple(lines)
 
 
-def _first_to_state(situation: Situation, fact: str) -> list[Sighting]:
-    sightings = (sighting for group in situation.sightings.values() for sighting in group)
-    return [
-        sighting
-        for sighting in sightings
-        if sighting.facts.get(fact, "") == situation.facts.get(fact)
-    ][:1]
+def _lines_that_state(situation: Situation, fact: str) -> tuple[str, ...]:
+    """Return the lines of the first sighting that gives the fact its value, if any does."""
+    for sightings in situation.sightings.values():
+        for sighting in sightings:
+            if fact in sighting.facts and sighting.facts[fact] == situation.facts.get(fact):
+                return sighting.lines
+    return ()
 
 
-def _worded(wording: Wording, values: dict[str, str], holds: Callable[[str], bool]) -> str:
-    """The first choice that applies, with its facts and shared advice filled in. With none, nothing is said."""
+def _text_of(wording: Wording, facts: dict[str, str], conditions: _Conditions) -> str:
+    """Return the first phrasing that applies, with its facts and shared advice filled in.
+
+    If none applies, the text is empty.
+    """
     advice = load_rulebook().advice
 
     def fill(field: re.Match[str]) -> str:
-        return values[field[1]] if field[1] in values else _worded(advice[field[1]], values, holds)
+        name = field[1]
+        return facts[name] if name in facts else _text_of(advice[name], facts, conditions)
 
-    for choice in choices_of(wording):
-        is_known = all(name in values or name in advice for name in FIELD.findall(choice.say))
-        if is_known and all(map(holds, choice.given)) and not any(map(holds, choice.unless)):
-            return " ".join(FIELD.sub(fill, choice.say).split())
+    for phrasing in phrasings_of(wording):
+        is_known = all(name in facts or name in advice for name in FIELD.findall(phrasing.say))
+        if is_known and conditions.allow(phrasing):
+            return " ".join(FIELD.sub(fill, phrasing.say).split())
     return ""
 
 
-def _target_facts(rule: Rule, situation: Situation, matrix: Matrix) -> dict[str, str]:
-    """The target that avoids the fault, if there is one."""
-    facts = situation.facts
-    stated = rule.series or (series_of(facts["tensorflow"]) if "tensorflow" in facts else None)
-    series = stated or (series_of(situation.wheel.version) if situation.wheel else None)
-    if series is None:
-        return {}
-    advice = way_out(matrix, series, situation.gpu, facts.get("driver"))
-    # Code that needs one series is not helped by a target of another.
-    if "gpuimg build" not in advice or (rule.series and f"build tf{series}" not in advice):
-        return {}
-    return {"way_out": advice if stated else f"if the code runs on TensorFlow {series}, {advice}"}
+def _target_advice(rule: Rule, situation: Situation, matrix: Matrix) -> str | None:
+    """Return the words that offer a target without the fault, if there is one."""
+    is_guess = False
+    if rule.series:
+        series = rule.series
+    elif "tensorflow" in situation.facts:
+        series = series_of(situation.facts["tensorflow"])
+    elif situation.wheel:
+        series = series_of(situation.wheel.version)
+        is_guess = True
+    else:
+        return None
+    advice = way_out(matrix, series, situation.gpu, situation.facts.get("driver"))
+    if "gpuimg build" not in advice:
+        return None
+    if rule.series and f"build tf{series}" not in advice:
+        return None  # code that needs one series is not helped by a target of another
+    return f"if the code runs on TensorFlow {series}, {advice}" if is_guess else advice

@@ -1,4 +1,4 @@
-"""The clues, rules and advice beside this file, which CONTRIBUTING.md explains."""
+"""Loads the clues, rules and advice beside this file. CONTRIBUTING.md explains their format."""
 
 import functools
 import re
@@ -20,24 +20,30 @@ class Clue(Row, frozen=True, kw_only=True):
 
     patterns: tuple[str, ...] = ()
     implies: dict[str, str] = field(default_factory=dict)
-    silent_seconds: float | None = (
-        None  # it counts only if the groups `start` and `end` are this far apart
-    )
+    # The clue counts only if the times in the groups `start` and `end` are this far apart.
+    silent_seconds: float | None = None
 
 
-class Choice(Record, frozen=True, kw_only=True):
-    """Applies if all of `given` hold, none of `unless`, and every fact that it names is known."""
+class Phrasing(Record, frozen=True, kw_only=True):
+    """One way to word a fix.
+
+    It applies if all of `given` hold, none of `unless`, and every fact that it names is known.
+    """
 
     given: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
     say: str = ""
 
 
-Wording = str | tuple[Choice, ...]  # of several, the first that applies is said
+Wording = str | tuple[Phrasing, ...]  # of several, the first that applies is said
 
 
 class Rule(Clue, frozen=True, kw_only=True):
-    """Applies if its own patterns or a clue of `seen` is in the log, all of `given` hold, and none of `unless`."""
+    """A clue that names a cause, and becomes a finding.
+
+    It applies if its own patterns or a clue of `seen` is in the log, all of `given` hold, and none
+    of `unless`.
+    """
 
     id: Name
     severity: Severity = "error"
@@ -55,67 +61,77 @@ class Advice(Row, frozen=True, kw_only=True):
     say: Wording
 
 
-class Release(Row, frozen=True, kw_only=True):
-    """It holds from the series of TensorFlow that names it, up to the next row."""
+class SeriesNeeds(Row, frozen=True, kw_only=True):
+    """What TensorFlow needs, from the series that names this row up to the next row."""
 
     python: tuple[MinorVersion, MinorVersion]  # the oldest and the newest
     cuda: MinorVersion | None = None  # for series that the matrix lacks
     cudnn: Version | None = None
 
 
-class _Clues(Record, frozen=True, kw_only=True):
+class _CluesFile(Record, frozen=True, kw_only=True):
+    """The format of clues.yaml."""
+
     version: int
     terms: dict[str, str]
     clues: tuple[Clue, ...]
 
 
-class _Rules(Record, frozen=True, kw_only=True):
+class _RulesFile(Record, frozen=True, kw_only=True):
+    """The format of each file in rules/."""
+
     version: int
     rules: tuple[Rule, ...]
 
 
-class _Advice(Record, frozen=True, kw_only=True):
+class _AdviceFile(Record, frozen=True, kw_only=True):
+    """The format of advice.yaml."""
+
     version: int
-    releases: tuple[Release, ...]
+    releases: tuple[SeriesNeeds, ...]
     stable_cuda_majors: tuple[Version, ...]
     advice: tuple[Advice, ...]
 
 
 @dataclass(frozen=True)
 class Rulebook:
-    terms: dict[str, str]
+    """The contents of all those files."""
+
+    terms: dict[str, str]  # parts that patterns share
     clues: tuple[Clue, ...]  # the rules among them; the first to read a fact is trusted most
     rules: tuple[Rule, ...]  # likeliest cause first
     advice: dict[str, Wording]
-    releases: tuple[Release, ...]
-    stable_cuda_majors: tuple[str, ...]
+    releases: tuple[SeriesNeeds, ...]
+    stable_cuda_majors: tuple[str, ...]  # whose libraries keep their names in every minor
 
     def expand(self, pattern: str) -> str:
-        return re.sub(
-            r"%([a-z-]+)%", lambda term: f"(?:{self.expand(self.terms[term[1]])})", pattern
-        )
+        """Return the pattern with each %name% replaced by that term, which may hold others."""
+
+        def expand_term(reference: re.Match[str]) -> str:
+            return f"(?:{self.expand(self.terms[reference[1]])})"
+
+        return re.sub(r"%([a-z-]+)%", expand_term, pattern)
 
 
-def choices_of(wording: Wording) -> tuple[Choice, ...]:
-    return (Choice(say=wording),) if isinstance(wording, str) else wording
+def phrasings_of(wording: Wording) -> tuple[Phrasing, ...]:
+    """Return the ways to word it, of which plain text has one."""
+    return (Phrasing(say=wording),) if isinstance(wording, str) else wording
 
 
 @functools.cache
 def load_rulebook() -> Rulebook:
+    """Read the files, once for each process."""
     folder = Path(__file__).parent
-    shared = read_document(folder / "clues.yaml", _Clues, version=_VERSION)
-    words = read_document(folder / "advice.yaml", _Advice, version=_VERSION)
-    files = [
-        read_document(path, _Rules, version=_VERSION)
-        for path in sorted(folder.glob("rules/*.yaml"))
-    ]
-    rules = tuple(rule for file in files for rule in file.rules)
-    advice = {row.name: row.say for row in words.advice}
+    clues_file = read_document(folder / "clues.yaml", _CluesFile, version=_VERSION)
+    advice_file = read_document(folder / "advice.yaml", _AdviceFile, version=_VERSION)
+    rules: list[Rule] = []
+    for path in sorted(folder.glob("rules/*.yaml")):
+        rules += read_document(path, _RulesFile, version=_VERSION).rules
     return Rulebook(
-        shared.terms,
-        (*shared.clues, *rules),
-        rules,
-        advice,
-        words.releases,
-        words.stable_cuda_majors,
+        terms=clues_file.terms,
+        clues=(*clues_file.clues, *rules),
+        rules=tuple(rules),
+        advice={row.name: row.say for row in advice_file.advice},
+        releases=advice_file.releases,
+        stable_cuda_majors=advice_file.stable_cuda_majors,
     )

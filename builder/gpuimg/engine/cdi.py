@@ -176,7 +176,7 @@ class Cdi:
         if not too_new or has_sound_spec:
             return None
         spec = too_new[-1]
-        if not at_least(self.newest_version or "0", "0.5"):  # the toolkit writes nothing older
+        if not at_least(self.newest_version or "0", "0.5"):  # even _OLDER_FORMAT is too new
             fix = "Upgrade Podman."
         elif spec.path.parent == REFRESHED_FOLDER:
             fix = (

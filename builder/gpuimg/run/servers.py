@@ -1,10 +1,10 @@
 """Publishes a run's ports and serves Jupyter and TensorBoard, on this machine's loopback only."""
 
 import json
-import os
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -98,7 +98,7 @@ def connect(
     trial = _run_trial(engine, container, servers)
     # With no network of its own to publish from, the container takes the host's, and a server must
     # keep to loopback.
-    on_host_network = not trial.routed or trial.network == os.readlink("/proc/self/ns/net")  # noqa: PTH115
+    on_host_network = not trial.routed or trial.network == _own_network_id()
     address = _LOOPBACK if on_host_network else "0.0.0.0"
     published: dict[int, int] = {}  # the container's port, by the host's
     other_ports = dict(ports)
@@ -145,6 +145,10 @@ def _run_trial(engine: Engine, container: ContainerSpec, servers: Sequence[Serve
             "Repair its network, or build and run with --engine embedded."
         )
     return msgspec.json.decode(result.stdout, type=_TrialReport)
+
+
+def _own_network_id() -> str:
+    return str(Path("/proc/self/ns/net").readlink())
 
 
 def _program_of(server: Server, trial: _TrialReport) -> str:

@@ -1,3 +1,6 @@
+"""`gpuimg diagnose` names the cause of a failure from its log."""
+
+import io
 import os
 import re
 import sys
@@ -14,13 +17,14 @@ from gpuimg.errors import CHECK_FAILED, InputError
 from gpuimg.findings import Finding
 from gpuimg.matrix.load import load_matrix
 
+# How files begin that people give in place of a log's text.
 _NOT_TEXT = (
-    b"\x1f\x8b",
-    b"PK\x03\x04",
-    b"\xfd7zXZ",
-    b"\x28\xb5\x2f\xfd",
+    b"\x1f\x8b",  # gzip
+    b"PK\x03\x04",  # zip
+    b"\xfd7zXZ",  # xz
+    b"\x28\xb5\x2f\xfd",  # zstd
     b"\x89PNG",
-    b"\xff\xd8\xff",
+    b"\xff\xd8\xff",  # JPEG
 )
 # How TensorFlow begins a line. Of that, only the time of day tells a reader anything.
 _LOG_HEADER = re.compile(
@@ -28,8 +32,8 @@ _LOG_HEADER = re.compile(
 )
 _QUOTE_CHARACTERS = 300
 _NO_CAUSE = (
-    "The log shows no known fault, so gpuimg names no cause. If the program failed, give its whole output, with "
-    "stderr and with TF_CPP_MIN_LOG_LEVEL=0."
+    "The log shows no known fault, so gpuimg names no cause. "
+    "If the program failed, give its whole output, with stderr and with TF_CPP_MIN_LOG_LEVEL=0."
 )
 
 
@@ -66,36 +70,46 @@ def command(
     from gpuimg.diagnose.log import read_log, supplied_facts
 
     matrix = load_matrix(matrix_files)
-    named_gpu, named_driver, notices = supplied_facts(matrix, gpu, driver)
-    if str(file) == "-" and sys.stdin.isatty():
-        say("Paste the log, then press Ctrl-D.")
-    with os.fdopen(sys.stdin.fileno(), "rb") if str(file) == "-" else file.open("rb") as log:
+    supplied = supplied_facts(matrix, gpu, driver)
+    with _open_log(file) as log:
         if not log.peek():
             say(
-                "The log is empty. TensorFlow writes to stderr, which `2>&1` adds to a pipe or a file."
+                "The log is empty. "
+                "TensorFlow writes to stderr, which `2>&1` adds to a pipe or a file."
             )
         elif log.peek().startswith(_NOT_TEXT):
             raise InputError(
-                f"{file} is an archive or a picture. Give its text: `zcat FILE | gpuimg diagnose -`."
+                f"{file} is an archive or a picture. "
+                "Give its text: `zcat FILE | gpuimg diagnose -`."
             )
-        diagnosis = read_log(log, matrix, named_gpu, named_driver)
-    for notice in (*notices, *diagnosis.notices):
+        diagnosis = read_log(log, matrix, supplied.gpu, supplied.driver)
+    for notice in (*supplied.notices, *diagnosis.notices):
         say(notice)
     severities = {finding.severity for finding in diagnosis.findings}
     if as_json:
         print_json(findings=diagnosis.findings, detected=diagnosis.detected)
     else:
         paragraphs = [str(_abridged(finding)) for finding in diagnosis.findings]
-        if severities <= {"info"}:
+        if all(severity == "info" for severity in severities):
             paragraphs.append(_NO_CAUSE)
         show("\n\n".join(paragraphs))
     if "error" in severities:
         raise SystemExit(CHECK_FAILED)
 
 
+def _open_log(file: Path) -> io.BufferedReader:
+    """Open the file or, for -, standard input."""
+    if str(file) != "-":
+        return file.open("rb")
+    if sys.stdin.isatty():
+        say("Paste the log, then press Ctrl-D.")
+    return os.fdopen(sys.stdin.fileno(), "rb")
+
+
 def _abridged(finding: Finding) -> Finding:
-    quotes = (
-        textwrap.shorten(_LOG_HEADER.sub(r"\1\2", line), _QUOTE_CHARACTERS)
-        for line in finding.evidence
-    )
+    """Return the finding with its quotes shortened for reading, and each only once."""
+    quotes = []
+    for line in finding.evidence:
+        without_header = _LOG_HEADER.sub(r"\1\2", line)
+        quotes.append(textwrap.shorten(without_header, _QUOTE_CHARACTERS))
     return replace(finding, evidence=tuple(dict.fromkeys(quotes)))

@@ -1,3 +1,5 @@
+"""`gpuimg doctor` checks this machine, and prints the report as text, Markdown or JSON."""
+
 import platform
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +12,11 @@ from gpuimg.cli.options import FILE, engine_option, json_option
 from gpuimg.cli.output import print_json, show
 from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED, InputError
-from gpuimg.host import read_driver
+from gpuimg.host import Driver, read_driver
 from gpuimg.matrix.load import load_matrix
 
 if TYPE_CHECKING:
-    from gpuimg.diagnose.doctor.report import Report
+    from gpuimg.diagnose.doctor.report import DoctorReport
 
 
 @click.command("doctor")
@@ -51,16 +53,7 @@ def command(
     driver = read_driver()
     report = examine(driver, load_matrix(matrix_files), engine_choice)
     if as_json:
-        print_json(
-            findings=report.findings,
-            checks=[
-                {"name": check.name, "status": check.status, "detail": check.detail}
-                for check in report.checks
-            ],
-            driver=None if driver.fault else driver.version,
-            gpus=driver.cards,
-            targets=[target.name for targets in report.targets.values() for target in targets],
-        )
+        _print_as_json(report, driver)
     elif markdown:
         click.echo(printable("\n".join(_as_markdown(report))))
     else:
@@ -69,29 +62,61 @@ def command(
         raise SystemExit(CHECK_FAILED)
 
 
-def _as_text(report: "Report") -> Iterator[str]:
+def _print_as_json(report: "DoctorReport", driver: Driver) -> None:
+    target_names = []
+    for targets in report.targets.values():
+        target_names += [target.name for target in targets]
+    print_json(
+        findings=report.findings,
+        checks=[
+            {"name": check.name, "status": check.status, "detail": check.detail}
+            for check in report.checks
+        ],
+        driver=None if driver.fault else driver.version,
+        gpus=driver.cards,
+        targets=target_names,
+    )
+
+
+def _as_text(report: "DoctorReport") -> Iterator[str]:
     for check in report.checks:
         yield f"{check.status:<9}{check.name:<12}{check.detail}"
-        if finding := check.finding:
-            yield from (f"    {line}" for line in (*finding.evidence, f"Fix: {finding.fix}"))
+        if check.finding:
+            for line in check.finding.evidence:
+                yield f"    {line}"
+            yield f"    Fix: {check.finding.fix}"
     yield ""
-    yield from _targets(report)
+    yield from _target_lines(report)
 
 
-def _as_markdown(report: "Report") -> Iterator[str]:
-    system = " ".join(filter(None, [platform.system(), platform.machine(), *platform.libc_ver()]))
-    yield f"### gpuimg doctor\n\ngpuimg {__version__}, Python {platform.python_version()}, {system}\n"
-    yield "| Check | Status | Detail | Fix |\n| --- | --- | --- | --- |"
+def _as_markdown(report: "DoctorReport") -> Iterator[str]:
+    """Yield the lines for a bug tracker, without the evidence, which may name paths and hosts."""
+    system_words = [platform.system(), platform.machine(), *platform.libc_ver()]
+    system = " ".join(word for word in system_words if word)
+    yield "### gpuimg doctor"
+    yield ""
+    yield f"gpuimg {__version__}, Python {platform.python_version()}, {system}"
+    yield ""
+    yield "| Check | Status | Detail | Fix |"
+    yield "| --- | --- | --- | --- |"
     for check in report.checks:
-        cells = (check.name, check.status, check.detail, check.finding.fix if check.finding else "")
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-    yield from (f"\n{line}" for line in _targets(report))
+        fix = check.finding.fix if check.finding else ""
+        cells = [cell.replace("|", "\\|") for cell in (check.name, check.status, check.detail, fix)]
+        yield f"| {' | '.join(cells)} |"
+    for line in _target_lines(report):
+        yield ""
+        yield line
 
 
-def _targets(report: "Report") -> Iterator[str]:
+def _target_lines(report: "DoctorReport") -> Iterator[str]:
     if not report.targets:
-        yield "No target can run on a GPU here. `gpuimg list` shows those that you can build for other machines."
+        yield (
+            "No target can run on a GPU here. "
+            "`gpuimg list` shows those that you can build for other machines."
+        )
     for capability, targets in report.targets.items():
-        yield f"Targets for capability {capability}: {', '.join(target.name for target in targets) or 'none'}"
+        names = ", ".join(target.name for target in targets)
+        yield f"Targets for capability {capability}: {names or 'none'}"
     if report.common_series is not None:
-        yield f"TensorFlow series with one stack for all the cards: {', '.join(report.common_series) or 'none'}"
+        series = ", ".join(report.common_series)
+        yield f"TensorFlow series with one stack for all the cards: {series or 'none'}"

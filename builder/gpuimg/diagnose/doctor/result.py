@@ -1,4 +1,4 @@
-"""One line of the doctor's report."""
+"""Holds the result of one check, which is one line of the doctor's report."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +7,12 @@ from gpuimg.findings import Finding, Severity
 
 
 @dataclass(frozen=True)
-class Check:
-    """`detail` and the fix go into bug reports. Paths, settings and other programs' words belong in the evidence."""
+class HostCheck:
+    """The result of one check of this machine.
+
+    `detail` and the fix go into bug reports. So paths, settings and other programs' words belong
+    in the finding's evidence.
+    """
 
     name: str
     detail: str
@@ -16,6 +20,7 @@ class Check:
 
     @property
     def status(self) -> str:
+        """Return "fine", or the finding's severity."""
         return self.finding.severity if self.finding else "fine"
 
 
@@ -27,9 +32,7 @@ def failed(
     fix: str,
     severity: Severity = "error",
     evidence: Iterable[str] = (),
-) -> Check:
-    return Check(
-        name,
-        message,
-        Finding(id=id, severity=severity, message=message, evidence=tuple(evidence), fix=fix),
-    )
+) -> HostCheck:
+    """Return a check that found a problem."""
+    finding = Finding(id=id, severity=severity, message=message, evidence=tuple(evidence), fix=fix)
+    return HostCheck(name, message, finding)
