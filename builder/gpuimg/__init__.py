@@ -1,3 +1,6 @@
-"""Builds and smoke-tests TensorFlow GPU images. The command line is the interface; every module is private."""
+"""Builds and smoke-tests TensorFlow GPU images.
+
+The command line is the interface; every module is private.
+"""
 
 __version__ = "0.1.0"

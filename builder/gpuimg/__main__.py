@@ -1,3 +1,5 @@
+"""Runs the command line for `python -m gpuimg`."""
+
 from gpuimg.cli.process import main
 
 main()

@@ -1,6 +1,7 @@
-"""Where a repository ends. Its files may come from anyone, and its code may change them between two steps.
+"""Guards against paths that lead where they should not, in folders that the user did not write.
 
-So each path is judged when it is used. What is outside the folder, or in .git, is beyond the edge.
+A project's files may come from anyone, and its code may change them between two steps of a
+command. So call these functions just before a path is used.
 """
 
 import os
@@ -9,65 +10,75 @@ from pathlib import Path
 from gpuimg.errors import InputError
 
 GIT = ".git"
-_PROJECT_FILE = "gpuimg.yaml"
+PROJECT_FILE = "gpuimg.yaml"
 
 
 def real_path(path: Path) -> Path:
-    """With every link followed. Unlike `Path.resolve`, it does not raise for a loop of links."""
+    """Return the path with every link followed. Unlike `Path.resolve`, it bears a loop of links."""
     return Path(os.path.realpath(path))
 
 
 def is_within_edge(path: Path, folder: Path) -> bool:
-    """Whether the path, as its links lead now, is the repository's own to read and write."""
+    """Tell whether the path, with its links followed, is in the folder and outside git's files."""
     real = real_path(path)
     if not real.is_relative_to(folder):
         return False
-    names = [
-        name.lower() for name in real.relative_to(folder).parts
-    ]  # some disks ignore letter case
-    return GIT not in names and not any(map(real.is_relative_to, git_places(folder)))
+    # Some disks ignore letter case.
+    names = [name.lower() for name in real.relative_to(folder).parts]
+    if GIT in names:
+        return False
+    return not any(real.is_relative_to(git) for git in git_places(folder))
 
 
 def git_places(folder: Path) -> list[Path]:
-    """The folder's .git and, if that is a file that points to it, git's real folder."""
+    """Return the folder's .git and, if that is a file that points to it, git's real folder."""
     git = real_path(folder / GIT)
+    if not git.exists():
+        return []
     if not git.is_file():
-        return [git] if git.exists() else []
+        return [git]
     with git.open(errors="replace") as file:
-        pointed_to = real_path(
-            folder / file.readline(4096).removeprefix("gitdir:").strip().replace("\0", "")
-        )
-    return [git, pointed_to] if (pointed_to / "HEAD").is_file() else [git]
+        written = file.readline(4096).removeprefix("gitdir:").strip()
+    pointed_to = real_path(folder / written.replace("\0", ""))
+    if (pointed_to / "HEAD").is_file():
+        return [git, pointed_to]
+    return [git]
 
 
 def repository_link(path: Path) -> Path | None:
-    """The first link on the way to the path that lies in a repository."""
-    place = Path(path.absolute().anchor)
-    for name in path.absolute().parts[1:]:
-        if (place / name).is_symlink() and is_in_repository(place):
-            return place / name
-        place = real_path(place / name)
+    """Return the first link on the way to the path that lies in an untrusted folder."""
+    root, *names = path.absolute().parts
+    folder = Path(root)
+    for name in names:
+        if (folder / name).is_symlink() and is_in_repository(folder):
+            return folder / name
+        folder = real_path(folder / name)
     return None
 
 
 def refuse_repository_link(path: Path) -> None:
-    """Call it just before writing to the path."""
+    """Refuse to write to a path that goes through a link in an untrusted folder."""
     if link := repository_link(path):
         raise InputError(
-            f"{link} is a link to {real_path(link)}, and gpuimg writes through no link of a repository's. "
+            f"{link} is a link to {real_path(link)}, "
+            "and gpuimg writes through no link of a repository's. "
             "Remove the link or, if you mean that place, name it by its own path."
         )
 
 
 def is_in_repository(folder: Path) -> bool:
-    """A project, a git checkout, or the current folder, since `gpuimg run` lets code write there.
+    """Tell whether the folder is untrusted: within a project, a git checkout or the current folder.
 
-    The home folder is the user's own, unless it is a project.
+    The current folder counts because `gpuimg run` lets code write there. The home folder and those
+    above it are the user's own, unless they are a project.
     """
-    home = real_path(Path(os.path.expanduser("~")))  # noqa: PTH111 (pathlib's raises where there is none)
+    # pathlib's expanduser raises for a user with no home.
+    home = real_path(Path(os.path.expanduser("~")))  # noqa: PTH111
     for place in (folder, *folder.parents):
-        if os.path.lexists(place / _PROJECT_FILE):
+        if os.path.lexists(place / PROJECT_FILE):
             return True
-        if not home.is_relative_to(place) and (place == Path.cwd() or os.path.lexists(place / GIT)):
+        if home.is_relative_to(place):
+            continue
+        if place == Path.cwd() or os.path.lexists(place / GIT):
             return True
     return False

@@ -1,4 +1,4 @@
-"""The ways in which a command fails, each with its exit code."""
+"""Defines the ways in which a command fails, each with its exit code."""
 
 from gpuimg.findings import Finding
 
@@ -8,7 +8,7 @@ NO_HOME = "/nonexistent"  # stands for the home of a user who has none, as in De
 
 
 class GpuimgError(Exception):
-    """The message names the cause and the next step."""
+    """Ends a command with a message that names the cause and the next step."""
 
     exit_code: int
     findings: tuple[Finding, ...] = ()
@@ -16,41 +16,45 @@ class GpuimgError(Exception):
 
 
 class RefusedError(GpuimgError):
-    """The evidence, or what is already published, does not allow what was asked."""
+    """Reports that the evidence, or what is already published, forbids what was asked."""
 
     exit_code = CHECK_FAILED
 
 
 class GpuRequiredError(RefusedError):
+    """Reports that --require-gpu was given and no card fits."""
+
     def __init__(self, finding: Finding) -> None:
         super().__init__(f"{finding.message} {finding.fix}")
         self.findings = (finding,)
 
 
 class InternalError(GpuimgError):
-    """An exception that gpuimg did not expect."""
+    """Reports an exception that gpuimg did not expect."""
 
     exit_code = 1  # as Python's own
 
 
 class InputError(GpuimgError):
-    """Bad usage, or a bad file from the user."""
+    """Reports bad usage, or a bad file from the user."""
 
     exit_code = 2
 
 
 class NothingFitsError(GpuimgError):
+    """Reports that no stack, or no set of packages, meets the request."""
+
     exit_code = 3
 
 
 class ServiceError(GpuimgError):
-    """An engine, an index, a registry or the disk failed."""
+    """Reports that an engine, an index, a registry or the disk failed."""
 
     exit_code = 4
 
 
 class GpuAccessError(ServiceError):
-    """The engine could not give a container the GPU."""
+    """Reports that the engine could not give a container the GPU."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(str(finding))

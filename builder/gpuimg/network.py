@@ -1,4 +1,4 @@
-"""What requests to indexes and to registries have in common."""
+"""Gives every request to an index or a registry the same certificates and retries."""
 
 from http.client import responses
 from typing import Any
@@ -12,21 +12,24 @@ from gpuimg.console import say
 
 TIMEOUT_SECONDS = 60  # of silence; a caching mirror may first fetch the whole file
 _LONGEST_PAUSE_SECONDS = 30  # whatever Retry-After asks for
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
 
-truststore.inject_into_ssl()  # the system's authorities, beside those that requests brings or is given
+# Trust the system's certificate authorities, beside those that requests has or is given.
+truststore.inject_into_ssl()
 
 
 class Session(requests.Session):
+    """Sends requests under gpuimg's name, and tries again when a server is busy."""
+
     def __init__(self) -> None:
         super().__init__()
         self.headers["User-Agent"] = f"gpuimg/{__version__}"
-        busy = (429, 500, 502, 503, 504)
         retry = _Retry(
             total=4,
             connect=2,
             read=2,
             backoff_factor=0.25,
-            status_forcelist=busy,
+            status_forcelist=_BUSY_STATUSES,
             raise_on_status=False,
         )
         for scheme in ("http://", "https://"):
@@ -34,10 +37,11 @@ class Session(requests.Session):
 
 
 def cause_of(error: BaseException) -> str:
-    """Why a request failed, without its address, which the clients' own messages repeat."""
+    """Say why a request failed, without its address, which the clients' own messages repeat."""
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status = error.response.status_code
         return f"HTTP {status} {responses.get(status, '')}".rstrip()
+    # The innermost exception is the one that tells what went wrong.
     while cause := error.__cause__ or error.__context__:
         error = cause
     is_from_system = isinstance(error, OSError) and not isinstance(error, requests.RequestException)
@@ -45,6 +49,8 @@ def cause_of(error: BaseException) -> str:
 
 
 class _Retry(Retry):
+    """Honours Retry-After up to a limit, and tells the user of the pause."""
+
     def get_retry_after(self, response: Any) -> float | None:
         asked = response.headers.get("Retry-After", "")
         if not asked.isdecimal():

@@ -1,4 +1,4 @@
-"""Where the matrix, the templates, the locks and the receipts that come with gpuimg are."""
+"""Locates the matrix, the templates, the locks and the receipts that come with gpuimg."""
 
 from pathlib import Path
 

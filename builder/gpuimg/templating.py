@@ -18,4 +18,5 @@ _ENVIRONMENT.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 
 def render_template(name: str, /, **values: object) -> str:
+    """Return the text of the template of that name, filled in with the values."""
     return _ENVIRONMENT.get_template(name).render(values)

@@ -1,1 +1,1 @@
-"""The cache folder: what it holds, and how files get there whole."""
+"""Manages the cache folder: what it holds, and how files get there whole."""

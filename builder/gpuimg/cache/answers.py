@@ -13,7 +13,10 @@ Answer = TypeVar("Answer")
 
 
 def remembered(name: str, shape: type[Answer], find_out: Callable[[], Answer]) -> Answer:
-    """The name ends in a hash of all that the answer depends on."""
+    """Return the answer that is cached under the name, or else find it out and cache it.
+
+    The name must end in a hash of all that the answer depends on.
+    """
     path = cache_root() / "metadata" / name
     with suppress(FileNotFoundError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=shape)

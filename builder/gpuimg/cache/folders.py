@@ -1,4 +1,4 @@
-"""The cache folder, its temporary folders, and the claims that keep them from being pruned."""
+"""Hands out the cache's folders, and the file locks that keep those in use from being pruned."""
 
 import errno
 import fcntl
@@ -15,19 +15,18 @@ import platformdirs
 from gpuimg.console import say
 from gpuimg.errors import ServiceError
 
-IN_USE = ".in-use"
-TEMPORARY_NAME = "gpuimg-" + "[0-9a-f]" * 12
+IN_USE = ".in-use"  # each process that needs the cached packages holds a shared lock on this file
+TEMPORARY_NAME = "gpuimg-" + "[0-9a-f]" * 12  # a glob pattern
 
 
 def cache_root() -> Path:
-    return (
-        Path(os.environ.get("GPUIMG_CACHE") or platformdirs.user_cache_dir("gpuimg"))
-        .expanduser()
-        .resolve()
-    )
+    """Return the cache folder, which may not exist yet."""
+    folder = os.environ.get("GPUIMG_CACHE") or platformdirs.user_cache_dir("gpuimg")
+    return Path(folder).expanduser().resolve()
 
 
 def cache_folder(*parts: str) -> Path:
+    """Return a folder within the cache, and make it if it is missing."""
     folder = cache_root().joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -35,7 +34,10 @@ def cache_folder(*parts: str) -> Path:
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """An empty folder in the cache. If this process is killed, the next to ask for one removes it."""
+    """Provide an empty folder in the cache, and remove it after the block.
+
+    If this process is killed, the next to ask for such a folder removes it.
+    """
     remove_abandoned_temporaries()
     with claimed_folder("tmp") as folder:
         try:
@@ -45,32 +47,41 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def remove_abandoned_temporaries() -> None:
+    """Remove the temporary folders of processes that were killed."""
     for folder in abandoned_folders("tmp"):
         remove_tree(folder)
 
 
 @contextmanager
 def claimed_folder(area: str) -> Iterator[Path]:
-    """A new folder that counts as abandoned once the block or the process has ended. Its name is unique."""
+    """Make a folder of a unique name, which counts as abandoned once the block or process ends."""
     folder = cache_folder(area) / f"gpuimg-{os.urandom(6).hex()}"
-    with _claim(folder) as claim:
+    with _claim_file(folder) as claim:
         _lock(claim, fcntl.LOCK_EX)
         folder.mkdir(mode=0o700)
         yield folder
 
 
 def abandoned_folders(area: str) -> Iterator[Path]:
-    """Each of this user's is claimed while the caller has it, so that two sweeps never meet."""
+    """Yield this user's claimed folders that no process holds any longer.
+
+    Each is claimed while the caller has it, so that two clean-ups never meet.
+    """
     for folder in sorted((cache_root() / area).glob(TEMPORARY_NAME)):
-        if os.access(folder, os.W_OK):
-            with _claim(folder) as claim:
-                if try_lock(claim) and folder.exists():
-                    yield folder
+        if not os.access(folder, os.W_OK):
+            continue
+        with _claim_file(folder) as claim:
+            if try_lock(claim) and folder.exists():
+                yield folder
 
 
 @contextmanager
-def _claim(folder: Path) -> Iterator[BinaryIO]:
-    # The kernel drops a lock with its process, so no process id is needed, and none can be mistaken for another.
+def _claim_file(folder: Path) -> Iterator[BinaryIO]:
+    """Open the file whose lock says that the folder is in use, and remove it with the folder.
+
+    The kernel drops a lock with its process, so no process id is needed, and none can be mistaken
+    for another.
+    """
     path = folder.with_suffix(".lock")
     with path.open("ab") as file:
         try:
@@ -81,13 +92,13 @@ def _claim(folder: Path) -> Iterator[BinaryIO]:
 
 
 def keep_from_pruning() -> None:
-    """From now until this process ends, `gpuimg cache prune` is refused. One that is under way finishes first."""
+    """Make `gpuimg cache prune` refuse until this process ends, after waiting for any under way."""
     _shared_claim(cache_folder() / IN_USE)
 
 
 @contextmanager
 def sole_use_if_free() -> Iterator[bool]:
-    """Whether no other gpuimg counts on the packages. If so, none starts to before the block ends."""
+    """Yield whether no other gpuimg needs the packages. If so, none can until the block ends."""
     claim = _shared_claim(cache_folder() / IN_USE)
     try:
         yield try_lock(claim)
@@ -97,12 +108,14 @@ def sole_use_if_free() -> Iterator[bool]:
 
 @functools.cache
 def _shared_claim(path: Path) -> BinaryIO:
+    """Open the file with a shared lock, and keep it open until this process ends."""
     file = path.open("a+b")
     _lock(file, fcntl.LOCK_SH)
     return file
 
 
 def try_lock(file: BinaryIO) -> bool:
+    """Take the file's exclusive lock if that needs no waiting, and tell whether it was taken."""
     try:
         _lock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -112,7 +125,10 @@ def try_lock(file: BinaryIO) -> bool:
 
 @contextmanager
 def locked(folder: Path, *, waiting: str | None = None) -> Iterator[None]:
-    """Waits until no other process or thread is in this block for the folder, and says `waiting` if it has to."""
+    """Run the block while no other process or thread is in one for the same folder.
+
+    `waiting` is the message to print if another is there first.
+    """
     with (folder / ".lock").open("ab") as file:
         if waiting and not try_lock(file):
             say(waiting)
@@ -121,23 +137,27 @@ def locked(folder: Path, *, waiting: str | None = None) -> Iterator[None]:
 
 
 def _lock(file: BinaryIO, operation: int) -> None:
+    """Call flock, and explain the failure on a filesystem that has no locks."""
     try:
         fcntl.flock(file, operation)
     except OSError as error:
         if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
             raise
         raise ServiceError(
-            f"The filesystem of {cache_root()} has no file locks ({error.strerror}), and without them two runs could "
-            f"damage each other's files. Set GPUIMG_CACHE to a folder on a local disk, such as /var/tmp/$USER/gpuimg."
+            f"The filesystem of {cache_root()} has no file locks ({error.strerror}), "
+            "and without them two runs could damage each other's files. "
+            "Set GPUIMG_CACHE to a folder on a local disk, such as /var/tmp/$USER/gpuimg."
         ) from error
 
 
 def remove_tree(folder: Path) -> None:
-    """Removes what it can, read-only folders too, and follows no link."""
+    """Remove as much of the folder as can be, read-only folders too, and follow no link."""
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir() and not folder.is_symlink():
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
-                if not path.is_symlink() and path.stat().st_uid == os.getuid():
-                    path.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    for parent, subfolders, _ in os.walk(folder):
+        for name in subfolders:
+            path = Path(parent, name)
+            if not path.is_symlink() and path.stat().st_uid == os.getuid():
+                path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,8 @@
-"""The files that gpuimg keeps in its cache, by kind. GPUIMG_CACHE may name a folder that also holds the user's own."""
+"""Lists the files that gpuimg keeps in its cache, by kind.
+
+The patterns are narrow, because GPUIMG_CACHE may name a folder that also holds the user's own
+files.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,18 +13,25 @@ from gpuimg.cache.folders import TEMPORARY_NAME, cache_root, remove_tree
 
 
 def _hex(digits: int) -> str:
+    """Return the glob pattern of that many hexadecimal digits."""
     return "[0-9a-f]" * digits
 
 
 @dataclass(frozen=True)
 class Kind:
-    holds: str
-    patterns: tuple[str, ...] = ()
-    by_default: bool = False  # pruning it costs only time
+    """Describes one kind of thing that `gpuimg cache` shows and prunes."""
+
+    holds: str  # a description for the user
+    patterns: tuple[str, ...] = ()  # globs within the cache; none for what the engine keeps
+    by_default: bool = False  # it is pruned unasked, since that costs only time
     mounted: bool = False  # a running container may be using it
 
     def paths(self) -> list[Path]:
-        return sorted({path for pattern in self.patterns for path in cache_root().glob(pattern)})
+        """Return the files and folders of this kind that are in the cache now."""
+        found: set[Path] = set()
+        for pattern in self.patterns:
+            found.update(cache_root().glob(pattern))
+        return sorted(found)
 
 
 KINDS = {
@@ -76,9 +87,12 @@ KINDS = {
     ),
     "engine": Kind(
         "The embedded Podman, with all its images",
-        tuple(
-            f"engine/{name}"
-            for name in (f"programs-{_hex(12)}", "storage", "podman", "containers.conf", ".lock")
+        (
+            f"engine/programs-{_hex(12)}",
+            "engine/storage",
+            "engine/podman",
+            "engine/containers.conf",
+            "engine/.lock",
         ),
         mounted=True,
     ),
@@ -86,7 +100,7 @@ KINDS = {
 
 
 def disk_use(paths: Iterable[Path]) -> int:
-    """Of what can be read, with each hard-linked file once."""
+    """Return the bytes in the files that can be read, counting each hard-linked file once."""
     sizes = {}
     for file in _files(paths):
         try:
@@ -100,12 +114,14 @@ def disk_use(paths: Iterable[Path]) -> int:
 def _files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir() and not path.is_symlink():
-            yield from (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+            for parent, _, names in os.walk(path):
+                yield from (Path(parent, name) for name in names)
         else:
             yield path
 
 
 def remove(path: Path) -> None:
+    """Remove a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         remove_tree(path)
     else:
