@@ -1,4 +1,4 @@
-"""A credential in an address reaches no message and no file that gpuimg writes."""
+"""Checks that a credential in an address reaches no message and no file that gpuimg writes."""
 
 import random
 import re
@@ -9,14 +9,14 @@ import pytest
 import requests
 
 from gpuimg import console
+from gpuimg.addresses import address_name
 from locked_projects import empty_project, main_index  # noqa: F401
 from package_index import CACHE, PYPI, serving_index
 from repositories import write_files
 
 FILE = "corp_c-1.0-py3-none-any.whl"
-SIGNS = (
-    string.punctuation.replace("%", "") + " é"
-)  # as in pip, a variable may hold its value percent-encoded
+# There is no %, because, as in pip, a variable may hold its value percent-encoded.
+SIGNS = string.punctuation.replace("%", "") + " é"
 
 
 @pytest.fixture(autouse=True)
@@ -24,14 +24,14 @@ def quiet_afterwards(monkeypatch):
     monkeypatch.setattr(console, "verbose", False)
 
 
-def planted(chance, *, signs=SIGNS):
-    """A secret, and its pieces. Each piece is short, and in no text by chance."""
+def random_secret(chance, *, signs=SIGNS):
+    """Return a secret and its pieces. Each piece is short, and in no text by chance."""
     pieces = [f"Z{number}Q" for number in range(chance.choice([1, 1, 2, 3, 9]))]
     return "".join(piece + chance.choice(signs) for piece in pieces[:-1]) + pieces[-1], pieces
 
 
 def everything_from(project, *commands):
-    """What the commands print, and the files that they leave."""
+    """Run the commands, and return all that they print and all the files that they write."""
     text = ""
     for command in commands:
         before = {path: path.read_bytes() for path in project.folder.iterdir()}
@@ -46,8 +46,8 @@ def everything_from(project, *commands):
     return text
 
 
-def guarded(server, part, secret, written):
-    """Has the server ask for the secret. Returns its origin and its query, with `written` in the secret's place."""
+def require_secret(server, part, secret, written):
+    """Make the server ask for the secret, and return its origin and query with `written` for it."""
     if part == "login":
         server.login = f"me:{secret}"
         return server.origin.replace("//", f"//me:{written}@"), ""
@@ -58,28 +58,28 @@ def guarded(server, part, secret, written):
     return server.origin, f"?private_token={written}"
 
 
-# A path that a project writes out is the name of its address, so a token there must be in a variable.
-PLACES = [
-    (holder, part, way)
-    for holder in ("setting", "index", "links", "file", "git")
-    for part in ("login", "path", "query")
-    for way in ("written", "variable")
-    if (way == "written" if holder == "setting" else (part, way) != ("path", "written"))
-]
+def places():
+    """Yield what holds the address, the part with the secret, and the way that it is written."""
+    for part in ("login", "path", "query"):
+        yield "setting", part, "written"
+        for holder in ("index", "links", "file", "git"):
+            yield holder, part, "variable"
+            # A path that a project writes out names its address, so it cannot be a secret.
+            if part != "path":
+                yield holder, part, "written"
 
 
-@pytest.mark.parametrize(("holder", "part", "way"), PLACES)
+@pytest.mark.parametrize(("holder", "part", "way"), list(places()))
 def test_a_secret_that_works_or_is_refused_stays_out_of_sight(
     project, monkeypatch, holder, part, way
 ):
     chance = random.Random(f"{holder} {part} {way}")
-    secret, pieces = planted(chance)
+    secret, pieces = random_secret(chance)
     monkeypatch.setenv("TOKEN", secret)
     with serving_index(chance.choice([PYPI, CACHE])) as server:
         server.wheel("corp-c", "1.0")
-        origin, query = guarded(
-            server, part, secret, "${TOKEN}" if way == "variable" else quote(secret, safe="")
-        )
+        written = "${TOKEN}" if way == "variable" else quote(secret, safe="")
+        origin, query = require_secret(server, part, secret, written)
         lines = {
             "setting": ["corp-c"],
             "index": [f"--extra-index-url {origin}/simple/{query}", "corp-c"],
@@ -101,7 +101,8 @@ def test_a_secret_that_works_or_is_refused_stays_out_of_sight(
 
 
 def test_the_build_arguments_complete_each_address(index, project, monkeypatch):
-    index.login, index.prefix = "me:Z0Q", "/Z1Q/team"
+    index.login = "me:Z0Q"
+    index.prefix = "/Z1Q/team"
     start = index.origin.replace("//", "//me:Z0Q@") + index.prefix
     monkeypatch.setenv("GPUIMG_PYPI", f"{start}/simple")
     monkeypatch.setenv("GPUIMG_CONDA_FORGE", "http://127.0.0.1:9/t/Z2Q/conda-forge")
@@ -109,10 +110,8 @@ def test_the_build_arguments_complete_each_address(index, project, monkeypatch):
     result = project("render")
     assert not re.search("Z.Q", result.output)
     assert "${GPUIMG_SOURCE_1}/conda-forge/linux-64/" in result.stdout
-    assert (
-        f"GPUIMG_SOURCE_2=..., which is {index.origin.replace('//', '//[LOGIN@]')}/FOLDER/FOLDER,"
-        in result.stderr
-    )
+    shown_origin = index.origin.replace("//", "//[LOGIN@]")
+    assert f"GPUIMG_SOURCE_2=..., which is {shown_origin}/FOLDER/FOLDER," in result.stderr
     rest = re.search(r"\$\{GPUIMG_SOURCE_2\}(\S+/(numpy\S+))", result.stdout)
     assert requests.get(start + rest[1], timeout=60).content == index.contents[rest[2]]
 
@@ -144,11 +143,13 @@ def test_a_secret_that_breaks_its_line_or_its_address_stays_out_of_sight(
     project, monkeypatch, seed
 ):
     monkeypatch.setattr("time.sleep", lambda _: None)
-    (name, text), address = FILES[seed % len(FILES)], BARE_ADDRESSES[seed // len(FILES)]
+    name, text = FILES[seed % len(FILES)]
+    address = BARE_ADDRESSES[seed // len(FILES)]
     # Every address ends at a space, and a query at a # or an &.
-    secret, pieces = planted(
-        random.Random(seed), signs="/:@+=!$*()[]" + "?#&" * ("?" not in address) * 3
-    )
+    signs = "/:@+=!$*()[]"
+    if "?" not in address:
+        signs += "?#&" * 3
+    secret, pieces = random_secret(random.Random(seed), signs=signs)
     project.write()
     write_files(
         project.folder, {name: text.format(address.format(secret)), "train.py": "import tensorflow"}
@@ -172,7 +173,9 @@ def test_damaged_settings_are_quoted_without_their_secret(
     (tmp_path / file).write_text(text)
     project.write("numpy")
     seen = everything_from(project, "lock")
-    assert (file in seen, "Z0Q" in seen, "Z1Q" in seen) == (True, False, False)
+    assert file in seen
+    assert "Z0Q" not in seen
+    assert "Z1Q" not in seen
 
 
 @pytest.mark.parametrize(
@@ -185,4 +188,4 @@ def test_damaged_settings_are_quoted_without_their_secret(
     ],
 )
 def test_an_address_with_no_secret_is_named_whole(address):
-    assert console.address_name(address) == address
+    assert address_name(address) == address

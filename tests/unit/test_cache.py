@@ -1,4 +1,7 @@
-"""`gpuimg cache` on files. With --engine embedded, and none installed, it comes near no image."""
+"""Checks `gpuimg cache` on files.
+
+The engine is the embedded one, which is not installed, so no test comes near an image.
+"""
 
 import os
 import subprocess
@@ -37,6 +40,7 @@ THEIRS = [
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
+    """Make a cache with one file of each kind, and some of the user's own among them."""
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
     monkeypatch.setenv("GPUIMG_ENGINE", "embedded")
     for name in (*OURS.values(), *THEIRS):
@@ -46,15 +50,15 @@ def folder(tmp_path, monkeypatch):
 
 
 def remaining(folder):
+    """Return the kinds whose file is still there, and check that the user's files all are."""
     assert all((folder / name).exists() for name in THEIRS)
     return {kind for kind, name in OURS.items() if (folder / name).exists()}
 
 
 def test_it_shows_only_gpuimgs_own(gpuimg, folder):
     kinds = {row["kind"]: (row["count"], row["size"]) for row in gpuimg.json("cache")["kinds"]}
-    assert kinds == dict.fromkeys(OURS, (1, 5)) | dict.fromkeys(
-        ["images", "untagged", "build-cache"], (0, 0)
-    )
+    in_the_engine = dict.fromkeys(["images", "untagged", "build-cache"], (0, 0))
+    assert kinds == dict.fromkeys(OURS, (1, 5)) | in_the_engine
     assert gpuimg("cache").stdout == gpuimg("cache", "show").stdout
     assert remaining(folder) == set(OURS)
 
@@ -71,11 +75,8 @@ def test_it_prunes_only_the_kinds_chosen(gpuimg, folder, arguments, gone):
     planned = gpuimg.json("cache", "prune", "--dry-run", *arguments)
     assert remaining(folder) == set(OURS)
     assert gpuimg.json("cache", "prune", *arguments) == planned | {"dry_run": False}
-    assert (
-        {row["kind"] for row in planned["kinds"] if row["size"]}
-        == set(OURS) - remaining(folder)
-        == gone
-    )
+    assert {row["kind"] for row in planned["kinds"] if row["size"]} == gone
+    assert set(OURS) - remaining(folder) == gone
 
 
 def test_it_follows_no_link(gpuimg, folder):

@@ -1,3 +1,5 @@
+"""Checks that downloads resume, are verified, and fail clearly, against a server with faults."""
+
 import datetime
 import hashlib
 import io
@@ -34,8 +36,8 @@ CONDA = Package(
 WHEEL = replace(CONDA, index="pypi", file="a-1-py3-none-any.whl")
 
 
-class Index(BaseHTTPRequestHandler):
-    """Serves CONTENT, with the server's next fault."""
+class FaultyIndex(BaseHTTPRequestHandler):
+    """Serves the server's content, with the next of its faults."""
 
     def do_GET(self):
         if self.path == "/simple/garbled/":
@@ -48,21 +50,19 @@ class Index(BaseHTTPRequestHandler):
             return self.answer(fault, b"")
         if fault == "silence":
             return self.server.ended.wait()
-        start = (
-            int(self.headers["Range"][6:-1])
-            if self.headers["Range"] and fault != "no ranges"
-            else 0
-        )
+        return self.send_content(fault)
+
+    def send_content(self, fault):
+        start = 0
+        if self.headers["Range"] and fault != "no ranges":
+            start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
         content = self.server.content
-        body = {"wrong": content[::-1], "short": content[:99], "long": content * 2}.get(
-            fault, content
-        )[start:]
-        self.answer(
-            206 if start else 200,
-            body,
-            cut={"cut": 1 << 18, "stall": 1 << 18, "hang": 0}.get(fault),
-        )
-        return fault in ("stall", "hang") and self.server.ended.wait()
+        damaged = {"wrong": content[::-1], "short": content[:99], "long": content * 2}
+        body = damaged.get(fault, content)[start:]
+        bytes_sent = {"cut": 1 << 18, "stall": 1 << 18, "hang": 0}.get(fault)
+        self.answer(206 if start else 200, body, cut=bytes_sent)
+        if fault in ("stall", "hang"):
+            self.server.ended.wait()
 
     def answer(self, status, body, cut=None, kind="text/html"):
         self.send_response(status)
@@ -94,13 +94,11 @@ def clean_environment(monkeypatch, tmp_path):
 
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
-        server.faults, server.requests, server.content, server.ended = (
-            [],
-            [],
-            CONTENT,
-            threading.Event(),
-        )
+    with ThreadingHTTPServer(("127.0.0.1", 0), FaultyIndex) as server:
+        server.faults = []
+        server.requests = []
+        server.content = CONTENT
+        server.ended = threading.Event()
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -110,8 +108,9 @@ def server():
 
 @pytest.fixture
 def pauses(monkeypatch):
-    """The seconds that each retry would have waited."""
-    monkeypatch.setattr(time, "sleep", (seconds := []).append)
+    """Make retries immediate, and return the list of the seconds that each would have waited."""
+    seconds = []
+    monkeypatch.setattr(time, "sleep", seconds.append)
     monkeypatch.setattr("gpuimg.locking.fetch.TIMEOUT_SECONDS", 0.5)
     return seconds
 
@@ -195,10 +194,9 @@ def test_a_failing_project_page_is_named(server, indexes, pauses, monkeypatch, f
 def test_a_silent_channel_ends_the_solve(server, indexes, monkeypatch):
     monkeypatch.setattr("gpuimg.locking.conda.SOLVE_SECONDS", 0.5)
     server.faults = ["silence"] * 100
+    solver = CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2024, 1, 1))
     with pytest.raises(ServiceError, match="no whole answer") as failure:
-        CondaSolver(indexes.settings, glibc="2.28", date=datetime.date(2024, 1, 1)).environment(
-            ["python"]
-        )
+        solver.environment(["python"])
     assert "secret" not in str(failure.value)
 
 
@@ -230,15 +228,18 @@ def test_the_users_proxy_carries_the_download(server, monkeypatch, closed_port, 
 
 
 def conda_package(server, members):
-    """Has the index serve these members: bytes for a file, text for a link."""
+    """Make the index serve a package of these members: bytes for a file, and text for a link."""
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:bz2") as archive:
         for name, member in members.items():
             entry = tarfile.TarInfo(name)
             if isinstance(member, str):
-                entry.type, entry.linkname, member = tarfile.SYMTYPE, member, b""
-            entry.size = len(member)
-            archive.addfile(entry, io.BytesIO(member))
+                entry.type = tarfile.SYMTYPE
+                entry.linkname = member
+                archive.addfile(entry)
+            else:
+                entry.size = len(member)
+                archive.addfile(entry, io.BytesIO(member))
     server.content = content.getvalue()
     sha256 = hashlib.sha256(server.content).hexdigest()
     return replace(CONDA, file="a-1-0.tar.bz2", size=len(server.content), sha256=sha256)
@@ -262,25 +263,19 @@ def test_a_link_that_leads_outside_is_refused(server, indexes, tmp_path, members
     fetch([package], indexes)
     with pytest.raises(InputError, match="reaches outside its folder"), unpacked(package):
         pass
-    assert (temporary_files(tmp_path), list(tmp_path.rglob("escaped"))) == ([], [])
+    assert temporary_files(tmp_path) == []
+    assert list(tmp_path.rglob("escaped")) == []
 
 
 @pytest.fixture
 def render(gpuimg, server, tmp_path):
-    """A command that downloads one package from the server and unpacks it, with no engine."""
+    """Return gpuimg, and arguments that make it download and unpack a package with no engine."""
     package = replace(conda_package(server, {"bin/a": CONTENT}), index="conda-forge/linux-64")
     lock = read_lock(ROOT / "locks/tf1.15-ngc23.03.lock")
-    (tmp_path / "my.lock").write_text(
-        format_lock(replace(lock, layers=replace(lock.layers, bootstrap=(package,))))
-    )
-    arguments = (
-        "render",
-        "tf1.15-ampere",
-        "--lock",
-        tmp_path / "my.lock",
-        "--out",
-        tmp_path / "out",
-    )
+    lock = replace(lock, layers=replace(lock.layers, bootstrap=(package,)))
+    path = tmp_path / "my.lock"
+    path.write_text(format_lock(lock))
+    arguments = ("render", "tf1.15-ampere", "--lock", path, "--out", tmp_path / "out")
     return gpuimg.with_environment(GPUIMG_CONDA_FORGE=f"http://{server.address}"), arguments
 
 
@@ -296,12 +291,11 @@ def test_an_interrupted_download_ends_though_it_is_stalled_and_resumes(
     wait_for(lambda: any(part.stat().st_size for part in tmp_path.glob("packages/*/*.part")))
     process.send_signal(number)
     message = process.communicate()[1]
-    assert ("Interrupted" in message, "Traceback" in message, temporary_files(tmp_path)) == (
-        code == 130,
-        False,
-        [],
-    )
-    assert (process.returncode, len(server.requests)) == (code, 1)
+    assert ("Interrupted" in message) == (code == 130)
+    assert "Traceback" not in message
+    assert temporary_files(tmp_path) == []
+    assert process.returncode == code
+    assert len(server.requests) == 1
     server.faults = []
     gpuimg(*arguments)
     assert server.requests[-1][1] == "bytes=262144-"
@@ -317,7 +311,8 @@ def test_render_writes_through_no_link_in_its_folder(render, tmp_path, link, tar
         (tmp_path / name).mkdir()
     (tmp_path / "out" / link).symlink_to(tmp_path / "outside" / target)
     message = gpuimg(*arguments, exits=None).stderr
-    assert (list((tmp_path / "outside").iterdir()), "is a link" in message) == ([], True)
+    assert list((tmp_path / "outside").iterdir()) == []
+    assert "is a link" in message
 
 
 def test_two_commands_at_once_download_a_file_once(render, server, tmp_path):
@@ -346,13 +341,10 @@ def test_a_lasting_fault_exits_4_and_the_next_run_succeeds(render, server, tmp_p
 @pytest.mark.parametrize(("size", "step"), [("500k", ".part"), ("1500k", "Cannot unpack")])
 def test_a_full_disk_is_named_and_damages_nothing(render, tmp_path, size, step):
     gpuimg, arguments = render
-    (disk := tmp_path / "disk").mkdir()
-    if (
-        os.getuid()
-        or subprocess.run(
-            ["mount", "--types=tmpfs", f"--options=size={size}", "tmpfs", disk]
-        ).returncode
-    ):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "--types=tmpfs", f"--options=size={size}", "tmpfs", disk]
+    if os.getuid() != 0 or subprocess.run(mount).returncode != 0:
         pytest.skip("needs root to mount a small disk")
     try:
         gpuimg = gpuimg.with_environment(GPUIMG_CACHE=disk)
@@ -373,8 +365,6 @@ def test_locking_against_a_failing_channel_exits_4_and_keeps_the_old_lock(
     server.faults = [fault] * 1000
     (tmp_path / "my.lock").write_text("old")
     mirrored = gpuimg.with_environment(GPUIMG_CONDA_FORGE=f"http://{server.address}/conda-forge")
-    assert (
-        "name a mirror"
-        in mirrored("lock", "tf1.15-turing", "--out", tmp_path / "my.lock", exits=4).stderr
-    )
+    result = mirrored("lock", "tf1.15-turing", "--out", tmp_path / "my.lock", exits=4)
+    assert "name a mirror" in result.stderr
     assert (tmp_path / "my.lock").read_text() == "old"

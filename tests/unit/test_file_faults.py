@@ -1,4 +1,4 @@
-"""Each kind of file that users keep is refused alike, by name, when it is at fault."""
+"""Checks that each kind of file that users keep is refused alike, by name, when it is faulty."""
 
 import re
 
@@ -14,6 +14,7 @@ from support import ROOT, SMALL_MATRIX
 
 LOCK = (ROOT / "locks/tf1.15-scratch.lock").read_text()
 PROJECT = "version: 1\ntarget: tf2.6-ampere\ndate: 2021-01-01\nrun:\n  env: [A=1]\n  gpus: all\n"
+# For each kind of file: a sound text, how it is read, and a command that reads it.
 KINDS = {
     "matrix": (
         SMALL_MATRIX.read_text(),
@@ -23,6 +24,7 @@ KINDS = {
     "lock": (LOCK, read_lock, ["resolve", "tf1.15-turing", "--lock", "gpuimg.yaml"]),
     "project": (PROJECT, lambda path: read_project(path.parent), ["run"]),
 }
+# Each message, with the edit that should bring it about.
 FAULTS = {
     "Correct the YAML": lambda text: text + "a: [",
     "the key 'version' is repeated": lambda text: text + "version: 1\n",
@@ -43,7 +45,8 @@ FAULTS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_is_named_with_its_file(tmp_path, kind, message):
     text, read, _ = KINDS[kind]
-    (path := tmp_path / "gpuimg.yaml").write_text(FAULTS[message](text))
+    path = tmp_path / "gpuimg.yaml"
+    path.write_text(FAULTS[message](text))
     with pytest.raises(InputError, match=f"(?s){re.escape(str(path))}.*{re.escape(message)}"):
         read(path)
 
@@ -51,10 +54,10 @@ def test_a_fault_is_named_with_its_file(tmp_path, kind, message):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_exits_2_and_leaves_the_file_alone(gpuimg, tmp_path, kind):
     text, _, arguments = KINDS[kind]
-    (path := tmp_path / "gpuimg.yaml").write_text(f"{text}version: 1\n")
-    assert re.match(
-        r"Error: \S*gpuimg.yaml:\d+: the key", gpuimg(*arguments, cwd=tmp_path, exits=2).stderr
-    )
+    path = tmp_path / "gpuimg.yaml"
+    path.write_text(f"{text}version: 1\n")
+    message = gpuimg(*arguments, cwd=tmp_path, exits=2).stderr
+    assert re.match(r"Error: \S*gpuimg.yaml:\d+: the key", message)
     assert path.read_text() == f"{text}version: 1\n"
 
 
@@ -85,7 +88,8 @@ def test_no_edit_gives_a_traceback_or_steers_the_terminal(tmp_path_factory, edit
     for share, length, insertion in edits[:2]:
         start = int(share * len(text))
         text = text[:start] + insertion + text[start + length :]
-    (path := tmp_path_factory.getbasetemp() / "gpuimg.yaml").write_text(text)
+    path = tmp_path_factory.getbasetemp() / "gpuimg.yaml"
+    path.write_text(text)
     message = ""
     try:
         read(path)

@@ -1,3 +1,5 @@
+"""Checks the lock format, and that the shipped locks agree with the matrix."""
+
 import re
 from typing import get_args
 
@@ -26,54 +28,49 @@ def shipped(name):
 
 @pytest.mark.parametrize("name", STACKS)
 def test_the_shipped_lock_is_what_its_stack_declares(name):
-    stack, lock = STACKS[name], shipped(name)
+    stack = STACKS[name]
+    lock = shipped(name)
     assert lock.stack.with_facts_of(stack) == stack, "run scripts/update_locks.py"
     assert lock.base_digest is None
     assert format_lock(lock) == shipped_path(stack).read_text()
-    assert [
-        line
-        for line in format_lock(lock).splitlines()
-        if "://" in line and "nvidia.com" not in line
-    ] == []
+    with_addresses = [line for line in format_lock(lock).splitlines() if "://" in line]
+    assert [line for line in with_addresses if "nvidia.com" not in line] == []
     versions = {
         re.sub(r"^nvidia-|-cu1\d$|-gpu$", "", p.name): f"{p.version}." for p in lock.layers.packages
     }
     if stack.base != "ngc":
-        assert versions.get("tensorflow") == (
-            None if stack.recipe.index else f"{stack.tensorflow}."
-        )
+        # A TensorFlow from outside PyPI is locked only once it is needed.
+        tensorflow = None if stack.recipe.index else f"{stack.tensorflow}."
+        assert versions.get("tensorflow") == tensorflow
         assert versions["python"].startswith(f"{stack.python}.")
         assert "cuda-nvcc" in versions
-        assert not [
-            package for package in lock.layers.tensorflow if package.name.startswith("nvidia")
-        ]
+        assert not any(package.name.startswith("nvidia") for package in lock.layers.tensorflow)
     if stack.base == "scratch":
         assert versions["cudnn"].startswith(f"{stack.cudnn}.")
 
 
 def test_stacks_on_one_platform_share_their_first_layers():
     first, second = shipped("tf2.5-scratch").layers, shipped("tf2.11-scratch").layers
-    assert (first.bootstrap, first.shell, first.cuda) == (
-        second.bootstrap,
-        second.shell,
-        second.cuda,
-    )
+    assert first.bootstrap == second.bootstrap
+    assert first.shell == second.shell
+    assert first.cuda == second.cuda
 
 
 def test_a_kept_lock_serves_only_its_own_base_image(monkeypatch, tmp_path):
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
-    stack, digest = STACKS["tf2.6-cuda"], "sha256:" + "1" * 64
+    stack = STACKS["tf2.6-cuda"]
+    digest = "sha256:" + "1" * 64
     keep(replace(shipped(stack.name), base_digest=digest))
     assert stack_lock(stack, stack.image).pinned_base == f"{stack.image}@{digest}"
     assert stack_lock(stack, stack.devel_image).pinned_base == stack.devel_image
 
 
 def test_a_locks_hash_ignores_its_layout(tmp_path):
-    lock, path = shipped("tf1.15-scratch"), tmp_path / "copy.lock"
+    lock = shipped("tf1.15-scratch")
+    path = tmp_path / "copy.lock"
     path.write_bytes(b"# mine\r\n" + format_lock(lock).replace("\n", "\r\n").encode())
-    assert (
-        fingerprint(read_lock(path)) == fingerprint(lock) != fingerprint(shipped("tf2.0-scratch"))
-    )
+    assert fingerprint(read_lock(path)) == fingerprint(lock)
+    assert fingerprint(lock) != fingerprint(shipped("tf2.0-scratch"))
 
 
 @pytest.mark.parametrize(
@@ -100,19 +97,13 @@ def test_a_spoilt_lock_is_refused(tmp_path, old, new, message):
 
 
 def test_no_lock_is_left_without_a_stack():
-    assert {path.stem for path in (ROOT / "locks").iterdir()} == {
-        *STACKS,
-        *get_args(Tool),
-        "requirements",
-    }
+    names = {path.stem for path in (ROOT / "locks").iterdir()}
+    assert names == {*STACKS, *get_args(Tool), "requirements"}
 
 
 def test_the_requirements_of_every_shipped_wheel_are_shipped_too():
-    locks = map(read_lock, (ROOT / "locks").glob("tf*.lock"))
-    wheels = (
-        package
-        for lock in locks
-        for package in lock.layers.tensorflow
-        if package.file.endswith(".whl")
-    )
+    wheels = []
+    for path in (ROOT / "locks").glob("tf*.lock"):
+        packages = read_lock(path).layers.tensorflow
+        wheels += [package for package in packages if package.file.endswith(".whl")]
     assert {package.sha256[:KEY_DIGITS] for package in wheels} == set(shipped_requirements())

@@ -1,10 +1,12 @@
-"""A package that a named source offers, or might offer if it answered, is never taken from another source.
+"""Checks that a package which a named source offers, or might, is never taken from another.
 
 Throughout, a private source has corp-c 1.0, and the main index a stranger's.
 """
 
+import itertools
 import json
 import random
+import re
 import shutil
 from contextlib import suppress
 
@@ -57,12 +59,14 @@ NAMINGS = [
 
 @pytest.fixture
 def private(index):
+    """Serve an empty private index, and put a stranger's corp-c on the main one."""
     index.wheel("corp-c", "99.0", module="stranger")
     with serving_index() as private:
         yield private
 
 
 def name_source(naming, private, project, monkeypatch, *requirements):
+    """Write a project with the requirements, and name the private source in one of NAMINGS."""
     folder = project.folder.parent / "wheelhouse"
     write_files(folder, private.contents | {"uv.toml": f"[[index]]\nurl = '{private.url}'"})
     places = {
@@ -71,21 +75,25 @@ def name_source(naming, private, project, monkeypatch, *requirements):
         "uv_toml": folder / "uv.toml",
     }
     text = naming.format(folder=folder, **places)
-    if text[0].isupper():
+    option = settings = ""
+    if text.startswith("-"):
+        option = text
+    elif text[0].isupper():
         monkeypatch.setenv(*text.split("=", 1))
-    project.write(
-        text if text[0] == "-" else "", *requirements, settings=text if text[0].islower() else ""
-    )
+    else:
+        settings = text
+    project.write(option, *requirements, settings=settings)
 
 
 def corp_packages(project):
+    """Return the hash of each locked package of the company's, by its name."""
     return {
         it.name: it.sha256 for it in project.locked.layers.project if it.name.startswith("corp")
     }
 
 
 def download_anew(project):
-    """As a later build does."""
+    """Download the project's locked packages again, as a later build does."""
     selection = Selection(Flags())
     packages = find_lock(selection, choose_target(selection, None)).layers.project
     for package in packages:
@@ -93,36 +101,39 @@ def download_anew(project):
     fetch(packages, selection.indexes)
 
 
-@pytest.mark.parametrize("seed", range(3 * len(NAMINGS)))
+# The states of the private source, each with the exit code of locking.
+EXIT_CODES = {"sound": 0, "no wheel fits": 3, "no answer": 4}
+CASES = list(itertools.product(EXIT_CODES, NAMINGS))
+
+
+@pytest.mark.parametrize("seed", range(len(CASES)))
 def test_no_source_and_no_answer_gives_a_strangers_package(
     index, private, project, monkeypatch, seed
 ):
-    """Each way to name a source meets a sound one, one with no wheel that fits, and one that does not answer."""
-    chance, (state, position) = random.Random(seed), divmod(seed, len(NAMINGS))
-    naming = NAMINGS[position]
+    state, naming = CASES[seed]
+    chance = random.Random(seed)
     private.kind = chance.choice(KINDS)
-    for version in chance.sample(
-        ["0.5", "1.0", "1.0.1", "2.0"], 2
-    ):  # the file's name too may be copied
+    # With 1.0, the stranger copies even the file's name.
+    for version in chance.sample(["0.5", "1.0", "1.0.1", "2.0"], 2):
         index.wheel("corp-c", version, module="stranger")
-    own = private.wheel("corp-c", "1.0", tag=OLDER_LINUX if state == 1 else "py3-none-any")
+    tag = OLDER_LINUX if state == "no wheel fits" else "py3-none-any"
+    own = private.wheel("corp-c", "1.0", tag=tag)
     bound = chance.choice(["", "==1.0", ">=2", "==99.0", "<1"])
     private.wheel("corp-a", "1.0", f"corp-c{bound}")
     name_source(naming, private, project, monkeypatch, chance.choice([f"corp-c{bound}", "corp-a"]))
-    if state == 2:
+    if state == "no answer":
         private.fault = FAULTS[chance.choice(sorted(FAULTS))]
         if "folder" in naming:
             shutil.rmtree(project.folder.parent / "wheelhouse")
-    result = project("lock", "--trust", exits=[0, 3, 4][state])
-    if state == 0:
+    result = project("lock", "--trust", exits=EXIT_CODES[state])
+    if state == "sound":
         assert corp_packages(project)["corp-c"] == own.sha256
         download_anew(project)
-    elif state == 1:
+    elif state == "no wheel fits":
         assert "no wheel for Python 3.7 (corp-c is taken only from" in result.stderr
     else:
-        assert ("wheelhouse" if "folder" in naming else private.origin) in result.stderr.partition(
-            "Error"
-        )[2]
+        source = "wheelhouse" if "folder" in naming else private.origin
+        assert source in result.stderr.partition("Error")[2]
     assert not any("/files/corp" in path for path in index.requests)
 
 
@@ -134,7 +145,8 @@ def test_an_extra_index_that_does_not_answer_stops_the_lock(private, project, mo
 
 
 def test_a_403_means_absent_only_if_the_front_page_lists_others_and_not_this(private, project):
-    private.kind, line = PYTORCH, f"--extra-index-url {private.url}"
+    private.kind = PYTORCH
+    line = f"--extra-index-url {private.url}"
     private.wheel("other", "1.0")
     assert project.lock(line, "corp-c", options=["--trust"])[0] == {"corp-c": "99.0"}
     private.wheel("corp-c", "1.0")
@@ -161,10 +173,8 @@ def test_a_private_package_that_does_not_fit_the_stack_stops_the_lock_until_it_i
     private.wheel("numpy", "1.21.0+corp", tag=LINUX)
     project.write(f"--extra-index-url {private.url}", "numpy")
     assert "numpy is taken only from" in project("lock", "--trust", exits=3).stderr
-    assert (
-        project.lock(f"--extra-index-url {private.url}", "numpy", settings="ignore: [numpy]")[0]
-        == {}
-    )
+    locked = project.lock(f"--extra-index-url {private.url}", "numpy", settings="ignore: [numpy]")
+    assert locked[0] == {}
 
 
 @pytest.mark.parametrize("option", ["--index-url", "--extra-index-url"])
@@ -178,9 +188,8 @@ def test_a_private_package_is_not_renamed(index, private, project):
     index.wheel("scikit-learn", "0.22")
     for version in ("1.0", "2.0"):
         private.wheel("sklearn", version)
-    assert project.lock(f"--extra-index-url {private.url}", "sklearn<2", options=["--trust"])[
-        0
-    ] == {"sklearn": "1.0"}
+    locked = project.lock(f"--extra-index-url {private.url}", "sklearn<2", options=["--trust"])
+    assert locked[0] == {"sklearn": "1.0"}
 
 
 def test_a_404_after_a_redirect_counts_only_on_the_packages_own_page(index, private, project):
@@ -274,7 +283,8 @@ def test_a_dead_extra_index_does_not_stop_what_is_locked(
     "line", ["corp-c @ file://{outside}/" + FILE, f"./wheels/{FILE}", "--find-links wheels"]
 )
 def test_a_file_of_this_machine_is_locked_by_its_hash(index, private, project, tmp_path, line):
-    own, options = private.wheel("corp-c", "1.0"), ["--trust"] * ("outside" in line)
+    own = private.wheel("corp-c", "1.0")
+    options = ["--trust"] if "outside" in line else []
     index.wheel("plots", "1.0", "corp-c")
     for folder in (tmp_path, project.folder / "wheels"):
         write_files(folder, private.contents)
@@ -329,7 +339,9 @@ def test_a_folder_of_the_project_is_not_replaced_for_a_dependency(index, private
 
 @pytest.mark.parametrize("line", ["--extra-index-url {0}/simple", "corp-c @ {0}/files/" + FILE])
 def test_what_builds_a_source_package_keeps_to_the_rule(private, project, monkeypatch, line):
-    own, tools, layers = private.wheel("corp-c", "1.0"), [], _ProjectSolver._layers
+    own = private.wheel("corp-c", "1.0")
+    tools = []
+    layers = _ProjectSolver._layers
 
     def with_a_build(solver, packages):
         tools.extend(solver._resolve_tools(["corp-c"]))
@@ -355,7 +367,8 @@ def test_git_gets_no_stored_login_without_trust(private, project, monkeypatch, t
     )
     project.write(f"git+{private.origin}/code.git")
     message = project("lock", exits=None).stderr
-    assert (private.requests, "--trust" in message) == ([], True)
+    assert private.requests == []
+    assert "--trust" in message
 
 
 def test_a_repositorys_lock_cannot_name_the_address_of_tensorflow():
@@ -372,15 +385,14 @@ def test_a_repositorys_lock_cannot_name_the_address_of_tensorflow():
         sha256="0",
     )
     assert _outside_wheel_of(lock.with_tensorflow(wheel), lock.stack) == wheel
-    assert (
-        _outside_wheel_of(
-            lock.with_tensorflow(replace(wheel, origin="http://127.0.0.1:9/")), lock.stack
-        )
-        is None
-    )
+    foreign = replace(wheel, origin="http://127.0.0.1:9/")
+    assert _outside_wheel_of(lock.with_tensorflow(foreign), lock.stack) is None
 
 
-POETRY = "[tool.poetry.dependencies]\ncorp-c = {}\n[[tool.poetry.source]]\nname = 'corp'\nurl = 'INDEX'\n"
+POETRY = (
+    "[tool.poetry.dependencies]\ncorp-c = {}\n"
+    "[[tool.poetry.source]]\nname = 'corp'\nurl = 'INDEX'\n"
+)
 PROJECT = "[project]\nname = 'app'\ndependencies = ['corp-c']\n"
 SETUP = "setup(dependency_links=['{}'], install_requires=['corp-c'])"
 REPOSITORIES = {
@@ -428,7 +440,8 @@ REPOSITORIES = {
         + "priority = 'explicit'"
     },
     "poetry.lock": {
-        "poetry.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\nsource = {type = 'legacy', url = 'INDEX'}"
+        "poetry.lock": "[[package]]\nname = 'corp-c'\nversion = '1.0'\n"
+        "source = {type = 'legacy', url = 'INDEX'}"
     },
     "PDM": {"pyproject.toml": PROJECT + "[[tool.pdm.source]]\nname = 'corp'\nurl = 'INDEX'"},
     "uv": {"pyproject.toml": PROJECT + "[[tool.uv.index]]\nurl = 'INDEX'"},
@@ -464,15 +477,12 @@ REPOSITORIES = {
 
 
 def init(project, private, files):
-    files = {
-        name: text.replace("INDEX_", "\0").replace("INDEX", private.url)
-        for name, text in files.items()
-    }
-    files = {
-        name: text.replace("\0", "INDEX_").replace("ORIGIN", private.origin)
-        for name, text in files.items()
-    }
-    write_files(project.folder, files | {"train.py": "import tensorflow"})
+    """Write the files, with the private source's addresses for INDEX and ORIGIN, and run init."""
+    filled = {"train.py": "import tensorflow"}
+    for name, text in files.items():
+        text = re.sub(r"\bINDEX\b", private.url, text)  # but not within PIP_INDEX_URL
+        filled[name] = text.replace("ORIGIN", private.origin)
+    write_files(project.folder, filled)
     project("init", "--tensorflow", "1.15", "--gpu", "turing")
 
 
@@ -487,9 +497,8 @@ def test_init_keeps_the_source_that_a_repository_declares(private, project, name
 @pytest.mark.parametrize(
     "files",
     [
-        {
-            "pyproject.toml": POETRY.format("{version = '*', source = 'corp'}")
-        },  # which answers 404 without a login
+        # The private index lacks corp-c here, as one does that answers 404 without a login.
+        {"pyproject.toml": POETRY.format("{version = '*', source = 'corp'}")},
         {"Pipfile": "[packages]\ncorp-c = {version = '*', index = 'of-my-own-settings'}"},
         {"Dockerfile": "RUN pip install --extra-index-url $PRIVATE corp-c"},
         {"requirements.txt": "--extra-index-url http://me:a/b@127.0.0.1:9/simple\ncorp-c"},

@@ -1,4 +1,4 @@
-"""What people see: help, stages, and an engine's log."""
+"""Checks what people see: help, stages, and an engine's log."""
 
 import io
 import os
@@ -22,7 +22,8 @@ DOCKERS_FAILURE = """\
 #8 [stage-1 2/6] RUN --mount=from=cuda-71ef0a45,target=/packages     export FILE_TIME=1
 #8 0.210 Unpacking cudnn.conda
 #8 DONE 21.0s
-#9 [stage-1 3/6] RUN --network=none --mount=from=python-d34ba238,target=/packages     export FILE_TIME=1
+#9 [stage-1 3/6] RUN --network=none --mount=from=python-d34ba238,target=/packages \
+    export FILE_TIME=1
 #9 0.512 \x1b[31mCannot reach https://me:secret@mirror.example/\x1b[0m
 #9 ERROR: process "/bin/sh -c export FILE_TIME=1" did not complete successfully: exit code: 1
 ------
@@ -76,9 +77,8 @@ def test_a_terminal_gets_whole_words_and_whole_commands(monkeypatch):
 
 
 def test_a_terminal_with_no_size_counts_as_80_columns(monkeypatch):
-    monkeypatch.setattr(
-        "shutil.get_terminal_size", lambda **_: os.terminal_size((0, 0))
-    )  # pytest calls it too
+    # pytest calls it too, with keywords.
+    monkeypatch.setattr("shutil.get_terminal_size", lambda **_: os.terminal_size((0, 0)))
     assert [len(line) for line in fitted("word " * 17, Terminal()).splitlines()] == [79, 6]
 
 
@@ -100,14 +100,15 @@ def test_on_a_terminal_a_stage_shows_its_progress_and_leaves_one_line():
     """
     screen, terminal = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "80", "PYTHONUTF8": "1"}
+    command = [sys.executable, "-c", script]
     with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stderr=terminal, env=environment
-    ) as it:
+        command, stdin=subprocess.PIPE, stderr=terminal, env=environment
+    ) as child:
         os.close(terminal)
         seen = b""
         while b"[CUDA]" not in seen:
             seen += os.read(screen, 4096)
-        it.communicate(b"\n")
+        child.communicate(b"\n")
     while not re.search(rb"\x1b\[2K  Building +\d:\d\d\r\n$", seen):
         seen += os.read(screen, 4096)  # raises at the end of the output
     os.close(screen)
@@ -116,7 +117,8 @@ def test_on_a_terminal_a_stage_shows_its_progress_and_leaves_one_line():
 
 @pytest.mark.parametrize("output", [DOCKERS_FAILURE, PODMANS_FAILURE], ids=["Docker", "Podman"])
 def test_a_build_log_gives_the_progress_and_the_failed_steps_own_words(output, monkeypatch):
-    reports, stages = [], ["cuda-71ef0a45", "python-d34ba238"]
+    reports = []
+    stages = ["cuda-71ef0a45", "python-d34ba238"]
     monkeypatch.setattr("gpuimg.engine.build_log.report", lambda *state: reports.append(state))
     with new_build_log(str(len(output)), stages) as log, log.path.open("a") as engine:
         for start in range(0, len(output), 7):
@@ -125,9 +127,7 @@ def test_a_build_log_gives_the_progress_and_the_failed_steps_own_words(output, m
         log.follow(to_the_end=True)
     assert reports == [("CUDA and cuDNN", 0), ("Python", 0.5)]
     step, words, error = log.tail.splitlines()
-    assert ("python-d34ba238" in step, words, "exit" in error) == (
-        True,
-        "Cannot reach https://mirror.example/",
-        True,
-    )
+    assert "python-d34ba238" in step
+    assert words == "Cannot reach https://mirror.example/"
+    assert "exit" in error
     assert log.path.read_text() == output

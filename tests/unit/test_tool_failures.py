@@ -1,4 +1,4 @@
-"""A build's tools name a file that fails them in one line, since their output reaches the user."""
+"""Checks that a build's tools name a file that fails them in one line, for the user to read."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from support import ROOT
 
 
 def complaints(tool, *paths):
+    """Run a tool that is expected to fail on the paths, and return its lines of stderr, sorted."""
     command = [sys.executable, "-S", "-u", ROOT / "templates/tools" / tool]
     variables = os.environ | {"FILE_TIME": "0"}
     result = subprocess.run(

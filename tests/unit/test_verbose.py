@@ -1,4 +1,4 @@
-"""--verbose, and what a bug of gpuimg's own looks like."""
+"""Checks --verbose, and what a bug of gpuimg's own looks like."""
 
 import json
 
@@ -12,6 +12,7 @@ from gpuimg.programs import run_program
 
 
 def commands_of(group):
+    """Yield every command under the group, at any depth."""
     for name in group.list_commands(click.Context(group)):
         command = group.get_command(click.Context(group), name)
         yield command
@@ -20,10 +21,10 @@ def commands_of(group):
 
 
 def test_every_command_takes_it_once():
+    # Each is loaded twice, which must not add the option twice.
     for command in [command_line, *commands_of(command_line), *commands_of(command_line)]:
-        assert [parameter.opts for parameter in command.params].count(["--verbose"]) == 1, (
-            command.name
-        )
+        options = [parameter.opts for parameter in command.params]
+        assert options.count(["--verbose"]) == 1, command.name
 
 
 @pytest.mark.parametrize("arguments", [["--verbose", "audit"], ["audit", "--verbose"], ["audit"]])
@@ -40,18 +41,11 @@ def test_it_shows_the_commands_run_and_their_messages(gpuimg, tmp_path, argument
 def test_it_shows_no_secret_and_no_whole_script(monkeypatch, capsys):
     monkeypatch.setattr(console, "verbose", True)
     address = "https://me:hunter2@127.0.0.1/simple"
-    run_program(
-        [
-            "sh",
-            "-c",
-            'echo "$0" >&2\nexit 3',
-            address,
-            "--env=WANDB_API_KEY=hunter2",
-            "--env=USER=me",
-        ]
-    )
+    script = 'echo "$0" >&2\nexit 3'
+    run_program(["sh", "-c", script, address, "--env=WANDB_API_KEY=hunter2", "--env=USER=me"])
     assert capsys.readouterr().err.splitlines() == [
-        """$ sh -c 'echo "$0" >&2 ...' https://127.0.0.1/... --env=WANDB_API_KEY=... --env=USER=me""",
+        """$ sh -c 'echo "$0" >&2 ...' https://127.0.0.1/... """
+        "--env=WANDB_API_KEY=... --env=USER=me",
         "https://127.0.0.1/...",
         "It ended with exit code 3.",
     ]
@@ -68,11 +62,14 @@ def test_a_secret_is_hidden_whatever_its_variable_is_called(monkeypatch, capsys,
 def test_a_password_that_breaks_its_address_is_not_shown(gpuimg, variable):
     mirrored = gpuimg.with_environment(**{variable: "http://me:hunter/two2@127.0.0.1:9/mirror"})
     errors = mirrored("render", "tf2.6-ampere", "--verbose", exits=2).stderr
-    assert ("%2F" in errors, "hunter" in errors, "two2" in errors) == (True, False, False)
+    assert "%2F" in errors
+    assert "hunter" not in errors
+    assert "two2" not in errors
 
 
 @pytest.fixture
 def buggy(gpuimg, tmp_path):
+    """Return a gpuimg whose `list` raises an exception that it does not expect."""
     (tmp_path / "sitecustomize.py").write_text(
         "import gpuimg.matrix.grid\n"
         "def grid(*_, **__):\n"
@@ -86,9 +83,8 @@ def test_a_bug_gives_one_line_and_the_way_to_report_it(buggy):
     [line] = buggy("list", exits=1, bug=True).stderr.splitlines()
     assert "(ValueError: a slip)" in line
     assert "--verbose, and report" in line
-    assert json.loads(buggy("list", "--json", exits=1, bug=True).stdout)[
-        "error"
-    ] == line.removeprefix("Error: ")
+    answer = json.loads(buggy("list", "--json", exits=1, bug=True).stdout)
+    assert answer["error"] == line.removeprefix("Error: ")
     details = buggy("list", "--verbose", exits=1, bug=True).stderr
     assert details.startswith("Traceback")
     assert details.endswith(f"of two lines\n{line}\n")

@@ -1,1 +1,1 @@
-"""The lock format, the solvers, and every lock that gpuimg stores."""
+"""Defines the lock format, solves and stores locks, and downloads what they name."""

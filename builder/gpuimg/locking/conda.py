@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import itertools
 import os
 from collections.abc import Awaitable, Sequence
 from typing import Any, TypeVar
@@ -11,27 +12,29 @@ import rattler
 from rattler import exceptions
 from requests.utils import select_proxy, should_bypass_proxies
 
+from gpuimg.addresses import hosts_only
 from gpuimg.cache.folders import cache_folder
-from gpuimg.console import hosts_only
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.locking.indexes import index_failure
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.settings import Settings
 
-SOLVE_SECONDS = (
-    300  # rattler cannot tell a silent channel from a slow one, so the whole has a limit
-)
+# rattler cannot tell a silent channel from a slow one, so a whole solve has a limit.
+SOLVE_SECONDS = 300
 _PLATFORMS: list[Any] = ["linux-64", "noarch"]
 
 Answer = TypeVar("Answer")
 
 
 class CondaSolver:
+    """Solves specs against conda-forge as it was on a date, for a system with that glibc."""
+
     def __init__(
         self, settings: Settings, *, glibc: str, date: datetime.date, origin: str = "the matrix"
     ) -> None:
         self._origin = origin  # of the specs, for messages
-        self._channel, self._channel_name = settings.conda_forge, str(settings.channel)
+        self._channel = settings.conda_forge
+        self._channel_name = str(settings.channel)
         self._date = datetime.datetime.combine(date, datetime.time.max, datetime.timezone.utc)
         self._system = [
             rattler.GenericVirtualPackage(
@@ -42,39 +45,35 @@ class CondaSolver:
         self._gateway = rattler.Gateway(cache_folder("repodata"), client=_client(settings))
 
     def environment(self, specs: Sequence[str], *, on_top_of: Packages = ()) -> Packages:
-        """The packages with all their dependencies, less those that an earlier layer installs."""
+        """Return the packages with all their dependencies, less those of an earlier layer."""
         held = [f"{package.name}=={package.version} {_build_of(package)}" for package in on_top_of]
         return tuple(
             package for package in self._solve([*specs, *held]) if package not in on_top_of
         )
 
     def alone(self, specs: Sequence[str]) -> Packages:
-        """Only the packages named: their files are unpacked, not installed."""
-        return tuple(
-            package
-            for spec in specs
-            for package in self._solve([spec])
-            if package.name == rattler.MatchSpec(spec).name.normalized
-        )
+        """Return only the packages named, for files that are unpacked and not installed."""
+        named = []
+        for spec in specs:
+            solution = self._solve([spec])
+            name = rattler.MatchSpec(spec).name.normalized
+            named += [package for package in solution if package.name == name]
+        return tuple(named)
 
     def first_published(self, name: str) -> dict[str, datetime.date]:
-        """The versions of a package, oldest first, each with the day of its first build."""
+        """Return the versions of a package, oldest first, each with the day of its first build."""
         query = self._gateway.query([self._channel], _PLATFORMS, [name], recursive=False)
-        records = sorted(
-            (record for found in self._awaited(query) for record in found),
-            key=lambda it: it.version,
-        )
+        records = itertools.chain.from_iterable(self._wait_for(query))  # a list for each platform
         days: dict[str, datetime.date] = {}
-        for record in records:
-            day, version = (
-                record.timestamp.date() if record.timestamp else datetime.date.min,
-                str(record.version),
-            )
+        for record in sorted(records, key=lambda record: record.version):
+            day = record.timestamp.date() if record.timestamp else datetime.date.min
+            version = str(record.version)
             if day <= self._date.date():
                 days[version] = min(day, days.get(version, day))
         return days
 
-    def _awaited(self, answer: Awaitable[Answer]) -> Answer:
+    def _wait_for(self, answer: Awaitable[Answer]) -> Answer:
+        """Run one of rattler's requests to its end, and explain a channel that fails."""
         try:
             return asyncio.run(asyncio.wait_for(answer, SOLVE_SECONDS))
         except asyncio.TimeoutError as error:
@@ -98,24 +97,28 @@ class CondaSolver:
                 virtual_packages=self._system,
                 exclude_newer=self._date,
             )
-            records = self._awaited(solution)
+            records = self._wait_for(solution)
         except exceptions.InvalidMatchSpecError as error:
             raise InputError(
                 f"One of {', '.join(specs)} is no conda spec: {error}. Correct {self._origin}."
             ) from error
         except exceptions.SolverError as error:
             raise NothingFitsError(
-                f"conda-forge cannot supply these packages:\n{hosts_only(str(error))}\nCorrect or relax {self._origin}."
+                f"conda-forge cannot supply these packages:\n{hosts_only(str(error))}\nCorrect or "
+                f"relax {self._origin}."
             ) from error
         return sorted(map(_package, records), key=lambda package: package.name)
 
 
 def _client(settings: Settings) -> rattler.Client:
-    route, channel = settings.conda, settings.conda_forge
+    """Return an HTTP client for rattler, with the user's proxy and certificates."""
+    route = settings.conda
+    channel = settings.conda_forge
     configuration = rattler.Config.from_toml('tls-root-certs = "system"')
     if not route.verifies(channel):
         configuration.set("tls-no-verify", "true")
-    if not should_bypass_proxies(channel, None) and (proxy := select_proxy(channel, route.proxies)):
+    proxy = select_proxy(channel, route.proxies)
+    if proxy and not should_bypass_proxies(channel, None):
         configuration.set("proxy-config.http", proxy)
         configuration.set("proxy-config.https", proxy)
     if route.ca_bundle:
@@ -132,12 +135,13 @@ def _package(record: rattler.RepoDataRecord) -> Package:
         "name": record.name.normalized,
         "version": str(record.version),
         "index": f"conda-forge/{record.subdir}",
+        "file": record.file_name,
+        "size": record.size,
+        "sha256": record.sha256.hex(),
     }
-    return msgspec.convert(
-        fields | {"file": record.file_name, "size": record.size, "sha256": record.sha256.hex()},
-        Package,
-    )
+    return msgspec.convert(fields, Package)
 
 
 def _build_of(package: Package) -> str:
+    """Return the build string, which is the last part of a conda package's file name."""
     return package.file.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]

@@ -1,10 +1,10 @@
-"""What the user's .condarc files say of conda-forge. Only conda itself reads them, and it is not on PyPI.
+"""Reads what the user's .condarc files say of conda-forge.
 
-The places and keys are those of conda's base/constants.py and base/context.py.
+No library does this but conda itself, which is not on PyPI. The places and keys are those of
+conda's base/constants.py and base/context.py.
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,10 +14,14 @@ import yaml
 from gpuimg.errors import InputError
 
 _NAME = "conda-forge"
-_ON, _OFF = ("true", "yes", "on", "1", "truststore"), ("false", "no", "off", "0")
+# What `ssl_verify` may say, other than the path of a bundle of certificates.
+_VERIFY = ("true", "yes", "on", "1", "truststore")
+_DO_NOT_VERIFY = ("false", "no", "off", "0")
 
 
 class Condarc(msgspec.Struct):
+    """Holds those of conda's settings that say where conda-forge is, and how to reach it."""
+
     channels: list[str | None] = []
     channel_alias: str = ""
     custom_channels: dict[str, str | None] = {}
@@ -28,99 +32,96 @@ class Condarc(msgspec.Struct):
 
     @property
     def conda_forge(self) -> str:
+        """Return the first web address that the settings give conda-forge, or else its own."""
         from rattler import Channel
 
-        servers = filter(None, [self.custom_channels.get(_NAME), self.channel_alias])
-        addresses = [
-            *(f"{server.rstrip('/')}/{_NAME}" for server in servers),
-            *(self.custom_multichannels.get(_NAME) or ()),
-            *(
-                channel
-                for channel in self.channels
-                if channel and channel.rstrip("/").endswith(f"/{_NAME}")
-            ),
-            *(self.mirrored_channels.get(_NAME) or ()),
-        ]
-        expanded = (os.path.expandvars(address or "") for address in addresses)
-        return next(
-            (it for it in expanded if it.startswith(("http://", "https://"))),
-            Channel(_NAME).base_url,
-        )
+        addresses: list[str | None] = []
+        for server in (self.custom_channels.get(_NAME), self.channel_alias):
+            if server:
+                addresses.append(f"{server.rstrip('/')}/{_NAME}")
+        addresses += self.custom_multichannels.get(_NAME) or []
+        for channel in self.channels:
+            if channel and channel.rstrip("/").endswith(f"/{_NAME}"):
+                addresses.append(channel)
+        addresses += self.mirrored_channels.get(_NAME) or []
+        for address in addresses:
+            expanded = os.path.expandvars(address or "")
+            if expanded.startswith(("http://", "https://")):
+                return expanded
+        return Channel(_NAME).base_url
 
     @property
     def proxies(self) -> dict[str, str]:
+        """Return the proxies that are set, with their variables filled in."""
         return {
-            key: os.path.expandvars(it)
-            for key, it in self.proxy_servers.items()
-            if it and isinstance(it, str)
+            scheme: os.path.expandvars(proxy)
+            for scheme, proxy in self.proxy_servers.items()
+            if proxy and isinstance(proxy, str)
         }
 
     @property
     def verifies(self) -> bool:
-        return str(self.ssl_verify).lower() not in _OFF
+        """Tell whether certificates are to be checked."""
+        return str(self.ssl_verify).lower() not in _DO_NOT_VERIFY
 
     @property
     def ca_bundle(self) -> str | None:
+        """Return the path of the certificates that `ssl_verify` names, if it names any."""
         setting = str(self.ssl_verify)
-        return (
-            None
-            if setting.lower() in (*_ON, *_OFF)
-            else str(Path(os.path.expandvars(setting)).expanduser())
-        )
+        if setting.lower() in (*_VERIFY, *_DO_NOT_VERIFY):
+            return None
+        return str(Path(os.path.expandvars(setting)).expanduser())
 
 
 def read_condarc() -> Condarc:
-    """Later files override earlier ones, and variables override them all."""
+    """Merge the user's files. Later files override earlier ones, and variables override all."""
     merged = Condarc()
     for path in _files():
-        try:
-            given = {
-                key: value
-                for key, value in (yaml.safe_load(path.read_bytes()) or {}).items()
-                if value is not None
-            }
-            read = msgspec.convert(given, Condarc)
-        except (
-            yaml.MarkedYAMLError
-        ) as error:  # whose own text quotes the line, with any login in it
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"Cannot read {path}:{line}: {error.problem}\nCorrect it.") from None
-        except (OSError, yaml.YAMLError, msgspec.ValidationError, AttributeError) as error:
-            raise InputError(f"Cannot read {path}: {error}\nCorrect it.") from error
-        for key in given.keys() & Condarc.__struct_fields__:
-            earlier, later = getattr(merged, key), getattr(read, key)
-            if isinstance(later, dict | list):
-                later = earlier | later if isinstance(later, dict) else later + earlier
-            setattr(merged, key, later)
+        for key, value in _read_file(path).items():
+            earlier = getattr(merged, key)
+            if isinstance(value, dict):
+                setattr(merged, key, earlier | value)
+            elif isinstance(value, list):
+                setattr(merged, key, value + earlier)
+            else:
+                setattr(merged, key, value)
     merged.channel_alias = os.environ.get("CONDA_CHANNEL_ALIAS") or merged.channel_alias
     merged.ssl_verify = os.environ.get("CONDA_SSL_VERIFY") or merged.ssl_verify
     return merged
 
 
-def _files() -> Iterator[Path]:
-    def in_folders(*folders: Path | str | None) -> list[Path]:
-        return [
-            path
-            for folder in map(Path, filter(None, folders))
-            for path in (
-                folder / ".condarc",
-                folder / "condarc",
-                *sorted(folder.glob("condarc.d/*.y*ml")),
-            )
-        ]
+def _read_file(path: Path) -> dict[str, object]:
+    """Return the fields of `Condarc` that one file sets, once their types have been checked."""
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+        given = {key: value for key, value in content.items() if value is not None}
+        checked = msgspec.convert(given, Condarc)
+    except yaml.MarkedYAMLError as error:
+        # The error's own text quotes the line, with any login in it.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"Cannot read {path}:{line}: {error.problem}\nCorrect it.") from None
+    except (OSError, yaml.YAMLError, msgspec.ValidationError, AttributeError) as error:
+        raise InputError(f"Cannot read {path}: {error}\nCorrect it.") from error
+    return {key: getattr(checked, key) for key in Condarc.__struct_fields__ if key in given}
 
-    program, home = os.environ.get("CONDA_EXE"), Path.home()
-    root = os.environ.get("CONDA_ROOT") or (program and Path(program).parent.parent)
-    paths = in_folders(
-        "/etc/conda",
-        "/var/lib/conda",
-        root,
-        platformdirs.user_config_path("conda"),
-        home / ".conda",
-    )
-    paths += [
-        home / ".condarc",
-        *in_folders(os.environ.get("CONDA_PREFIX")),
-        Path(os.environ.get("CONDARC", "")),
-    ]
-    return filter(os.path.isfile, paths)
+
+def _files() -> list[Path]:
+    """Return the files that conda would read, in its order."""
+    home = Path.home()
+    paths = [*_files_in(Path("/etc/conda")), *_files_in(Path("/var/lib/conda"))]
+    if root := os.environ.get("CONDA_ROOT"):
+        paths += _files_in(Path(root))
+    elif program := os.environ.get("CONDA_EXE"):
+        paths += _files_in(Path(program).parent.parent)
+    paths += _files_in(platformdirs.user_config_path("conda"))
+    paths += _files_in(home / ".conda")
+    paths.append(home / ".condarc")
+    if environment := os.environ.get("CONDA_PREFIX"):
+        paths += _files_in(Path(environment))
+    if named := os.environ.get("CONDARC"):
+        paths.append(Path(named))
+    return list(filter(os.path.isfile, paths))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [folder / ".condarc", folder / "condarc", *sorted(folder.glob("condarc.d/*.y*ml"))]

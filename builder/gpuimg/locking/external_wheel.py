@@ -1,11 +1,13 @@
-"""A TensorFlow from outside PyPI. Its stack's lock has all else, and gets this wheel when it is first needed."""
+"""Locks a TensorFlow wheel from outside PyPI.
+
+Its stack's lock has all else, and gets this wheel when it is first needed.
+"""
 
 import shutil
 from pathlib import Path
 
 import msgspec
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from gpuimg.cache.folders import temporary_folder
@@ -22,75 +24,80 @@ _OWN_FILE = "If you have the wheel, give it to `gpuimg build` or `gpuimg lock` w
 
 
 def wheel_from_index(stack: Stack, indexes: Indexes) -> Package:
-    """The newest that the row admits. It is downloaded at once if the index does not state its hash."""
+    """Lock the newest wheel that the stack's recipe admits, from the recipe's own index.
+
+    It is downloaded at once if the index does not state its hash.
+    """
     recipe = stack.recipe
     assert recipe is not None
     assert recipe.index is not None
-    name, versions = _wanted(recipe)
+    wanted = _wanted(recipe)
     try:
-        offered = [
-            file
-            for file in indexes.project_files(name, recipe.index)
-            if _serves(file.filename, recipe)
-        ]
+        listed = indexes.project_files(wanted.name, recipe.index)
     except ServiceError as error:
-        raise ServiceError(
-            f"{str(error).splitlines()[0]}\nCheck the network and proxy. {_OWN_FILE}"
-        ) from error
+        cause = str(error).splitlines()[0]  # its advice is for a mirror of PyPI
+        raise ServiceError(f"{cause}\nCheck the network and proxy. {_OWN_FILE}") from error
+    offered = [file for file in listed if _fits(file.filename, recipe)]
     if not offered:
         raise NothingFitsError(
-            f"{recipe.index} has no wheel of {name}{versions} that Python {recipe.python} takes. "
+            f"{recipe.index} has no wheel of {wanted} that Python {recipe.python} takes. "
             f"Correct `index`, `package`, `version` or `python` in the matrix's row. {_OWN_FILE}"
         )
+    # The highest version, and of that the highest build number.
     file = max(offered, key=lambda file: parse_wheel_filename(file.filename)[1:3])
     if "sha256" in file.hashes:
         version = str(parse_wheel_filename(file.filename)[1])
-        return FileChooser(indexes, recipe.python, recipe.glibc).package(
-            name, version, file, Source(recipe.index)
-        )
+        chooser = FileChooser(indexes, recipe.python, recipe.glibc)
+        return chooser.package(wanted.name, version, file, Source(recipe.index))
     with temporary_folder() as folder:
         say(f"Fetching {printable(file.filename)}")
         download_unlocked(file, folder / "wheel", indexes)
-        return _cached(folder / "wheel", file.filename, recipe)
+        return _add_to_cache(folder / "wheel", file.filename, recipe)
 
 
 def wheel_from_file(stack: Stack, path: Path) -> Package:
-    """It goes into the cache, and is locked as if it came from the index."""
+    """Copy the user's wheel into the cache, and lock it as if it came from the recipe's index."""
     recipe = stack.recipe
     if recipe is None or recipe.index is None:
         raise InputError(
             f"--wheel is for a TensorFlow from outside PyPI, and {stack.name} has none. Drop it."
         )
-    if not _serves(path.name, recipe):
-        name, versions = _wanted(recipe)
+    if not _fits(path.name, recipe):
         raise InputError(
-            f"By its name, {path.name} is no wheel of {name}{versions} for Python {recipe.python} on Linux. "
+            f"By its name, {path.name} is no wheel of {_wanted(recipe)} for Python {recipe.python} "
+            "on Linux. "
             "Give that wheel, under the name that it was published with."
         )
     with temporary_folder() as folder:
-        return _cached(Path(shutil.copyfile(path, folder / "wheel")), path.name, recipe)
+        shutil.copyfile(path, folder / "wheel")
+        return _add_to_cache(folder / "wheel", path.name, recipe)
 
 
-def _wanted(recipe: Recipe) -> tuple[str, SpecifierSet]:
-    """A version such as 1.15.5 stands for each 1.15.5+nv23.03, unless a pin says which."""
-    requirements = list(map(Requirement, recipe.wheels))
-    name = canonicalize_name(requirements[0].name)
-    return name, SpecifierSet(
-        ",".join(str(it.specifier) for it in requirements if canonicalize_name(it.name) == name)
-    )
+def _wanted(recipe: Recipe) -> Requirement:
+    """Return the recipe's requirement of TensorFlow, joined with any pin of the same name.
+
+    A version such as 1.15.5 stands for each 1.15.5+nv23.03, unless a pin says which.
+    """
+    requirements = [Requirement(line) for line in recipe.wheels]
+    wanted = Requirement(canonicalize_name(requirements[0].name))
+    for requirement in requirements:
+        if canonicalize_name(requirement.name) == wanted.name:
+            wanted.specifier &= requirement.specifier
+    return wanted
 
 
-def _serves(file: str, recipe: Recipe) -> bool:
+def _fits(file: str, recipe: Recipe) -> bool:
+    """Tell from a file's name whether it is a wheel that the recipe can use."""
     try:
         name, version, _, tags = parse_wheel_filename(file)
     except InvalidWheelFilename:
         return False
-    wanted, versions = _wanted(recipe)
+    wanted = _wanted(recipe)
     usable = supported_tags(recipe.python, recipe.glibc)
-    return name == wanted and version in versions and not tags.isdisjoint(usable)
+    return name == wanted.name and version in wanted.specifier and not tags.isdisjoint(usable)
 
 
-def _cached(path: Path, file: str, recipe: Recipe) -> Package:
+def _add_to_cache(path: Path, file: str, recipe: Recipe) -> Package:
     name, version, _, _ = parse_wheel_filename(file)
     try:
         return move_to_cache(

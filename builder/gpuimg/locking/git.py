@@ -1,4 +1,4 @@
-"""Git requirements. A commit is kept in the package cache as an archive, so that builds need no network."""
+"""Packs a git requirement's commit as an archive for the cache, so that builds need no network."""
 
 import datetime
 import hashlib
@@ -8,15 +8,17 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from gpuimg.addresses import hosts_only
 from gpuimg.cache.folders import temporary_folder
-from gpuimg.console import hosts_only, printable, say
+from gpuimg.console import printable, say
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking.lock import Package
 from gpuimg.locking.sources import Source
 from gpuimg.locking.variables import with_variables
 from gpuimg.programs import run_program
 
-# The repository's own attributes could run a filter that the user has set up, or make the archive differ by machine.
+# These overrule the repository's own attributes, which could run a filter that the user has set up,
+# or make the archive differ by machine.
 _ATTRIBUTES = "* -filter -text -ident -export-ignore -export-subst -working-tree-encoding\n"
 _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_TERMINAL_PROMPT": "0"}
 
@@ -24,7 +26,10 @@ _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_TERMINAL_P
 def archive_revision(
     source: Source, revision: str | None, date: datetime.date, destination: Path
 ) -> str:
-    """Returns the commit. A branch, the default one if none is named, is taken as it was on the date."""
+    """Write an archive of the revision to the destination, and return its commit.
+
+    A branch, the default one if none is named, is taken as it was on the date.
+    """
     with temporary_folder() as clone:
         _clone(source, clone)
         commit = _find_commit(clone, revision, date)
@@ -37,6 +42,7 @@ def archive_revision(
 
 
 def restore_archive(package: Package, source: Source, path: Path) -> None:
+    """Write a locked package's archive again from its repository, and check it against the lock."""
     with temporary_folder() as folder:
         archive_revision(source, package.commit, datetime.date.max, folder / "archive")
         if hashlib.sha256((folder / "archive").read_bytes()).hexdigest() != package.sha256:
@@ -50,16 +56,8 @@ def _clone(source: Source, clone: Path) -> None:
     if shutil.which("git") is None:
         raise ServiceError(f"{source} is a git repository, and git is not installed. Install it.")
     say(f"Fetching {printable(str(source))}")
-    result = _git(
-        clone,
-        "clone",
-        "--bare",
-        "--quiet",
-        "--template=",
-        "--",
-        with_variables(source.address),
-        ".",
-    )
+    address = with_variables(source.address)
+    result = _git(clone, "clone", "--bare", "--quiet", "--template=", "--", address, ".")
     if result.returncode:
         raise ServiceError(
             printable(f"git could not fetch {source}:\n{hosts_only(result.stderr.strip())}\n")
@@ -68,18 +66,21 @@ def _clone(source: Source, clone: Path) -> None:
 
 
 def _find_commit(clone: Path, revision: str | None, date: datetime.date) -> str | None:
-    if revision and not re.fullmatch(r"\w[\w./+-]*", revision):
-        return None
-    if not revision or not _git(clone, "show-ref", "--verify", f"refs/heads/{revision}").returncode:
-        branch = f"refs/heads/{revision}" if revision else "HEAD"
-        earlier = _git(
-            clone, "rev-list", "-1", "--first-parent", f"--before={date}T23:59:59Z", branch
-        ).stdout.strip()
-        revision = earlier or branch
-    return (
-        _git(clone, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").stdout.strip()
-        or None
-    )
+    """Return the commit that a revision names, or None if the repository has none."""
+    if not revision:
+        revision = _branch_on_date(clone, "HEAD", date)
+    elif not re.fullmatch(r"\w[\w./+-]*", revision):
+        return None  # git could take it for an option or an expression
+    elif _git(clone, "show-ref", "--verify", f"refs/heads/{revision}").returncode == 0:
+        revision = _branch_on_date(clone, f"refs/heads/{revision}", date)
+    result = _git(clone, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+    return result.stdout.strip() or None
+
+
+def _branch_on_date(clone: Path, branch: str, date: datetime.date) -> str:
+    """Return the branch's last commit up to the date, or the branch itself if it began later."""
+    result = _git(clone, "rev-list", "-1", "--first-parent", f"--before={date}T23:59:59Z", branch)
+    return result.stdout.strip() or branch
 
 
 def _archive(clone: Path, commit: str, destination: Path) -> None:
@@ -101,8 +102,5 @@ def _git(clone: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
         for name, value in os.environ.items()
         if name not in ("GIT_DIR", "GIT_WORK_TREE")
     }
-    return run_program(
-        ["git", "-c", "safe.bareRepository=all", *arguments],
-        cwd=clone,
-        env=inherited | _ENVIRONMENT,
-    )
+    command = ["git", "-c", "safe.bareRepository=all", *arguments]
+    return run_program(command, cwd=clone, env=inherited | _ENVIRONMENT)

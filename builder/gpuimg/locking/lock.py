@@ -1,4 +1,4 @@
-"""The lock format: every file of an image, layer by layer, and its base."""
+"""Defines the lock format: every file of an image, layer by layer, and its base."""
 
 import datetime
 import hashlib
@@ -16,7 +16,8 @@ from gpuimg.matrix.values import ImageReference, Name, Record, image_without_reg
 
 LOCK_VERSION = 3
 
-# The last four are a project's own, and come with an `origin`: an index, a page or folder, a git repository, one file.
+# Where a package comes from. The last four are a project's own, and come with an `origin`:
+# another index, a page or folder of links, a git repository, or one file.
 Index = Literal[
     "conda-forge/linux-64", "conda-forge/noarch", "pypi", "other", "links", "git", "url"
 ]
@@ -27,9 +28,10 @@ Address = Annotated[
 DebianPackage = Annotated[
     str, Meta(pattern=r"^[a-z0-9][a-z0-9.+-]+(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?\Z")
 ]
+_Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 MAX_HOOK_BYTES = 10_000  # escaped, it must fit on one line of a Dockerfile
 
-# What the templates count on, by layer.
+# The packages that the templates count on, as (layer, name), for each kind of base.
 _UNPACKERS = (("bootstrap", "lbzip2"), ("bootstrap", "micromamba"), ("bootstrap", "unzip"))
 _INSTALLERS = (*_UNPACKERS, ("python", "python"), ("tensorflow", "pip"))
 _ESSENTIALS = {
@@ -40,20 +42,20 @@ _ESSENTIALS = {
 
 
 class Package(Record, frozen=True, kw_only=True):
+    """Names one file of an image by its index, size and hash, so that any mirror serves it."""
+
     name: Name
     version: Name
     index: Index
     file: Name
     size: Annotated[int, Meta(ge=0)]
-    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    sha256: _Sha256
     origin: Address | None = None
     commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")] | None = None
-    subdirectory: Annotated[str, Meta(pattern=r"^\w[\w./-]*\Z")] | None = (
-        None  # of the git repository
-    )
-    built_with: tuple[
-        Name, ...
-    ] = ()  # for a project's source archive, files of the layer `build`, pip first
+    # Where the package is within its git repository.
+    subdirectory: Annotated[str, Meta(pattern=r"^\w[\w./-]*\Z")] | None = None
+    # For a project's source archive: the files of the layer `build` that build it, pip first.
+    built_with: tuple[Name, ...] = ()
     built_online: bool = False  # its build has the network, so what that downloads is not locked
 
     def __post_init__(self) -> None:
@@ -67,6 +69,8 @@ Packages = tuple[Package, ...]
 
 
 class Layers(Record, frozen=True, kw_only=True):
+    """Groups a lock's packages by the part of the image, or of its build, that they make."""
+
     bootstrap: Packages = ()  # what unpacks the rest, and glibc where there is no base
     shell: Packages = ()
     cuda: Packages = ()
@@ -79,19 +83,22 @@ class Layers(Record, frozen=True, kw_only=True):
     system: Packages = ()  # a project's programs and libraries
     build: Packages = ()  # what builds a project's source packages, and stays out of the image
     project: Packages = ()
-    added: Packages = ()  # those that joined the project later, so that the layers of the rest are reused
+    # Those that joined the project later, kept apart so that the layers of the rest are reused.
+    added: Packages = ()
 
     @property
     def of_project(self) -> Packages:
+        """Return the Python packages that a project has put on top of its stack."""
         return self.project + self.added
 
     @property
     def packages(self) -> Packages:
+        """Return the packages of every layer."""
         return sum(msgspec.structs.astuple(self), ())
 
 
 class Change(Record, frozen=True, kw_only=True):
-    """A requirement that was not met as written."""
+    """Records a requirement that was not met as written."""
 
     name: str
     asked: str
@@ -104,20 +111,21 @@ class Change(Record, frozen=True, kw_only=True):
 
 
 class ProjectPart(Record, frozen=True, kw_only=True):
-    inputs: Annotated[
-        str, Meta(pattern=r"^[0-9a-f]{64}\Z")
-    ]  # the fingerprint of what was asked for
+    """Holds what only a project's lock states, beyond its packages."""
+
+    inputs: _Sha256  # the fingerprint of what was asked for
     date: datetime.date
     compat: Compat | None = None
     changes: tuple[Change, ...] = ()
     unlocked_apt: tuple[DebianPackage, ...] = ()
     unlocked_hook: Annotated[str, Meta(max_length=MAX_HOOK_BYTES)] | None = None
-    unreachable_base: ImageReference | None = (
-        None  # the target's own, in place of which the stack has none
-    )
+    # The target's own base, if it could not be pulled and the lock is of a stack with none.
+    unreachable_base: ImageReference | None = None
 
 
 class Lock(Record, frozen=True, kw_only=True):
+    """States all that is needed to build an image, whatever later matrices say."""
+
     version: int
     base_image: ImageReference | None = None
     base_digest: Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")] | None = None
@@ -138,30 +146,38 @@ class Lock(Record, frozen=True, kw_only=True):
 
     @property
     def digest(self) -> str:
-        """The lock's hash, as labels and receipts state it. A new field needs a default, or it changes every hash."""
+        """Return the lock's hash, as labels and receipts state it.
+
+        A new field needs a default, or it changes every hash.
+        """
         return f"sha256:{fingerprint(self)}"
 
     @property
     def has_unlocked_steps(self) -> bool:
-        """Such steps need the network, and may give another image each time."""
+        """Tell whether the build needs the network, and so may give another image each time."""
         if any(package.built_online for package in self.layers.of_project):
             return True
         return bool(self.project and (self.project.unlocked_apt or self.project.unlocked_hook))
 
     @property
     def lacks_tensorflow(self) -> bool:
-        """A wheel from outside PyPI is locked only once it is needed."""
-        return self.stack.needs_outside_wheel and not any(
-            package.origin for package in self.layers.tensorflow
-        )
+        """Tell whether a TensorFlow from outside PyPI has yet to be locked.
+
+        Such a wheel is locked only once it is needed.
+        """
+        has_outside_wheel = any(package.origin for package in self.layers.tensorflow)
+        return self.stack.needs_outside_wheel and not has_outside_wheel
 
     def with_tensorflow(self, wheel: Package) -> "Lock":
+        """Return the lock with this wheel as its TensorFlow from outside PyPI."""
         others = (package for package in self.layers.tensorflow if not package.origin)
         return replace(self, layers=replace(self.layers, tensorflow=(*others, wheel)))
 
     def with_only(self, layers: Layers) -> "Lock":
-        """For layers with no TensorFlow, and so with none of the steps that change it."""
-        recipe = self.stack.recipe and replace(self.stack.recipe, without=(), devel=())
+        """Return a lock of these layers, which hold no TensorFlow, less the steps that adapt it."""
+        recipe = self.stack.recipe
+        if recipe:
+            recipe = replace(recipe, without=(), devel=())
         stack = replace(self.stack, recompiled=None, bridge=None, recipe=recipe)
         return replace(
             self, stack=stack, layers=replace(layers, recompiler=(), bridge=(), devel=())
@@ -169,63 +185,78 @@ class Lock(Record, frozen=True, kw_only=True):
 
     @property
     def pinned_base(self) -> str | None:
+        """Return the base image's name, with its digest where that is known."""
         if self.base_image and self.base_digest:
             return f"{self.base_image.partition('@')[0]}@{self.base_digest}"
         return self.base_image
 
     def has_base(self, image: str | None) -> bool:
-        """From any mirror."""
+        """Tell whether the image is this lock's base, from whichever mirror."""
         if image is None or self.base_image is None:
             return False
         return image_without_registry(image) == image_without_registry(self.base_image)
 
     def on_base(self, image: str | None) -> "Lock":
-        return (
-            self if self.base_image == image else replace(self, base_image=image, base_digest=None)
-        )
+        """Return the lock with that base image. The digest of another base is dropped."""
+        if self.base_image == image:
+            return self
+        return replace(self, base_image=image, base_digest=None)
 
     def pinned_as(self, pinned_base: str | None) -> "Lock":
-        """With the base's digest from an image's label or a receipt, if it has none. Shipped locks have none."""
-        return replace(
-            self, base_digest=self.base_digest or (pinned_base or "").partition("@")[2] or None
-        )
+        """Return the lock with the digest of `pinned_base`, unless it has a digest already.
+
+        Shipped locks have none, so it is taken from an image's label or from a receipt.
+        """
+        given_digest = (pinned_base or "").partition("@")[2]
+        return replace(self, base_digest=self.base_digest or given_digest or None)
 
     def admits(self, built: "Lock") -> bool:
-        """Whether building this lock can have given the other: with its base pinned, or NVIDIA's replaced."""
+        """Tell whether building this lock can have given the other.
+
+        A build pins the base's digest, and may put another image in place of NVIDIA's.
+        """
         is_on_own_base = self.base_image in (self.stack.image, self.stack.devel_image)
         lock = self.on_base(built.base_image) if is_on_own_base else self
         return lock.pinned_as(built.pinned_base).digest == built.digest
 
 
 class ToolLock(Record, frozen=True, kw_only=True):
-    """Programs that gpuimg installs for its own use."""
+    """Lists the packages of a program that gpuimg installs for its own use."""
 
     version: int
     packages: Packages
 
 
 def fingerprint(content: object) -> str:
-    """A SHA-256 of what a value says, however its file is laid out."""
+    """Return a SHA-256 of what a value says, however its file is laid out."""
     return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
 
 
 def version_for(stack: Stack) -> int:
-    """The oldest that can state the stack. The version is part of a lock's hash, which must not change for nothing."""
+    """Return the oldest version of the format that can state the stack.
+
+    The version is part of a lock's hash, which must not change for nothing.
+    """
     if stack.bridge or stack.variables:
         return 3
-    return 2 if stack.label or stack.brings_nvcc or stack.needs_outside_wheel else 1
+    if stack.label or stack.brings_nvcc or stack.needs_outside_wheel:
+        return 2
+    return 1
 
 
 def parse_lock(source: bytes, origin: str) -> Lock:
+    """Parse a lock from its bytes. `origin` only names it in errors."""
     return parse_document(source, origin, Lock, version=LOCK_VERSION)
 
 
 def read_lock(path: Path) -> Lock:
+    """Read a lock from its file."""
     return read_document(path, Lock, version=LOCK_VERSION)
 
 
 def format_lock(lock: Lock | ToolLock) -> str:
-    # Through JSON, so that tuples are lists and no YAML anchors appear. One package to a line keeps diffs readable.
+    """Return the text of a lock's file. One package to a line keeps diffs readable."""
+    # Through JSON, so that tuples are lists and no YAML anchors appear.
     content = msgspec.json.decode(msgspec.json.encode(lock))
     return "# Written by gpuimg. Lock again rather than editing.\n" + yaml.dump(
         content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=1000

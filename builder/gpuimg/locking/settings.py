@@ -1,35 +1,25 @@
-"""The user's mirrors, proxies and certificates, from where pip, uv and conda keep them."""
+"""Gathers the user's mirrors, proxies and certificates from where pip, uv and conda keep them."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 import platformdirs
 import tomli
 
-from gpuimg.console import quotable, split_address
+from gpuimg.addresses import split_address
 from gpuimg.errors import InputError
 from gpuimg.locking.condarc import read_condarc
+from gpuimg.locking.pip_config import read_pip_config
 from gpuimg.locking.sources import Source, default_index
 from gpuimg.locking.uv_tables import ROLE_OF_KEY, Role, UvIndex, uv_indexes
 from gpuimg.locking.variables import BROKEN_ADDRESS_ADVICE
 
-_ON = ("1", "true", "yes", "on")
-_PIP_SECTIONS = ("global", "install", ":env:")  # each overrides those before it
-_PIP_KEYS = (
-    "index-url",
-    "extra-index-url",
-    "find-links",
-    "no-index",
-    "proxy",
-    "cert",
-    "trusted-host",
-)
+_TRUE_WORDS = ("1", "true", "yes", "on")
 _UV_VARIABLES: dict[str, Role] = {
     "UV_DEFAULT_INDEX": "main",
     "UV_INDEX_URL": "main",
@@ -41,172 +31,198 @@ _UV_VARIABLES: dict[str, Role] = {
 
 @dataclass(frozen=True)
 class Route:
-    """How a tool reaches its indexes, beyond the usual variables, which every client reads by itself."""
+    """Holds the proxies and certificates by which one tool reaches its indexes.
+
+    They come on top of the usual variables, which every client reads by itself.
+    """
 
     proxies: dict[str, str] = field(default_factory=dict)  # by scheme
     ca_bundle: str | None = None
     unverified_hosts: tuple[str, ...] = ()
 
     def verifies(self, url: str) -> bool:
+        """Tell whether the certificate of the address's host is to be checked."""
         parts = urlsplit(url)
-        return {parts.hostname, f"{parts.hostname}:{parts.port}"}.isdisjoint(self.unverified_hosts)
+        spellings = {parts.hostname, f"{parts.hostname}:{parts.port}"}
+        return spellings.isdisjoint(self.unverified_hosts)
 
 
 @dataclass(frozen=True)
 class Settings:
-    pypi: str
+    """Holds where this machine gets its packages, and how it reaches those places."""
+
+    pypi: str  # the main index: PyPI, or what takes its place
     conda_forge: str
     others: tuple[Source, ...] = ()  # further indexes, pages and folders
-    pypi_setting: str = "the main index"
+    pypi_setting: str = "the main index"  # what names `pypi`, for messages
     uses_main_index: bool = True
     pip: Route = field(default_factory=Route)
     conda: Route = field(default_factory=Route)
 
     @property
     def main(self) -> Source:
+        """Return the main index as a source."""
         return _source(self.pypi, self.pypi_setting)
 
     @property
     def channel(self) -> Source:
+        """Return conda-forge as a source."""
         return Source(self.conda_forge, setting="the address of conda-forge")
 
 
+class _Configured(NamedTuple):
+    setting: str  # the variable or file that names the index, for messages
+    entry: UvIndex
+
+
 def read_settings() -> Settings:
-    pip, conda = _pip_configuration(), read_condarc()
-    main, others = _sources(pip)
-    conda_forge = _checked(
-        _variable("GPUIMG_CONDA_FORGE") or conda.conda_forge, "your mirror of conda-forge"
-    )
+    """Read gpuimg's own variables, and the settings of pip, uv and conda."""
+    pip = read_pip_config()
+    conda = read_condarc()
+    main, *others = _sources(pip)
+    is_index_off = pip.get("no-index", "").lower() in _TRUE_WORDS
+
+    conda_forge = _first_variable("GPUIMG_CONDA_FORGE") or conda.conda_forge
+    conda_forge = conda_forge.strip()
+    _refuse_broken_address(conda_forge, "your mirror of conda-forge")
     conda_forge = conda_forge.rstrip("/") + "/"
-    proxies = dict.fromkeys(("http", "https"), pip["proxy"]) if pip.get("proxy") else {}
-    cert = pip.get("cert") and str(Path(pip["cert"]).expanduser())
-    bundle = _variable("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-    unverified = () if conda.verifies else (urlsplit(conda_forge).hostname or "",)
+
+    pip_proxies = dict.fromkeys(("http", "https"), pip["proxy"]) if "proxy" in pip else {}
+    pip_bundle = str(Path(pip["cert"]).expanduser()) if "cert" in pip else None
+    common_bundle = _first_variable("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+    pip_route = Route(
+        proxies=_with_schemes(pip_proxies),
+        ca_bundle=pip_bundle or common_bundle or conda.ca_bundle,
+        unverified_hosts=tuple(pip.get("trusted-host", "").split()),
+    )
+    # Many users have no conda, so what pip needs serves for conda-forge too.
+    conda_route = Route(
+        proxies=_with_schemes(conda.proxies or pip_proxies),
+        ca_bundle=conda.ca_bundle or common_bundle or pip_bundle,
+        unverified_hosts=() if conda.verifies else (urlsplit(conda_forge).hostname or "",),
+    )
     return Settings(
         pypi=main.address,
         pypi_setting=str(main.setting),
         conda_forge=conda_forge,
-        others=others,
-        uses_main_index=bool(_variable("GPUIMG_PYPI"))
-        or pip.get("no-index", "").lower() not in _ON,
-        pip=Route(
-            _with_schemes(proxies),
-            cert or bundle or conda.ca_bundle,
-            tuple(pip.get("trusted-host", "").split()),
-        ),
-        # Many users have no conda, so what pip needs serves for conda-forge too.
-        conda=Route(
-            _with_schemes(conda.proxies or proxies), conda.ca_bundle or bundle or cert, unverified
-        ),
+        others=tuple(others),
+        uses_main_index=bool(_first_variable("GPUIMG_PYPI")) or not is_index_off,
+        pip=pip_route,
+        conda=conda_route,
     )
 
 
-def _sources(pip: dict[str, str]) -> tuple[Source, tuple[Source, ...]]:
-    """The main index, and the others. Where uv and pip name different main ones, the second is among the others."""
-    own = _variable("GPUIMG_PYPI")
-    mains = [_source(_with_uv_login(_uv_index("main", own)), "GPUIMG_PYPI")] if own else []
+def _sources(pip: dict[str, str]) -> list[Source]:
+    """Return the main index, and then the other sources, each once.
+
+    GPUIMG_PYPI replaces any other main index. Where uv and pip name different main ones, the second
+    is among the others.
+    """
+    mains: list[Source] = []
     others: list[Source] = []
-    for setting, index in _named_indexes(pip):
+    own = _first_variable("GPUIMG_PYPI")
+    if own:
+        mains.append(_source(_with_uv_login(_parse_uv_index("main", own)), "GPUIMG_PYPI"))
+    for setting, index in (*_in_uv_variables(), *_in_pip_config(pip), *_in_uv_files()):
         if index.role == "explicit" or (index.role == "main" and own):
             continue
         source = _source(_with_uv_login(index), setting, is_flat=index.role == "links")
-        (mains if index.role == "main" else others).append(source)
-    main, *overruled = mains or [_source(default_index(), "the main index")]
-    by_address = {
-        source.address: source for source in (*others, *overruled) if source.address != main.address
-    }
-    return main, tuple(by_address.values())
+        if index.role == "main":
+            mains.append(source)
+        else:
+            others.append(source)
+    main = mains[0] if mains else _source(default_index(), "the main index")
+    by_address = {source.address: source for source in (*others, *mains[1:])}
+    by_address.pop(main.address, None)
+    return [main, *by_address.values()]
 
 
-def _named_indexes(pip: dict[str, str]) -> Iterator[tuple[str, UvIndex]]:
+def _in_uv_variables() -> Iterator[_Configured]:
     for name, role in _UV_VARIABLES.items():
-        values = os.environ.get(name, "")
-        for value in values.split(",") if role == "links" else _words(values, role):
+        text = os.environ.get(name, "")
+        values = text.split(",") if role == "links" else _split_addresses(text, role)
+        for value in values:
             if value.strip():
-                yield name, _uv_index(role, value)
+                yield _Configured(name, _parse_uv_index(role, value))
+
+
+def _in_pip_config(pip: dict[str, str]) -> Iterator[_Configured]:
     for key, role in ROLE_OF_KEY.items():
-        yield from (
-            (f"pip's {key}", UvIndex(role, value)) for value in _words(pip.get(key, ""), role)
-        )
+        for address in _split_addresses(pip.get(key, ""), role):
+            yield _Configured(f"pip's {key}", UvIndex(role, address))
+
+
+def _in_uv_files() -> Iterator[_Configured]:
+    if os.environ.get("UV_NO_CONFIG", "").lower() in _TRUE_WORDS:
+        return
     files = [platformdirs.user_config_path("uv") / "uv.toml", Path("/etc/uv/uv.toml")]
-    if named := _variable("UV_CONFIG_FILE"):
+    if named := _first_variable("UV_CONFIG_FILE"):
         files = [Path(named)]
-    for path in (
-        () if os.environ.get("UV_NO_CONFIG", "").lower() in _ON else filter(os.path.isfile, files)
-    ):
+    for path in filter(os.path.isfile, files):
         try:
             table = tomli.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
             raise InputError(f"Cannot read {path}: {error}\nCorrect it.") from None
-        yield from (("uv.toml", index) for index in uv_indexes(table))
+        for index in uv_indexes(table):
+            yield _Configured("uv.toml", index)
 
 
-def _words(value: str, role: Role) -> list[str]:
-    return [value] if role == "main" and value.strip() else value.split()
+def _split_addresses(text: str, role: Role) -> list[str]:
+    """Split a setting at white space, unless it names the main index, of which there is one."""
+    if role == "main" and text.strip():
+        return [text]
+    return text.split()
 
 
-def _uv_index(role: Role, value: str) -> UvIndex:
-    named = re.fullmatch(r"\s*([\w.-]+)=(.*)", value, re.DOTALL)
-    return UvIndex(role, named[2], named[1]) if named else UvIndex(role, value)
+def _parse_uv_index(role: Role, value: str) -> UvIndex:
+    """Read ADDRESS or NAME=ADDRESS, as uv's variables hold them."""
+    named = re.fullmatch(r"\s*(?P<name>[\w.-]+)=(?P<address>.*)", value, re.DOTALL)
+    if named:
+        return UvIndex(role, named["address"], named["name"])
+    return UvIndex(role, value)
 
 
 def _with_uv_login(index: UvIndex) -> str:
-    """uv keeps the login of a named index in variables of that name."""
+    """Return the index's address, with the login that uv keeps in variables of the index's name."""
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.name).upper()
-    login = [
-        quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")
-    ]
-    return (
-        index.address.replace("://", f"://{':'.join(login)}@", 1) if any(login) else index.address
-    )
+    user = quote(os.environ.get(f"{prefix}_USERNAME", ""), safe="")
+    password = quote(os.environ.get(f"{prefix}_PASSWORD", ""), safe="")
+    if not user and not password:
+        return index.address
+    return index.address.replace("://", f"://{user}:{password}@", 1)
 
 
 def _source(written: str, setting: str, *, is_flat: bool = False) -> Source:
+    """Make a source of the address or the path that a setting holds."""
     address = written.strip()
-    if address.startswith("file:") or not re.search("[:@]", address):
-        path = (
-            Path(unquote(urlsplit(address).path) if address.startswith("file:") else address)
-            .expanduser()
-            .resolve()
-        )
-        return Source(path.as_uri(), is_flat, setting, path)
-    _checked(address, setting)
-    return Source(
-        address if is_flat or "?" in address else address.rstrip("/") + "/", is_flat, setting
-    )
+    is_file_address = address.startswith("file:")
+    if is_file_address or not re.search("[:@]", address):
+        local = unquote(urlsplit(address).path) if is_file_address else address
+        path = Path(local).expanduser().resolve()
+        return Source(path.as_uri(), is_flat=is_flat, setting=setting, path=path)
+    _refuse_broken_address(address, setting)
+    if not is_flat and "?" not in address:
+        address = address.rstrip("/") + "/"
+    return Source(address, is_flat=is_flat, setting=setting)
 
 
-def _checked(address: str, setting: str) -> str:
-    if split_address(address.strip()) is None:
+def _refuse_broken_address(address: str, setting: str) -> None:
+    if split_address(address) is None:
         raise InputError(
             f"The address of {setting} has no valid host and port. {BROKEN_ADDRESS_ADVICE}"
         )
-    return address.strip()
 
 
 def _with_schemes(proxies: dict[str, str]) -> dict[str, str]:
+    """Put http:// before each proxy that is written as only a host and port."""
     return {
         scheme: proxy if "://" in proxy else f"http://{proxy}" for scheme, proxy in proxies.items()
     }
 
 
-def _variable(*names: str) -> str | None:
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
-def _pip_configuration() -> dict[str, str]:
-    """`pip config list` would refuse options that only the older pip of a user's other environment knows."""
-    from pip._internal.configuration import Configuration
-    from pip._internal.exceptions import ConfigurationError
-
-    configuration = Configuration(isolated=False)
-    found: dict[str, str] = {}
-    try:
-        configuration.load()
-    except ConfigurationError as error:
-        cause = "\n".join(map(quotable, str(error).splitlines()))
-        raise InputError(f"pip cannot read its settings: {cause}\nCorrect them.") from None
-    for section, key in itertools.product(_PIP_SECTIONS, _PIP_KEYS):
-        with suppress(ConfigurationError):  # it is not set
-            found[key] = configuration.get_value(f"{section}.{key}") or found.get(key, "")
-    return found
+def _first_variable(*names: str) -> str | None:
+    """Return the value of the first of these variables that is set and not empty."""
+    for name in names:
+        if value := os.environ.get(name):
+            return value
+    return None

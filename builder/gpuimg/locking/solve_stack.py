@@ -11,30 +11,32 @@ from gpuimg.progress import stage
 
 
 def solve_stack(stack: Stack, indexes: Indexes) -> Lock:
+    """Solve a new lock for the stack. One with no recipe, as on NGC, has only its base image."""
+    layers = Layers()
     with stage(f"Locking {stack.name}"):
-        layers = (
-            _solve_layers(stack.recipe, indexes, _known_good(stack, indexes))
-            if stack.recipe
-            else Layers()
-        )
+        if stack.recipe:
+            layers = _solve_layers(stack.recipe, indexes, _known_good(stack, indexes))
     return Lock(version=version_for(stack), base_image=stack.image, stack=stack, layers=layers)
 
 
 def _known_good(stack: Stack, indexes: Indexes) -> Packages:
+    """Return the versions to prefer if the index tells no dates, and tell the user of that."""
     if indexes.tells_dates():
         return ()
     shipped = shipped_wheels(stack.series)
-    choice = (
-        f"the versions of gpuimg's own lock for {stack.series}"
-        if shipped
-        else "the newest releases that fit"
-    )
+    if shipped:
+        choice = f"the versions of gpuimg's own lock for {stack.series}"
+    else:
+        choice = "the newest releases that fit"
     say(f"The index tells no dates, so {choice} are chosen. GPUIMG_PYPI names another.")
     return shipped
 
 
 def _solve_layers(recipe: Recipe, indexes: Indexes, known_good: Packages) -> Layers:
-    """No layer depends on a later one, and CUDA on no other, so stacks that agree on a layer share it."""
+    """Solve each layer of the recipe.
+
+    No layer depends on a later one, and CUDA on no other, so stacks that agree on a layer share it.
+    """
     conda = CondaSolver(indexes.settings, glibc=recipe.glibc, date=recipe.system_date)
     wheels = WheelSolver(indexes, recipe, known_good)
     shell = conda.environment(recipe.shell)

@@ -1,6 +1,8 @@
-"""Every lock that gpuimg stores: those that it ships, those kept in the cache, those of images, and a project's.
+"""Reads and writes every lock that gpuimg stores.
 
-A stored lock is handed out as its file has it, so that its hash depends on that file alone.
+There are four kinds: those that it ships, those that it solved and keeps in the cache, those of the
+images that it built or pulled, and those that users commit. A stored lock is handed out as its file
+has it, so that its hash depends on that file alone.
 """
 
 import functools
@@ -18,7 +20,6 @@ from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import (
     LOCK_VERSION,
-    Layers,
     Lock,
     Packages,
     ToolLock,
@@ -31,71 +32,89 @@ from gpuimg.shipped import DATA
 
 PROJECT_LOCK = "gpuimg.lock"
 REQUIREMENTS = DATA / "locks" / "requirements.json"
-KEY_DIGITS = 20
+KEY_DIGITS = 20  # of a wheel's SHA-256, by which REQUIREMENTS lists it
 
 Tool = Literal["apptainer", "embedded-engine", "simulator", "utilities"]
 
 
 def tool_path(tool: Tool) -> Path:
+    """Return the path of the shipped lock of one of gpuimg's own tools."""
     return DATA / "locks" / f"{tool}.lock"
 
 
 def tool_packages(tool: Tool) -> Packages:
+    """Return the locked packages of one of gpuimg's own tools."""
     return read_document(tool_path(tool), ToolLock, version=LOCK_VERSION).packages
 
 
 @functools.cache
 def shipped_requirements() -> dict[str, list[str]]:
-    """What each wheel of the shipped stacks requires, by the start of its SHA-256. It spares a project 100 requests."""
+    """Return what each wheel of the shipped stacks requires, by the start of its SHA-256.
+
+    It spares locking a project about 100 requests.
+    """
     return msgspec.json.decode(REQUIREMENTS.read_bytes(), type=dict[str, list[str]])
 
 
 def shipped_path(stack: Stack) -> Path:
+    """Return where the stack's shipped lock is, if gpuimg ships one."""
     return DATA / "locks" / f"{stack.name}.lock"
 
 
 def shipped_wheels(series: str) -> Packages:
+    """Return the packages from PyPI in the shipped lock of a series on scratch, if there is one."""
     path = DATA / "locks" / f"tf{series}-scratch.lock"
-    layers = read_lock(path).layers if path.exists() else Layers()
+    if not path.exists():
+        return ()
+    layers = read_lock(path).layers
     return tuple(
         package for package in (*layers.cuda, *layers.tensorflow) if package.index == "pypi"
     )
 
 
 def stack_lock(stack: Stack, base_image: str | None) -> Lock | None:
-    """The one kept in the cache, else the shipped one, provided that it was solved from the stack's recipe."""
-    for path in (
-        _kept_path(stack, base_image),
-        _kept_path(stack, stack.image),
-        shipped_path(stack),
-    ):
-        if path.exists() and (lock := read_lock(path)).stack.recipe == stack.recipe:
-            if lock.stack.with_facts_of(stack) != stack:  # the same packages now make another image
-                lock = replace(lock, stack=stack)
-            return lock.on_base(base_image)
+    """Return the stack's lock from the cache or else the shipped one, on that base image.
+
+    A lock counts only if it was solved from the stack's present recipe.
+    """
+    paths = [_cached_path(stack, base_image), _cached_path(stack, stack.image), shipped_path(stack)]
+    for path in paths:
+        if not path.exists():
+            continue
+        lock = read_lock(path)
+        if lock.stack.recipe != stack.recipe:
+            continue
+        if lock.stack.with_facts_of(stack) != stack:  # the same packages now make another image
+            lock = replace(lock, stack=stack)
+        return lock.on_base(base_image)
     return None
 
 
 def keep(lock: Lock) -> Path:
-    path = _kept_path(lock.stack, lock.base_image)
+    """Save a stack's lock in the cache, where `stack_lock` finds it, and return its path."""
+    path = _cached_path(lock.stack, lock.base_image)
     write_atomically(path, format_lock(lock))
     return path
 
 
-def _kept_path(stack: Stack, base_image: str | None) -> Path:
-    """One file for each recipe and base image, so that a changed row or another base never meets a stale lock."""
-    return (
-        cache_root() / "locks" / f"{stack.name}-{fingerprint([stack.recipe, base_image])[:12]}.lock"
-    )
+def _cached_path(stack: Stack, base_image: str | None) -> Path:
+    """Return where the cache keeps a stack's lock.
+
+    Each recipe and base image has its own file, so that a changed row of the matrix, or another
+    base, never meets a stale lock.
+    """
+    key = fingerprint([stack.recipe, base_image])[:12]
+    return cache_root() / "locks" / f"{stack.name}-{key}.lock"
 
 
 def further_lock_path(folder: Path, stack: Stack) -> Path:
-    """Where a project keeps its lock for another stack than that of gpuimg.lock."""
-    return folder / f"gpuimg.{stack.name}{'-devel' if stack.brings_nvcc else ''}.lock"
+    """Return where a project keeps its lock for another stack than that of gpuimg.lock."""
+    suffix = "-devel" if stack.brings_nvcc else ""
+    return folder / f"gpuimg.{stack.name}{suffix}.lock"
 
 
 def committed_lock(path: Path) -> Lock | None:
-    """One of a project's."""
+    """Read the lock at a path in the user's repository, or return None if there is none."""
     if not path.exists():
         return None
     if not is_within_edge(path, path.parent):
@@ -107,35 +126,42 @@ def committed_lock(path: Path) -> Lock | None:
 
 
 def commit(path: Path, lock: Lock) -> Path:
-    """A link is replaced and not followed, since it came with the repository."""
+    """Write a lock at a path in the user's repository, and return the path.
+
+    A link is replaced and not followed, since it came with the repository.
+    """
     write_atomically(path, format_lock(lock))
     return path
 
 
 def remember_built(lock: Lock) -> None:
-    """For an image that was built or pulled just now."""
+    """Save the lock of an image that was built or pulled just now, for `built_lock` to find."""
     write_atomically(built_path(lock.digest), format_lock(lock))
 
 
 def built_lock(digest: str | None) -> Lock | None:
-    """The lock whose hash an image's label states."""
-    if (
-        digest is None
-        or not re.fullmatch("sha256:[0-9a-f]{64}", digest)
-        or not built_path(digest).exists()
-    ):
+    """Return the saved lock whose hash an image's label states, if there is one."""
+    # The digest comes from an image's label, and becomes part of a path.
+    if digest is None or not re.fullmatch("sha256:[0-9a-f]{64}", digest):
         return None
-    lock = read_lock(built_path(digest))
+    path = built_path(digest)
+    if not path.exists():
+        return None
+    lock = read_lock(path)
     return lock if lock.digest == digest else None
 
 
 def built_path(digest: str) -> Path:
+    """Return where the lock of a built or pulled image is saved."""
     return cache_root() / "locks" / "built" / f"{digest.removeprefix('sha256:')}.lock"
 
 
 def kept_since(built: Lock) -> Lock | None:
-    """The lock that `gpuimg lock` has kept for the stack since that image came. An image pulled later overrules it."""
-    path = _kept_path(built.stack, built.base_image)
+    """Return the lock that `gpuimg lock` has cached for the stack since that image came, if any.
+
+    An image that was pulled later overrules it.
+    """
+    path = _cached_path(built.stack, built.base_image)
     if path.exists() and path.stat().st_mtime_ns > built_path(built.digest).stat().st_mtime_ns:
         return read_lock(path)
     return None

@@ -12,7 +12,10 @@ from gpuimg.progress import stage
 
 
 def installed_once(packages: Packages, folder: Path, *, name: str, way_out: str) -> Path:
-    """Returns their prefix, which is in the folder."""
+    """Install the packages within the folder unless they are there, and return their prefix.
+
+    Messages call them `name`, and a failure ends with the advice `way_out`.
+    """
     prefix = folder / f"programs-{fingerprint(packages)[:12]}"
     with locked(folder):
         if not (prefix / "installed").exists():
@@ -23,7 +26,7 @@ def installed_once(packages: Packages, folder: Path, *, name: str, way_out: str)
 
 
 def install_tools(packages: Packages, prefix: Path, *, name: str, way_out: str) -> None:
-    """One of the packages is micromamba, which installs the others."""
+    """Install conda packages in a new prefix. One is micromamba, which installs the others."""
     from gpuimg.locking.fetch import cached_path, fetch, unpacked
     from gpuimg.locking.indexes import Indexes
 
@@ -32,15 +35,8 @@ def install_tools(packages: Packages, prefix: Path, *, name: str, way_out: str) 
     installer = next(package for package in packages if package.name == "micromamba")
     files = [str(cached_path(package)) for package in packages if package != installer]
     with unpacked(installer) as work:
-        command = [
-            f"{work}/bin/micromamba",
-            "create",
-            "--no-rc",
-            "--no-env",
-            "--offline",
-            "--yes",
-            "--always-copy",
-        ]
+        command = [f"{work}/bin/micromamba", "create", "--no-rc", "--no-env", "--offline"]
+        command += ["--yes", "--always-copy"]
         command += [f"--root-prefix={work}/root", f"--prefix={prefix}", *files]
         # With a home of its own, micromamba adds nothing to the user's list of environments.
         result = run_program(command, env={"HOME": str(work), "PATH": os.defpath})

@@ -1,4 +1,4 @@
-"""The indexes in uv's settings, which uv.toml and `[tool.uv]` of pyproject.toml write alike."""
+"""Reads the indexes in uv's settings, which uv.toml and `[tool.uv]` write alike."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -15,19 +15,23 @@ ROLE_OF_KEY: dict[str, Role] = {
 
 
 class UvIndex(NamedTuple):
+    """Holds one index, page or folder that a setting names."""
+
     role: Role
     address: str
     name: str = ""
 
 
 def uv_indexes(table: Any) -> Iterator[UvIndex]:
+    """Yield the indexes in a table of uv's settings, and pass over what has another shape."""
     if not isinstance(table, dict):
         return
-    for index in _listed(table.get("index")):
+    for index in _as_list(table.get("index")):
         if isinstance(index, dict) and "url" in index:
             yield UvIndex(_role_of(index), str(index["url"]), str(index.get("name", "")))
     for key, role in ROLE_OF_KEY.items():
-        yield from (UvIndex(role, str(address)) for address in _listed(table.get(key)))
+        for address in _as_list(table.get(key)):
+            yield UvIndex(role, str(address))
     yield from uv_indexes(table.get("pip"))
 
 
@@ -39,7 +43,7 @@ def _role_of(index: dict[str, Any]) -> Role:
     return "main" if index.get("default") else "extra"
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     if isinstance(value, list):
         return value
     return [value] if value else []

@@ -1,26 +1,23 @@
-"""`${NAME}` in an address, by which pip's files keep a login out of the repository."""
+"""Handles `${NAME}` in an address, by which pip's files keep a login out of the repository."""
 
 import os
 import re
 from urllib.parse import quote
 
-from gpuimg.console import address_name, quotable, split_address
+from gpuimg.addresses import address_name, quotable, split_address
 from gpuimg.errors import InputError
 
 VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 BROKEN_ADDRESS_ADVICE = "Correct it; in a login, write / as %2F, ? as %3F and # as %23."
-_PLAIN_PARAMETERS = (
-    "dl",
-    "download",
-    "inline",
-    "raw",
-    "ref",
-    "sha",
-)  # by which hosts choose a file or its form
+# The parameters of a query by which hosts choose a file or its form. Any other may be a secret.
+_PLAIN_PARAMETERS = ("dl", "download", "inline", "raw", "ref", "sha")
 
 
 def with_variables(address: str) -> str:
-    """A value stays within its part of the address, whatever characters it holds."""
+    """Fill in the address's variables from the environment.
+
+    A value stays within its part of the address, whatever characters it holds.
+    """
     for name in VARIABLE.findall(address):
         if not os.environ.get(name):
             raise InputError(
@@ -29,44 +26,55 @@ def with_variables(address: str) -> str:
     parts = split_address(address)
     if parts is None:
         raise InputError(f"An address has no valid host and port. {BROKEN_ADDRESS_ADVICE}")
-
-    def filled(text: str, safe: str) -> str:
-        return VARIABLE.sub(
-            lambda use: quote(os.environ[use[1]], safe=safe, errors="surrogateescape"), text
-        )
-
-    login, query = filled(parts.login, "%:"), filled(parts.query, "%")
-    return str(
-        parts._replace(
-            login=login, host=filled(parts.host, "%:@/"), path=filled(parts.path, "%/"), query=query
-        )
+    filled = parts._replace(
+        login=_fill_in(parts.login, unescaped="%:"),
+        host=_fill_in(parts.host, unescaped="%:@/"),
+        path=_fill_in(parts.path, unescaped="%/"),
+        query=_fill_in(parts.query, unescaped="%"),
     )
+    return str(filled)
+
+
+def _fill_in(text: str, *, unescaped: str) -> str:
+    def value_of(variable: re.Match[str]) -> str:
+        return quote(os.environ[variable[1]], safe=unescaped, errors="surrogateescape")
+
+    return VARIABLE.sub(value_of, text)
 
 
 def with_variables_for_secrets(address: str) -> str:
-    """For a file that gets committed. Locking then asks for each variable by its name."""
+    """Replace each secret in the address with a variable, for a file that gets committed.
+
+    Locking then asks for each variable by its name.
+    """
     parts = split_address(address)
     if parts is None:
         return address if address.startswith("git+git@") else quotable(address)
-    if parts.login != parts.public_login and not VARIABLE.fullmatch(parts.login.rpartition(":")[2]):
-        parts = parts._replace(login=_variable_for(f"{parts.host.partition(':')[0]} login"))
-    parameters = []
-    for parameter in filter(None, parts.query.split("&")):
-        key, is_pair, value = parameter.partition("=")
-        if key in _PLAIN_PARAMETERS or VARIABLE.fullmatch(value or key):
-            parameters.append(parameter)
-        else:
-            parameters.append(
-                f"{key}={_variable_for(key)}" if is_pair and value else _variable_for("token")
-            )
-    return str(parts._replace(query="&".join(parameters)))
+    password = parts.login.rpartition(":")[2]  # or a token that stands alone
+    if parts.login != parts.public_login and not VARIABLE.fullmatch(password):
+        host_name = parts.host.partition(":")[0]
+        parts = parts._replace(login=_variable_for(f"{host_name} login"))
+    query = "&".join(map(_without_secret, _parameters(parts.query)))
+    return str(parts._replace(query=query))
+
+
+def _without_secret(parameter: str) -> str:
+    key, _, value = parameter.partition("=")
+    if key in _PLAIN_PARAMETERS or VARIABLE.fullmatch(value or key):
+        return parameter
+    if value:
+        return f"{key}={_variable_for(key)}"
+    return _variable_for("token")
 
 
 def has_only_plain_parameters(query: str) -> bool:
-    return all(
-        parameter.partition("=")[0] in _PLAIN_PARAMETERS
-        for parameter in filter(None, query.split("&"))
-    )
+    """Tell whether the query is known to hold no secret."""
+    keys = [parameter.partition("=")[0] for parameter in _parameters(query)]
+    return all(key in _PLAIN_PARAMETERS for key in keys)
+
+
+def _parameters(query: str) -> list[str]:
+    return [parameter for parameter in query.split("&") if parameter]
 
 
 def _variable_for(words: str) -> str:
