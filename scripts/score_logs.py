@@ -1,11 +1,12 @@
 """Scores `gpuimg diagnose` on a folder of labelled logs.
 
-    python scripts/score_logs.py FOLDER            the logs that get a wrong cause, and the score
-    python scripts/score_logs.py FOLDER --fixes    also each log's first fix beside the confirmed one, to be judged
+    python benchmarks/score_logs.py FOLDER           the logs that get a wrong cause, and the score
+    python benchmarks/score_logs.py FOLDER --fixes   also each first fix, beside the confirmed one
 
-FOLDER/index.csv has the columns `file` and `accepted_causes` (ids joined by `|`), and may have `gpu`, `driver` and
-`confirmed_fix`. A log is right if its first finding is an accepted cause or, for `none`, if it gets no error or
-warning. Exits 1 if less than 85% are right, or if a `none` is wrong.
+FOLDER/index.csv has the columns `file` and `accepted_causes` (ids joined by `|`), and may have
+`gpu`, `driver` and `confirmed_fix`. A log is right if its first finding is an accepted cause or,
+for `none`, if it gets no error or warning. It exits 1 if less than 85% are right, or if a `none` is
+wrong.
 """
 
 import argparse
@@ -20,6 +21,7 @@ AIM = 0.85
 
 
 def is_right(folder: Path, case: dict[str, str], matrix: Matrix, *, show_fix: bool) -> bool:
+    """Diagnose one log, print it if it is wrong, and tell whether it is right."""
     gpu, driver, _ = supplied_facts(matrix, case.get("gpu"), case.get("driver"))
     with (folder / case["file"]).open("rb") as log:
         findings = read_log(log, matrix, gpu, driver).findings
@@ -37,17 +39,15 @@ def is_right(folder: Path, case: dict[str, str], matrix: Matrix, *, show_fix: bo
 
 
 def score(folder: Path, *, show_fixes: bool) -> bool:
+    """Print the score of all the logs, and tell whether it is good enough."""
     with (folder / "index.csv").open(newline="", encoding="utf-8-sig") as index:
         cases = list(csv.DictReader(index))
     matrix = load_matrix()
-    results = [
-        (case["accepted_causes"] == "none", is_right(folder, case, matrix, show_fix=show_fixes))
-        for case in cases
-    ]
-    right, false_alarms = sum(right for _, right in results), results.count((True, False))
-    print(
-        f"{right} of {len(cases)} right; {false_alarms} false alarms in {sum(none for none, _ in results)} `none`"
-    )
+    wrong = [case for case in cases if not is_right(folder, case, matrix, show_fix=show_fixes)]
+    right = len(cases) - len(wrong)
+    faultless = sum(case["accepted_causes"] == "none" for case in cases)
+    false_alarms = sum(case["accepted_causes"] == "none" for case in wrong)
+    print(f"{right} of {len(cases)} right; {false_alarms} false alarms in {faultless} `none`")
     return right >= AIM * len(cases) and not false_alarms
 
 

@@ -1,7 +1,7 @@
 """Writes docs/commands.md from the commands' own help."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -18,34 +18,45 @@ INTRODUCTION = """\
 """
 
 
-def commands() -> Iterator[tuple[str, click.Command]]:
-    for name in (name for names in TASKS.values() for name in names):
+def all_commands() -> dict[str, click.Command]:
+    """Return every command by its name, in the help's order. A group counts as its subcommands."""
+    commands = {}
+    for name in itertools.chain.from_iterable(TASKS.values()):
         command = gpuimg.get_command(click.Context(gpuimg), name)
         assert command is not None
         if isinstance(command, click.Group):
-            yield from (
-                (f"{name} {word}", subcommand) for word, subcommand in command.commands.items()
-            )
+            for word, subcommand in command.commands.items():
+                commands[f"{name} {word}"] = subcommand
         else:
-            yield name, command
+            commands[name] = command
+    return commands
 
 
 def option_lines(command: click.Command) -> list[str]:
-    options = (parameter for parameter in command.params if isinstance(parameter, click.Option))
-    records = (option.get_help_record(click.Context(command)) for option in options)
-    return [f"- `{flags}`: {' '.join(text.split())}" for flags, text in filter(None, records)]
+    """Return an item of a Markdown list for each option that the command's help shows."""
+    lines = []
+    for parameter in command.params:
+        if not isinstance(parameter, click.Option):
+            continue
+        if record := parameter.get_help_record(click.Context(command)):
+            flags, text = record
+            lines.append(f"- `{flags}`: {' '.join(text.split())}\n")
+    return lines
 
 
 def page() -> str:
-    uses = Counter(line for _, command in commands() for line in option_lines(command))
+    """Return the page's text. An option that several commands share is listed once, at the top."""
+    commands = all_commands()
+    uses: Counter[str] = Counter()
+    for command in commands.values():
+        uses.update(option_lines(command))
     sections = [INTRODUCTION, "## Options that several commands take\n"]
-    sections.append("".join(f"{line}\n" for line, count in uses.items() if count > 1))
-    for name, command in commands():
-        usage = " ".join(
-            ["gpuimg", name, *command.collect_usage_pieces(click.Context(command))[1:]]
-        )
+    sections.append("".join(line for line, count in uses.items() if count > 1))
+    for name, command in commands.items():
+        arguments = command.collect_usage_pieces(click.Context(command))[1:]  # less [OPTIONS]
+        usage = " ".join(["gpuimg", name, *arguments])
         sections += [f"## {name}\n", f"`{usage}`: {summary_of(command)}\n"]
-        sections.append("".join(f"{line}\n" for line in option_lines(command) if uses[line] == 1))
+        sections.append("".join(line for line in option_lines(command) if uses[line] == 1))
     return "\n".join(filter(None, sections))
 
 

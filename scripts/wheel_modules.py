@@ -5,10 +5,11 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
+
+import requests
 
 from gpuimg.locking.pages import IndexFile
-from real_packages import INDEXES
 
 BLOCK = 1 << 20
 # Where tf.keras is loaded from, the newest layout first.
@@ -22,23 +23,34 @@ _DEFINITION = re.compile(r"^(?:def |class )(\w+)|^ {0,2}(\w+) = ", re.MULTILINE)
 _IMPORT = re.compile(r"^ {0,4}(from [\w. ]+ import (?:\([^)]*\)|(?:.*\\\n)*.*))", re.MULTILINE)
 
 
-Members = dict[
-    str, str | None
-]  # each name in a module, with the module that it stands for if it does
+# Each name in a module, with the module that it stands for, or None if it is no module.
+Members = dict[str, str | None]
+
+
+class FromImport(NamedTuple):
+    """Holds one name of a statement `from MODULE import NAME as ALIAS`."""
+
+    module: str
+    name: str
+    alias: str
 
 
 class RemoteFile(io.RawIOBase):
-    """Reads in large blocks: a request for each of a wheel's thousands of small files would take hours."""
+    """Reads a file on a server in large blocks.
 
-    def __init__(self, url: str) -> None:
-        self._url, self._position = url, 0
+    A request for each of a wheel's thousands of small files would take hours.
+    """
+
+    def __init__(self, url: str, session: requests.Session) -> None:
+        self._url = url
+        self._session = session
+        self._position = 0
         self._blocks: dict[int, bytes] = {}
         self._size = int(self._get(0, 1).headers["Content-Range"].rpartition("/")[2])
 
-    def _get(self, start: int, length: int) -> Any:
-        answer = INDEXES.session.get(
-            self._url, headers={"Range": f"bytes={start}-{start + length - 1}"}, timeout=600
-        )
+    def _get(self, start: int, length: int) -> requests.Response:
+        headers = {"Range": f"bytes={start}-{start + length - 1}"}
+        answer = self._session.get(self._url, headers=headers, timeout=600)
         answer.raise_for_status()
         return answer
 
@@ -46,7 +58,8 @@ class RemoteFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
+        self._position = origins[whence] + offset
         return self._position
 
     def read(self, size: int = -1) -> bytes:
@@ -61,76 +74,82 @@ class RemoteFile(io.RawIOBase):
         return b"".join(parts)
 
 
-class Release:
-    def __init__(self, major: int, wheels: list[IndexFile]) -> None:
+class WheelModules:
+    """Knows the modules in one release's wheels, and the names in each, without running any."""
+
+    def __init__(self, major: int, wheels: list[IndexFile], session: requests.Session) -> None:
         self.major = major
-        self.sources: dict[str, str] = {}
+        self.sources: dict[str, str] = {}  # by path
         self._has_estimator_package = False
         for wheel in wheels:
-            self._read(wheel)
-        self.paths = {
-            re.sub(r"(/__init__)?\.py$", "", path).replace("/", "."): path for path in self.sources
-        }
-        for folder in {
-            path.rpartition("/")[0] for path in self.sources
-        }:  # some packages have no __init__.py
-            self.sources.setdefault(
-                self.paths.setdefault(folder.replace("/", "."), f"{folder}/__init__.py"), ""
-            )
+            self._read(RemoteFile(wheel.url, session))
+        self.paths = {_module_name(path): path for path in self.sources}  # by module
+        # Some packages have no __init__.py, and get an empty one.
+        for folder in {path.rpartition("/")[0] for path in self.sources}:
+            path = self.paths.setdefault(folder.replace("/", "."), f"{folder}/__init__.py")
+            self.sources.setdefault(path, "")
         self._submodules: dict[str, Members] = {}
         for module in self.paths:
             parent, _, name = module.rpartition(".")
             self._submodules.setdefault(parent, {})[name] = module
-        self._documented = {
-            name for source in self.sources.values() for name in re.findall(r"@@(\w+)", source)
-        }
+        self._documented: set[str] = set()
+        for source in self.sources.values():
+            self._documented.update(re.findall(r"@@(\w+)", source))
         self._members: dict[str, Members] = {}
         self._hidden: dict[str, set[str]] = {}  # from `import *`
 
-    def _read(self, wheel: IndexFile) -> None:
-        with zipfile.ZipFile(RemoteFile(wheel.url)) as archive:
+    def _read(self, wheel: RemoteFile) -> None:
+        """Keep the wheel's Python files, under the paths by which they are imported."""
+        with zipfile.ZipFile(wheel) as archive:
             for name in archive.namelist():
-                path = re.sub(r"^.*\.data/purelib/", "", name)
-                if name.endswith("/METADATA") and re.search(
-                    rb"Dist: tensorflow.estimator", archive.read(name)
-                ):
+                is_metadata = name.endswith("/METADATA")
+                if is_metadata and re.search(rb"Dist: tensorflow.estimator", archive.read(name)):
                     self._has_estimator_package = True
-                # tensorflow_core holds the real modules of 1.15 to 2.1, and tensorflow only a loader for them.
-                if path.endswith(".py") and (
-                    path.startswith("tensorflow_core") or path not in self.sources
-                ):
-                    text = (
-                        archive.read(name)
-                        .decode(errors="replace")
-                        .replace("tensorflow_core", "tensorflow")
-                    )
-                    self.sources[path.replace("tensorflow_core/", "tensorflow/")] = text
+                path = re.sub(r"^.*\.data/purelib/", "", name)
+                # tensorflow_core holds the real modules of 1.15 to 2.1, and tensorflow only a
+                # loader for them.
+                is_overruled = path in self.sources and not path.startswith("tensorflow_core")
+                if not path.endswith(".py") or is_overruled:
+                    continue
+                text = archive.read(name).decode(errors="replace")
+                path = path.replace("tensorflow_core/", "tensorflow/")
+                self.sources[path] = text.replace("tensorflow_core", "tensorflow")
 
     def source(self, module: str) -> str:
+        """Return a module's code."""
         return self.sources[self.paths[module]]
 
     def members(self, module: str) -> Members:
-        if module not in self._members:
-            members = self._members[module] = dict(self._submodules.get(module, {}))
-            for function, variable in _DEFINITION.findall(self.source(module)):
-                members.setdefault(function or variable, None)
-            for home, name, alias in self._imports(module):
-                offered = self.members(home) if home in self.paths else {}
-                if name != "*":
-                    # A generated module imports others under `if TYPE_CHECKING` that have the names of its own.
-                    is_kept = "._api." in module and members.get(alias)
-                    members[alias] = is_kept or offered.get(name) or members.get(alias)
-                    continue
-                for key in offered.keys() - self._hidden.get(home, set()):
-                    if key[0] != "_":
-                        members[key] = members.get(key) or offered[key]
-            self._seal(module, members)
-            if re.fullmatch(r"tensorflow(\._api\.v\d\.compat\.v\d)?", module):
-                self._add_late_names(module, members)
-        return self._members[module]
+        """Return the names that a module has once it is imported."""
+        if module in self._members:
+            return self._members[module]
+        members = dict(self._submodules.get(module, {}))
+        self._members[module] = members  # already now, because imports may be circular
+        for function, variable in _DEFINITION.findall(self.source(module)):
+            members.setdefault(function or variable, None)
+        for statement in self._imports(module):
+            self._add_imported(module, statement, members)
+        self._remove_undocumented(module, members)
+        if re.fullmatch(r"tensorflow(\._api\.v\d\.compat\.v\d)?", module):
+            self._add_late_names(module, members)
+        return members
 
-    def _seal(self, module: str, members: Members) -> None:
-        """Early releases delete every name that no docstring marks with @@ and no list of exceptions holds."""
+    def _add_imported(self, module: str, statement: FromImport, members: Members) -> None:
+        """Add the names that one import gives the module."""
+        offered = self.members(statement.module) if statement.module in self.paths else {}
+        if statement.name == "*":
+            for name in offered.keys() - self._hidden.get(statement.module, set()):
+                if not name.startswith("_"):
+                    members[name] = members.get(name) or offered[name]
+            return
+        earlier = members.get(statement.alias)
+        # Under `if TYPE_CHECKING`, a generated module imports others with the names of its own.
+        if earlier and "._api." in module:
+            return
+        members[statement.alias] = offered.get(statement.name) or earlier
+
+    def _remove_undocumented(self, module: str, members: Members) -> None:
+        """Remove what early releases delete: each name that has no @@ and is in no list to keep."""
         source = self.source(module)
         if re.search(r"^remove_undocumented\(", source, re.MULTILINE):
             kept = self._documented | set(re.findall(r"""["'](\w+)["']""", source))
@@ -139,10 +158,11 @@ class Release:
                 del members[name]
 
     def _add_late_names(self, module: str, members: Members) -> None:
-        """Those that a top module assigns or loads lazily."""
+        """Add the names that `tensorflow` or a `compat` module assigns or loads lazily."""
         major = self.major if module == "tensorflow" else int(module[-1])
         homes = (home.format(major=major) for home in KERAS_HOMES)
-        if keras := next((home for home in homes if home in self.paths), None):
+        keras = next((home for home in homes if home in self.paths), None)
+        if keras:
             members["keras"] = keras
         if self._has_estimator_package:
             members["estimator"] = None
@@ -152,19 +172,18 @@ class Release:
             members.pop("contrib", None)
             for name in ("losses", "metrics", "optimizers", "initializers"):
                 members[name] = self.members(keras).get(name) if keras else None
-            if summary := members.get("summary"):  # TensorBoard adds these
-                self.members(summary).update(
-                    dict.fromkeys(["audio", "histogram", "image", "scalar", "text"])
-                )
+            if summary := members.get("summary"):
+                from_tensorboard = ["audio", "histogram", "image", "scalar", "text"]
+                self.members(summary).update(dict.fromkeys(from_tensorboard))
         elif app := members.get("app"):
             self.members(app).setdefault("flags", None)
-        if (
-            major == 1 and "keras.api._v1.keras" in self.paths
-        ):  # Keras 2 has taken them over, and Keras 3 has not
+        # Keras 2 has taken these over, and Keras 3 has not.
+        if major == 1 and "keras.api._v1.keras" in self.paths:
             members["layers"] = None
             self.members(members["nn"] or "")["rnn_cell"] = None
 
-    def _imports(self, module: str) -> Iterator[tuple[str, str, str]]:
+    def _imports(self, module: str) -> Iterator[FromImport]:
+        """Yield what the module imports with `from`, with relative imports made absolute."""
         package = self.paths[module].split("/")[:-1]
         for text in _IMPORT.findall(self.source(module)):
             try:
@@ -172,12 +191,17 @@ class Release:
             except (SyntaxError, ValueError):
                 continue  # prose in a docstring
             assert isinstance(statement, ast.ImportFrom)
-            parents = package[: len(package) + 1 - statement.level] if statement.level else []
-            home = ".".join([*parents, *filter(None, [statement.module])])
-            yield from ((home, name.name, name.asname or name.name) for name in statement.names)
+            parts = package[: len(package) + 1 - statement.level] if statement.level else []
+            if statement.module:
+                parts.append(statement.module)
+            for name in statement.names:
+                yield FromImport(".".join(parts), name.name, name.asname or name.name)
 
     def has(self, name: str) -> bool:
-        """What lies within anything but a module cannot be read, and counts as there."""
+        """Tell whether `tf.NAME` exists.
+
+        What lies within anything but a module cannot be read, and counts as there.
+        """
         module: str | None = "tensorflow"
         for part in name.split("."):
             if module is None:
@@ -186,3 +210,7 @@ class Release:
                 return False
             module = self.members(module)[part]
         return True
+
+
+def _module_name(path: str) -> str:
+    return re.sub(r"(/__init__)?\.py$", "", path).replace("/", ".")

@@ -1,9 +1,9 @@
 """Measures a project's daily work.
 
-    python scripts/benchmark_project.py lock          a first lock of wheels, beside `uv pip compile`
-    python scripts/benchmark_project.py add FOLDER    one more package in a copy of that project, beside its full build
+    python benchmarks/project_speed.py lock         a first lock of wheels, beside `uv pip compile`
+    python benchmarks/project_speed.py add FOLDER   one more package, beside a full build
 
-GPUIMG_ENGINE chooses the engine.
+`add` works on a copy of the project in FOLDER. GPUIMG_ENGINE chooses the engine.
 """
 
 import os
@@ -15,10 +15,10 @@ from pathlib import Path
 
 import uv
 
-from benchmark_build import report, seconds_of
 from gpuimg.project.config import PROJECT_FILE, find_project
 from gpuimg.project.editing import with_packages
-from real_packages import GPUIMG, INDEXES
+from measuring import GPUIMG, report, timed_command
+from real_packages import INDEXES
 
 RUNS = 7
 DATE = "2022-12-15"
@@ -32,6 +32,7 @@ PACKAGES = [
     "seaborn",
     "tqdm",
 ]
+PROJECT = f"version: 1\ntarget: tf2.10-ampere\ndate: {DATE}\nrequirements: [requirements.txt]\n"
 ADDED = ["toposort", "addict", "colorama"]
 # `gpuimg build` up to its audit.
 WITHOUT_CHECKS = """
@@ -41,54 +42,53 @@ from gpuimg.matrix.request import Flags
 from gpuimg.pipeline.choose import Selection, announced_target
 from gpuimg.pipeline.lock import find_lock
 selection = Selection(Flags(), trust=True, engine_choice=os.environ.get("GPUIMG_ENGINE", "auto"))
-builder = open_builder(selection.engine_choice, selection.indexes, no_cache="--no-cache" in sys.argv)
+no_cache = "--no-cache" in sys.argv
+builder = open_builder(selection.engine_choice, selection.indexes, no_cache=no_cache)
 print(builder.build(find_lock(selection, announced_target(selection, None))).id)
 """
 
 
 def first_lock() -> None:
-    """Each run has an empty cache. The two take turns, so that both meet the same index."""
-    ours, theirs = [], []
+    """Time locking the same requirements with gpuimg and with uv, each from an empty cache.
+
+    The two take turns, so that both meet the same index.
+    """
+    uv_command = [uv.find_uv_bin(), "pip", "compile", "requirements.txt"]
+    uv_command += [
+        f"--exclude-newer={DATE}",
+        "--python-version=3.10",
+        "--python-platform=x86_64-manylinux_2_28",
+        "--generate-hashes",
+        f"--python={sys.executable}",
+    ]
+    ours = []
+    theirs = []
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            settings = f"version: 1\ntarget: tf2.10-ampere\ndate: {DATE}\nrequirements: [requirements.txt]\n"
-            (folder / "gpuimg.yaml").write_text(settings)
+            (folder / "gpuimg.yaml").write_text(PROJECT)
             (folder / "requirements.txt").write_text("\n".join(["tensorflow==2.10.1", *PACKAGES]))
             os.environ.update(GPUIMG_CACHE=f"{name}/ours", UV_CACHE_DIR=f"{name}/theirs")
             os.environ.update(UV_DEFAULT_INDEX=INDEXES.settings.pypi)
-            ours.append(seconds_of(*GPUIMG, "lock", runs=1, folder=folder)[0])
-            command = [
-                uv.find_uv_bin(),
-                "pip",
-                "compile",
-                "requirements.txt",
-                f"--exclude-newer={DATE}",
-            ]
-            command += [
-                "--python-version=3.10",
-                "--python-platform=x86_64-manylinux_2_28",
-                "--generate-hashes",
-            ]
-            theirs.append(
-                seconds_of(*command, f"--python={sys.executable}", runs=1, folder=folder)[0]
-            )
-    report("a first lock", statistics.median(ours), statistics.median(theirs), "s", 1.5)
+            ours.append(timed_command(*GPUIMG, "lock", folder=folder).seconds)
+            theirs.append(timed_command(*uv_command, folder=folder).seconds)
+    report("a first lock", statistics.median(ours), statistics.median(theirs), "s", goal=1.5)
 
 
 def one_more_package(project: Path) -> None:
+    """Time the build after a package is added to the project, beside its full build."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(shutil.copytree(project, Path(name, "copy"), symlinks=True))
         build = sys.executable, "-c", WITHOUT_CHECKS
-        seconds_of(*build, runs=1, folder=folder)  # for the lock and the downloads
-        full = seconds_of(*build, "--no-cache", runs=1, folder=folder)[0]
+        timed_command(*build, folder=folder)  # for the lock and the downloads
+        full = timed_command(*build, "--no-cache", folder=folder).seconds
         additions = []
         for package in ADDED:
             checkout = find_project(folder)
             assert checkout is not None
             (folder / PROJECT_FILE).write_text(with_packages(checkout, [package]))
-            additions.append(seconds_of(*build, runs=1, folder=folder)[0])
-    report("one package added, with its locking", statistics.median(additions), full, "s", 0.1)
+            additions.append(timed_command(*build, folder=folder).seconds)
+    report("one package added, with its locking", statistics.median(additions), full, "s", goal=0.1)
 
 
 if __name__ == "__main__":

@@ -7,19 +7,26 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.cli.output import print_table
 
-HEAD = "import os\nimport numpy as np\nimport tensorflow as tf\nfrom tensorflow.contrib import layers\n"
+HEAD = """\
+import os
+import numpy as np
+import tensorflow as tf
+from tensorflow.contrib import layers
+"""
 FUNCTION = '''
 
 def block_{number}(inputs, width, training=False):
     """A layer with batch normalisation, and the loss on its weights."""
     with tf.variable_scope("block_{number}"):
-        weights = tf.get_variable("weights", [inputs.shape[-1], width], initializer=layers.xavier_initializer())
+        weights = tf.get_variable("weights", [inputs.shape[-1], width], \
+initializer=layers.xavier_initializer())
         hidden = tf.layers.batch_normalization(tf.matmul(inputs, weights), training=training)
         if os.environ.get("VERBOSE"):
             print("block {number}", np.prod(weights.shape))  # its size
@@ -27,7 +34,15 @@ def block_{number}(inputs, width, training=False):
 '''
 
 
+class Seconds(NamedTuple):
+    """Holds how long one run took."""
+
+    wall: float
+    cpu: float
+
+
 def write_repository(root: Path, count: int, samples: list[Path]) -> None:
+    """Write that many Python files: copies of the samples if there are any, or else made up."""
     (root / "requirements.txt").write_text("tensorflow-gpu==1.12.0\n")
     for index in range(count):
         path = root / f"package_{index // 50}" / f"module_{index}.py"
@@ -35,21 +50,19 @@ def write_repository(root: Path, count: int, samples: list[Path]) -> None:
         if samples:
             shutil.copyfile(samples[index % len(samples)], path)
         else:
-            path.write_text(
-                HEAD + "".join(FUNCTION.format(number=f"{index}_{part}") for part in range(14))
-            )
+            functions = [FUNCTION.format(number=f"{index}_{part}") for part in range(14)]
+            path.write_text(HEAD + "".join(functions))
 
 
-def measure(root: Path) -> tuple[float, float]:
-    """Seconds on the clock and on the CPU."""
+def measure(root: Path) -> Seconds:
+    """Time one `gpuimg init` of the repository."""
     command = [sys.executable, "-m", "gpuimg", "init", str(root), "--dry-run", "--gpu", "ampere"]
-    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    started = time.perf_counter()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (
-        time.perf_counter() - start,
-        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
-    )
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Seconds(wall=time.perf_counter() - started, cpu=cpu)
 
 
 @click.command(help=__doc__)
@@ -66,19 +79,12 @@ def main(code: Path | None, runs: int) -> None:
         with temporary_folder() as root:
             write_repository(root, count, samples)
             size = sum(path.stat().st_size for path in root.rglob("*.py"))
-            wall, cpu = map(
-                statistics.median, zip(*(measure(root) for _ in range(runs)), strict=True)
-            )
+            times = [measure(root) for _ in range(runs)]
+        wall = statistics.median(run.wall for run in times)
+        cpu = statistics.median(run.cpu for run in times)
         memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-        rows.append(
-            (
-                f"{count:,}",
-                f"{size / 1e6:.0f} MB",
-                f"{wall:.1f} s",
-                f"{cpu:.1f} s",
-                f"{memory:.0f} MB",
-            )
-        )
+        costs = f"{wall:.1f} s", f"{cpu:.1f} s", f"{memory:.0f} MB"
+        rows.append((f"{count:,}", f"{size / 1e6:.0f} MB", *costs))
     print_table(rows)
 
 

@@ -1,14 +1,10 @@
 """Fetches and unpacks real packages for the scripts beside it."""
 
-import json
-import subprocess
-import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from gpuimg.cache.folders import cache_folder
 from gpuimg.locking.conda import CondaSolver
@@ -19,26 +15,26 @@ from gpuimg.locking.wheels import WheelSolver
 from gpuimg.shipped import DATA
 
 INDEXES = Indexes()
-GPUIMG = [sys.executable, "-m", "gpuimg"]
 
 
 def shipped_lock(stack: str) -> Lock:
+    """Return the shipped lock of the stack of that name."""
     return read_lock(DATA / "locks" / f"{stack}.lock")
 
 
-def find(requirement: str, *, stack: str = "tf2.22-scratch") -> Package:
-    """A wheel for that stack's Python where the requirement has `==`, else a conda package."""
+def find_package(requirement: str, *, stack: str = "tf2.22-scratch") -> Package:
+    """Return a wheel for the stack's Python if the requirement has `==`, else a conda package."""
     recipe = shipped_lock(stack).stack.recipe
     assert recipe is not None
     if "==" in requirement:
         return WheelSolver(INDEXES, recipe).alone([requirement])[0]
-    return CondaSolver(INDEXES.settings, glibc=recipe.glibc, date=recipe.system_date).alone(
-        [requirement]
-    )[0]
+    conda = CondaSolver(INDEXES.settings, glibc=recipe.glibc, date=recipe.system_date)
+    return conda.alone([requirement])[0]
 
 
 @contextmanager
 def files_of(package: Package) -> Iterator[Path]:
+    """Fetch a wheel or a conda package, and provide a temporary folder with its files."""
     fetch([package], INDEXES)
     if package.index != "pypi":
         with unpacked(package) as folder:
@@ -50,17 +46,3 @@ def files_of(package: Package) -> Iterator[Path]:
     ):
         wheel.extractall(name)
         yield Path(name)
-
-
-def ask_gpuimg(*arguments: str) -> dict[str, Any]:
-    answer: dict[str, Any] = json.loads(
-        subprocess.run([*GPUIMG, *arguments, "--json"], stdout=subprocess.PIPE).stdout
-    )
-    if "error" in answer:
-        sys.exit(1)  # gpuimg has said why
-    return answer
-
-
-def built(target: str) -> str:
-    [image] = ask_gpuimg("build", target, "--driver=any")["images"]
-    return str(image["tag"] or sys.exit(f"{target} failed its build"))
