@@ -3,4 +3,4 @@
 The command line is the interface; every module is private.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
