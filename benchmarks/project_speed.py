@@ -65,7 +65,8 @@ def first_lock() -> None:
     theirs = []
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
+            folder = Path(name, "project")  # a cache within it would need --trust
+            folder.mkdir()
             (folder / "gpuimg.yaml").write_text(PROJECT)
             (folder / "requirements.txt").write_text("\n".join(["tensorflow==2.10.1", *PACKAGES]))
             os.environ.update(GPUIMG_CACHE=f"{name}/ours", UV_CACHE_DIR=f"{name}/theirs")
