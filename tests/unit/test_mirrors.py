@@ -201,7 +201,10 @@ def test_settings_as_people_write_them(home, monkeypatch):
     assert read_settings().pypi == "https://other.example/simple/"
 
 
-SYSTEM, LEGACY, USER, NAMED = "system/pip/pip.conf", ".pip/pip.conf", "pip/pip.conf", "named.conf"
+SYSTEM = "system/pip/pip.conf"
+LEGACY = ".pip/pip.conf"
+USER = "pip/pip.conf"
+NAMED = "named.conf"
 WINS = "index-url = http://127.0.0.1:9/wins"
 LOSES = "index-url = http://127.0.0.1:9/loses"
 PIP_PRECEDENCE = {
@@ -226,6 +229,15 @@ def test_pips_files_are_ranked_as_pip_ranks_them(home, monkeypatch, case):
     pips_help = output_of(sys.executable, "-m", "pip", "install", "--help")
     [pips_choice] = re.findall(r"http://127\.0\.0\.1:9/\w+", pips_help)
     assert read_pip_config()["index-url"] == pips_choice == "http://127.0.0.1:9/wins"
+
+
+def test_an_empty_cert_names_no_bundle(monkeypatch):
+    """requests would take an empty name for "do not verify"."""
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_CERT", "")
+    settings = read_settings()
+    assert settings.pip.ca_bundle is None
+    assert settings.conda.ca_bundle is None
 
 
 def test_a_token_alone_and_a_login_in_uvs_variables(monkeypatch):

@@ -73,7 +73,7 @@ def _parse(path: Path) -> configparser.RawConfigParser:
     parser = _Parser()
     encoding = locale.getpreferredencoding(do_setlocale=False)
     try:
-        parser.read(path, encoding)
+        parser.read(str(path), encoding)  # a Path would be quoted as PosixPath(...)
     except UnicodeDecodeError:
         problem = f"Configuration file contains invalid {encoding} characters in {path}."
     except configparser.Error as error:
