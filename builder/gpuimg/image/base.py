@@ -10,7 +10,11 @@ from gpuimg.matrix.values import repository_of
 
 
 def obtain_base(lock: Lock, engine: Engine) -> Lock:
-    """As in `docker build`, an image that the engine has is not pulled again: it may be the user's own."""
+    """Make sure that the engine has the lock's base, and return the lock with the base's digest.
+
+    As in `docker build`, an image that the engine has is not pulled again: it may be the user's
+    own.
+    """
     if lock.pinned_base is None:
         return lock
     image = engine.inspect(lock.pinned_base) or _pull(lock, lock.pinned_base, engine)
@@ -23,6 +27,7 @@ def obtain_base(lock: Lock, engine: Engine) -> Lock:
 
 
 def _pull(lock: Lock, reference: str, engine: Engine) -> Image:
+    """Pull the base, or raise an error that lists the ways to do without its registry."""
     try:
         return engine.pull(reference)
     except ServiceError as error:
@@ -43,6 +48,8 @@ def _pull(lock: Lock, reference: str, engine: Engine) -> Image:
 
 
 def _digest(image: Image, reference: str) -> str | None:
-    """An image can be in several repositories, with another digest in each."""
+    """Return the image's digest in the reference's repository. It may have others elsewhere."""
+    if stated := reference.partition("@")[2]:
+        return stated
     digests = {repository_of(entry): entry.partition("@")[2] for entry in image.repo_digests}
-    return reference.partition("@")[2] or digests.get(repository_of(reference))
+    return digests.get(repository_of(reference))

@@ -15,39 +15,51 @@ _CHUNK_BYTES = 1 << 20
 
 
 class Difference(Struct, frozen=True):
+    """Says how one file or setting differs."""
+
     path: str  # or a setting, such as ENV PATH
     changes: tuple[str, ...]  # added, removed, or some of mode, owner and content
 
 
 class _File(NamedTuple):
-    mode: tuple[bytes, int]
-    owner: tuple[int, int]
-    content: str
+    """Holds what is compared of a file. `Difference.changes` uses the names of these fields."""
+
+    mode: tuple[bytes, int]  # tar's type of file, and the permissions
+    owner: tuple[int, int]  # user and group
+    content: str  # a hash
 
 
 def differences(engine: Engine, first: Image, second: Image) -> list[Difference]:
+    """Return each file and setting in which the second image differs from the first, by path."""
     if first.id == second.id:
         return []
-    before, after = (_files(engine, image) | _settings(image) for image in (first, second))
-    changes = {
-        path: _changes(before.get(path), after.get(path))
-        for path in sorted(before.keys() | after.keys())
-    }
-    return [Difference(path, changed) for path, changed in changes.items() if changed]
+    before = _files(engine, first) | _settings(first)
+    after = _files(engine, second) | _settings(second)
+    found = []
+    for path in sorted(before.keys() | after.keys()):
+        if changes := _changes(before.get(path), after.get(path)):
+            found.append(Difference(path, changes))
+    return found
 
 
 def _changes(before: _File | None, after: _File | None) -> tuple[str, ...]:
-    if before is None or after is None:
-        return ("removed" if before else "added",)
-    return tuple(field for field, a, b in zip(_File._fields, before, after, strict=True) if a != b)
+    if before is None:
+        return ("added",)
+    if after is None:
+        return ("removed",)
+    return tuple(name for name in _File._fields if getattr(before, name) != getattr(after, name))
 
 
 def _settings(image: Image) -> dict[str, _File]:
+    """Return the image's settings as if they were files, so that one comparison serves both."""
     return {name: _File((b"", 0), (0, 0), repr(value)) for name, value in image.settings.items()}
 
 
 def _files(engine: Engine, image: Image) -> dict[str, _File]:
-    """From a container that never starts, so that the image needs no tools and runs nothing."""
+    """Return the image's files, by path.
+
+    They come from a container that never starts, so the image needs no tools and runs nothing.
+    """
     created = run_program([engine.executable, "create", image.id, "true"])
     if created.returncode:
         raise ServiceError(
@@ -76,14 +88,22 @@ def _read_archive(stream: IO[bytes]) -> dict[str, _File]:
     files: dict[str, _File] = {}
     with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK_BYTES) as archive:
         for entry in archive:
-            if entry.islnk():
+            if entry.islnk():  # a hard link, to a file that came earlier
                 files[f"/{entry.name}"] = files[f"/{entry.linkname}"]
                 continue
-            digest = hashlib.sha256(entry.linkname.encode(errors="surrogateescape"))
-            if entry.isfile() and (content := archive.extractfile(entry)):
-                while chunk := content.read(_CHUNK_BYTES):
-                    digest.update(chunk)
             files[f"/{entry.name}"] = _File(
-                (entry.type, entry.mode), (entry.uid, entry.gid), digest.hexdigest()
+                mode=(entry.type, entry.mode),
+                owner=(entry.uid, entry.gid),
+                content=_content_hash(archive, entry),
             )
     return files
+
+
+def _content_hash(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> str:
+    """Return a hash of a file's bytes, or of where a link leads."""
+    digest = hashlib.sha256(entry.linkname.encode(errors="surrogateescape"))
+    content = archive.extractfile(entry) if entry.isfile() else None
+    if content:
+        while chunk := content.read(_CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import BuildContext
-from gpuimg.image.adaptations.build_files import sources_by_layer
+from gpuimg.image.adaptations.build_files import sources_by_folder
 from gpuimg.image.glibc import write_glibc_layer
 from gpuimg.image.output_folder import copy_keeping_edits
 from gpuimg.image.render import COMPAT, TOOLS, package_stages, render_dockerfile
 from gpuimg.image.selftest_layer import selftest_archive
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes, in_parallel
-from gpuimg.locking.lock import Lock, Package
+from gpuimg.locking.lock import Lock, Package, Packages
 
 
 def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, folder: Path) -> None:
-    """A folder that plain `docker build` or `podman build` builds, downloading the packages itself."""
+    """Write a folder that plain `docker build` or `podman build` builds, downloads included."""
     fetch(lock.layers.bootstrap, indexes)
     with temporary_folder() as draft:
-        _write(lock, dockerfile, draft)
+        _write_context(lock, dockerfile, draft)
         copy_keeping_edits(draft, folder)
 
 
@@ -30,52 +30,60 @@ def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, fold
 def offline_context(
     lock: Lock, indexes: Indexes, source: str | None = None
 ) -> Iterator[BuildContext]:
-    """A temporary context whose package stages are links into the cache."""
+    """Yield a temporary context whose stages of packages are links into the cache."""
     fetch(lock.layers.packages, indexes)
     with temporary_folder() as temporary:
         stages = {}
         for stage in package_stages(lock).values():
-            stages[stage.name] = folder = temporary / stage.name
-            folder.mkdir()
-            for package in stage.packages:
-                try:
-                    os.link(cached_path(package), folder / package.file)
-                except OSError:  # the homes of many clusters have no hard links
-                    shutil.copyfile(cached_path(package), folder / package.file)
-                (folder / package.file).chmod(0o644)
-            folder.chmod(
-                0o755
-            )  # Podman writes a hash of what a step mounts, modes included, into the image
-        _write(lock, render_dockerfile(lock, source=source), temporary / "context")
+            stages[stage.name] = temporary / stage.name
+            _link_packages(stage.packages, temporary / stage.name)
+        _write_context(lock, render_dockerfile(lock, source=source), temporary / "context")
         yield BuildContext(temporary / "context", stages, network=lock.has_unlocked_steps)
 
 
-def _write(lock: Lock, dockerfile: str, folder: Path) -> None:
+def _link_packages(packages: Packages, folder: Path) -> None:
+    """Fill a new folder with hard links to the cache's packages.
+
+    The modes are fixed, since Podman writes a hash of what a step mounts, modes included, into the
+    image.
+    """
+    folder.mkdir()
+    for package in packages:
+        try:
+            os.link(cached_path(package), folder / package.file)
+        except OSError:  # the homes of many clusters have no hard links
+            shutil.copyfile(cached_path(package), folder / package.file)
+        (folder / package.file).chmod(0o644)
+    folder.chmod(0o755)
+
+
+def _write_context(lock: Lock, dockerfile: str, folder: Path) -> None:
+    """Write the Dockerfile, and all that it needs but the stages of packages."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "Dockerfile").write_text(dockerfile, encoding="utf-8")
     (folder / "selftest.tar").write_bytes(selftest_archive(lock))
     tools = folder / "tools"
-    _copy_programs(TOOLS, tools)
-    for layer, files in sources_by_layer(lock.stack).items():
-        _write_programs(files, folder / layer)
+    _copy_scripts(TOOLS, tools)
+    for name, files in sources_by_folder(lock.stack).items():
+        _write_scripts(files, folder / name)
     if lock.project and lock.project.compat:
-        _copy_programs([COMPAT], folder / "compat")
+        _copy_scripts([COMPAT], folder / "compat")
 
     def unpack(package: Package) -> None:
         with unpacked(package) as files:
             if package.name.startswith("sysroot"):
                 write_glibc_layer(files, folder / "glibc.tar")
             else:
-                _copy_program(files / "bin" / package.name, tools)
+                _copy_binary(files / "bin" / package.name, tools)
 
     in_parallel(unpack, lock.layers.bootstrap)
 
 
-def _copy_programs(programs: Iterable[Path], folder: Path) -> None:
-    _write_programs({program.name: program.read_text("utf-8") for program in programs}, folder)
+def _copy_scripts(scripts: Iterable[Path], folder: Path) -> None:
+    _write_scripts({script.name: script.read_text("utf-8") for script in scripts}, folder)
 
 
-def _write_programs(texts: Mapping[str, str], folder: Path) -> None:
+def _write_scripts(texts: Mapping[str, str], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     folder.chmod(0o755)
     for name, text in texts.items():
@@ -83,5 +91,5 @@ def _write_programs(texts: Mapping[str, str], folder: Path) -> None:
         (folder / name).chmod(0o755)
 
 
-def _copy_program(program: Path, folder: Path) -> None:
+def _copy_binary(program: Path, folder: Path) -> None:
     shutil.copyfile(program, folder / program.name).chmod(0o755)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gpuimg import payload
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import address_name
-from gpuimg.image.adaptations.build_files import sources_by_layer
+from gpuimg.image.adaptations.build_files import sources_by_folder
 from gpuimg.image.downloads import Download, arguments_of, as_plain_text, downloads_of
 from gpuimg.image.selftest_layer import selftest_archive
 from gpuimg.locking.indexes import Indexes
@@ -27,79 +27,100 @@ TOOLS = tuple(
 COMPAT = Path(payload.__file__).with_name("gpuimg_compat.py")
 SOURCE_LABEL = "org.opencontainers.image.source"
 _GLIBC_WRITER = Path(__file__).with_name("glibc.py")
+# The last of these holds the link libgomp.so.1.
+_COMPILER_RUNTIMES = ("libstdcxx", "libgomp", "_openmp_mutex")
 
 
 @dataclass(frozen=True)
-class Stage:
-    """The packages of one step, as it mounts them."""
+class PackageStage:
+    """Holds the packages that one step of the build mounts."""
 
     name: str
     packages: Packages
 
     @property
     def archives(self) -> Packages:
-        """A project's source packages. The rest of their stage builds them."""
+        """Return a project's source packages. The rest of their stage builds them."""
         return tuple(package for package in self.packages if package.built_with)
 
     @property
     def pip(self) -> Package | None:
-        """The one that installs a project's packages. A lock that has none leaves that to the image's own."""
+        """Return the pip that installs a project's packages. With none, the image's own does."""
         return next((package for package in self.packages if package.name == "pip"), None)
 
 
-def package_stages(lock: Lock) -> dict[str, Stage]:
-    """By layer. A project's packages take several steps, whose keys begin with `project`."""
-    layers = _with_runtimes_beside_python(lock.layers)
-    steps = msgspec.structs.asdict(replace(layers, bootstrap=(), build=(), project=(), added=()))
-    steps |= {
-        f"project{number}": packages for number, packages in enumerate(_project_steps(lock.layers))
-    }
-    # Older Podman leaves mounted files out of its cache key, so the name stands for all that the step mounts.
+def package_stages(lock: Lock) -> dict[str, PackageStage]:
+    """Return the stage that each step of the build mounts, by the name of the lock's layer.
+
+    A project's packages take several steps, whose keys are `project0`, `project1` and so on.
+    """
     tools = [lock.layers.bootstrap, *(tool.read_text() for tool in TOOLS)]
-    tools_by_layer = {
-        layer: [*tools, *files.values()] for layer, files in sources_by_layer(lock.stack).items()
-    }
-    return {
-        key: Stage(
-            f"{key.rstrip(digits)}-{fingerprint([packages, tools_by_layer.get(key, tools)])[:8]}",
-            packages,
-        )
-        for key, packages in steps.items()
-        if packages
-    }
+    sources = sources_by_folder(lock.stack)
+    stages = {}
+    for step, packages in _packages_by_step(lock.layers).items():
+        if not packages:
+            continue
+        # Older Podman leaves mounted files out of its cache key, so the stage's name has a hash of
+        # all that the step mounts.
+        mounted_files = [*tools, *sources.get(step, {}).values()]
+        digest = fingerprint([packages, mounted_files])[:8]
+        stages[step] = PackageStage(f"{step.rstrip(digits)}-{digest}", packages)
+    return stages
+
+
+def _packages_by_step(layers: Layers) -> dict[str, Packages]:
+    # The bootstrap is unpacked into the context, and the project's layers are grouped anew.
+    of_stack = replace(layers, bootstrap=(), build=(), project=(), added=())
+    steps = msgspec.structs.asdict(_with_runtimes_beside_python(of_stack))
+    for number, packages in enumerate(_project_steps(layers)):
+        steps[f"project{number}"] = packages
+    return steps
 
 
 def _with_runtimes_beside_python(layers: Layers) -> Layers:
-    """No shell tool loads them. Most of their size is debug information, which only a step with Python can drop."""
-    runtimes = "libstdcxx", "libgomp", "_openmp_mutex"  # the last holds the link libgomp.so.1
-    moved = tuple(package for package in layers.shell if package.name in runtimes)
+    """Move the compiler's runtime libraries from the shell's layer to Python's.
+
+    No shell tool loads them. Most of their size is debug information, which only a step with Python
+    can drop.
+    """
+    moved = tuple(package for package in layers.shell if package.name in _COMPILER_RUNTIMES)
     shell = tuple(package for package in layers.shell if package not in moved)
     return replace(layers, shell=shell, python=(*moved, *layers.python))
 
 
 def _project_steps(layers: Layers) -> Iterator[Packages]:
-    """What is slow to build comes first, so that a change to a wheel builds no source package again."""
+    """Yield the packages of each of a project's steps, with the tools that install them.
+
+    Packages that are built in the same way share a step. What is slow to build comes first, so that
+    a change to a wheel builds no source package again.
+    """
     for packages in (layers.project, layers.added):
-        alike: dict[tuple[tuple[str, ...], bool], list[Package]] = {}
+        groups: dict[tuple[tuple[str, ...], bool], list[Package]] = {}
         for package in packages:
-            alike.setdefault((package.built_with, package.built_online), []).append(package)
-        for (files, _), group in sorted(alike.items(), reverse=True):
-            yield (
-                *group,
-                *(tool for tool in layers.build if tool.file in files or tool.name == "pip"),
-            )
+            groups.setdefault((package.built_with, package.built_online), []).append(package)
+        for how_built in sorted(groups, reverse=True):
+            group = groups[how_built]
+            tool_files = group[0].built_with
+            tools = [tool for tool in layers.build if tool.file in tool_files or tool.name == "pip"]
+            yield (*group, *tools)
 
 
 def download_urls(lock: Lock, indexes: Indexes) -> dict[Package, Download]:
-    return downloads_of(
-        [package for stage in package_stages(lock).values() for package in stage.packages], indexes
-    )
+    """Return the address from which a Dockerfile downloads each of the lock's packages."""
+    packages: list[Package] = []
+    for stage in package_stages(lock).values():
+        packages += stage.packages
+    return downloads_of(packages, indexes)
 
 
 def render_dockerfile(
     lock: Lock, urls: Mapping[Package, Download] | None = None, source: str | None = None
 ) -> str:
-    """With URLs the Dockerfile downloads its packages; without, the builder must supply each stage as a folder."""
+    """Return the lock's Dockerfile. `source` is the repository that the image names as its own.
+
+    With `urls` the Dockerfile downloads its packages. Without them, the builder must supply each
+    stage as a folder.
+    """
     labels = _labels(lock, builder_digest(lock))
     if source:
         labels[SOURCE_LABEL] = as_plain_text(address_name(source))
@@ -107,6 +128,13 @@ def render_dockerfile(
 
 
 def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[str, str]) -> str:
+    def arguments_of_stage(stage: PackageStage) -> dict[str, str]:
+        if not urls:
+            return {}
+        return arguments_of(urls[package] for package in stage.packages)
+
+    tensorflow_files = [package.file for package in lock.layers.tensorflow]
+    sources = sources_by_folder(lock.stack)
     return render_template(
         f"{lock.stack.base}.Dockerfile.j2",
         lock=lock,
@@ -114,30 +142,25 @@ def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[st
         cuda_series=lock.stack.cuda_folder or series_of(lock.stack.cuda),
         base=lock.pinned_base,
         stages=package_stages(lock),
-        source_archives=[
-            package.file for package in lock.layers.tensorflow if not package.file.endswith(".whl")
-        ],
+        source_archives=[file for file in tensorflow_files if not file.endswith(".whl")],
         urls=urls,
-        arguments_of=lambda stage: (
-            arguments_of(urls[package] for package in stage.packages) if urls else {}
-        ),
+        arguments_of=arguments_of_stage,
         compat_digest=fingerprint(_compat_sources(lock))[:8],
-        source_digests={
-            folder: fingerprint(files)[:8] for folder, files in sources_by_layer(lock.stack).items()
-        },
+        source_digests={folder: fingerprint(files)[:8] for folder, files in sources.items()},
         file_time=FILE_TIME,
         labels=labels,
     )
 
 
 def builder_digest(lock: Lock) -> str:
-    """A hash of what gpuimg itself puts into the lock's image. It tells a later gpuimg's build from a repeated one.
+    """Return a hash of what gpuimg itself puts into the lock's image.
 
-    It goes by the Dockerfile as rendered, so a change that leaves an image's steps alone also leaves its id.
+    It tells a later gpuimg's build from a repeated one. It goes by the Dockerfile as rendered, so a
+    change that leaves an image's steps alone also leaves its id.
     """
     dockerfile = _render(lock, None, _labels(lock, builder=""))
     tools = [path.read_text("utf-8") for path in (*TOOLS, _GLIBC_WRITER)]
-    files = [selftest_archive(lock), tools, sources_by_layer(lock.stack), _compat_sources(lock)]
+    files = [selftest_archive(lock), tools, sources_by_folder(lock.stack), _compat_sources(lock)]
     return f"sha256:{fingerprint([dockerfile, files])}"
 
 
@@ -146,24 +169,23 @@ def _compat_sources(lock: Lock) -> list[str]:
 
 
 def _labels(lock: Lock, builder: str) -> dict[str, str]:
-    """The lock's patterns keep all of these plain text."""
+    """Return the image's labels. The lock's patterns keep all of them plain text."""
     stack = lock.stack
-    standard = {
-        "title": stack.name,
-        "description": stack.summary,
-        "version": stack.tensorflow,
-        "revision": lock.digest,
-    }
-    if lock.base_image:
-        standard |= {
-            "base.name": lock.base_image.partition("@")[0],
-            "base.digest": lock.base_digest or "",
-        }
-    ours = {
+    labels = {
         "gpuimg.base": lock.pinned_base or "",
         "gpuimg.builder": builder,
         "gpuimg.lock": lock.digest,
         "gpuimg.stack": stack.name,
     }
-    ours |= {f"gpuimg.{name}": notice for name, notice in stack.notices.items()}
-    return ours | {f"org.opencontainers.image.{name}": value for name, value in standard.items()}
+    for name, notice in stack.notices.items():
+        labels[f"gpuimg.{name}"] = notice
+    labels |= {
+        "org.opencontainers.image.title": stack.name,
+        "org.opencontainers.image.description": stack.summary,
+        "org.opencontainers.image.version": stack.tensorflow,
+        "org.opencontainers.image.revision": lock.digest,
+    }
+    if lock.base_image:
+        labels["org.opencontainers.image.base.name"] = lock.base_image.partition("@")[0]
+        labels["org.opencontainers.image.base.digest"] = lock.base_digest or ""
+    return labels

@@ -1,4 +1,4 @@
-"""An image's last layer: the command gpuimg-selftest, with the smoke test and what it must find there."""
+"""Makes an image's last layer, which holds the smoke test as the command gpuimg-selftest."""
 
 import io
 import json
@@ -16,39 +16,59 @@ _COMMAND = "usr/local/bin/gpuimg-selftest"
 _LIBRARY = "usr/local/lib/gpuimg"
 # Only these, so that a change to the audit or to `run` changes no image.
 _MODULES = (
-    *("__init__", "all_reduce", "checks", "cuda_step", "framework", "installation", "library_step"),
-    *("operations", "reference", "selftest", "supervisor", "training", "workload"),
+    "__init__",
+    "all_reduce",
+    "checks",
+    "cuda_step",
+    "framework",
+    "installation",
+    "library_step",
+    "operations",
+    "reference",
+    "selftest",
+    "supervisor",
+    "training",
+    "workload",
 )
 _STALL_SECONDS = 600  # a cluster's shared disk is slow to give a first import
 
 
 def selftest_archive(lock: Lock) -> bytes:
-    """A tar to unpack at the root. The same lock always gives the same bytes."""
+    """Return the layer as a tar to unpack at the root. One lock always gives the same bytes."""
     source = Path(payload.__file__).parent
     files = {
         f"{_LIBRARY}/gpuimg_payload/{name}.py": (source / f"{name}.py").read_bytes()
         for name in _MODULES
     }
     files[f"{_LIBRARY}/__main__.py"] = render_template("selftest/main.py.j2").encode()
-    files[f"{_LIBRARY}/image.json"] = json.dumps(
-        _description(lock), indent=2, sort_keys=True
-    ).encode()
+    description = json.dumps(_description(lock), indent=2, sort_keys=True)
+    files[f"{_LIBRARY}/image.json"] = description.encode()
     files[_COMMAND] = render_template("selftest/command.sh.j2", library=f"/{_LIBRARY}").encode()
     if lock.stack.base == "scratch":
         files |= driver_name_files()
-    folders = {str(folder) for name in files for folder in PurePosixPath(name).parents[:-1]}
+    return _tar_of(files)
+
+
+def _tar_of(files: dict[str, bytes]) -> bytes:
+    """Return a tar of the files and their folders, which holds nothing of this machine."""
+    folders: set[str] = set()
+    for name in files:
+        folders.update(str(folder) for folder in PurePosixPath(name).parents[:-1])
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w", format=tarfile.USTAR_FORMAT) as archive:
         for name in sorted({*folders, *files}):
-            entry, data = tarfile.TarInfo(name), files.get(name, b"")
+            data = files.get(name, b"")
+            entry = tarfile.TarInfo(name)
             entry.type = tarfile.DIRTYPE if name in folders else tarfile.REGTYPE
-            entry.mode, entry.size = 0o755 if name in (*folders, _COMMAND) else 0o644, len(data)
+            entry.mode = 0o755 if name in folders or name == _COMMAND else 0o644
+            entry.size = len(data)
             entry.mtime = FILE_TIME
             archive.addfile(entry, io.BytesIO(data))
     return content.getvalue()
 
 
 def _description(lock: Lock) -> dict[str, object]:
+    """Return what the self-test must know of its image, and what it must find there."""
     plan = {
         "tensorflow": lock.stack.series,
         "compiled_cudnn": lock.stack.compiled_cudnn,

@@ -1,1 +1,1 @@
-"""Compatibility facts, and the pure rules that turn a target into a stack."""
+"""Holds the compatibility facts, and the pure rules that choose a stack. Start with resolve.py."""

@@ -1,7 +1,7 @@
-"""What gpuimg does to a stock wheel, so that it runs on a card that is newer than itself.
+"""Defines the adaptations: what gpuimg does to a stock wheel so that it runs on a newer card.
 
-Each adaptation states what it provides. The rules and the checks ask that, and never read a stack's name.
-image/adaptations/ has what each one adds to a build.
+Each adaptation states what it provides. The rules and the checks ask that, and never read a stack's
+name. Its steps in the Dockerfile are in templates/adaptations/.
 """
 
 import functools
@@ -13,33 +13,49 @@ from msgspec import Meta
 from gpuimg.matrix.values import Capabilities, Record, Requirements, Soname, Sonames, Variables
 from gpuimg.matrix.variants import Variant
 
-Flags = tuple[Annotated[str, Meta(pattern=r"^--xla_[a-z0-9_]+=[A-Za-z0-9_.,:/+-]*\Z")], ...]
+XlaFlag = Annotated[str, Meta(pattern=r"^--xla_[a-z0-9_]+=[A-Za-z0-9_.,:/+-]*\Z")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Provides:
+    """States what adaptations change about a stack, for the rules and the checks to ask."""
+
     variant: Variant | None = None  # what the wheel has become
     sonames: Sonames = ()  # further names under which TensorFlow finds a library
     machine_code: Capabilities = ()  # in TensorFlow's own kernels
     stated_cudnn: str | None = None  # the version that TensorFlow is told, in place of the real one
     variables: Variables = ()
+    # TensorFlow's calls are translated for libraries of a later CUDA. That loses some functions, so
+    # such a stack is the last resort.
+    translates_calls: bool = False
+    keeps_old_runtime: bool = False  # CUDA's runtime is older than the stack's other libraries
+    word_in_name: str | None = None  # the target's name always has it, in the base's place
 
 
 class Adaptation(Record, frozen=True, kw_only=True):
+    """Describes one thing that gpuimg does to a stock wheel."""
+
     name: ClassVar[str]  # of its template, its label and its entry in the SBOM
+    payload_modules: ClassVar[tuple[str, ...]] = ()  # those that its steps need in the build
 
     @property
     def provides(self) -> Provides:
-        raise NotImplementedError
+        """Return what the rules and the checks must know about it."""
+        return Provides()
 
     @property
     def notice(self) -> str | None:
-        """What `resolve`, the image's labels and its SBOM tell the user about it."""
+        """Return what `resolve`, the image's labels and its SBOM tell the user about it."""
         return None
+
+    @property
+    def build_folder(self) -> str:
+        """Return the folder for its files in the build, and the lock's layer for its tools."""
+        return self.name
 
 
 class Aliases(Adaptation, frozen=True, kw_only=True):
-    """Links with the older names by which TensorFlow asks for libraries whose interface is unchanged."""
+    """Links libraries whose interface is unchanged to the older names that TensorFlow asks for."""
 
     name = "aliases"
     sonames: Sonames
@@ -50,63 +66,79 @@ class Aliases(Adaptation, frozen=True, kw_only=True):
 
 
 class Recompiled(Adaptation, frozen=True, kw_only=True):
-    """The build compiles the wheel's PTX for these cards, and writes the result into its libraries."""
+    """Compiles the wheel's PTX for these cards, and writes the result into its libraries."""
 
     name = "recompiled"
+    payload_modules = ("__init__", "containers", "elf", "installation", "lz4", "recompile")
     capabilities: Annotated[Capabilities, Meta(min_length=1)]
     only_repairs: bool = False  # only the PTX that the driver could not compile
 
     @property
     def provides(self) -> Provides:
-        return Provides(
-            variant="recompiled", machine_code=() if self.only_repairs else self.capabilities
-        )
+        machine_code = () if self.only_repairs else self.capabilities
+        return Provides(variant="recompiled", machine_code=machine_code)
 
     @property
     def notice(self) -> str:
         what = "the PTX that the driver would refuse" if self.only_repairs else "their PTX"
         return (
-            f"gpuimg changes TensorFlow's binaries as it builds, by compiling {what} for capability "
-            f"{' and '.join(self.capabilities)}. No card has run the result unless a receipt says so."
+            f"gpuimg changes TensorFlow's binaries as it builds, by compiling {what} "
+            f"for capability {' and '.join(self.capabilities)}. "
+            "No card has run the result unless a receipt says so."
         )
+
+    @property
+    def build_folder(self) -> str:
+        return "recompiler"
 
 
 class BridgedLibrary(Record, frozen=True, kw_only=True):
+    """Pairs a library that TensorFlow asks for with the one that does the work."""
+
     old: Annotated[str, Meta(pattern=r"^libcu(blas|dnn|fft|rand|solver|sparse)\.so(\.[0-9]+)+\Z")]
     current: Soname
 
 
 class BridgeTools(Record, frozen=True, kw_only=True):
-    """The conda packages that compile a bridge, and stay out of the image."""
+    """Lists the conda packages that compile a bridge, and stay out of the image."""
 
     compiler: Requirements
     headers: Requirements  # taken without their dependencies, which are the libraries themselves
 
 
 class Bridge(Adaptation, frozen=True, kw_only=True):
-    """Small libraries with the old names and functions, which call the current libraries."""
+    """Adds small libraries with the old names and functions, which call the current libraries."""
 
     name = "bridged"
     libraries: Annotated[tuple[BridgedLibrary, ...], Meta(min_length=1)]
-    cudnn: Annotated[
-        str, Meta(pattern=r"^7\.[0-9]{1,3}\.[0-9]{1,3}\Z")
-    ]  # the version that it states
+    # The version that it states.
+    cudnn: Annotated[str, Meta(pattern=r"^7\.[0-9]{1,3}\.[0-9]{1,3}\Z")]
 
     @property
     def provides(self) -> Provides:
-        old_names = tuple(library.old for library in self.libraries)
-        return Provides(variant="bridged", sonames=old_names, stated_cudnn=self.cudnn)
+        return Provides(
+            variant="bridged",
+            sonames=tuple(library.old for library in self.libraries),
+            stated_cudnn=self.cudnn,
+            translates_calls=True,
+            keeps_old_runtime=True,
+            word_in_name="bridged",
+        )
 
     @property
     def notice(self) -> str:
         return (
-            "TensorFlow's calls to CUDA 10's libraries and to cuDNN 7 go through gpuimg's bridge to current ones. "
-            "No card has run the bridge unless a receipt says so."
+            "TensorFlow's calls to CUDA 10's libraries and to cuDNN 7 go through gpuimg's bridge "
+            "to current ones. No card has run the bridge unless a receipt says so."
         )
 
+    @property
+    def build_folder(self) -> str:
+        return "bridge"
 
-class Settings(Adaptation, frozen=True, kw_only=True):
-    """Environment variables that the image sets."""
+
+class EnvironmentVariables(Adaptation, frozen=True, kw_only=True):
+    """Sets environment variables in the image."""
 
     name = "settings"
     variables: Variables
@@ -117,24 +149,34 @@ class Settings(Adaptation, frozen=True, kw_only=True):
 
 
 class XlaFlags(Adaptation, frozen=True, kw_only=True):
-    """Flags that XLA gets in every Python of the image, beside the user's own."""
+    """Gives XLA these flags in every Python of the image, beside the user's own."""
 
     name = "xla_flags"
-    flags: Flags
-
-    @property
-    def provides(self) -> Provides:
-        return Provides()
+    payload_modules = ("gpuimg_xla_flags",)
+    flags: tuple[XlaFlag, ...]
 
     @property
     def notice(self) -> str:
         return f"XLA always gets {' '.join(self.flags)} here, beside any XLA_FLAGS of yours."
 
 
+class AdaptationFields(Record, frozen=True, kw_only=True):
+    """Gives a row of `refits` and a stack the same field for each adaptation declared here.
+
+    Declare a new one as `my_name: MyAdaptation | None = None`. It then passes from the row to the
+    stack, the lock and the Dockerfile. Those above have their fields in `Refit` and `Stack`
+    themselves, because moving a field would change the order of the keys in every lock.
+    """
+
+    def adaptation_fields(self) -> dict[str, Adaptation | None]:
+        """Return the values of the fields that this class declares, by name."""
+        return {name: getattr(self, name) for name in AdaptationFields.__struct_fields__}
+
+
 # `gpuimg list` asks this of every stack for every GPU.
 @functools.lru_cache(256)
 def provided_by(adaptations: tuple[Adaptation, ...]) -> Provides:
-    """What they provide together. Where two name a variant or a version, the later one counts."""
+    """Return what they provide together. Where two give a single value, the later one counts."""
     total = Provides()
     for adaptation in adaptations:
         own = adaptation.provides
@@ -144,5 +186,8 @@ def provided_by(adaptations: tuple[Adaptation, ...]) -> Provides:
             machine_code=total.machine_code + own.machine_code,
             stated_cudnn=own.stated_cudnn or total.stated_cudnn,
             variables=total.variables + own.variables,
+            translates_calls=own.translates_calls or total.translates_calls,
+            keeps_old_runtime=own.keeps_old_runtime or total.keeps_old_runtime,
+            word_in_name=own.word_in_name or total.word_in_name,
         )
     return total

@@ -1,17 +1,19 @@
-"""Every target of the matrix, by series and GPU family."""
+"""Lists the targets of the matrix, as a grid with a cell for each series and GPU family."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from gpuimg.errors import NothingFitsError
-from gpuimg.matrix.gpus import Host, families, parse_target_gpu
+from gpuimg.matrix.gpus import Gpu, Host, families, parse_target_gpu
 from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.refusal import closest_request, refusal
 from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import Target, closest_request, refusal, try_resolve
+from gpuimg.matrix.resolve import try_resolve
+from gpuimg.matrix.target import Target
 
 
 def grid(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) -> list[Target]:
-    """The targets that work and match a glob, the oldest series and family first."""
+    """Return the targets that work and match a glob, the oldest series and family first."""
     resolved = (try_resolve(matrix, request) for request in _cells(matrix, flags, host))
     return [target for target in resolved if target and matches(target, globs)]
 
@@ -19,14 +21,11 @@ def grid(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) ->
 def why_empty(
     matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()
 ) -> NothingFitsError:
-    """For a grid with no target: the refusal of the cell that comes closest."""
-    cells = [
-        cell
-        for cell in _cells(matrix, flags, host)
-        if _matches_cell(cell.series, cell.gpu.name, globs)
-    ]
+    """Return the error for a grid with no target: the refusal of the cell that comes closest."""
+    all_cells = _cells(matrix, flags, host)
+    cells = [cell for cell in all_cells if _any_matches(_short_names(cell.series, cell.gpu), globs)]
     if not cells and not grid(matrix, flags, host):
-        cells = _cells(matrix, flags, host)
+        cells = all_cells  # the options are to blame, whatever the globs say
     if not cells:
         return NothingFitsError(
             f"No target matches {' or '.join(globs)}.\n"
@@ -34,24 +33,34 @@ def why_empty(
             "Try: a pattern such as 'tf1.*' or '*-ampere', --gpu for a card, or --base for a base."
         )
     closest = refusal(matrix, closest_request(matrix, cells))
-    error = NothingFitsError(
-        f"No target matches. This one comes closest:\n{closest}" if len(cells) > 1 else str(closest)
-    )
+    if len(cells) == 1:
+        return closest
+    error = NothingFitsError(f"No target matches. This one comes closest:\n{closest}")
     error.details = closest.details
     return error
 
 
-def _cells(matrix: Matrix, flags: Flags, host: Host) -> list[Request]:
-    gpus = [parse_target_gpu(matrix.tables, flags.gpu)] if flags.gpu else families(matrix.tables)
-    names = (f"tf{series}-{gpu.name}" for series in matrix.series for gpu in gpus)
-    return [parse_request(matrix.tables, name, flags, host) for name in names]
-
-
 def matches(target: Target, globs: Sequence[str]) -> bool:
-    """With no glob, every target does."""
-    return _matches_cell(target.stack.series, target.gpu.name, globs, target.name)
+    """Return whether a glob matches the target's name, whole or cut short, or there is no glob."""
+    names = [*_short_names(target.stack.series, target.gpu), target.name]
+    return _any_matches(names, globs)
 
 
-def _matches_cell(series: str, gpu: str, globs: Sequence[str], *other_names: str) -> bool:
-    names = (f"tf{series}-{gpu}", f"tf{series}", *other_names)
-    return not globs or any(fnmatchcase(name, glob.lower()) for name in names for glob in globs)
+def _cells(matrix: Matrix, flags: Flags, host: Host) -> list[Request]:
+    """Return a request for each series on each family, or on the GPU that --gpu names."""
+    gpus = [parse_target_gpu(matrix.tables, flags.gpu)] if flags.gpu else families(matrix.tables)
+    cells = []
+    for series in matrix.series:
+        for gpu in gpus:
+            cells.append(parse_request(matrix.tables, f"tf{series}-{gpu.name}", flags, host))
+    return cells
+
+
+def _short_names(series: str, gpu: Gpu) -> list[str]:
+    return [f"tf{series}-{gpu.name}", f"tf{series}"]
+
+
+def _any_matches(names: Sequence[str], globs: Sequence[str]) -> bool:
+    if not globs:
+        return True
+    return any(fnmatchcase(name, glob.lower()) for name in names for glob in globs)

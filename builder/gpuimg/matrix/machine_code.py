@@ -1,4 +1,4 @@
-"""Which GPUs the machine code and the PTX in a binary serve."""
+"""Decides which GPUs the machine code (SASS) and the PTX in a binary serve."""
 
 import functools
 from collections.abc import Sequence
@@ -7,20 +7,22 @@ from gpuimg.matrix.values import numbers
 
 
 def has_machine_code(sass: Sequence[str], capability: str) -> bool:
-    """Machine code for X.Y serves every X.Z from Y up."""
+    """Return whether the machine code runs on the capability. X.Y serves every X.Z from Y up."""
     return any(_serves(built, capability, across_majors=False) for built in sass)
 
 
 def has_ptx(ptx: Sequence[str], capability: str) -> bool:
+    """Return whether a driver can compile the PTX for the capability, even of a later major."""
     return any(_serves(built, capability, across_majors=True) for built in ptx)
 
 
 @functools.lru_cache(1024)
 def _serves(built: str, capability: str, *, across_majors: bool) -> bool:
-    """A target such as 9.0a is for that capability alone, and one such as 10.0f for its major."""
-    oldest, wanted = numbers(built.rstrip("af")), numbers(capability)
-    if built.endswith("a"):
+    """Return whether code that was built for one architecture runs on a capability."""
+    oldest = numbers(built.rstrip("af"))
+    wanted = numbers(capability)
+    if built.endswith("a"):  # such as 9.0a, which is for that capability alone
         return oldest == wanted
-    return oldest <= wanted and (
-        oldest[0] == wanted[0] or (across_majors and not built.endswith("f"))
-    )
+    if across_majors and not built.endswith("f"):  # such as 10.0f, which is for its major alone
+        return oldest <= wanted
+    return oldest <= wanted and oldest[0] == wanted[0]

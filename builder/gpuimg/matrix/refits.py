@@ -1,4 +1,4 @@
-"""The stacks that put a stock wheel on cards that are newer than itself."""
+"""Makes the stacks of a row in `refits`, which put a stock wheel on cards newer than itself."""
 
 from collections.abc import Iterator
 
@@ -13,21 +13,26 @@ from gpuimg.matrix.values import Capabilities, numbers, series_of
 
 
 def refitted_stacks(tables: Tables, row: Refit, wheel: Wheel, stock: Stack) -> Iterator[Stack]:
-    """From the stock wheel on the row's platform. The quickest to build comes first, and so is preferred."""
-    if numbers(stock.cuda)[0] != numbers(wheel.cuda)[0] and not row.bridge:
+    """Yield the stacks that the row makes of `stock`, the unchanged wheel on the row's platform.
+
+    The quickest to build comes first, and so is preferred.
+    """
+    is_same_cuda_major = numbers(stock.cuda)[0] == numbers(wheel.cuda)[0]
+    if not is_same_cuda_major and not row.bridge:
         return
-    stack = replace(stock, aliases=row.aliases, variables=row.variables, xla_flags=row.xla_flags)
+    stack = _with_adaptations_of(row, stock)
     search = row_for_series(tables.tool_search, stack.series)
     if search and "usr-local-cuda" not in search.libdevice:
+        # This TensorFlow looks for libdevice only in the folder of the CUDA that compiled it.
         stack = replace(stack, cuda_folder=series_of(wheel.cuda))
-    capabilities = tuple(
-        capability for capability in row.recompile_for if has_ptx(wheel.ptx, capability)
+
+    capabilities = tuple(each for each in row.recompile_for if has_ptx(wheel.ptx, each))
+    needs_repairs = any(
+        unusable_generated_kernels(tables, stack.series, each) for each in capabilities
     )
     if row.bridge:
         stack = _bridged(stack, row)
-    elif any(
-        unusable_generated_kernels(tables, stack.series, capability) for capability in capabilities
-    ):
+    elif needs_repairs:
         yield _recompiled(stack, row, wheel, capabilities, only_repairs=True)
     elif row.platform and row.platform not in wheel.platforms:
         yield replace(stack, name=f"{stack.name}-stock{series_of(stack.cuda)}")
@@ -37,10 +42,22 @@ def refitted_stacks(tables: Tables, row: Refit, wheel: Wheel, stock: Stack) -> I
         yield _recompiled(stack, row, wheel, capabilities)
 
 
+def _with_adaptations_of(row: Refit, stack: Stack) -> Stack:
+    """Copy the adaptations that change nothing else about a stack."""
+    return replace(
+        stack,
+        aliases=row.aliases,
+        variables=row.variables,
+        xla_flags=row.xla_flags,
+        **row.adaptation_fields(),
+    )
+
+
 def _bridged(stack: Stack, row: Refit) -> Stack:
-    """It is never offered as `-jit`: CUDA 10's runtime has the driver compile every module at the start."""
     assert stack.recipe is not None
     recipe = replace(stack.recipe, bridge_tools=row.bridge_tools)
+    # Without PTX it is never offered as `-jit`. CUDA 10's runtime would have the driver compile
+    # every module at the start.
     return replace(stack, bridge=row.bridge, tensorflow_ptx=(), recipe=recipe)
 
 
@@ -53,13 +70,13 @@ def _recompiled(
     only_repairs: bool = False,
 ) -> Stack:
     assert stack.recipe is not None
-    adapted = replace(
-        stack, recompiled=Recompiled(capabilities=capabilities, only_repairs=only_repairs)
-    )
+    recompiled = Recompiled(capabilities=capabilities, only_repairs=only_repairs)
+    adapted = replace(stack, recompiled=recompiled)
     architectures = ".".join(capability.replace(".", "") for capability in capabilities)
+    suffix = "jit" if only_repairs else ""
     return replace(
         adapted,
-        name=f"{stack.name}-{adapted.variant}{architectures}{'jit' if only_repairs else ''}",
+        name=f"{stack.name}-{adapted.variant}{architectures}{suffix}",
         tensorflow_sass=adapted.provides.machine_code,
         own_nccl_sass=() if wheel.opens_nccl else wheel.sass,
         recipe=replace(stack.recipe, recompiler=row.tools),

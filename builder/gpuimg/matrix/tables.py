@@ -1,4 +1,7 @@
-"""The tables of a matrix file, row by row."""
+"""Defines the tables of a matrix file, with a class for the rows of each.
+
+docs/formats.md describes every field.
+"""
 
 import datetime
 import re
@@ -7,7 +10,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
-from gpuimg.matrix.adaptations import Bridge, BridgeTools, Flags
+from gpuimg.matrix.adaptations import AdaptationFields, Bridge, BridgeTools, XlaFlag
 from gpuimg.matrix.values import (
     Capabilities,
     Capability,
@@ -32,21 +35,31 @@ MATRIX_VERSION = 3
 _ANY_CAPABILITY = "1.0"
 
 
+def _check_recalled(row: "Sourced | Refit") -> None:
+    for field in row.recalled:
+        if field not in row.__struct_fields__:
+            raise ValueError(f"`recalled` names `{field}`, which is no field of this row")
+
+
 class Sourced(Record, frozen=True, kw_only=True):
+    """Says where facts come from."""
+
     source: str
-    recalled: tuple[str, ...] = ()
+    recalled: tuple[str, ...] = ()  # the fields that were not seen in that source
 
     def __post_init__(self) -> None:
-        for field in self.recalled:
-            if field not in self.__struct_fields__:
-                raise ValueError(f"`recalled` names `{field}`, which is no field of this row")
+        _check_recalled(self)
 
 
 class Row(Sourced, frozen=True, kw_only=True):
+    """Adds the name by which a row of a later file replaces this one."""
+
     name: Name
 
 
 class Family(Row, frozen=True, kw_only=True):
+    """Names a generation of GPUs, such as ampere."""
+
     capabilities: Annotated[Capabilities, Meta(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -58,6 +71,8 @@ class Family(Row, frozen=True, kw_only=True):
 
 
 class KnownBad(Row, frozen=True, kw_only=True):
+    """Describes a pairing of TensorFlow, libraries and GPU that fails whatever code it holds."""
+
     tensorflow: tuple[MinorVersion, ...] = ()
     from_capability: Capability = _ANY_CAPABILITY
     capabilities: Capabilities = ()
@@ -81,12 +96,16 @@ class KnownBad(Row, frozen=True, kw_only=True):
 
 
 class Devel(Record, frozen=True, kw_only=True):
+    """Lists the packages that give nvcc to an image on scratch."""
+
     from_cuda: MinorVersion
     nvcc: Name
     compilers: Requirements
 
 
 class System(Sourced, frozen=True, kw_only=True):
+    """Lists the packages that all images share, but for NGC's."""
+
     date: datetime.date
     tools: Requirements
     glibc: str
@@ -96,13 +115,15 @@ class System(Sourced, frozen=True, kw_only=True):
 
 
 class Oldest(Record, frozen=True, kw_only=True):
-    """What a TensorFlow still runs with, which suits older code best."""
+    """Names the oldest versions that a TensorFlow still runs with, which suit older code best."""
 
     python: MinorVersion
     numpy: MinorVersion
 
 
 class Wheel(Row, frozen=True, kw_only=True):
+    """Describes a wheel of TensorFlow, and names the platforms that it is installed on."""
+
     version: MinorVersion
     package: Name = "tensorflow"
     index: IndexAddress | None = None
@@ -123,16 +144,20 @@ class Wheel(Row, frozen=True, kw_only=True):
         plain = f"tf{series_of(self.version)}"
         if not re.fullmatch(rf"{re.escape(plain)}(-(?!bridged){LABEL_PATTERN})?", self.name):
             raise ValueError(
-                f"the row for version {self.version} must be named {plain} or, for a further wheel of the series, "
-                f"{plain}-nvidia, {plain}-recompiled or {plain}-stock, with digits after it if you have several"
+                f"the row for version {self.version} must be named {plain} or, for a further wheel "
+                f"of the series, {plain}-nvidia, {plain}-recompiled or {plain}-stock, "
+                "with digits after it if you have several"
             )
 
     @property
     def label(self) -> str:
+        """Return what names a further wheel of the series, such as nvidia, or else nothing."""
         return self.name.partition("-")[2]
 
 
 class Platform(Row, frozen=True, kw_only=True):
+    """Describes a CUDA and a cuDNN, from an nvidia/cuda image or from packages alone."""
+
     image: ImageReference | None = None
     devel_image: ImageReference | None = None
     deleted: bool = False
@@ -149,7 +174,14 @@ class Platform(Row, frozen=True, kw_only=True):
     libraries: FilePatterns = ()
 
 
-class Refit(Row, frozen=True, kw_only=True):
+class Refit(AdaptationFields, frozen=True, kw_only=True):
+    """Puts the stock wheels of some series on newer cards, with another platform or adaptations."""
+
+    # The fields of `Row`, since a struct cannot inherit fields from two classes.
+    source: str
+    recalled: tuple[str, ...] = ()
+    name: Name
+
     tensorflow: tuple[MinorVersion, ...]
     platform: Name | None = None
     aliases: Sonames = ()
@@ -158,27 +190,33 @@ class Refit(Row, frozen=True, kw_only=True):
     bridge: Bridge | None = None
     bridge_tools: BridgeTools | None = None
     variables: Variables = ()
-    default_for: Capabilities = ()
-    xla_flags: Flags = ()
+    default_for: Capabilities = ()  # where it ranks as the wheel's own platform does
+    xla_flags: tuple[XlaFlag, ...] = ()
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        _check_recalled(self)
         if self.bridge and not (self.platform and self.recompile_for and self.bridge_tools):
             raise ValueError(
-                "`bridge` needs a `platform` with the current libraries, `recompile_for` and `bridge_tools`"
+                "`bridge` needs a `platform` with the current libraries, "
+                "`recompile_for` and `bridge_tools`"
             )
         if self.recompile_for and not self.tools:
             raise ValueError(
-                "`recompile_for` needs `tools`: a conda package with fatbinary, such as cuda-nvcc-tools"
+                "`recompile_for` needs `tools`: "
+                "a conda package with fatbinary, such as cuda-nvcc-tools"
             )
 
 
 class BridgeLoss(Row, frozen=True, kw_only=True):
+    """Names something that a bridged TensorFlow cannot do."""
+
     tensorflow: tuple[MinorVersion, ...]
     lost: str
 
 
 class NgcRelease(Row, frozen=True, kw_only=True):
+    """Describes one of NVIDIA's own images of TensorFlow."""
+
     image: ImageReference
     tensorflow: MinorVersion
     python: MinorVersion
@@ -193,6 +231,8 @@ class NgcRelease(Row, frozen=True, kw_only=True):
 
 
 class Toolkit(Row, frozen=True, kw_only=True):
+    """Describes a release of CUDA, and the driver that it shipped with."""
+
     name: MinorVersion
     driver: Version
     floor: Version | None = None
@@ -201,11 +241,15 @@ class Toolkit(Row, frozen=True, kw_only=True):
 
 
 class DriverEnd(Record, frozen=True, kw_only=True):
+    """Says where NVIDIA's drivers stop serving some GPUs."""
+
     last_branch: Version
     dropped_in: Version
 
 
 class DriverLimit(Row, frozen=True, kw_only=True):
+    """Says which drivers know some GPUs."""
+
     capabilities: Annotated[Capabilities, Meta(min_length=1)]
     first: Version | None = None
     end: DriverEnd | None = None
@@ -213,12 +257,16 @@ class DriverLimit(Row, frozen=True, kw_only=True):
 
 
 class ArmOnly(Row, frozen=True, kw_only=True):
+    """Lists GPUs that come only with Arm processors, for which there is no image."""
+
     models: tuple[str, ...] = ()
     capabilities: Capabilities = ()
     patterns: tuple[str, ...] = ()
 
 
 class GeneratedKernels(Row, frozen=True, kw_only=True):
+    """Describes the kernels that stock TensorFlow generates, from the series that names the row."""
+
     name: Version
     sass: Capabilities
     ptx_version: MinorVersion
@@ -226,11 +274,15 @@ class GeneratedKernels(Row, frozen=True, kw_only=True):
 
 
 class CudnnParts(Row, frozen=True, kw_only=True):
+    """Lists the libraries that a major version of cuDNN is split into."""
+
     parts: tuple[Name, ...] = ()
     last_minor: Version | None = None
 
 
 class CudaLibrary(Row, frozen=True, kw_only=True):
+    """Describes a CUDA library that audits follow."""
+
     only_for: str | None = None
     hides_code: bool = False
 
@@ -242,6 +294,8 @@ Places = tuple[
 
 
 class ToolSearch(Row, frozen=True, kw_only=True):
+    """Says where TensorFlow looks for ptxas and libdevice, from the series that names the row."""
+
     name: Version
     nvidia_from: Version = "0"
     ptxas: Places
@@ -249,17 +303,23 @@ class ToolSearch(Row, frozen=True, kw_only=True):
 
 
 class Cards(Row, frozen=True, kw_only=True):
+    """Lists the models of card that have one capability."""
+
     capability: Capability
     models: tuple[str, ...]
     data_centre: bool = False
 
 
 class Instances(Row, frozen=True, kw_only=True):
+    """Lists the cloud instance types whose GPUs have one capability."""
+
     capability: Capability
     patterns: tuple[str, ...]
 
 
 class Tables(Record, frozen=True, kw_only=True):
+    """Holds a whole matrix file."""
+
     version: int
     families: tuple[Family, ...] = ()
     known_bad: tuple[KnownBad, ...] = ()
@@ -284,6 +344,6 @@ SeriesRow = TypeVar("SeriesRow", bound=Row)
 
 
 def row_for_series(rows: Sequence[SeriesRow], series: str) -> SeriesRow | None:
-    """In such a table a row holds from the series that names it, up to the next row."""
+    """Return the series' row, in a table whose rows each hold from their name to the next row."""
     begun = [row for row in rows if at_least(series, row.name)]
     return max(begun, key=lambda row: numbers(row.name), default=None)

@@ -1,1 +1,1 @@
-"""What each adaptation adds to a build. Its steps are in templates/adaptations/."""
+"""Holds the files that adaptations add to a build. Their steps are in templates/adaptations/."""

@@ -1,40 +1,27 @@
-"""The files that adaptations add to a build's context."""
+"""Gathers the files that adaptations add to a build's context."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from gpuimg import payload
 from gpuimg.image.adaptations.bridge.generate import bridge_sources
-from gpuimg.matrix.adaptations import Adaptation, Bridge, Recompiled, XlaFlags
+from gpuimg.matrix.adaptations import Adaptation, Bridge
 from gpuimg.matrix.stack import Stack
 
 Sources = dict[str, str]  # the text of each file, by name
 
 
-def _payload_sources(*modules: str) -> Sources:
-    return {
-        f"{module}.py": Path(payload.__file__).with_name(f"{module}.py").read_text("utf-8")
-        for module in modules
-    }
-
-
-def _recompiler_sources() -> Sources:
-    """A package that the build's own Python runs."""
-    return _payload_sources("__init__", "containers", "elf", "installation", "lz4", "recompile")
-
-
-# Each has a folder in the context for its sources. If it needs tools, the lock has a layer of the same name.
-_WITH_SOURCES: dict[type[Adaptation], tuple[str, Callable[[], Sources]]] = {
-    Recompiled: ("recompiler", _recompiler_sources),
-    Bridge: ("bridge", bridge_sources),
-    XlaFlags: ("xla_flags", lambda: _payload_sources("gpuimg_xla_flags")),
-}
-
-
-def sources_by_layer(stack: Stack) -> dict[str, Sources]:
+def sources_by_folder(stack: Stack) -> dict[str, Sources]:
+    """Return the files of each of the stack's adaptations that has any, by its folder."""
     found = {}
     for adaptation in stack.adaptations:
-        if type(adaptation) in _WITH_SOURCES:
-            layer, read_sources = _WITH_SOURCES[type(adaptation)]
-            found[layer] = read_sources()
+        if sources := _sources_of(adaptation):
+            found[adaptation.build_folder] = sources
     return found
+
+
+def _sources_of(adaptation: Adaptation) -> Sources:
+    if isinstance(adaptation, Bridge):
+        return bridge_sources()
+    folder = Path(payload.__file__).parent
+    files = [f"{module}.py" for module in adaptation.payload_modules]
+    return {file: (folder / file).read_text("utf-8") for file in files}

@@ -1,1 +1,1 @@
-"""The bridge: C libraries with the names of old CUDA libraries, which call the current ones."""
+"""Holds the bridge: C libraries with the names of old CUDA libraries, which call current ones."""

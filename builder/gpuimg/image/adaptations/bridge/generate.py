@@ -1,8 +1,9 @@
-"""Gathers the bridge's C: the files of `library/`, and those that are generated from `functions.csv`.
+"""Gathers the bridge's C: the files of `library/`, and those generated from `functions.csv`.
 
-The table has every function that a wheel from 1.13 to 2.3 can reach, and the few that gpuimg's own checks call.
-Its types are those of cuDNN 7.6.5's header and, for the other libraries, of CUDA 10.0 as TensorFlow 1.15.5 declares
-them in stream_executor/cuda/*_10_0.inc. cusparseCsr2cscEx2 came with 10.1, and has the types of today's header.
+The table has every function that a wheel from 1.13 to 2.3 can reach, and the few that gpuimg's own
+checks call. Its types are those of cuDNN 7.6.5's header and, for the other libraries, of CUDA 10.0
+as TensorFlow 1.15.5 declares them in stream_executor/cuda/*_10_0.inc. cusparseCsr2cscEx2 came with
+10.1, and has the types of today's header.
 """
 
 import csv
@@ -17,6 +18,8 @@ _FOLDER = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Function:
+    """Holds one row of `functions.csv`."""
+
     library: str
     name: str
     treatment: str  # forwarded, written by hand in library/, or lost
@@ -26,7 +29,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Interface:
-    """What one library calls the things that every bridge needs."""
+    """Says what one library calls the things that every bridge needs."""
 
     name: str
     header: str
@@ -38,46 +41,53 @@ class Interface:
 
 _INTERFACES = (
     Interface(
-        "cublas",
-        "<cublas_v2.h>",
-        "cublasStatus_t",
-        "CUBLAS_STATUS_NOT_INITIALIZED",
-        "CUBLAS_STATUS_NOT_SUPPORTED",
+        name="cublas",
+        header="<cublas_v2.h>",
+        status="cublasStatus_t",
+        not_started="CUBLAS_STATUS_NOT_INITIALIZED",
+        not_supported="CUBLAS_STATUS_NOT_SUPPORTED",
     ),
     Interface(
-        "cudnn",
-        '"cudnn7.h"',
-        "cudnnStatus_t",
-        "CUDNN_STATUS_NOT_INITIALIZED",
-        "CUDNN_STATUS_NOT_SUPPORTED",
-        "old_status",
-    ),
-    Interface("cufft", "<cufft.h>", "cufftResult", "CUFFT_SETUP_FAILED", "CUFFT_NOT_SUPPORTED"),
-    Interface(
-        "curand",
-        "<curand.h>",
-        "curandStatus_t",
-        "CURAND_STATUS_NOT_INITIALIZED",
-        "CURAND_STATUS_TYPE_ERROR",
+        name="cudnn",
+        header='"cudnn7.h"',
+        status="cudnnStatus_t",
+        not_started="CUDNN_STATUS_NOT_INITIALIZED",
+        not_supported="CUDNN_STATUS_NOT_SUPPORTED",
+        renumber="old_status",
     ),
     Interface(
-        "cusolver",
-        "<cusolverDn.h>",
-        "cusolverStatus_t",
-        "CUSOLVER_STATUS_NOT_INITIALIZED",
-        "CUSOLVER_STATUS_NOT_SUPPORTED",
+        name="cufft",
+        header="<cufft.h>",
+        status="cufftResult",
+        not_started="CUFFT_SETUP_FAILED",
+        not_supported="CUFFT_NOT_SUPPORTED",
     ),
     Interface(
-        "cusparse",
-        "<cusparse.h>",
-        "cusparseStatus_t",
-        "CUSPARSE_STATUS_NOT_INITIALIZED",
-        "CUSPARSE_STATUS_NOT_SUPPORTED",
+        name="curand",
+        header="<curand.h>",
+        status="curandStatus_t",
+        not_started="CURAND_STATUS_NOT_INITIALIZED",
+        not_supported="CURAND_STATUS_TYPE_ERROR",
+    ),
+    Interface(
+        name="cusolver",
+        header="<cusolverDn.h>",
+        status="cusolverStatus_t",
+        not_started="CUSOLVER_STATUS_NOT_INITIALIZED",
+        not_supported="CUSOLVER_STATUS_NOT_SUPPORTED",
+    ),
+    Interface(
+        name="cusparse",
+        header="<cusparse.h>",
+        status="cusparseStatus_t",
+        not_started="CUSPARSE_STATUS_NOT_INITIALIZED",
+        not_supported="CUSPARSE_STATUS_NOT_SUPPORTED",
     ),
 )
 
 
 def old_functions() -> list[Function]:
+    """Return every function that the bridge exports."""
     functions = []
     with (_FOLDER / "functions.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
@@ -88,20 +98,17 @@ def old_functions() -> list[Function]:
 
 @functools.cache
 def bridge_sources() -> dict[str, str]:
-    """The text of each file, by name. `compile.sh` among them builds the rest."""
+    """Return the text of each file, by name. `compile.sh` among them builds the rest."""
     sources = {
         path.name: path.read_text("utf-8") for path in sorted((_FOLDER / "library").iterdir())
     }
     table = old_functions()
     for library in _INTERFACES:
-        values = {
-            "library": library,
-            "functions": [row for row in table if row.library == library.name],
-        }
+        functions = [function for function in table if function.library == library.name]
         sources[f"old_{library.name}.h"] = render_template(
-            "adaptations/bridge_header.h.j2", **values
+            "adaptations/bridge_header.h.j2", library=library, functions=functions
         )
         sources[f"{library.name}_forwarders.c"] = render_template(
-            "adaptations/bridge_forwarders.c.j2", **values
+            "adaptations/bridge_forwarders.c.j2", library=library, functions=functions
         )
     return sources
