@@ -1,1 +1,1 @@
-"""The OCI client, with gpuimg's tags and attachments."""
+"""Holds the OCI client, with gpuimg's tags and attachments."""

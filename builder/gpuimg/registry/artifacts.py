@@ -1,6 +1,7 @@
-"""Files attached to an image's digest, as OCI artifacts.
+"""Attaches files to an image's digest as OCI artifacts, and reads them back.
 
-Unless the registry says that it lists them, their list goes under the tag sha256-DIGEST, as the OCI specification asks.
+Unless the registry says that it lists them itself, their list goes under the tag sha256-DIGEST, as
+the OCI specification asks.
 """
 
 import re
@@ -25,34 +26,46 @@ SBOM = "application/vnd.cyclonedx+json"
 
 _ANY_BYTES = "application/octet-stream"
 # Lists of referrers repeat these annotations, which spares a request for each artifact's manifest.
-_KIND, _FILE = "gpuimg.kind", "gpuimg.file"
+_KIND = "gpuimg.kind"
+_FILE = "gpuimg.file"
 _NO_CONFIGURATION = b"{}"
 _ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
 class Artifact:
+    """Holds a file to attach. Its kind is one of the media types above."""
+
     kind: str
     file_name: str
     content: bytes
 
 
 def attach(repository: Repository, subject: Descriptor, artifacts: Sequence[Artifact]) -> None:
-    """Nothing in an artifact comes from the clock, so attaching it again changes nothing."""
+    """Attach the files to the image that `subject` points to.
+
+    Nothing in an artifact comes from the clock, so attaching it again changes nothing.
+    """
     repository.put_blob(_NO_CONFIGURATION)
     unlisted = []
     for artifact in artifacts:
         repository.put_blob(artifact.content)
         try:
-            unlisted += _upload(repository, subject, artifact, artifact.kind)
+            entry = _put_manifest(repository, subject, artifact, artifact.kind)
         except UnsupportedError:  # GitLab takes only the types on a list of its own
-            unlisted += _upload(repository, subject, artifact, _ANY_BYTES)
+            entry = _put_manifest(repository, subject, artifact, _ANY_BYTES)
+        if entry:
+            unlisted.append(entry)
     if unlisted:
         _add_to_list(repository, subject.digest, unlisted)
 
 
 def listed(repository: Repository, digest: str) -> Sequence[Descriptor]:
-    """Quay's own list lags a minute behind, and a registry may have gained the API since the image was published."""
+    """Return what is listed as attached to the image, by the registry or else under a tag.
+
+    Quay's own list lags a minute behind, and a registry may have gained the API since the image was
+    published.
+    """
     if entries := repository.referrers(digest):
         return entries
     listing = repository.manifest(_list_tag(digest))
@@ -77,10 +90,10 @@ def download(repository: Repository, entries: Sequence[Descriptor], kind: str) -
     return list(dict.fromkeys(file for files in in_parallel(files_of, wanted) for file in files))
 
 
-def _upload(
+def _put_manifest(
     repository: Repository, subject: Descriptor, artifact: Artifact, media_type: str
-) -> list[Descriptor]:
-    """Its entry, if the registry does not list it by itself."""
+) -> Descriptor | None:
+    """Upload the artifact's manifest, and return its entry unless the registry lists it."""
     file = Descriptor.of(artifact.content, media_type)
     manifest = oci.Manifest(
         schema_version=2,
@@ -93,21 +106,27 @@ def _upload(
     )
     stored = Stored(msgspec.json.encode(manifest), oci.MANIFEST)
     if repository.put_manifest(stored.descriptor.digest, stored):
-        return []
-    return [replace(stored.descriptor, artifact_type=media_type, annotations=manifest.annotations)]
+        return None
+    return replace(stored.descriptor, artifact_type=media_type, annotations=manifest.annotations)
 
 
-class _Listing(msgspec.Struct):
-    """Other tools' entries stay as they wrote them."""
+class _RawIndex(msgspec.Struct):
+    """Holds an index whose entries stay as other tools wrote them."""
 
     manifests: list[dict[str, Any]] | None = None
 
 
 def _add_to_list(repository: Repository, digest: str, entries: Sequence[Descriptor]) -> None:
-    """Registries have no compare-and-swap, so this reads the list back in case another publisher wrote over it."""
+    """Add the entries to the list under the image's tag sha256-DIGEST.
+
+    Registries have no compare-and-swap, so this reads the list back in case another publisher wrote
+    over it.
+    """
     for _ in range(_ATTEMPTS):
         stored = repository.manifest(_list_tag(digest))
-        present = (stored and repository.decode(stored.content, _Listing).manifests) or []
+        present = []
+        if stored:
+            present = repository.decode(stored.content, _RawIndex).manifests or []
         known = {entry.get("digest") for entry in present}
         missing = {entry.digest: entry for entry in entries if entry.digest not in known}
         if not missing:
@@ -119,7 +138,8 @@ def _add_to_list(repository: Repository, digest: str, entries: Sequence[Descript
         }
         repository.put_manifest(_list_tag(digest), Stored(msgspec.json.encode(index), oci.INDEX))
     raise ServiceError(
-        f"Others keep changing {repository.name}:{_list_tag(digest)}. Run this again when they are done."
+        f"Others keep changing {repository.name}:{_list_tag(digest)}. "
+        "Run this again when they are done."
     )
 
 

@@ -1,4 +1,4 @@
-"""The parts of the OCI image format that gpuimg reads and writes."""
+"""Defines the parts of the OCI image format that gpuimg reads and writes."""
 
 import hashlib
 from typing import Annotated
@@ -17,6 +17,8 @@ DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}\Z"
 
 
 class Descriptor(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """Points to a blob or a manifest by its digest."""
+
     media_type: str
     digest: Annotated[str, Meta(pattern=r"^[a-z0-9]+:[0-9a-f]+\Z")]
     size: int
@@ -25,10 +27,13 @@ class Descriptor(Struct, frozen=True, kw_only=True, rename="camel", omit_default
 
     @classmethod
     def of(cls, content: bytes, media_type: str) -> "Descriptor":
+        """Return the descriptor that points to this content."""
         return cls(media_type=media_type, digest=digest_of(content), size=len(content))
 
 
 class Manifest(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """Lists the blobs of an image, or of an artifact about the image that is its `subject`."""
+
     schema_version: int
     media_type: str | None = None
     artifact_type: str | None = None
@@ -39,10 +44,13 @@ class Manifest(Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=
 
 
 class Index(Struct, frozen=True, kw_only=True, rename="camel"):
+    """Lists manifests."""
+
     schema_version: int = 2
     media_type: str = INDEX
     manifests: tuple[Descriptor, ...] | None = None
 
 
 def digest_of(content: bytes) -> str:
+    """Return the content's SHA-256 as registries write it."""
     return f"sha256:{hashlib.sha256(content).hexdigest()}"

@@ -1,4 +1,4 @@
-"""An image as a registry has it, read without its layers."""
+"""Reads an image as a registry has it, without downloading its layers."""
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,36 +13,45 @@ from gpuimg.registry import artifacts, oci
 from gpuimg.registry.repository import Repository, Stored
 
 
-class _Settings(msgspec.Struct, rename="pascal"):
+class _ContainerConfig(msgspec.Struct, rename="pascal"):
+    """Holds what gpuimg reads of the `config` key in an image's configuration."""
+
     labels: dict[str, str] | None = None
 
 
-class _Configuration(msgspec.Struct):
-    config: _Settings
+class _ImageConfig(msgspec.Struct):
+    """Holds what gpuimg reads of an image's configuration."""
+
+    config: _ContainerConfig
 
 
 @dataclass(frozen=True)
 class Published:
+    """Stands for an image in a registry. It fetches each of its parts at first use."""
+
     repository: Repository
     stored: Stored
 
     @classmethod
     def find(cls, repository: Repository, tag_or_digest: str) -> "Published | None":
+        """Return the image with this tag or digest, or None if the repository has none."""
         stored = repository.manifest(tag_or_digest)
         return cls(repository, stored) if stored else None
 
     @classmethod
     def find_each(cls, repository: Repository, tags: Iterable[str]) -> "Iterator[Published | None]":
-        """Each image once, however many of the tags it has. None stands for the tags that do not exist."""
+        """Yield each image once, however many of the tags it has, and None if any is missing."""
         for digest in dict.fromkeys(map(repository.digest, tags)):
             yield cls.find(repository, digest) if digest else None
 
     @property
     def digest(self) -> str:
+        """Return the digest of its manifest."""
         return self.stored.descriptor.digest
 
     @property
     def reference(self) -> str:
+        """Return the name by which an engine pulls exactly this image."""
         return f"{self.repository.name}@{self.digest}"
 
     @functools.cached_property
@@ -51,17 +60,23 @@ class Published:
 
     @property
     def ids(self) -> tuple[str, str]:
-        """Engines call an image by its configuration's digest, but Docker's containerd store by its manifest's."""
+        """Return both ids that an engine may have for it.
+
+        Engines call an image by its configuration's digest, but Docker's containerd store calls it
+        by its manifest's.
+        """
         return self._manifest.config.digest, self.digest
 
     @property
     def download_size(self) -> int:
+        """Return the size of its compressed layers, in bytes."""
         return sum(layer.size for layer in self._manifest.layers)
 
     @functools.cached_property
     def labels(self) -> dict[str, str]:
+        """Return the image's labels."""
         content = self.repository.blob(self._manifest.config.digest)
-        return self.repository.decode(content, _Configuration).config.labels or {}
+        return self.repository.decode(content, _ImageConfig).config.labels or {}
 
     @functools.cached_property
     def _attached(self) -> Sequence[oci.Descriptor]:
@@ -69,7 +84,7 @@ class Published:
 
     @functools.cached_property
     def attached_lock(self) -> Lock | None:
-        """The one whose hash the image itself states."""
+        """Return the attached lock whose hash the image itself states, if there is one."""
         for content in artifacts.download(self.repository, self._attached, artifacts.LOCK):
             try:
                 lock = parse_lock(content, f"A lock attached to {self.reference}")
@@ -82,15 +97,17 @@ class Published:
 
     @property
     def lock(self) -> Lock:
+        """Return the attached lock, or raise an error if there is none."""
         if self.attached_lock:
             return self.attached_lock
         raise ServiceError(
-            f"{self.reference} does not have its lock attached, so `gpuimg publish` did not put it there or did not "
-            "finish. Publish it again; to copy an image between registries, use `oras copy --recursive`."
+            f"{self.reference} does not have its lock attached, so `gpuimg publish` did not put it "
+            "there or did not finish. Publish it again; to copy an image between registries, "
+            "use `oras copy --recursive`."
         )
 
     def is_of(self, lock: Lock) -> bool:
-        """A lock that pins no base digest accepts any."""
+        """Return whether it was built from this lock. One that pins no base digest accepts any."""
         return self.lock == lock.pinned_as(self.lock.pinned_base)
 
     def receipt_files(self) -> Iterable[bytes]:

@@ -1,4 +1,4 @@
-"""One repository of a registry: its manifests, small blobs and tags. Engines carry the layers."""
+"""Reads and writes a repository's manifests, small blobs and tags. Engines carry the layers."""
 
 import re
 from dataclasses import dataclass
@@ -16,8 +16,11 @@ MAX_BLOB_BYTES = 4 << 20
 
 _PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _ADDRESS = re.compile(
-    rf"(?:(https?)://)?([a-z0-9][a-z0-9.-]*(?::[0-9]{{1,5}})?)/({_PART}(?:/{_PART})*)"
+    r"(?:(?P<scheme>https?)://)?"
+    r"(?P<host>[a-z0-9][a-z0-9.-]*(?::[0-9]{1,5})?)"
+    rf"/(?P<path>{_PART}(?:/{_PART})*)"
 )
+_MAX_ADDRESS_LENGTH = 255
 _ACCEPT = {"Accept": ", ".join([oci.MANIFEST, oci.INDEX, oci.DOCKER_MANIFEST, oci.DOCKER_INDEX])}
 
 Shape = TypeVar("Shape")
@@ -25,48 +28,40 @@ Shape = TypeVar("Shape")
 
 @dataclass(frozen=True)
 class Stored:
-    """A manifest, byte for byte as the registry has it."""
+    """Holds a manifest, byte for byte as the registry has it."""
 
     content: bytes
     media_type: str
 
     @property
     def descriptor(self) -> Descriptor:
+        """Return the descriptor that points to this manifest."""
         return Descriptor.of(self.content, self.media_type)
 
 
 class Repository:
+    """Talks to one repository of a registry, such as ghcr.io/lab/tensorflow."""
+
     def __init__(self, address: str, *, writing: bool = False) -> None:
-        # GitHub's owner names have capitals, and no registry's repositories do.
-        parts = (
-            _ADDRESS.fullmatch(address.strip().rstrip("/").lower()) if len(address) < 256 else None
-        )
-        if parts is None or not re.search(r"[.:]|^localhost$", parts[2]):
-            login, _, rest = address.partition("@sha256:")[0].rpartition("@")
-            shown = (f"...@{rest}" if login else address)[:256]
-            raise InputError(
-                f"{shown!r} is not a repository. Write it as HOST[:PORT]/REPO with no login and no tag, such as "
-                "registry.example.org/lab/tensorflow; on Docker Hub the host is docker.io."
-            )
-        scheme, host, path = parts.groups()
-        self.name, self._root = f"{host}/{path}", f"/v2/{path}"
-        scope = f"repository:{path}:{'pull,push' if writing else 'pull'}"
-        self._session = RegistrySession(host, scheme=scheme, scope=scope)
+        scheme, host, path = _parse_address(address).groups()
+        self.name = f"{host}/{path}"
+        self._root = f"/v2/{path}"
+        actions = "pull,push" if writing else "pull"
+        self._session = RegistrySession(host, scheme=scheme, scope=f"repository:{path}:{actions}")
 
     def manifest(self, reference: str) -> Stored | None:
-        headers, content = self._session.request(
-            "GET", f"{self._root}/manifests/{reference}", headers=_ACCEPT
-        )
-        if content is not None and ":" in reference:
-            self._verify(content, reference)
-        return (
-            None
-            if content is None
-            else Stored(content, headers.get("Content-Type", "").partition(";")[0])
-        )
+        """Return the manifest with this tag or digest, or None if there is none."""
+        reply = self._session.request("GET", f"{self._root}/manifests/{reference}", headers=_ACCEPT)
+        if reply.body is None:
+            return None
+        is_digest = ":" in reference
+        if is_digest:
+            self._verify(reply.body, reference)
+        media_type = reply.headers.get("Content-Type", "").partition(";")[0]
+        return Stored(reply.body, media_type)
 
     def is_hidden(self) -> bool:
-        """Whether it may be one that the first push will create."""
+        """Return whether the registry hides it, as it may one that the first push will create."""
         try:
             self._session.request("GET", f"{self._root}/tags/list", params={"n": 1})
         except HiddenError:
@@ -74,73 +69,85 @@ class Repository:
         return False
 
     def digest(self, reference: str) -> str | None:
-        """Docker Hub does not count this against its limit of pulls, as it counts reading the manifest."""
-        headers, content = self._session.request(
-            "HEAD", f"{self._root}/manifests/{reference}", headers=_ACCEPT
-        )
-        if content is None:
+        """Return the digest of the manifest with this tag, or None if there is none.
+
+        Docker Hub does not count this against its limit of pulls, as it counts `manifest`.
+        """
+        location = f"{self._root}/manifests/{reference}"
+        reply = self._session.request("HEAD", location, headers=_ACCEPT)
+        if reply.body is None:
             return None
-        if "Docker-Content-Digest" in headers:
-            return str(headers["Docker-Content-Digest"])
+        if "Docker-Content-Digest" in reply.headers:
+            return reply.headers["Docker-Content-Digest"]
         stored = self.manifest(reference)
         return stored.descriptor.digest if stored else None
 
     def put_manifest(self, reference: str, manifest: Stored) -> bool:
-        """Whether the registry says that it now lists the manifest among the referrers of its subject."""
-        location, headers = (
+        """Upload a manifest. Return whether the registry says it lists it under its subject."""
+        reply = self._session.request(
+            "PUT",
             f"{self._root}/manifests/{reference}",
-            {"Content-Type": manifest.media_type},
+            data=manifest.content,
+            headers={"Content-Type": manifest.media_type},
         )
-        return (
-            "OCI-Subject"
-            in self._session.request("PUT", location, data=manifest.content, headers=headers)[0]
-        )
+        return "OCI-Subject" in reply.headers
 
     def blob(self, digest: str) -> bytes:
-        _, content = self._session.request(
-            "GET", f"{self._root}/blobs/{digest}", limit=MAX_BLOB_BYTES
-        )
-        return self._verify(content, digest)
+        """Download a small blob, and check it against its digest."""
+        reply = self._session.request("GET", f"{self._root}/blobs/{digest}", limit=MAX_BLOB_BYTES)
+        return self._verify(reply.body, digest)
 
     def put_blob(self, content: bytes) -> None:
+        """Upload a blob, unless the repository has it."""
         digest = oci.digest_of(content)
-        if self._session.request("HEAD", f"{self._root}/blobs/{digest}")[1] is None:
-            upload = self._session.request("POST", f"{self._root}/blobs/uploads/")[0].get(
-                "Location", ""
-            )
-            headers = {"Content-Type": "application/octet-stream"}
-            self._session.request(
-                "PUT", upload, params={"digest": digest}, data=content, headers=headers
-            )
+        if self._session.request("HEAD", f"{self._root}/blobs/{digest}").body is not None:
+            return
+        upload = self._session.request("POST", f"{self._root}/blobs/uploads/")
+        self._session.request(
+            "PUT",
+            upload.headers.get("Location", ""),
+            params={"digest": digest},
+            data=content,
+            headers={"Content-Type": "application/octet-stream"},
+        )
 
     def tags(self) -> list[str]:
-        pages = self._pages(f"{self._root}/tags/list") or ()
-        return [tag for page in pages for tag in self.decode(page, _TagList).tags or ()]
+        """Return every tag of the repository."""
+        tags: list[str] = []
+        for page in self._pages(f"{self._root}/tags/list"):
+            tags += self.decode(page, _TagList).tags or ()
+        return tags
 
     def referrers(self, digest: str) -> list[Descriptor]:
-        """None are found where the registry has no referrers API."""
+        """Return the manifests whose subject is this digest, or none without the referrers API."""
         try:
-            pages = self._pages(f"{self._root}/referrers/{digest}") or ()
+            pages = self._pages(f"{self._root}/referrers/{digest}")
         except UnsupportedError:
             return []
-        return [entry for page in pages for entry in self.decode(page, oci.Index).manifests or ()]
+        entries: list[Descriptor] = []
+        for page in pages:
+            entries += self.decode(page, oci.Index).manifests or ()
+        return entries
 
     def decode(self, content: bytes, shape: type[Shape]) -> Shape:
+        """Parse JSON from this repository as `shape`, or raise an error that names it."""
         try:
             return msgspec.json.decode(content, type=shape)
         except (msgspec.DecodeError, RecursionError) as error:
             raise ServiceError(
-                f"{self.name} holds something that gpuimg did not publish ({error}). Check the repository's name."
+                f"{self.name} holds something that gpuimg did not publish ({error}). "
+                "Check the repository's name."
             ) from error
 
-    def _pages(self, location: str) -> list[bytes] | None:
+    def _pages(self, location: str) -> list[bytes]:
+        """Return every page of a list, or none if a page is missing."""
         pages: dict[str, bytes] = {}
         while location and location not in pages:
-            headers, content = self._session.request("GET", location)
-            if content is None:
-                return None
-            pages[location] = content
-            links = parse_header_links(headers.get("Link", ""))
+            reply = self._session.request("GET", location)
+            if reply.body is None:
+                return []
+            pages[location] = reply.body
+            links = parse_header_links(reply.headers.get("Link", ""))
             location = next((link["url"] for link in links if link.get("rel") == "next"), "")
         return list(pages.values())
 
@@ -152,5 +159,24 @@ class Repository:
         return content
 
 
+def _parse_address(address: str) -> re.Match[str]:
+    """Return the scheme, host and path of a repository's address, or refuse the address."""
+    if len(address) <= _MAX_ADDRESS_LENGTH:
+        # GitHub's owner names have capitals, and no registry's repositories do.
+        parts = _ADDRESS.fullmatch(address.strip().rstrip("/").lower())
+        # The `lab` of lab/tf is no host.
+        if parts and re.search(r"[.:]|^localhost$", parts["host"]):
+            return parts
+    login, _, after_login = address.partition("@sha256:")[0].rpartition("@")
+    shown = f"...@{after_login}" if login else address
+    raise InputError(
+        f"{shown[:256]!r} is not a repository. "
+        "Write it as HOST[:PORT]/REPO with no login and no tag, "
+        "such as registry.example.org/lab/tensorflow; on Docker Hub the host is docker.io."
+    )
+
+
 class _TagList(msgspec.Struct):
+    """Holds one page of a repository's tags."""
+
     tags: list[str] | None = None

@@ -1,4 +1,4 @@
-"""A CycloneDX bill of materials, from the lock alone."""
+"""Writes an SBOM, a software bill of materials, in CycloneDX and from the lock alone."""
 
 import uuid
 
@@ -9,48 +9,57 @@ from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 
 from gpuimg.console import address_name
-from gpuimg.locking.lock import Lock, Package, fingerprint
+from gpuimg.locking.lock import Layers, Lock, Package, fingerprint
 
 
 def format_sbom(lock: Lock) -> str:
-    """The same lock always gives the same text."""
-    lock_hash, layers = fingerprint(lock), lock.layers
-    gaps = {
-        "the contents of the base image": lock.base_image,
-        "what unlocked steps download": lock.has_unlocked_steps,
-    }
-    image = Component(
+    """Return the SBOM of the lock's image as JSON. The same lock always gives the same text."""
+    tools = _build_tools(lock.layers)
+    packages = set(lock.layers.packages)
+    components = [_component(package, is_tool=package in tools) for package in packages]
+    if lock.base_image:
+        name = lock.base_image.partition("@")[0]
+        base = Component(
+            type=ComponentType.CONTAINER, bom_ref="base", name=name, version=lock.base_digest
+        )
+        components.append(base)
+    image = _image_component(lock)
+    serial_number = uuid.uuid5(uuid.NAMESPACE_OID, fingerprint(lock))
+    bom = Bom(components=components, serial_number=serial_number)
+    bom.metadata.component = image
+    bom.metadata.timestamp = None  # type: ignore[assignment]
+    bom.register_dependency(image, components)
+    return JsonV1Dot6(bom).output_as_string(indent=2) + "\n"
+
+
+def _image_component(lock: Lock) -> Component:
+    """Describe the image itself, with its adaptations and what the SBOM cannot list."""
+    unlisted = []
+    if lock.base_image:
+        unlisted.append("the contents of the base image")
+    if lock.has_unlocked_steps:
+        unlisted.append("what unlocked steps download")
+    properties = [Property(name="gpuimg:not-listed", value=what) for what in unlisted]
+    for name, notice in lock.stack.notices.items():
+        properties.append(Property(name=f"gpuimg:{name}", value=notice))
+    return Component(
         type=ComponentType.CONTAINER,
         bom_ref="image",
         name=lock.stack.name,
-        version=f"sha256:{lock_hash}",
+        version=lock.digest,
         description=lock.stack.summary,
-        properties=[
-            Property(name="gpuimg:not-listed", value=gap)
-            for gap, applies in gaps.items()
-            if applies
-        ],
+        properties=properties,
     )
-    for name, notice in lock.stack.notices.items():
-        image.properties.add(Property(name=f"gpuimg:{name}", value=notice))
+
+
+def _build_tools(layers: Layers) -> set[Package]:
+    """Return the packages that only the build uses, and that stay out of the image."""
     # Of the bootstrap packages only glibc stays in the image.
     tools = {package for package in layers.bootstrap if not package.name.startswith("sysroot")}
     tools |= {*layers.build, *layers.recompiler, *layers.bridge}
     tools -= {*layers.tensorflow, *layers.of_project, *layers.shell, *layers.python}
     tools -= {*layers.devel, *layers.utilities, *layers.system}
-    components = [_component(package, is_tool=package in tools) for package in set(layers.packages)]
-    if lock.base_image:
-        name = lock.base_image.partition("@")[0]
-        components.append(
-            Component(
-                type=ComponentType.CONTAINER, bom_ref="base", name=name, version=lock.base_digest
-            )
-        )
-    bom = Bom(components=components, serial_number=uuid.uuid5(uuid.NAMESPACE_OID, lock_hash))
-    bom.metadata.component = image
-    bom.metadata.timestamp = None  # type: ignore[assignment]
-    bom.register_dependency(image, components)
-    return JsonV1Dot6(bom).output_as_string(indent=2) + "\n"
+    return tools
 
 
 def _component(package: Package, *, is_tool: bool) -> Component:
@@ -67,19 +76,18 @@ def _component(package: Package, *, is_tool: bool) -> Component:
 
 def _package_url(package: Package) -> PackageURL:
     channel, _, subdir = package.index.partition("/")
-    if subdir:
+    if subdir:  # only conda's indexes have one, as in conda-forge/linux-64
         return PackageURL(
             "conda", None, package.name, package.version, {"channel": channel, "subdir": subdir}
         )
     qualifiers = {"file_name": package.file}
-    if package.origin and not package.origin.startswith(
-        "file:"
-    ):  # which means nothing on another machine
+    # A local file's address means nothing on another machine.
+    if package.origin and not package.origin.startswith("file:"):
         origin = address_name(package.origin)
-        qualifiers |= {
-            "other": {"repository_url": origin},
-            "links": {"repository_url": origin},
-            "url": {"download_url": origin},
-            "git": {"vcs_url": f"git+{origin}@{package.commit}"},
-        }[package.index]
+        if package.index == "git":
+            qualifiers["vcs_url"] = f"git+{origin}@{package.commit}"
+        elif package.index == "url":
+            qualifiers["download_url"] = origin
+        else:
+            qualifiers["repository_url"] = origin
     return PackageURL("pypi", None, package.name, package.version, qualifiers)

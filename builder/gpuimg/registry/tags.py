@@ -1,4 +1,4 @@
-"""The tags of a published image."""
+"""Names the tags of a published image."""
 
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.resolve import Target
@@ -9,12 +9,13 @@ _HASH_DIGITS = 12
 
 
 def target_tag(target: Target, name: str | None = None) -> str:
-    """With `name`, the tag of that sibling of the target."""
+    """Return the target's tag in a registry or, with `name`, the tag of that sibling of it."""
     prefix = PROJECT_PREFIX if target.project_image else ""
     return f"{prefix}{name or target.name}"
 
 
 def descriptive_tag(lock: Lock, target: Target) -> str:
+    """Return the tag that states the image's versions and base, and no GPU."""
     stack = lock.stack
     versions = f"tf{stack.tensorflow}-py{stack.python}-cuda{stack.cuda}-cudnn{stack.cudnn}"
     # Every NGC image has nvcc, so there -devel names no other image.
@@ -23,13 +24,19 @@ def descriptive_tag(lock: Lock, target: Target) -> str:
 
 
 def immutable_tags(lock: Lock, target: Target, builder: str | None) -> list[str]:
-    """An image takes the first, unless another version of gpuimg has published the same lock there."""
+    """Return the tags that never move, of which an image takes one.
+
+    It takes the first, unless another version of gpuimg has published the same lock there.
+    """
     of_lock = f"{descriptive_tag(lock, target)}-{_short(lock.digest)}"
     return [of_lock, f"{of_lock}-{_short(builder)}"] if builder else [of_lock]
 
 
 def staging_tag(image_id: str) -> str:
-    """Engines push only to a tag, and registries delete what has none."""
+    """Return the tag that an image has until it is released.
+
+    It needs one, since engines push only to a tag, and registries delete what has none.
+    """
     return f"staged-{_short(image_id)}"
 
 
