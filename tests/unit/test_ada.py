@@ -1,4 +1,4 @@
-"""On Ada every target has a cuFFT that knows the card, and no other GPU's target has moved for it."""
+"""On Ada every target has a cuFFT that knows the card, and other GPUs keep their stacks."""
 
 import pytest
 
@@ -15,9 +15,8 @@ SERIES = ["2.4", "2.5", "2.6", "2.7", "2.8", "2.9", "2.10", "2.11"]
 @pytest.mark.parametrize("options", [[], ["--base=scratch"], ["--allow-jit"]])
 def test_every_series_runs_there_on_cuda_11_8_or_later(gpuimg, options, driver):
     targets = gpuimg.json("list", "--gpu=4090", f"--driver={driver}", *options)["targets"]
-    assert set(SERIES) <= {
-        target["target"].partition("-")[0].removeprefix("tf") for target in targets
-    }
+    listed = {target["target"].partition("-")[0].removeprefix("tf") for target in targets}
+    assert set(SERIES) <= listed
     assert [target["target"] for target in targets if not at_least(target["cuda"], "11.8")] == []
 
 
@@ -28,12 +27,10 @@ def test_every_series_runs_there_on_cuda_11_8_or_later(gpuimg, options, driver):
 def test_a_target_keeps_its_name_and_its_kind_of_base(gpuimg, series, suffix, base):
     name = f"tf{series}-ada{suffix}"
     answer = gpuimg.json("resolve", name)
-    assert (answer["target"], answer["base"], answer["cuda"], answer["variant"]) == (
-        name,
-        base,
-        "11.8.0",
-        "stock",
-    )
+    assert answer["target"] == name
+    assert answer["base"] == base
+    assert answer["cuda"] == "11.8.0"
+    assert answer["variant"] == "stock"
 
 
 def test_an_ngc_release_with_the_faulty_cufft_is_refused(gpuimg):
@@ -67,7 +64,8 @@ def test_cufft_is_not_blamed_for_another_failure(gpuimg, tmp_path):
     log = tmp_path / "run.log"
     log.write_text(
         "TensorFlow version: 2.10.1\n"
-        "Created device /device:GPU:0 -> device: 0, name: NVIDIA GeForce RTX 4090, compute capability: 8.9\n"
+        "Created device /device:GPU:0 -> device: 0, name: NVIDIA GeForce RTX 4090, "
+        "compute capability: 8.9\n"
         "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR\n"
     )
     findings = gpuimg.json("diagnose", log, exits=None)["findings"]

@@ -1,4 +1,4 @@
-"""Drivers older than a stack's own: which are admitted, and that every command says the same."""
+"""Some drivers older than a stack's own are admitted, and every command says the same of them."""
 
 import json
 import re
@@ -9,8 +9,8 @@ from environments import Environment, module
 from gpuimg.errors import NothingFitsError
 from gpuimg.matrix.advice import way_out
 from gpuimg.matrix.gpus import Card, Gpu, Host
+from gpuimg.matrix.host_cards import fitting_cards
 from gpuimg.matrix.load import load_matrix
-from gpuimg.matrix.resolve import fitting_cards
 from gpuimg.run.container import choose_cards
 from receipts import target_named
 
@@ -24,12 +24,8 @@ COST = "minor-version compatibility: XLA may compile more slowly"
         ("tf2.19-rtx4090", "550", "tf2.19-sm89-scratch", "525.60.13"),
         ("tf2.22-ampere", "525.60.13", "tf2.22-ampere-scratch", "525.60.13"),
         ("tf2.13-a100", "470", "tf2.13-sm80-scratch", "455.23"),  # for kernels in PTX 7.1
-        (
-            "tf2.16-h100",
-            "535.183.01",
-            "tf2.16-sm90",
-            "535.54.03",
-        ),  # its base asks only for CUDA 12.2
+        # Its base asks only for CUDA 12.2.
+        ("tf2.16-h100", "535.183.01", "tf2.16-sm90", "535.54.03"),
         ("tf2.18-h100", "550", "tf2.18-sm90-scratch", "545.23.06"),
         ("tf2.15-h100", "535", "tf2.15-sm90", "525.60.13"),
         ("tf2.19-a100-devel", "535", "tf2.19-sm80-devel", "560.35.05"),  # 545 would not do
@@ -52,11 +48,9 @@ def test_an_older_driver_of_the_major_is_admitted_at_a_stated_cost(asked, driver
 )
 def test_a_stack_whose_own_driver_is_met_comes_first(asked, driver, stack):
     chosen = target_named(asked, driver=driver)
-    assert (chosen.stack.name, chosen.caveat, chosen.min_driver) == (
-        stack,
-        None,
-        chosen.stack.min_driver,
-    )
+    assert chosen.stack.name == stack
+    assert chosen.caveat is None
+    assert chosen.min_driver == chosen.stack.min_driver
 
 
 @pytest.mark.parametrize(
@@ -89,20 +83,16 @@ def test_a_platforms_own_floor_is_never_relaxed(tmp_path):
         "cuda": "12.5.1",
         "cudnn": "9.3.0",
         "min_driver": "550.54.14",
+        "cublas_sass": ["8.0"],
+        "cudnn_sass": ["8.0"],
         "source": "a test",
     }
     path = tmp_path / "matrix.yaml"
-    path.write_text(
-        json.dumps(
-            {"version": 1, "platforms": [row | {"cublas_sass": ["8.0"], "cudnn_sass": ["8.0"]}]}
-        )
-    )
-    assert (
-        target_named("tf2.19-a100-scratch", load_matrix([path]), driver="550").min_driver
-        == "550.54.14"
-    )
+    path.write_text(json.dumps({"version": 1, "platforms": [row]}))
+    matrix = load_matrix([path])
+    assert target_named("tf2.19-a100-scratch", matrix, driver="550").min_driver == "550.54.14"
     with pytest.raises(NothingFitsError, match=r"needs driver 550\.54\.14"):
-        target_named("tf2.19-a100-scratch", load_matrix([path]), driver="535")
+        target_named("tf2.19-a100-scratch", matrix, driver="535")
 
 
 def test_run_keeps_the_card_with_any_driver_and_names_the_one_that_it_drops(matrix, capsys):
@@ -139,21 +129,22 @@ def test_resolve_init_doctor_and_audit_agree_on_tf219_with_driver_535(
     """Where the stock wheel does not fit, the recompiled one stands in."""
     host = gpuimg.with_cards(capability, driver="535.183.01")
     name = f"tf2.19-sm{capability}-scratch{'' if fits else '-recompiled90'}"
-    assert (host.json("resolve", "tf2.19")["target"], COST in host("resolve", "tf2.19").stdout) == (
-        name,
-        True,
-    )
+    assert host.json("resolve", "tf2.19")["target"] == name
+    assert COST in host("resolve", "tf2.19").stdout
 
     doctor = host.json("doctor", exits=None)
     [card] = [check for check in doctor["checks"] if check["name"] == "GPU 0"]
-    assert (name in doctor["targets"], card["status"]) == (True, "fine")
+    assert name in doctor["targets"]
+    assert card["status"] == "fine"
     assert "minor-version compatibility" in card["detail"]
 
     (tmp_path / "requirements.txt").write_text("tensorflow==2.19.1\n")
     init = host.json("init", tmp_path, "--dry-run")
-    assert (init["target"].startswith("tf2.19-"), COST in " ".join(init["notes"])) == (True, True)
+    assert init["target"].startswith("tf2.19-")
+    assert COST in " ".join(init["notes"])
 
-    environment, code = Environment(tmp_path, host), "60 70 80 89 90"
+    environment = Environment(tmp_path, host)
+    code = "60 70 80 89 90"
     environment.tensorflow("2.19.1", cuda="12.5", sass=code, ptx="90")
     environment.kernels(
         module(code, "90"), generated=module("60 70 80 89", "90", version="8.5", ptx_bytes=4000)

@@ -1,3 +1,5 @@
+"""GPUs are recognised as people name them, and never guessed."""
+
 import re
 
 import pytest
@@ -7,71 +9,66 @@ from gpuimg.matrix.gpus import parse_gpu
 
 NAMES = {
     "sm86": [
-        *(
-            "sm_86",
-            "sm86",
-            "8.6",
-            "86",
-            "compute_86",
-            "RTX 3090",
-            "NVIDIA GeForce RTX 3090",
-            "rtx3090ti",
-            "3090",
-        ),
-        *(
-            "NVIDIA A40-48Q",
-            "A6000 48GB",
-            "RTX A6000 Ampere",
-            "NVIDIA GeForce RTX 3050Ti Laptop GPU",
-        ),
-        *(
-            "Quadro RTX A6000",
-            "GA102 [GeForce RTX 3090]",
-            "ASUS ROG Strix RTX 3090",
-            "VM.GPU.A10.1",
-        ),
+        "sm_86",
+        "sm86",
+        "8.6",
+        "86",
+        "compute_86",
+        "RTX 3090",
+        "NVIDIA GeForce RTX 3090",
+        "rtx3090ti",
+        "3090",
+        "NVIDIA A40-48Q",
+        "A6000 48GB",
+        "RTX A6000 Ampere",
+        "NVIDIA GeForce RTX 3050Ti Laptop GPU",
+        "Quadro RTX A6000",
+        "GA102 [GeForce RTX 3090]",
+        "ASUS ROG Strix RTX 3090",
+        "VM.GPU.A10.1",
     ],
     "sm80": [
-        *(
-            "a100",
-            "NVIDIA A100-SXM4-80GB",
-            "p4d.24xlarge",
-            "a2-highgpu-1g",
-            "Standard_NC24ads_A100_v4",
-        ),
-        *(
-            "GRID A100D-80C",
-            "8xA100",
-            "A100 80 GB",
-            "gpu:a100:2",
-            "NVIDIA A100-SXM4-40GB MIG 1g.5gb",
-        ),
-        *("GRID A100D-7-80C", "NVIDIA A100 MIG 1g.5gb+me", "BM.GPU.A100-v2.8"),
+        "a100",
+        "NVIDIA A100-SXM4-80GB",
+        "p4d.24xlarge",
+        "a2-highgpu-1g",
+        "Standard_NC24ads_A100_v4",
+        "GRID A100D-80C",
+        "8xA100",
+        "A100 80 GB",
+        "gpu:a100:2",
+        "NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+        "GRID A100D-7-80C",
+        "NVIDIA A100 MIG 1g.5gb+me",
+        "BM.GPU.A100-v2.8",
     ],
     "sm75": [
-        *(
-            "T4",
-            "nvidia-tesla-t4",
-            "g4dn",
-            "ml.g4dn.xlarge",
-            "Quadro RTX 4000",
-            "Standard_NC4as_T4_v3",
-        ),
+        "T4",
+        "nvidia-tesla-t4",
+        "g4dn",
+        "ml.g4dn.xlarge",
+        "Quadro RTX 4000",
+        "Standard_NC4as_T4_v3",
         "nvidia-tesla-t4-vws",
     ],
     "sm89": [
-        *(
-            "RTX 4000 Ada Generation",
-            "NVIDIA GeForce RTX 3050 A Laptop GPU",
-            "L4",
-            "g6.xlarge",
-            "g2-standard-4",
-        ),
-        *("RTX 4090D", "NVIDIA GeForce RTX 4090 D", "NVIDIA RTX 4000 SFF Ada Generation"),
+        "RTX 4000 Ada Generation",
+        "NVIDIA GeForce RTX 3050 A Laptop GPU",
+        "L4",
+        "g6.xlarge",
+        "g2-standard-4",
+        "RTX 4090D",
+        "NVIDIA GeForce RTX 4090 D",
+        "NVIDIA RTX 4000 SFF Ada Generation",
     ],
     "sm70": [
-        *("Tesla V100-SXM3-32GB", "p3.2xlarge", "Standard_NC6s_v3", "Tesla V100-SXM2-32GB-LS"),
-        *("Tesla V100-SXM2-16GB-N", "v100-32", "TITAN V CEO Edition"),
+        "Tesla V100-SXM3-32GB",
+        "p3.2xlarge",
+        "Standard_NC6s_v3",
+        "Tesla V100-SXM2-32GB-LS",
+        "Tesla V100-SXM2-16GB-N",
+        "v100-32",
+        "TITAN V CEO Edition",
     ],
     "sm61": [
         "1080 Ti",
@@ -84,13 +81,11 @@ NAMES = {
     "sm35": ["Tesla K40"],
     "sm52": ["980", "GeForce GTX TITAN X", "GTX 970M"],
     "sm120": [
-        *(
-            "sm_120",
-            "12.0",
-            "RTX PRO 6000",
-            "RTX 5090",
-            "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition",
-        ),
+        "sm_120",
+        "12.0",
+        "RTX PRO 6000",
+        "RTX 5090",
+        "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition",
         "NVIDIA RTX 6000D",
     ],
     "ampere": [" Ampere "],
@@ -163,6 +158,5 @@ def test_no_part_of_a_name_is_ignored(matrix, typed, cause):
 
 def test_every_model_finds_its_own_capability(matrix):
     for row in matrix.tables.cards:
-        assert {parse_gpu(matrix.tables, model).capabilities for model in row.models} == {
-            (row.capability,)
-        }
+        for model in row.models:
+            assert parse_gpu(matrix.tables, model).capabilities == (row.capability,)

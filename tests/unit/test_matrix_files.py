@@ -1,3 +1,5 @@
+"""A user's matrix file extends the shipped one, and each fault in it is named."""
+
 import codecs
 import re
 
@@ -38,9 +40,8 @@ def test_every_series_from_1_13_has_a_stack_on_scratch(matrix):
 
 
 def test_stacks_with_a_borrowed_ptxas_need_driver_450(matrix):
-    assert (
-        min(numbers(stack.min_driver)[0] for stack in matrix.stacks if stack.base != "ngc") == 450
-    )
+    branches = [numbers(stack.min_driver)[0] for stack in matrix.stacks if stack.base != "ngc"]
+    assert min(branches) == 450
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_a_row_replaces_the_one_of_its_name(load, content):
     stacks = [
         stack for stack in load(content).stacks if stack.series == "2.10" and stack.base != "ngc"
     ]
-    assert [stack.name for stack in stacks if not stack.label] == ["tf2.10-scratch"]
+    assert [stack.name for stack in stacks if not stack.is_further_build] == ["tf2.10-scratch"]
     assert {(stack.tensorflow, stack.python) for stack in stacks} == {("2.10.0", "3.10")}
 
 
@@ -66,6 +67,7 @@ def test_a_row_with_a_new_name_is_added(load, matrix):
     assert load(ROW.replace("2.10", "2.99")).series == [*matrix.series, "2.99"]
 
 
+# Each anchor doubles the one before, as in the "billion laughs" attack.
 LAUGHS = "version: 1\na0: &a0 [x, x]\n" + "".join(
     f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)
 )
@@ -88,7 +90,9 @@ FAULTS = {
     "must be named tf2.10": ROW.replace("name: tf2.10", "name: mine"),
     "`recalled` names `colour`": ROW + "    recalled: [colour]\n",
     "say where the pairing fails": "version: 2\nknown_bad: [{name: a, reason: b, source: c}]",
-    "write 2.21 for 2.21.0": "version: 2\nknown_bad: [{name: a, tensorflow: [2.21.0], reason: b, source: c}]",
+    "write 2.21 for 2.21.0": (
+        "version: 2\nknown_bad: [{name: a, tensorflow: [2.21.0], reason: b, source: c}]"
+    ),
     "Upgrade gpuimg": ROW.replace("version: 1\n", "version: 4\nnovelty: 1\n"),
     "Start it with the line `version: 3`": "",
     "Save it as UTF-8": ROW.replace("my notes", "José").encode("cp1252"),

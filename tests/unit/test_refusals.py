@@ -25,14 +25,12 @@ def test_a_driver_that_has_dropped_the_card_is_refused(gpuimg, gpu, too_new, las
     for command in (["resolve", "tf2.6"], ["list"]):
         refusal = gpuimg(*command, "--gpu", gpu, "--driver", too_new, exits=3).stderr
         assert (
-            f"Why: driver {too_new} no longer supports this GPU, for which {last} is the last branch"
-            in refusal
+            f"Why: driver {too_new} no longer supports this GPU, "
+            f"for which {last} is the last branch" in refusal
         )
         assert f"Try: a driver of branch {last} " in refusal
-    assert (
-        f"up to branch {last}"
-        in gpuimg("resolve", "tf2.6", "--gpu", gpu, "--driver", of_last).stdout
-    )
+    accepted = gpuimg("resolve", "tf2.6", "--gpu", gpu, "--driver", of_last).stdout
+    assert f"up to branch {last}" in accepted
 
 
 def test_the_newest_driver_serves_turing_and_later(gpuimg):
@@ -55,16 +53,18 @@ def test_a_fix_never_advises_a_driver_that_has_dropped_the_card(matrix):
 @pytest.mark.parametrize(
     "gpu",
     [
-        *(
-            "GB10",
-            "NVIDIA GH200 480GB",
-            "gb200",
-            "NVIDIA GB300",
-            "DGX Spark",
-            "12.1",
-            "a4x-highgpu-4g",
-        ),
-        *("Jetson AGX Orin", "Orin (nvgpu)", "sm_87", "ml.g5g.xlarge", "NVIDIA T4G"),
+        "GB10",
+        "NVIDIA GH200 480GB",
+        "gb200",
+        "NVIDIA GB300",
+        "DGX Spark",
+        "12.1",
+        "a4x-highgpu-4g",
+        "Jetson AGX Orin",
+        "Orin (nvgpu)",
+        "sm_87",
+        "ml.g5g.xlarge",
+        "NVIDIA T4G",
     ],
 )
 def test_a_gpu_that_comes_only_with_arm_processors_is_refused(gpuimg, gpu):
@@ -106,22 +106,18 @@ def test_an_empty_list_says_why(gpuimg, arguments, reason):
 def test_cuda_10_on_its_own_driver_is_refused_for_the_added_ptxas(gpuimg, name):
     refusal = gpuimg("resolve", name, "--driver=410.78", exits=3).stderr
     assert (
-        "needs driver 450.80.02 or later, not 410.78, because gpuimg adds the ptxas of CUDA 11.8"
-        in refusal
+        "needs driver 450.80.02 or later, not 410.78, "
+        "because gpuimg adds the ptxas of CUDA 11.8" in refusal
     )
 
 
 @pytest.mark.parametrize("gpu", ["sm120", "sm86"])
 def test_list_and_resolve_name_the_same_own_driver(gpuimg, gpu):
     options = "tf2.22", f"--gpu={gpu}", "--driver=573.76"
-    header, row = (
-        re.split("  +", line) for line in gpuimg("list", *options).stdout.splitlines()[:2]
-    )
-    assert (
-        row[header.index("Own driver")]
-        == gpuimg.json("resolve", *options)["own_driver"]
-        == "575.57.08"
-    )
+    header, row = gpuimg("list", *options).stdout.splitlines()[:2]
+    columns = dict(zip(re.split("  +", header), re.split("  +", row), strict=False))
+    assert columns["Own driver"] == "575.57.08"
+    assert gpuimg.json("resolve", *options)["own_driver"] == "575.57.08"
     assert "its own driver is 575.57.08" in gpuimg("resolve", *options).stdout
 
 

@@ -1,4 +1,4 @@
-"""Publishing's rules, against stand-ins for the hosted registries, and an engine that pushes only a manifest."""
+"""Publishing follows its rules on stand-ins for the hosted registries. No engine takes part."""
 
 import dataclasses
 import itertools
@@ -33,12 +33,19 @@ from support import ROOT
 
 
 def few_packages(lock):
-    names = {"shell": "bash", "cuda": None, "python": "python", "tensorflow": "pip"}
-    kept = {
-        layer: tuple(p for p in getattr(lock.layers, layer) if p.name == name)
-        for layer, name in names.items()
-    }
-    return replace(lock, layers=replace(lock.layers, **kept))
+    """Return the lock with only the packages that every lock must have."""
+
+    def only(name, packages):
+        return tuple(package for package in packages if package.name == name)
+
+    layers = replace(
+        lock.layers,
+        shell=only("bash", lock.layers.shell),
+        cuda=(),
+        python=only("python", lock.layers.python),
+        tensorflow=only("pip", lock.layers.tensorflow),
+    )
+    return replace(lock, layers=layers)
 
 
 LOCK = few_packages(read_lock(ROOT / "locks/tf2.6-scratch.lock"))
@@ -54,7 +61,8 @@ def server(request, tmp_path, monkeypatch):
         (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(server.address)}))
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
         monkeypatch.setenv("GPUIMG_REGISTRY", f"{server.address}/lab/tf")
-        server.repository, server.pushes = Repository(f"{server.address}/lab/tf", writing=True), []
+        server.repository = Repository(f"{server.address}/lab/tf", writing=True)
+        server.pushes = []
         yield server
 
 
@@ -64,9 +72,10 @@ every_service = pytest.mark.parametrize(
 
 
 def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=True, builder=None):
-    labels = {"gpuimg.lock": lock.digest, "build": build} | (
-        {"gpuimg.builder": builder} if builder else {}
-    )
+    """Return a release of these targets, whose engine pushes only a manifest."""
+    labels = {"gpuimg.lock": lock.digest, "build": build}
+    if builder:
+        labels["gpuimg.builder"] = builder
     configuration = json.dumps({"config": {"Labels": labels}}).encode()
     image_id = digest_of(configuration)
 
@@ -151,10 +160,12 @@ def test_one_refusal_stops_every_push(server, arguments, options, message):
 def test_the_immutable_tag_keeps_its_image_even_against_a_publisher_that_comes_between(server):
     slow = release(server, TURING, build="slow")
     push = slow.source.push
-    slow.source.push = lambda *arguments: [
-        push(*arguments),
-        publish(server, release(server, TURING)),
-    ]
+
+    def push_while_another_publishes(*arguments):
+        push(*arguments)
+        publish(server, release(server, TURING))
+
+    slow.source.push = push_while_another_publishes
     for _ in range(2):
         with pytest.raises(RefusedError, match="never overwritten"):
             publish(server, slow)
@@ -198,13 +209,11 @@ def test_the_first_image_of_a_lock_has_the_tag_without_the_builder(server):
 @every_service
 def test_wherever_it_is_cut_off_no_tag_lacks_evidence_and_a_second_run_finishes(server):
     for writes in itertools.count():
-        server.blobs, server.manifests, server.cached, server.pulls, server.writes_left = (
-            {},
-            {},
-            {},
-            0,
-            writes,
-        )
+        server.blobs = {}
+        server.manifests = {}
+        server.cached = {}
+        server.pulls = 0
+        server.writes_left = writes
         try:
             publish(server, release(server, TURING))
             break
@@ -227,7 +236,8 @@ def test_a_plan_holds_what_is_missing_or_was_built_otherwise(server, gpuimg):
             "ci", "matrix", "tf2.6-turing", "--base=scratch", "--lines", *option.split()
         ).stdout.split()
 
-    shipped, to_release = read_lock(ROOT / "locks/tf2.6-scratch.lock"), "--release --allow-untested"
+    shipped = read_lock(ROOT / "locks/tf2.6-scratch.lock")
+    to_release = "--release --allow-untested"
     assert planned("--unpublished") == planned(to_release) == [TURING]
     publish(server, release(server, TURING, lock=shipped, builder=digest_of(b"an earlier gpuimg")))
     assert (planned("--unpublished"), planned(to_release)) == ([], [TURING])
@@ -243,10 +253,8 @@ def test_anyone_lists_what_fits_their_card_once_it_is_public(server, gpuimg, tmp
     assert "may be private, or not exist" in gpuimg(*listing, exits=4).stderr
     server.is_public = True
     [found] = gpuimg.with_cards(86).json(*listing)["targets"]
-    assert (found["target"], found["reference"]) == (
-        "tf2.6-sm86-scratch",
-        f"{server.repository.name}:{TURING}",
-    )
+    assert found["target"] == "tf2.6-sm86-scratch"
+    assert found["reference"] == f"{server.repository.name}:{TURING}"
     assert (
         gpuimg.with_cards(86).json("pull", found["target"], "--dry-run")["images"][0]["evidence"]
         == "cpu-tested"
@@ -297,7 +305,8 @@ def test_what_the_first_release_attached_is_still_read(server):
     """Its artifacts had no annotations."""
     publish(server, release(server, TURING))
     for name, (content, media_type) in list(server.manifests.items()):
-        if (manifest := json.loads(content)).pop("annotations", None):
+        manifest = json.loads(content)
+        if manifest.pop("annotations", None):
             del server.manifests[name]
             plain = json.dumps(manifest).encode()
             server.manifests[digest_of(plain)] = plain, media_type
@@ -320,7 +329,8 @@ def test_a_wrong_or_missing_login_is_not_taken_for_a_new_repository(server, tmp_
 
 
 def test_a_long_pause_is_cut_short_and_announced(server, monkeypatch, capsys):
-    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
     server.retry_after = "3600"
     with pytest.raises(ServiceError, match="has reached the limit"):
         server.repository.tags()
@@ -386,14 +396,11 @@ def test_pull_picks_by_card_and_believes_no_receipt_of_another_image(server, gpu
         [artifacts.Artifact(artifacts.RECEIPT, "a", foreign.path.read_bytes())],
     )
     for card, evidence in [(75, "gpu-tested"), (86, "cpu-tested")]:
-        [image] = gpuimg.with_cards(card).json("pull", "tf2.6", "--base=scratch", "--dry-run")[
-            "images"
-        ]
-        assert (image["digest"], image["evidence"], image["download_size"]) == (
-            outcome.digest,
-            evidence,
-            7_000_000,
-        )
+        answer = gpuimg.with_cards(card).json("pull", "tf2.6", "--base=scratch", "--dry-run")
+        [image] = answer["images"]
+        assert image["digest"] == outcome.digest
+        assert image["evidence"] == evidence
+        assert image["download_size"] == 7_000_000
     assert (
         "It has tf2.6-turing-scratch for this GPU" in gpuimg("pull", "tf2.6-turing", exits=3).stderr
     )
@@ -407,9 +414,8 @@ def test_pull_refuses_a_siblings_image_that_the_audit_found_broken_for_this_gpu(
     )
     [outcome] = publish(server, dataclasses.replace(sound, receipts=(*sound.receipts, audit)))
     assert "verdict for ampere is broken" in gpuimg("pull", AMPERE, "--dry-run", exits=1).stdout
-    assert gpuimg.json("pull", AMPERE, "--dry-run", "--digest", outcome.digest)["images"][0][
-        "failed"
-    ]
+    [image] = gpuimg.json("pull", AMPERE, "--dry-run", "--digest", outcome.digest)["images"]
+    assert image["failed"]
 
 
 def test_a_failure_that_only_the_registry_knows_also_stops_every_push(server):
@@ -439,7 +445,8 @@ def test_altered_evidence_is_noticed(server):
 
 
 def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinned_base(server):
-    shipped, job = read_lock(ROOT / "locks/tf2.6-cuda.lock"), [target_named("tf2.6-turing")]
+    shipped = read_lock(ROOT / "locks/tf2.6-cuda.lock")
+    job = [target_named("tf2.6-turing")]
     publish(
         server,
         release(server, "tf2.6-turing", lock=replace(shipped, base_digest=digest_of(b"base"))),
@@ -485,12 +492,12 @@ def test_a_host_that_the_registry_redirects_to_cannot_ask_for_its_login(server, 
     assert server.logins == []
 
 
-@pytest.mark.parametrize(
-    "variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_DIR"]
-)  # the second moves the system's store
+# SSL_CERT_DIR moves the system's store.
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_DIR"])
 def test_tls_with_a_private_authority(server, tmp_path, monkeypatch, variable):
     secure = HostedRegistry(GHCR)
-    certificate, secure.scheme = use_tls(secure, tmp_path), "https"
+    certificate = use_tls(secure, tmp_path)
+    secure.scheme = "https"
     with serving(secure):
         (tmp_path / "config.json").write_text(json.dumps({"auths": login_to(secure.address)}))
         with pytest.raises(ServiceError, match="Put its certificate authority"):
@@ -509,13 +516,15 @@ def test_a_repository_as_people_type_it(typed):
 @pytest.mark.parametrize(
     "typed",
     [
-        *("lab/tf", "ghcr.io", "ghcr.io/tf:1", "ghcr.io/a/../b", "ghcr.io/a b"),
-        *(
-            "me:pw@a.b/c",
-            "me:pw@a.b",
-            "me:p@/pw@a.b/c@sha256:0",
-            pytest.param(f"me:{'pw' * 200}@a.b/c", id="token"),
-        ),
+        "lab/tf",
+        "ghcr.io",
+        "ghcr.io/tf:1",
+        "ghcr.io/a/../b",
+        "ghcr.io/a b",
+        "me:pw@a.b/c",
+        "me:pw@a.b",
+        "me:p@/pw@a.b/c@sha256:0",
+        pytest.param(f"me:{'pw' * 200}@a.b/c", id="token"),
     ],
 )
 def test_what_is_no_repository(typed):
@@ -538,7 +547,9 @@ def test_the_sbom_is_valid_lists_every_file_and_holds_no_time():
     lock = replace(shipped, layers=replace(shipped.layers, project=(own,)))
     text = format_sbom(lock)
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
-    assert (text, "timestamp" in text, "secret" in text) == (format_sbom(lock), False, False)
+    assert text == format_sbom(lock)
+    assert "timestamp" not in text
+    assert "secret" not in text
     hashes = {
         entry["content"]
         for component in json.loads(text)["components"]

@@ -1,3 +1,5 @@
+"""A lock renders as a Dockerfile that takes each package by its checksum."""
+
 import re
 from types import SimpleNamespace
 
@@ -24,13 +26,13 @@ def steps(dockerfile, instruction):
 
 
 def mirror(address, folder=""):
-    source = Source(address, setting="a mirror")
-    return SimpleNamespace(
-        locate=lambda package: (
-            source,
-            IndexFile(package.file, f"{address}{folder}/{package.file}"),
-        )
-    )
+    """Return a stand-in for `Indexes` that finds every package at this address."""
+
+    def locate(package):
+        file = IndexFile(package.file, f"{address}{folder}/{package.file}")
+        return Source(address, setting="a mirror"), file
+
+    return SimpleNamespace(locate=locate)
 
 
 @pytest.mark.parametrize("name", ["tf1.15-scratch", "tf2.6-cuda", "tf2.22-scratch"])

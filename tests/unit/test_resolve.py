@@ -1,3 +1,5 @@
+"""A request gets the right stack and name, or a refusal that says what to try."""
+
 import re
 
 import pytest
@@ -10,8 +12,9 @@ from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.request import Flags, parse_request
-from gpuimg.matrix.resolve import resolve, sibling_tags, try_resolve
+from gpuimg.matrix.resolve import resolve, try_resolve
 from gpuimg.matrix.rules import obstacles
+from gpuimg.matrix.siblings import sibling_tags
 from gpuimg.matrix.values import numbers
 
 MATRIX = load_matrix()
@@ -211,9 +214,8 @@ def test_machine_code_serves_later_minors_of_its_major(capability, served):
 )
 def test_cudnn_needs_the_compiled_major_and_at_least_the_minor(cudnn, fits):
     stack = replace(target("tf2.6-ampere").stack, cudnn=cudnn)
-    assert (
-        not list(obstacles(MATRIX.tables, stack, ["8.0"], driver=None, allow_jit=False))
-    ) is fits
+    found = list(obstacles(MATRIX.tables, stack, ["8.0"], driver=None, allow_jit=False))
+    assert (found == []) is fits
 
 
 @pytest.mark.parametrize("base", ["cuda", "scratch"])
@@ -242,15 +244,14 @@ def test_a_full_name_needs_no_flags_and_every_suggestion_works(series, gpu, **fl
     try:
         chosen = target(f"tf{series}-{gpu}", **flags)
     except NothingFitsError as refusal:
-        for suggestion in filter(None, str(refusal).partition("that work: ")[2].split(", ")):
+        advice = str(refusal).partition("\nTry: ")[2].removesuffix(".")
+        for suggestion in re.findall(r"\btf[0-9][\w.-]+", advice):
             assert target(suggestion, driver=flags["driver"]).name == suggestion
     else:
         again = target(chosen.name)
-        assert (again.name, again.stack, again.base_image) == (
-            chosen.name,
-            chosen.stack,
-            chosen.base_image,
-        )
+        assert again.name == chosen.name
+        assert again.stack == chosen.stack
+        assert again.base_image == chosen.base_image
         by_exception = chosen.caveat and chosen.stack.base == "cuda" and gpu in ("sm80", "hopper")
         assert (
             flags["driver"] is None
@@ -270,8 +271,14 @@ def test_a_full_name_needs_no_flags_and_every_suggestion_works(series, gpu, **fl
 )
 def test_scratch_has_nvcc_from_cuda_12_on_where_no_base_brings_one(matrix, asked, name, nvcc):
     target = try_resolve(matrix, parse_request(matrix.tables, asked, Flags(), Host()))
-    assert (target and target.name) == name
-    assert (target.stack.recipe.devel[0] if target and target.stack.brings_nvcc else None) == nvcc
+    if name is None:
+        assert target is None
+        return
+    assert target.name == name
+    if nvcc is None:
+        assert not target.stack.brings_nvcc
+    else:
+        assert target.stack.recipe.devel[0] == nvcc
 
 
 def test_the_latest_series_has_its_latest_release():

@@ -32,6 +32,13 @@ def selftest(tmp_path):
     return run
 
 
+@pytest.fixture
+def host(gpuimg, stand_in_cuda):
+    """Return the variables of a machine with one card and driver 535.1."""
+    variables = gpuimg.with_cards(75, driver="535.1").environment
+    return variables | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{variables['LD_LIBRARY_PATH']}"}
+
+
 def test_the_layer_holds_nothing_of_this_machine():
     with tarfile.open(fileobj=io.BytesIO(selftest_archive(LOCK))) as archive:
         assert {(entry.mtime, entry.uid, entry.gid, entry.uname) for entry in archive} == {
@@ -42,11 +49,8 @@ def test_the_layer_holds_nothing_of_this_machine():
         assert all(name.startswith(("usr/local/", "etc/ld.so.conf.d/")) for name in files)
 
 
-def test_it_names_the_card_and_fails_where_the_libraries_are_missing(
-    selftest, gpuimg, stand_in_cuda
-):
-    host = gpuimg.with_cards(75, driver="535.1").environment
-    result = selftest(**host | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{host['LD_LIBRARY_PATH']}"})
+def test_it_names_the_card_and_fails_where_the_libraries_are_missing(selftest, host):
+    result = selftest(**host)
     receipt = json.loads(result.stdout)
     assert result.returncode == 1
     assert (receipt["gpu"]["capability"], receipt["driver"]) == ("7.5", "535.1")
@@ -55,17 +59,8 @@ def test_it_names_the_card_and_fails_where_the_libraries_are_missing(
 
 
 @pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL], ids=["hang", "crash"])
-def test_a_driver_that_fails_after_the_checks_leaves_them_in_the_receipt(
-    selftest, gpuimg, stand_in_cuda, fault
-):
-    host = gpuimg.with_cards(75, driver="535.1").environment | {
-        "STAND_IN_NVML_SIGNAL": str(fault.value)
-    }
-    result = selftest(
-        "--stall-limit",
-        "3",
-        **host | {"LD_LIBRARY_PATH": f"{stand_in_cuda}:{host['LD_LIBRARY_PATH']}"},
-    )
+def test_a_driver_that_fails_after_the_checks_leaves_them_in_the_receipt(selftest, host, fault):
+    result = selftest("--stall-limit", "3", STAND_IN_NVML_SIGNAL=str(fault.value), **host)
     receipt = json.loads(result.stdout)
     assert (receipt["driver"], receipt["checks"][-1]["status"]) == (None, "failed")
     (note,) = receipt["notes"]
@@ -83,7 +78,8 @@ def test_require_gpu_fails_before_any_check(selftest, stand_in_cuda):
 
 def test_it_starts_no_thread_that_could_deadlock_its_forks(selftest):
     watching_threads = (
-        "import runpy, sys, threading; threading.setprofile(lambda *_: sys.stderr.write('A thread ran.')); "
+        "import runpy, sys, threading; "
+        "threading.setprofile(lambda *_: sys.stderr.write('A thread ran.')); "
         "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
     )
     result = selftest(launcher=("-c", watching_threads))

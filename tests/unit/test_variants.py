@@ -16,7 +16,7 @@ from gpuimg.locking.store import keep, stack_lock
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import sibling_tags
+from gpuimg.matrix.siblings import sibling_tags
 from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.pipeline.lock import find_lock
 from gpuimg.pipeline.sweep import targets_to_sweep
@@ -31,7 +31,7 @@ STOCK = next(row for row in SHIPPED["wheels"] if row["name"] == "tf2.6")
 
 @pytest.fixture
 def further_wheel(tmp_path):
-    """A matrix file with another wheel of TensorFlow 2.6, which also has machine code for Hopper."""
+    """Write a matrix file with another wheel of TensorFlow 2.6, with machine code for Hopper."""
 
     def write(name="tf2.6-nvidia", **fields):
         row = STOCK | {
@@ -71,18 +71,14 @@ def test_a_further_wheel_fills_a_gap_and_takes_no_name_that_resolved(
         assert stacks(*options).items() <= stacks(*options, "--matrix", matrix).items()
     gpuimg("resolve", "tf2.4-hopper-scratch", exits=3)
     answer = gpuimg.json("resolve", "tf2.4-hopper-scratch", "--matrix", matrix)
-    assert (answer["stack"], answer["base"], answer["variant"]) == (
-        f"tf2.4-scratch-{label}",
-        "scratch",
-        variant,
-    )
+    assert answer["stack"] == f"tf2.4-scratch-{label}"
+    assert answer["base"] == "scratch"
+    assert answer["variant"] == variant
 
 
 def test_a_wheel_of_no_known_variant_is_refused_with_the_names_that_work(gpuimg, further_wheel):
-    assert (
-        "tf2.6-nvidia, tf2.6-recompiled"
-        in gpuimg("list", "--matrix", further_wheel("tf2.6-mine"), exits=2).stderr
-    )
+    refusal = gpuimg("list", "--matrix", further_wheel("tf2.6-mine"), exits=2).stderr
+    assert "tf2.6-nvidia, tf2.6-recompiled" in refusal
 
 
 def test_two_wheels_of_a_series_share_no_tag_and_only_the_further_needs_the_later_lock_format(
@@ -123,7 +119,8 @@ def test_most_series_have_a_stack_for_todays_cards(matrix):
         cards = ("a100", "rtx4090", "h100", "rtx5090")
         return sum(len(grid(matrix, Flags(gpu=card, **flags), Host())) for card in cards)
 
-    assert (served() >= 90, served(base="scratch") >= 89) == (True, True)
+    assert served() >= 90
+    assert served(base="scratch") >= 89
 
 
 def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
@@ -132,9 +129,8 @@ def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
         for gpu in ("sm100", "sm120", "sm120-jit")
     ]
     locks = [stack_lock(target.stack, None) for target in targets]
-    assert len(
-        {descriptive_tag(lock, target) for lock, target in zip(locks, targets, strict=True)}
-    ) == len(targets)
+    tags = {descriptive_tag(lock, target) for lock, target in zip(locks, targets, strict=True)}
+    assert len(tags) == len(targets)
     answer = gpuimg("resolve", "tf2.20-sm120").stdout
     for text in (
         answer,
@@ -210,20 +206,16 @@ class TestNvidiasWheel:
 
     @pytest.fixture
     def index(self, tmp_path, monkeypatch):
-        """The shipped lock, for an index on loopback."""
+        """Serve an index on loopback, and keep the shipped lock as that index's."""
         monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path / "cache"))
         with serving_index() as index:
-            row = next(row for row in SHIPPED["wheels"] if row["name"] == "tf1.15-nvidia") | {
-                "index": index.url
-            }
+            shipped = next(row for row in SHIPPED["wheels"] if row["name"] == "tf1.15-nvidia")
+            row = shipped | {"index": index.url}
             (tmp_path / "matrix.yaml").write_text(json.dumps({"version": 2, "wheels": [row]}))
             index.selection = Selection(Flags(driver="any"), (tmp_path / "matrix.yaml",))
             index.target = choose_target(index.selection, "tf1.15-ampere-scratch")
-            keep(
-                replace(
-                    read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock"), stack=index.target.stack
-                )
-            )
+            lock = read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock")
+            keep(replace(lock, stack=index.target.stack))
             yield index
 
     @staticmethod
@@ -261,10 +253,8 @@ class TestNvidiasWheel:
         path.write_bytes(wheel_bytes("nvidia-tensorflow", "1.15.5+nv23.03", tag=self.TAG))
         for options in (["--wheel", path], []):
             gpuimg("lock", "--matrix", tmp_path / "matrix.yaml", *options, "--trust", cwd=tmp_path)
-        assert (read_lock(tmp_path / "gpuimg.lock").layers.tensorflow[-1].file, index.requests) == (
-            path.name,
-            [],
-        )
+        assert read_lock(tmp_path / "gpuimg.lock").layers.tensorflow[-1].file == path.name
+        assert index.requests == []
 
     def test_another_wheel_is_refused(self, index, tmp_path):
         path = tmp_path / "nvidia_tensorflow-1.15.4+nv20.10-cp36-cp36m-linux_x86_64.whl"

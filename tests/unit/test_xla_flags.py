@@ -1,4 +1,4 @@
-"""An image's own flags reach XLA, which reads XLA_FLAGS with the C library's getenv, whatever the user sets."""
+"""An image's own flags reach XLA, whatever the user sets. XLA reads them with C's getenv."""
 
 import os
 import sys
@@ -22,15 +22,12 @@ print(getenv(b"XLA_FLAGS").decode(), os.environ.get("XLA_FLAGS"), sep="|")
 
 
 def seen(at_start, action=""):
-    """By XLA, and by the program itself."""
+    """Return XLA_FLAGS after the action, as XLA sees it and as the program itself does."""
     environment = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
     if at_start is not None:
         environment["XLA_FLAGS"] = at_start
-    return (
-        output_of(sys.executable, "-c", f"{START}\n{action}\n{REPORT}", env=environment)
-        .rstrip("\n")
-        .split("|")
-    )
+    output = output_of(sys.executable, "-c", f"{START}\n{action}\n{REPORT}", env=environment)
+    return output.rstrip("\n").split("|")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +63,10 @@ def test_a_file_of_flags_is_read_and_a_missing_one_is_left_for_xla_to_report(tmp
 
 
 def test_other_variables_are_set_and_removed_as_ever():
-    action = "os.environ.update(A='1', B='2'); del os.environ['A']; assert os.system('test \"$A$B\" = 2') == 0"
+    action = (
+        "os.environ.update(A='1', B='2'); del os.environ['A']; "
+        "assert os.system('test \"$A$B\" = 2') == 0"
+    )
     assert seen(None, action) == [NEEDED, "None"]
 
 
