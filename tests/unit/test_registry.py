@@ -406,6 +406,31 @@ def test_pull_picks_by_card_and_believes_no_receipt_of_another_image(server, gpu
     )
 
 
+@pytest.mark.parametrize("server", [GHCR], indirect=True)
+@pytest.mark.parametrize("embedded", ["as published", "absent", "of another artifact"])
+def test_an_artifact_counts_only_for_the_image_that_is_its_subject(server, embedded):
+    """The list under the tag sha256-DIGEST can name any manifest, as a copy of another's does."""
+    [ours] = publish(server, release(server, TURING))
+    other_lock = replace(LOCK, version=0)
+    [theirs] = publish(server, release(server, AMPERE, cards=["8.0"], lock=other_lock))
+    own_files = Published.find(server.repository, TURING).receipt_files()
+    assert len(own_files) == 1
+
+    def entries_of(image):
+        content, _ = server.manifests[image.digest.replace(":", "-")]
+        return json.loads(content)["manifests"]
+
+    entries = entries_of(ours) + entries_of(theirs)
+    for entry in entries:
+        if embedded == "absent":
+            entry.pop("data", None)
+        elif embedded == "of another artifact":
+            entry["data"] = entries[0].get("data")
+    index = json.dumps({"schemaVersion": 2, "mediaType": oci.INDEX, "manifests": entries})
+    server.manifests[ours.digest.replace(":", "-")] = index.encode(), oci.INDEX
+    assert Published.find(server.repository, TURING).receipt_files() == own_files
+
+
 def test_pull_refuses_a_siblings_image_that_the_audit_found_broken_for_this_gpu(server, gpuimg):
     sound = release(server, TURING)
     check = CheckResult(name="audit", layer="image", status="passed", detail="", seconds=0)

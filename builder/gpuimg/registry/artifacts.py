@@ -41,6 +41,17 @@ class Artifact:
     content: bytes
 
 
+@dataclass(frozen=True)
+class Referrers:
+    """Lists the artifacts that are said to be attached to an image."""
+
+    image_digest: str
+    entries: Sequence[Descriptor]
+    # A registry makes its own list from the manifests' subjects. The list under a tag is written by
+    # whoever can push, and may name any manifest.
+    is_made_by_registry: bool
+
+
 def attach(repository: Repository, subject: Descriptor, artifacts: Sequence[Artifact]) -> None:
     """Attach the files to the image that `subject` points to.
 
@@ -60,34 +71,58 @@ def attach(repository: Repository, subject: Descriptor, artifacts: Sequence[Arti
         _add_to_list(repository, subject.digest, unlisted)
 
 
-def listed(repository: Repository, digest: str) -> Sequence[Descriptor]:
+def listed(repository: Repository, digest: str) -> Referrers:
     """Return what is listed as attached to the image, by the registry or else under a tag.
 
     Quay's own list lags a minute behind, and a registry may have gained the API since the image was
     published.
     """
     if entries := repository.referrers(digest):
-        return entries
-    listing = repository.manifest(_list_tag(digest))
-    return (listing and repository.decode(listing.content, oci.Index).manifests) or ()
+        return Referrers(digest, entries, is_made_by_registry=True)
+    stored = repository.manifest(_list_tag(digest))
+    index = repository.decode(stored.content, oci.Index) if stored else oci.Index()
+    return Referrers(digest, index.manifests or (), is_made_by_registry=False)
 
 
-def download(repository: Repository, entries: Sequence[Descriptor], kind: str) -> list[bytes]:
-    """Anyone who can push can list anything, so what a file says must itself name the image."""
+def download(repository: Repository, referrers: Referrers, kind: str) -> list[bytes]:
+    """Download each file of this kind once, leaving out artifacts whose subject is another image.
 
-    def files_of(entry: Descriptor) -> list[bytes]:
-        if re.match(oci.DIGEST_PATTERN, digest := (entry.annotations or {}).get(_FILE, "")):
-            return [repository.blob(digest)]
-        stored = repository.manifest(entry.digest)
-        layers = repository.decode(stored.content, oci.Manifest).layers if stored else ()
-        return [repository.blob(layer.digest) for layer in layers[:1]]
+    Anyone who can push can attach anything, so what a file says must itself name the image.
+    """
 
-    wanted = [
-        entry
-        for entry in entries
-        if kind in (entry.artifact_type, (entry.annotations or {}).get(_KIND))
-    ]
-    return list(dict.fromkeys(file for files in in_parallel(files_of, wanted) for file in files))
+    def download_file(entry: Descriptor) -> bytes | None:
+        digest = _file_digest(repository, referrers, entry)
+        return repository.blob(digest) if digest else None
+
+    wanted = [entry for entry in referrers.entries if _is_of_kind(entry, kind)]
+    files = [file for file in in_parallel(download_file, wanted) if file is not None]
+    return list(dict.fromkeys(files))
+
+
+def _is_of_kind(entry: Descriptor, kind: str) -> bool:
+    annotations = entry.annotations or {}
+    return kind in (entry.artifact_type, annotations.get(_KIND))
+
+
+def _file_digest(repository: Repository, referrers: Referrers, entry: Descriptor) -> str | None:
+    """Return the digest of an artifact's file, or None if the artifact is not this image's."""
+    annotated = (entry.annotations or {}).get(_FILE, "")
+    if referrers.is_made_by_registry and re.match(oci.DIGEST_PATTERN, annotated):
+        return annotated
+    manifest = _manifest_of(repository, entry)
+    if manifest is None or manifest.subject is None or not manifest.layers:
+        return None
+    if manifest.subject.digest != referrers.image_digest:
+        return None
+    return manifest.layers[0].digest
+
+
+def _manifest_of(repository: Repository, entry: Descriptor) -> oci.Manifest | None:
+    """Return an entry's manifest, from its own copy if that is sound. Registries limit reads."""
+    if entry.data and oci.digest_of(entry.data) == entry.digest:
+        return repository.decode(entry.data, oci.Manifest)
+    stored = repository.manifest(entry.digest)
+    return repository.decode(stored.content, oci.Manifest) if stored else None
 
 
 def _put_manifest(
@@ -107,7 +142,12 @@ def _put_manifest(
     stored = Stored(msgspec.json.encode(manifest), oci.MANIFEST)
     if repository.put_manifest(stored.descriptor.digest, stored):
         return None
-    return replace(stored.descriptor, artifact_type=media_type, annotations=manifest.annotations)
+    return replace(
+        stored.descriptor,
+        artifact_type=media_type,
+        annotations=manifest.annotations,
+        data=stored.content,
+    )
 
 
 class _RawIndex(msgspec.Struct):

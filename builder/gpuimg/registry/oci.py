@@ -24,6 +24,7 @@ class Descriptor(Struct, frozen=True, kw_only=True, rename="camel", omit_default
     size: int
     artifact_type: str | None = None
     annotations: dict[str, str] | None = None
+    data: bytes | None = None  # a copy of the content, which spares the reader a request
 
     @classmethod
     def of(cls, content: bytes, media_type: str) -> "Descriptor":

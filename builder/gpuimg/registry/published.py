@@ -1,7 +1,7 @@
 """Reads an image as a registry has it, without downloading its layers."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -79,7 +79,7 @@ class Published:
         return self.repository.decode(content, _ImageConfig).config.labels or {}
 
     @functools.cached_property
-    def _attached(self) -> Sequence[oci.Descriptor]:
+    def _attached(self) -> artifacts.Referrers:
         return artifacts.listed(self.repository, self.digest)
 
     @functools.cached_property
