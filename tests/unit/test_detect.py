@@ -74,7 +74,8 @@ def warnings(detection, series="1.15"):
         ("envs/gpu.yaml", "dependencies:\n  - tensorflow: 2.10\n", "2.10", 2),
         (
             "setup.py",
-            "print 'hi'\nneeds = ['six']\nneeds += ['tensorflow>=2.1']\nsetup(install_requires=needs)",
+            "print 'hi'\nneeds = ['six']\nneeds += ['tensorflow>=2.1']\n"
+            "setup(install_requires=needs)",
             "2.1",
             3,
         ),
@@ -268,7 +269,10 @@ def test_a_conda_export_gives_only_what_pip_can_take(read):
 
 
 def test_a_conda_environment_with_a_requirements_file(read):
-    environment = "dependencies:\n- numpy=1.16\n- imagemagick\n- cudatoolkit\n- rare\n- pip:\n  - -r file:reqs.txt"
+    environment = (
+        "dependencies:\n- numpy=1.16\n- imagemagick\n- cudatoolkit\n- rare\n- pip:\n"
+        "  - -r file:reqs.txt"
+    )
     needs = read({"a.py": ANY, "environment.yml": environment, "reqs.txt": "six"}).needs
     assert (needs.requirements, texts(needs.packages)) == (["reqs.txt"], ["numpy==1.16.*"])
     assert (texts(needs.system), [text for _, text in needs.unknown]) == (
@@ -289,7 +293,10 @@ def test_poetry_ranges_and_locked_versions(read):
 
 
 def test_undeclared_imports_come_from_the_table_or_the_project(read):
-    code = "import cv2, sklearn, yaml, mystery, mcubes, rare, os, own\ntry:\n  import ujson\nexcept ImportError: pass\n"
+    code = (
+        "import cv2, sklearn, yaml, mystery, mcubes, rare, os, own\ntry:\n  import ujson\n"
+        "except ImportError: pass\n"
+    )
     detection = read(
         {
             "a.py": ANY + code + "os.system('mogrify -resize 50% *')",
@@ -297,7 +304,10 @@ def test_undeclared_imports_come_from_the_table_or_the_project(read):
             "show.ipynb": notebook("import seaborn"),
             "requirements.txt": "PyYAML\nPyMCubes",
             "requirements-dev.txt": "black\nscikit-learn==0.21",
-            "README.md": "Run `pip install virtualenv rare==1.0` and `apt install vim libsm6 libcudnn7 libgeos-dev`.",
+            "README.md": (
+                "Run `pip install virtualenv rare==1.0` "
+                "and `apt install vim libsm6 libcudnn7 libgeos-dev`."
+            ),
         }
     )
     needs = detection.needs
@@ -402,7 +412,9 @@ def test_words_near_a_requirement_are_no_packages(read, files):
 def test_requirements_for_other_systems_keep_their_markers(read):
     pyproject = """
         [tool.poetry.dependencies]
-        tensorflow = [{version = "2.9.1", platform = "linux"}, {version = "2.13", platform = "darwin"}]
+        tensorflow = [
+            {version = "2.9.1", platform = "linux"}, {version = "2.13", platform = "darwin"}
+        ]
         pywin32 = {version = "*", platform = "win32"}
         """
     detection = read({"a.py": ANY, "pyproject.toml": pyproject})
@@ -586,7 +598,7 @@ def test_exact_pins_outweigh_a_lower_bound_and_a_package_is_no_other_project(rea
             "sound/training/docker/Dockerfile": "RUN pip install tensorflow",
         }
     )
-    assert (detection.tensorflow, detection.scope.others) == ("2.11", [])
+    assert (detection.tensorflow, detection.scope.other_projects) == ("2.11", [])
 
 
 def test_the_keras_that_a_notebook_printed_counts(read):
@@ -681,7 +693,10 @@ def test_tensorflow_2_0_in_prose_is_only_a_lower_bound(read, code, series):
 
 
 def test_an_import_with_a_fallback_holds_nothing_back(read):
-    code = "try:\n    import joblib\nexcept ImportError:\n    from sklearn.externals import joblib\nimport sklearn"
+    code = (
+        "try:\n    import joblib\nexcept ImportError:\n    from sklearn.externals import joblib\n"
+        "import sklearn"
+    )
     assert texts(read({"train.py": ANY + code}).needs.packages) == ["scikit-learn"]
 
 

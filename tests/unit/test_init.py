@@ -1,3 +1,5 @@
+"""What `gpuimg init` writes and prints."""
+
 import datetime
 import json
 import os
@@ -10,7 +12,10 @@ from repositories import write_files
 
 OLD = {
     "requirements.txt": "tensorflow-gpu==1.12.0\nnumpy==1.15.4\n",
-    "train.py": "import cv2\nimport tensorflow as tf\ntf.contrib.layers.flatten(tf.placeholder(tf.float32))\n",
+    "train.py": (
+        "import cv2\nimport tensorflow as tf\n"
+        "tf.contrib.layers.flatten(tf.placeholder(tf.float32))\n"
+    ),
 }
 OPS = {"op.cu": "", "op.py": "import tensorflow as tf\ntf.load_op_library('op.so')\n"}
 
@@ -167,7 +172,10 @@ def test_each_line_that_compat_cannot_save_is_named(gpuimg, tmp_path, series, co
 
 
 def test_the_readmes_training_command_is_proposed_as_a_check(gpuimg, tmp_path):
-    readme = "    python setup.py install\n    python absent_train.py\n    $ python3 train.py --name 'a: b' \\\n  --fast\n"
+    readme = (
+        "    python setup.py install\n    python absent_train.py\n"
+        "    $ python3 train.py --name 'a: b' \\\n  --fast\n"
+    )
     gpuimg("init", cwd=write_files(tmp_path, OLD | {"README.md": readme}))
     assert read_project(tmp_path).check is None
     path = tmp_path / "gpuimg.yaml"

@@ -1,4 +1,7 @@
-"""Project locks of wheels, against a made-up index. Source packages and NGC are in engines/test_projects.py."""
+"""Project locks of wheels, against a made-up index.
+
+Source packages and NGC are in engines/test_projects.py.
+"""
 
 import json
 import random

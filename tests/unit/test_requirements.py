@@ -1,3 +1,5 @@
+"""How requirements files and a project's imports are read."""
+
 import os
 
 import pytest
@@ -34,8 +36,13 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, saved):
 
 def test_includes_constraints_and_indexes_keep_their_places(tmp_path):
     files = {
-        "requirements.txt": "-r more\\base.txt\n-c more/pins.txt\nsix==1.12 \\\n  --hash=sha256:00\n",
-        "more/base.txt": "-r ../requirements.txt\n--extra-index-url https://example.org/simple\nnumpy\n-f wheels\n",
+        "requirements.txt": (
+            "-r more\\base.txt\n-c more/pins.txt\nsix==1.12 \\\n  --hash=sha256:00\n"
+        ),
+        "more/base.txt": (
+            "-r ../requirements.txt\n--extra-index-url https://example.org/simple\n"
+            "numpy\n-f wheels\n"
+        ),
         "more/pins.txt": "numpy<1.17\n",
     }
     found = read_requirements(write_files(tmp_path, files), "requirements.txt")
@@ -86,12 +93,8 @@ def test_sources(tmp_path, line, name, url, path, editable):
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
-    root = (
-        write_files(
-            tmp_path, {"secret.txt": "numpy\n", "project/requirements.txt": f"six\n{line}\n"}
-        )
-        / "project"
-    )
+    files = {"secret.txt": "numpy\n", "project/requirements.txt": f"six\n{line}\n"}
+    root = write_files(tmp_path, files) / "project"
     (root / "link.txt").symlink_to(tmp_path / "secret.txt")
     os.mkfifo(root / "pipe.txt")
     with pytest.raises(InputError, match=rf"^requirements.txt:2: .*{cause}"):

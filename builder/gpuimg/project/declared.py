@@ -1,4 +1,4 @@
-"""The sources of packages that a project's files name."""
+"""Gathers the sources of packages that a project's files name."""
 
 import os
 import posixpath
@@ -24,45 +24,51 @@ WEB_ADDRESS = re.compile(r"https?://[!-~]+")
 def declared_sources(
     root: Path,
     settings: ProjectSettings,
-    options: Sequence[IndexOption],
+    file_options: Sequence[IndexOption],
     place_of: Callable[[str], Place],
 ) -> Declared:
-    """PyPI's own address, which exported files state, means the user's mirror of it."""
+    """Return the sources that gpuimg.yaml and the options in the requirements files name.
 
-    def own(option: str, address: str) -> IndexOption:
-        return IndexOption(option, checked_address(address, place_of(address)), place_of(address))
+    PyPI's own address, which exported files state, means the user's mirror of it. `place_of` finds
+    an address in gpuimg.yaml.
+    """
 
-    options = [
-        *(own("--extra-index-url", address) for address in settings.indexes),
-        *(own("--find-links", address) for address in settings.find_links),
-        *options,
-    ]
-    named = [option for option in options if option.option != "--no-index"]
-    indexes = [option for option in named if option.option != "--find-links"]
-    sources = [
-        _source(root, option) for option in named if not (option in indexes and is_pypi(option.url))
-    ]
-    # As in pip, --index-url takes PyPI's place.
-    is_replaced = not settings.pypi or any(
-        option.option in ("--index-url", "--no-index") for option in options
-    )
+    def as_option(option: str, address: str) -> IndexOption:
+        place = place_of(address)
+        return IndexOption(option, checked_address(address, place), place)
+
+    options = [as_option("--extra-index-url", address) for address in settings.indexes]
+    options += [as_option("--find-links", address) for address in settings.find_links]
+    options += file_options
+
+    sources = []
+    names_pypi = False
+    for option in options:
+        if option.is_index and is_pypi(option.url):
+            names_pypi = True
+        elif option.option != "--no-index":
+            sources.append(_source(root, option))
+
     by_package: dict[str, Source | None] = {}
     for name, address in settings.package_indexes.items():
-        is_main = address == "pypi" or is_pypi(address)
-        by_package[canonicalize_name(name)] = (
-            None if is_main else _source(root, own("--index-url", address))
-        )
-    uses_main_index = not is_replaced or any(is_pypi(option.url) for option in indexes)
+        source = None  # the main index
+        if address != "pypi" and not is_pypi(address):
+            source = _source(root, as_option("--index-url", address))
+        by_package[canonicalize_name(name)] = source
+
+    is_pypi_replaced = not settings.pypi or any(option.replaces_pypi for option in options)
+    uses_main_index = names_pypi or not is_pypi_replaced
     return Declared(tuple(dict.fromkeys(sources)), by_package, uses_main_index)
 
 
 def local_source(root: Path, written: str) -> Source:
-    """A folder or file, as a path from the project's root or as a file: address."""
+    """Return the source for a folder or file, given as a path from the root or a file: address."""
     if written.startswith("file:"):
         written = unquote(re.sub(r"^file:(//(localhost)?)?|#.*", "", written))
     written = posixpath.normpath(written.replace("\0", ""))
     path = real_path(root / written)
-    address = f"file:{'//' if written.startswith('/') else ''}{quote(written, safe='/+')}"
+    scheme = "file://" if written.startswith("/") else "file:"
+    address = scheme + quote(written, safe="/+")
     return Source(
         address, is_flat=True, path=path, edge=root if is_within_edge(path, root) else path
     )
@@ -73,17 +79,24 @@ def _source(root: Path, option: IndexOption) -> Source:
 
 
 def _source_at_address(root: Path, option: IndexOption) -> Source:
+    """Return the source that an option names. Refuse an address of the wrong kind."""
     address = option.url
     if address == UNREADABLE_ADDRESS:
         raise UnreadableError(
             option.place, "the address of this source is missing. Write it in, or delete the line."
         )
     if address.startswith("${"):
-        cause = "an address cannot start with a variable. Write it out, as in https://${LOGIN}@example.org/simple."
+        cause = (
+            "an address cannot start with a variable. "
+            "Write it out, as in https://${LOGIN}@example.org/simple."
+        )
         raise UnreadableError(option.place, cause)
     if option.option != "--find-links":
         if not WEB_ADDRESS.fullmatch(address):
-            cause = f"{option.option} needs an http or https address. For a folder of wheels, write --find-links."
+            cause = (
+                f"{option.option} needs an http or https address. "
+                "For a folder of wheels, write --find-links."
+            )
             raise UnreadableError(option.place, cause)
         return Source(address if "?" in address else address.rstrip("/") + "/")
     if WEB_ADDRESS.fullmatch(address):

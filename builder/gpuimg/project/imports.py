@@ -1,4 +1,4 @@
-"""Tells the third-party modules that a project imports from its own and the standard library's."""
+"""Finds the modules that a project imports and that are neither its own nor Python's."""
 
 import contextlib
 import functools
@@ -13,78 +13,94 @@ from gpuimg.project.code import ImportedName, read_code
 from gpuimg.project.package_tables import known_modules
 from gpuimg.project.tree import Place, Tree, UnreadableError
 
+# For each extension of a file that gives a module, what follows the file's stem in its name.
 _MODULE_SUFFIXES = {"py": "", "pyx": "", "so": "", "proto": "_pb2"}
 
 
 @dataclass(frozen=True)
 class Import:
+    """Names a third-party module that the project imports."""
+
     module: str  # top-level, but google.protobuf and its like in full
     place: Place  # the first import that the code cannot do without, else the first
     optional: bool  # every import of it is in a try statement
 
 
 def third_party_imports(root: Path) -> list[Import]:
-    """Those of the .py files, by name. Files that cannot be read are passed over."""
+    """Return the third-party modules that the .py files import, sorted by name.
+
+    Files that cannot be read are passed over.
+    """
     tree = Tree(root)
     names: list[ImportedName] = []
     for file in tree.files:
         if file.endswith(".py"):
             with contextlib.suppress(UnreadableError):
                 names += read_code(tree, file).imports()
-    chosen = {
-        module: min(uses, key=lambda use: use.optional)
-        for module, uses in third_party_uses(tree, names).items()
-    }
-    return [Import(module, use.place, use.optional) for module, use in sorted(chosen.items())]
+    imports = []
+    for module, uses in sorted(third_party_uses(tree, names).items()):
+        use = next((use for use in uses if not use.optional), uses[0])
+        imports.append(Import(module, use.place, use.optional))
+    return imports
 
 
 def third_party_uses(tree: Tree, names: Iterable[ImportedName]) -> dict[str, list[ImportedName]]:
+    """Group the imports by module, less the project's own and the standard library's."""
     own = _OwnModules(tree.files)
     uses: dict[str, list[ImportedName]] = {}
     for imported in names:
-        parts = imported.name.split(".")
-        if (
-            parts[0].isidentifier()
-            and parts[0] not in _standard_library()
-            and not own.has(parts[0], imported.place.file)
-        ):
-            uses.setdefault(".".join(parts[:2]) if parts[0] == "google" else parts[0], []).append(
-                imported
-            )
+        module = imported.top_module
+        if not module.isidentifier() or module in _standard_library():
+            continue
+        if own.has(module, imported.place.file):
+            continue
+        if module == "google":  # many packages share this namespace
+            module = ".".join(imported.name.split(".")[:2])
+        uses.setdefault(module, []).append(imported)
     return uses
 
 
 @functools.cache
 def standard_modules(version: str) -> frozenset[str]:
+    """Return the top-level modules in the standard library of one Python, such as "2.7"."""
     return frozenset(name.partition(".")[0] for name in stdlib_list(version))
 
 
 @functools.cache
 def _standard_library() -> frozenset[str]:
+    """Return the top-level modules in the standard library of any Python."""
     return frozenset().union(*map(standard_modules, short_versions))
 
 
 class _OwnModules:
+    """Knows which modules a project's own files give."""
+
     def __init__(self, files: list[str]) -> None:
         self._files = set(files)
         self._names: set[str] = set()
         for file in files:
             *folders, name = file.split("/")
-            if (suffix := _MODULE_SUFFIXES.get(name.rpartition(".")[2])) is not None:
+            suffix = _MODULE_SUFFIXES.get(name.rpartition(".")[2])
+            if suffix is not None:
                 self._names.update(folders, [name.partition(".")[0] + suffix])
 
     def has(self, module: str, importer: str) -> bool:
-        """Projects bend sys.path, so any file of that name counts. Only one in plain reach hides a known package."""
+        """Tell whether the module that the file `importer` imports is one of the project's.
+
+        Projects change sys.path, so any file of that name counts. But a known package is hidden
+        only by a file that Python would find without such a change.
+        """
         if module not in self._names:
             return False
         if module not in known_modules():
             return True
+        # A script in a package imports from the folder above that package.
         folder = posixpath.dirname(importer)
         while folder and f"{folder}/__init__.py" in self._files:
             folder = posixpath.dirname(folder)
-        homes = (posixpath.join(home, module) for home in ("", "src", folder))
-        return any(
-            file in self._files and file != importer
-            for home in homes
-            for file in (f"{home}.py", f"{home}/__init__.py")
-        )
+        for search_folder in ("", "src", folder):
+            stem = posixpath.join(search_folder, module)
+            for file in (f"{stem}.py", f"{stem}/__init__.py"):
+                if file in self._files and file != importer:
+                    return True
+        return False

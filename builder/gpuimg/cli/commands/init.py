@@ -1,3 +1,5 @@
+"""Defines `gpuimg init`, which drafts a project's gpuimg.yaml."""
+
 import os
 import re
 from pathlib import Path
@@ -18,9 +20,9 @@ from gpuimg.project.config import PROJECT_FILE
 
 if TYPE_CHECKING:
     from gpuimg.project.init.detection import Detection
-    from gpuimg.project.init.target import Choice
+    from gpuimg.project.init.target import ProposedTarget
 
-_SHOWN = 8
+_SHOWN = 8  # lines of evidence; --json has them all
 
 
 @click.command("init")
@@ -65,16 +67,17 @@ def command(
     if os.path.lexists(path) and not (force or dry_run):
         raise InputError(f"{path} exists. Overwrite it with --force, or compare with --dry-run.")
     detection = detect(folder, series=_series(tensorflow) if tensorflow else None)
-    choice, refusal = None, None
+    # If no target fits, the evidence and the findings are still shown, before the refusal.
+    choice = None
+    refusal = None
     try:
         choice = choose_for_project(
             folder, detection, selection.matrix, selection.flags, detect_host()
         )
     except NothingFitsError as error:
         refusal = error
-    series, compat = (
-        (choice.stack.series, choice.compat) if choice else (detection.tensorflow, None)
-    )
+    series = choice.stack.series if choice else detection.tensorflow
+    compat = choice.compat if choice else None
     findings = find_edits(detection, series, compat)
     draft = draft_project(detection, choice, selection.flags.base_image) if choice else None
     if draft and not dry_run:
@@ -92,24 +95,24 @@ def command(
         )
     else:
         _print(detection, choice, findings)
-        if draft:
-            click.echo(
-                f"\n{draft.rstrip()}"
-                if dry_run
-                else f"\nWrote {path}. Check it, then run `gpuimg build` there."
-            )
+        if draft and dry_run:
+            click.echo(f"\n{draft.rstrip()}")
+        elif draft:
+            click.echo(f"\nWrote {path}. Check it, then run `gpuimg build` there.")
     if refusal:
         say(f"Error: {refusal}")
         click.get_current_context().exit(refusal.exit_code)
 
 
 def _series(text: str) -> str:
+    """Return the series that the user typed, as "1.15" for "tf1.15.5", or refuse it."""
     from gpuimg.project.init.api import SERIES
 
     typed = re.fullmatch(r"(?:tf|v)?(\d\.\d+)(\.\w+)?", text.strip().lower())
     if typed is None or typed[1] not in SERIES:
         raise InputError(
-            f"{text!r} is not a TensorFlow series. Name one from {SERIES[0]} to {SERIES[-1]}, such as 1.15."
+            f"{text!r} is not a TensorFlow series. "
+            f"Name one from {SERIES[0]} to {SERIES[-1]}, such as 1.15."
         )
     return typed[1]
 
@@ -124,36 +127,40 @@ def _detected_fields(detection: "Detection") -> dict[str, object]:
     }
 
 
-def _print(detection: "Detection", choice: "Choice | None", findings: list[Finding]) -> None:
-    headings = {
-        "tensorflow": f"Written for TensorFlow {detection.tensorflow}"
-        if detection.tensorflow
-        else "No TensorFlow",
-        "python": f"Written for Python {detection.python or '(the files do not settle which)'}",
-        "nvcc": "Needs nvcc",
-    }
-    for subject, heading in headings.items():
-        if evidence := [one for one in detection.evidence if one.subject == subject]:
-            click.echo(heading)
-            rows = [
-                (
-                    f"  {one.file}:{one.line}",
-                    printable(one.text),
-                    one.means + ("" if one.agrees else " (outweighed)"),
-                )
-                for one in evidence
-            ]
-            if len(rows) > _SHOWN:
-                rows[_SHOWN:] = [(f"  and {len(rows) - _SHOWN} more in --json", "", "")]
-            print_table(rows)
+def _print(
+    detection: "Detection", choice: "ProposedTarget | None", findings: list[Finding]
+) -> None:
+    """Print the evidence, the target and the findings."""
+    if detection.tensorflow:
+        _print_evidence(detection, "tensorflow", f"Written for TensorFlow {detection.tensorflow}")
+    else:
+        _print_evidence(detection, "tensorflow", "No TensorFlow")
+    python = detection.python or "(the files do not settle which)"
+    _print_evidence(detection, "python", f"Written for Python {python}")
+    _print_evidence(detection, "nvcc", "Needs nvcc")
     if choice:
         show(f"\nTarget {choice.name}: {choice.stack.summary}")
         for note in choice.notes:
             show(f"  {note}")
     for finding in findings:
+        # With `compat`, the user has to edit each of these lines, so all are shown.
         is_to_do_list = finding.id == "tf-api-mismatch" and choice and choice.compat
         if len(finding.evidence) > _SHOWN and not is_to_do_list:
-            finding = msgspec.structs.replace(
-                finding, evidence=(*finding.evidence[:_SHOWN], "and more in --json")
-            )
+            shortened = (*finding.evidence[:_SHOWN], "and more in --json")
+            finding = msgspec.structs.replace(finding, evidence=shortened)
         show(f"\n{finding}")
+
+
+def _print_evidence(detection: "Detection", subject: str, heading: str) -> None:
+    """Print a table of the evidence on one subject, if there is any."""
+    rows = []
+    for evidence in detection.evidence:
+        if evidence.subject == subject:
+            means = evidence.means if evidence.agrees else f"{evidence.means} (outweighed)"
+            rows.append((f"  {evidence.place}", printable(evidence.text), means))
+    if not rows:
+        return
+    if len(rows) > _SHOWN:
+        rows[_SHOWN:] = [(f"  and {len(rows) - _SHOWN} more in --json", "", "")]
+    click.echo(heading)
+    print_table(rows)

@@ -1,8 +1,9 @@
-"""Reads a repository from end to end: which TensorFlow and Python it was written for, why, and what it needs."""
+"""Finds out which TensorFlow and Python a repository was written for, why, and what it needs."""
 
 import datetime
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,15 +11,16 @@ from msgspec import Struct
 from gpuimg.project.code import ImportedName
 from gpuimg.project.imports import third_party_uses
 from gpuimg.project.init import api
-from gpuimg.project.init.code_scan import Quote, read_sources
-from gpuimg.project.init.date_written import dependency_date, find_era
+from gpuimg.project.init.api_use import ApiUse
+from gpuimg.project.init.choose_versions import choose_python, choose_series
+from gpuimg.project.init.code_scan import read_source_files
+from gpuimg.project.init.date_written import dependency_date, find_work_dates
 from gpuimg.project.init.declarations import VERSIONS, Claim, is_tensorflow
 from gpuimg.project.init.manifests import read_manifests
-from gpuimg.project.init.native import NativeCode, find_native_code
+from gpuimg.project.init.native_code import NativeCode, find_native_code
 from gpuimg.project.init.needs import Needs, find_needs
 from gpuimg.project.init.scope import Scope, find_scope
-from gpuimg.project.init.weigh import ApiUse, choose_python, choose_series
-from gpuimg.project.tree import Place, Tree
+from gpuimg.project.tree import Place, Quote, Tree
 
 _BUILT_ON_TENSORFLOW = re.compile(
     r"(tensorflow|keras).*|tf_(slim|agents|keras)|tflearn|tensor(layer|pack)|sonnet|gpflow"
@@ -27,7 +29,8 @@ _LOGGING = re.compile(r"tensorflow(\.compat\.v1)?(\.([sS]ummary|HistogramProto|(
 _MODEL_CODE = re.compile(
     r"\.(layers|Model|GradientTape|Session|Variable|get_variable|estimator|\w*[oO]ptimizers?)\b"
 )
-_MINORITY = 4  # times fewer files than the other framework
+# With this many times more files for another framework, TensorFlow is taken to serve a converter.
+_CONVERTER_RATIO = 4
 _OTHER_FRAMEWORKS = {
     "torch": "PyTorch",
     "jax": "JAX",
@@ -38,16 +41,25 @@ _OTHER_FRAMEWORKS = {
 
 
 class Evidence(Struct, frozen=True):
+    """Holds one line of the repository, and what it says about a subject."""
+
     subject: str  # tensorflow, python or nvcc
     file: str
     line: int
     text: str
-    means: str
+    means: str  # such as "1.4 to 1.15"
     agrees: bool = True  # with the conclusion
+
+    @property
+    def place(self) -> Place:
+        """Return the file and the line together."""
+        return Place(self.file, self.line)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Detection:
+    """Holds all that `init` has learnt from a repository, before it chooses a target."""
+
     tree: Tree
     tensorflow: str | None
     doubts: list[Quote]  # what speaks against that series
@@ -63,45 +75,46 @@ class Detection:
 
 
 def detect(root: Path, *, series: str | None = None) -> Detection:
-    """`series` overrules what the files say."""
+    """Read the repository in a folder. A given `series` overrules what the files say."""
     tree = Tree(root)
-    scope = find_scope(read_manifests(tree), read_sources(tree))
-    uses = third_party_uses(
-        tree, (imported for source in scope.sources for imported in source.imports)
-    )
-    claims = list(dict.fromkeys(claim for manifest in scope.manifests for claim in manifest.claims))
+    scope = find_scope(read_manifests(tree), read_source_files(tree))
+    uses = third_party_uses(tree, chain.from_iterable(source.imports for source in scope.sources))
+    all_claims = chain.from_iterable(manifest.claims for manifest in scope.manifests)
+    claims = list(dict.fromkeys(all_claims))
     code = [source for source in scope.sources if source.imports]
-    api_use, era = ApiUse(scope.sources), find_era(tree, [source.file for source in code])
-    other = max(
-        filter(uses.__contains__, _OTHER_FRAMEWORKS),
-        key=lambda module: len(uses[module]),
-        default=None,
-    )
-    sign = _sign_of_tensorflow(scope, uses, other)
-    python, native = choose_python(claims, code), find_native_code(tree, scope)
+
+    api_use = ApiUse(scope.sources)
+    work_dates = find_work_dates(tree, [source.file for source in code])
+    other_framework = _most_imported_other_framework(uses)
+    sign = _sign_of_tensorflow(scope, uses, other_framework)
+    python = choose_python(claims, code)
+    native = find_native_code(tree, scope)
     is_named = series is not None
-    series = series or (choose_series(claims, api_use, era, python) if sign else None)
+    if sign and not series:
+        series = choose_series(claims, api_use, work_dates, python)
+
+    evidence = []
     if series:
         evidence = _evidence(claims, api_use, series, python)
         if sign and not any(one.subject == "tensorflow" for one in evidence):
-            evidence.insert(0, Evidence("tensorflow", *sign[0], sign[1], "any"))
-    else:
-        evidence = (
-            [Evidence("tensorflow", *uses[other][0].place, f"import {other}", "none")]
-            if other
-            else []
-        )
-    if series and native.nvcc:
-        evidence.append(Evidence("nvcc", *native.nvcc, "builds or loads CUDA sources", "needed"))
+            evidence.insert(0, Evidence("tensorflow", *sign.place, sign.text, "any"))
+        if native.nvcc:
+            evidence.append(
+                Evidence("nvcc", *native.nvcc, "builds or loads CUDA sources", "needed")
+            )
+    elif other_framework:
+        place = uses[other_framework][0].place
+        evidence = [Evidence("tensorflow", *place, f"import {other_framework}", "none")]
+    shows_no_version = all(one.means == "any" for one in evidence if one.subject == "tensorflow")
+
     return Detection(
         tree=tree,
         tensorflow=series,
         doubts=_doubts(claims, api_use, series) if series and not is_named else [],
-        is_guess=not is_named
-        and all(one.means == "any" for one in evidence if one.subject == "tensorflow"),
+        is_guess=shows_no_version and not is_named,
         python=python,
-        other_framework=_OTHER_FRAMEWORKS.get(other or ""),
-        date=dependency_date(era, series) if series else None,
+        other_framework=_OTHER_FRAMEWORKS[other_framework] if other_framework else None,
+        date=dependency_date(work_dates, series) if series else None,
         evidence=evidence,
         scope=scope,
         api_use=api_use,
@@ -110,74 +123,77 @@ def detect(root: Path, *, series: str | None = None) -> Detection:
     )
 
 
+def _most_imported_other_framework(uses: dict[str, list[ImportedName]]) -> str | None:
+    imported = [module for module in _OTHER_FRAMEWORKS if module in uses]
+    return max(imported, key=lambda module: len(uses[module]), default=None)
+
+
 def _sign_of_tensorflow(
     scope: Scope, uses: dict[str, list[ImportedName]], other_framework: str | None
-) -> tuple[Place, str] | None:
-    """Beside another framework, Keras may have another backend, and TensorFlow may only write logs or read weights."""
-    entries = (
-        entry
-        for manifest in scope.manifests
-        if manifest.kind != "readme"
-        for entry in manifest.entries
-    )
-    declared = next(
-        ((entry.place, str(entry)) for entry in entries if is_tensorflow(entry.name)), None
-    )
-    names = {name for source in scope.sources for name in source.tensorflow}
+) -> Quote | None:
+    """Return a line that shows that the project computes with TensorFlow, if it does."""
+    declared = _declared_tensorflow(scope)
+    signs = [
+        Quote(imports[0].place, f"import {module}")
+        for module, imports in uses.items()
+        if _BUILT_ON_TENSORFLOW.fullmatch(module)
+    ]
+    if not other_framework:
+        return signs[0] if signs else declared
+
+    # Beside another framework, Keras may have another backend, and TensorFlow may only write logs
+    # or read weights.
+    names = set(chain.from_iterable(source.tensorflow for source in scope.sources))
     if other_framework == "jax" and not any(map(_MODEL_CODE.search, names)) and "keras" not in uses:
         return None  # nearly every JAX project reads its data with TensorFlow, and declares it
-    for module, imports in uses.items():
-        if _BUILT_ON_TENSORFLOW.fullmatch(module) and (
-            not other_framework or (declared and module != "tensorflow")
-        ):
-            return imports[0].place, f"import {module}"
-    if not other_framework:
-        return declared
+    libraries = [sign for sign in signs if sign.text != "import tensorflow"]
+    if declared and libraries:
+        return libraries[0]
+    needed = [imported for imported in uses.get("tensorflow", ()) if not imported.optional]
     only_logs = any(".summary" in name for name in names) and all(map(_LOGGING.fullmatch, names))
-    needed = [one for one in uses.get("tensorflow", ()) if not one.optional]
-    ours, theirs = (
-        {one.place.file for one in imports} for imports in (needed, uses[other_framework])
-    )
-    is_converter = not declared and _MINORITY * len(ours) <= len(theirs)
-    return (
-        (needed[0].place, "import tensorflow")
-        if needed and not (only_logs or is_converter)
-        else None
-    )
+    tensorflow_files = {imported.place.file for imported in needed}
+    other_files = {imported.place.file for imported in uses[other_framework]}
+    is_converter = not declared and _CONVERTER_RATIO * len(tensorflow_files) <= len(other_files)
+    if not needed or only_logs or is_converter:
+        return None
+    return Quote(needed[0].place, "import tensorflow")
+
+
+def _declared_tensorflow(scope: Scope) -> Quote | None:
+    """Return the first requirement of TensorFlow outside a README."""
+    for manifest in scope.manifests:
+        if manifest.kind == "readme":
+            continue
+        for entry in manifest.entries:
+            if is_tensorflow(entry.name):
+                return Quote(entry.place, str(entry))
+    return None
 
 
 def _doubts(claims: list[Claim], api_use: ApiUse, series: str) -> list[Quote]:
-    stated = [claim for claim in claims if claim.subject == "tensorflow" and claim.weight >= 1]
-    doubts = [
-        (claim.place, f"{claim.text} means {api.describe(claim.versions)}")
-        for claim in stated
-        if series not in claim.versions
-    ]
-    return doubts + [
-        (use.places[0], f"{use.name} means {api.describe(use.series)}")
-        for use in api_use.fatal_in(series)
-    ]
+    """Return the weighty claims, and the names in the training code, that rule out the series."""
+    doubts = []
+    for claim in claims:
+        if claim.subject == "tensorflow" and claim.weight >= 1 and series not in claim.versions:
+            doubts.append(Quote(claim.place, f"{claim.text} means {api.describe(claim.versions)}"))
+    for use in api_use.missing_for_training_in(series):
+        doubts.append(Quote(use.places[0], f"{use.name} means {api.describe(use.series)}"))
+    return doubts
 
 
 def _evidence(
     claims: list[Claim], api_use: ApiUse, series: str, python: str | None
 ) -> list[Evidence]:
-    """The weightiest first."""
-    chosen = {"tensorflow": series, "python": python}
-    stated = [
-        Evidence(
-            claim.subject,
-            *claim.place,
-            claim.text,
-            api.describe(claim.versions, VERSIONS[claim.subject]),
-            chosen[claim.subject] in (None, *claim.versions),
+    """Return the evidence on TensorFlow, then on Python: the code's, then the weightiest claims."""
+    evidence = []
+    for use in (*api_use.bounds(series), *api_use.missing_in(series)[:3]):
+        means = api.describe(use.series)
+        evidence.append(
+            Evidence("tensorflow", *use.places[0], use.name, means, series in use.series)
         )
-        for claim in sorted(claims, key=lambda claim: -claim.weight)
-    ]
-    used = [
-        Evidence(
-            "tensorflow", *use.places[0], use.name, api.describe(use.series), series in use.series
-        )
-        for use in (*api_use.bounds(series), *api_use.missing_in(series)[:3])
-    ]
-    return sorted(dict.fromkeys([*used, *stated]), key=lambda one: one.subject != "tensorflow")
+    for claim in sorted(claims, key=lambda claim: -claim.weight):
+        chosen = series if claim.subject == "tensorflow" else python
+        means = api.describe(claim.versions, VERSIONS[claim.subject])
+        agrees = chosen is None or chosen in claim.versions
+        evidence.append(Evidence(claim.subject, *claim.place, claim.text, means, agrees))
+    return sorted(dict.fromkeys(evidence), key=lambda one: one.subject != "tensorflow")

@@ -1,6 +1,5 @@
-"""The sources of packages that a repository declares, as gpuimg.yaml states them."""
+"""Decides which of the sources of packages that a repository declares go into gpuimg.yaml."""
 
-import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -8,80 +7,118 @@ from dataclasses import dataclass, field
 from gpuimg.locking.sources import is_pypi, is_test_pypi
 from gpuimg.locking.variables import with_variables_for_secrets
 from gpuimg.project.declared import UNREADABLE_ADDRESS, WEB_ADDRESS
-from gpuimg.project.init.declarations import Item, Manifest
+from gpuimg.project.init.declarations import DependencyManifest, DraftItem
 from gpuimg.project.inputs import names_stated_in
 from gpuimg.project.requirements import IndexOption
-from gpuimg.project.tree import Place, Tree
+from gpuimg.project.tree import Place, Tree, path_beside
 
 
 @dataclass
 class KeptIndexes:
-    indexes: list[Item] = field(default_factory=list)
-    find_links: list[Item] = field(default_factory=list)
-    by_package: dict[str, Item] = field(default_factory=dict)
-    replaces_pypi: Place | None = None
+    """Holds the values for `indexes`, `find_links`, `package_indexes` and `pypi`."""
+
+    indexes: list[DraftItem] = field(default_factory=list)
+    find_links: list[DraftItem] = field(default_factory=list)
+    by_package: dict[str, DraftItem] = field(default_factory=dict)
+    replaces_pypi: Place | None = None  # the line by which the project does without PyPI
 
 
 def kept_indexes(
     tree: Tree,
-    manifests: list[Manifest],
-    lists: list[Manifest],
-    files: Collection[str],
+    manifests: list[DependencyManifest],
+    main_lists: list[DependencyManifest],
+    requirements_files: Collection[str],
     installed: Collection[str],
 ) -> KeptIndexes:
-    """Those of every file that has a say in what is installed. The `files` are named whole, and so bring their own."""
-    kept, options, own = KeptIndexes(), [], set(names_stated_in(tree, "."))
+    """Return the sources of every file that bears on what is installed.
+
+    gpuimg.yaml names the `requirements_files` whole, so their own sources need no line in it.
+    """
+    kept = KeptIndexes()
+    options: list[IndexOption] = []
+    own_names = set(names_stated_in(tree, "."))
     for manifest in manifests:
-        if manifest.file in files:
+        if manifest.file in requirements_files:
             continue
-        is_main = manifest in lists or not set(manifest.included).isdisjoint(files)
-        is_main |= any(manifest.file in one.included for one in lists)
-        names_package = any(
-            entry.name in installed for entry in (*manifest.entries, *manifest.optional)
-        )
-        is_for_all = manifest.included or not manifest.entries
-        has_say = is_main or (manifest.kind != "requirements" and (names_package or is_for_all))
+        is_main = _belongs_to_main_list(manifest, main_lists, requirements_files)
+        is_relevant = is_main or _is_about_installed(manifest, installed)
         for option in manifest.indexes:
-            # A command that installs the project by its name shows where its dependencies are, unless it is a trial.
-            wanted = {*installed, *(() if is_test_pypi(option.url) else own)}
-            served = manifest.served.get(option)
-            if (served and served & wanted) or (not served and has_say):
+            packages = manifest.packages_by_option.get(option)
+            if packages:
+                is_kept = _serves_project(option, packages, installed, own_names)
+            else:
+                is_kept = is_relevant
+            if is_kept:
                 options.append(option)
-        if not has_say:
-            continue
-        if is_main and not kept.replaces_pypi:
-            replacing = (
-                it.place for it in manifest.indexes if it.option in ("--index-url", "--no-index")
-            )
-            kept.replaces_pypi = next(replacing, None)
-        for name, option in manifest.package_indexes.items():
-            if name in installed and not is_pypi(option.url):
-                kept.by_package.setdefault(name, _item(tree, option))
+            if is_main and option.replaces_pypi and not kept.replaces_pypi:
+                kept.replaces_pypi = option.place
+        if is_relevant:
+            for name, option in manifest.package_indexes.items():
+                if name in installed and not is_pypi(option.url):
+                    kept.by_package.setdefault(name, _item(tree, option))
     for option in options:
-        if option.option == "--no-index":
-            continue
-        if option.option != "--find-links" and is_pypi(option.url):
-            kept.replaces_pypi = None
-            continue
-        items, item = (
-            kept.find_links if option.option == "--find-links" else kept.indexes,
-            _item(tree, option),
-        )
-        if all(item.text.rstrip("/") != other.text.rstrip("/") for other in items):
-            items.append(item)
+        _add_option(kept, tree, option)
     return kept
 
 
-def _item(tree: Tree, option: IndexOption) -> Item:
-    """One that cannot be read stays, so that locking stops rather than go on without it."""
+def _belongs_to_main_list(
+    manifest: DependencyManifest,
+    main_lists: list[DependencyManifest],
+    requirements_files: Collection[str],
+) -> bool:
+    """Tell whether a file is a main list, is included by one, or installs a requirements file."""
+    return (
+        manifest in main_lists
+        or any(manifest.file in main.included for main in main_lists)
+        or any(file in requirements_files for file in manifest.included)
+    )
+
+
+def _is_about_installed(manifest: DependencyManifest, installed: Collection[str]) -> bool:
+    """Tell whether a file's sources are for an installed package, or for all packages alike."""
+    if manifest.kind == "requirements":
+        return False  # it is an alternative to the main list
+    is_for_all = bool(manifest.included) or not manifest.entries
+    return is_for_all or any(entry.name in installed for entry in manifest.all_entries)
+
+
+def _serves_project(
+    option: IndexOption, packages: set[str], installed: Collection[str], own_names: set[str]
+) -> bool:
+    """Tell whether the project needs the source of a command that installs these packages."""
+    if not packages.isdisjoint(installed):
+        return True
+    # A command that installs the project by its name shows where its dependencies are, unless it
+    # only tries a release from TestPyPI.
+    return not packages.isdisjoint(own_names) and not is_test_pypi(option.url)
+
+
+def _add_option(kept: KeptIndexes, tree: Tree, option: IndexOption) -> None:
+    """Add an option's address to the list for its kind, unless it is there already."""
+    if option.option == "--no-index":
+        return
+    is_links = option.option == "--find-links"
+    if not is_links and is_pypi(option.url):
+        kept.replaces_pypi = None
+        return
+    items = kept.find_links if is_links else kept.indexes
+    item = _item(tree, option)
+    if all(item.text.rstrip("/") != other.text.rstrip("/") for other in items):
+        items.append(item)
+
+
+def _item(tree: Tree, option: IndexOption) -> DraftItem:
+    """Return an option's address as gpuimg.yaml states it.
+
+    One that cannot be read gets a placeholder, so that locking stops rather than go on without it.
+    """
     if option.option == "--find-links" and not re.search("[:@$]", option.url):
-        beside = posixpath.normpath(
-            posixpath.join(posixpath.dirname(option.place.file), option.url)
-        )
-        return Item(beside if (tree.root / beside).exists() else option.url, str(option.place))
-    address = with_variables_for_secrets(re.sub(r"\$([A-Z_][A-Z0-9_]*)", r"${\1}", option.url))
+        beside = path_beside(option.place.file, option.url)
+        return DraftItem(beside if (tree.root / beside).exists() else option.url, str(option.place))
+    with_braces = re.sub(r"\$([A-Z_][A-Z0-9_]*)", r"${\1}", option.url)  # pip takes only ${NAME}
+    address = with_variables_for_secrets(with_braces)
     if option.option == "--find-links" and address.startswith("file:"):
-        return Item(address, str(option.place))
+        return DraftItem(address, str(option.place))
     if not WEB_ADDRESS.fullmatch(address) or address.endswith("..."):
-        return Item(UNREADABLE_ADDRESS, f"write the address of {option.place} here")
-    return Item(address, f"{option.place}; needs --trust")
+        return DraftItem(UNREADABLE_ADDRESS, f"write the address of {option.place} here")
+    return DraftItem(address, f"{option.place}; needs --trust")

@@ -3,13 +3,15 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from itertools import chain
 
-from gpuimg.project.init.code_scan import Source
-from gpuimg.project.init.declarations import Manifest, is_tensorflow
+from gpuimg.project.init.code_scan import SourceFile
+from gpuimg.project.init.declarations import DependencyManifest
 
-# Their files speak for the folder above.
+# What is declared in these folders is about the folder above.
 _SUPPORT_FOLDERS = re.compile(
-    r"((^|/)(docker\w*|containers?|requirements|\w*envs?|environments?|conda|install|setup|scripts|docs?|binder))+$",
+    r"((^|/)(docker\w*|containers?|requirements|\w*envs?|environments?|conda|install|setup"
+    r"|scripts|docs?|binder))+$",
     re.IGNORECASE,
 )
 _OTHER_MACHINE = re.compile(
@@ -19,81 +21,98 @@ _OTHER_MACHINE = re.compile(
 
 @dataclass(frozen=True)
 class Scope:
-    folder: str  # "" but where the root holds nothing else than projects
-    manifests: list[Manifest]
-    sources: list[Source]
-    others: list[str]  # the folders of the other projects
-    passed_over: list[str]  # the lists for other kinds of machine
+    """Holds the files that count as the project."""
+
+    folder: str  # the project's; "" for the root, unless that holds nothing but other projects
+    manifests: list[DependencyManifest]
+    sources: list[SourceFile]
+    other_projects: list[str]  # their folders
+    for_other_machines: list[str]  # lists of packages for Windows, macOS or the CPU
 
 
-def find_scope(manifests: list[Manifest], sources: list[Source]) -> Scope:
-    """A folder is a project of its own if it holds code and declares TensorFlow."""
-    manifests, passed_over = _for_linux_with_gpu(manifests)
+def find_scope(manifests: list[DependencyManifest], sources: list[SourceFile]) -> Scope:
+    """Choose the project among those in the repository, and keep only its files."""
+    for_other_machines = _lists_for_other_machines(manifests)
+    manifests = [manifest for manifest in manifests if manifest not in for_other_machines]
     users = [source.file for source in sources if source.tensorflow]
     declaring = {
-        _owner(one)
-        for one in manifests
-        if one.kind not in ("readme", "script") and _names_tensorflow(one)
+        _folder_described_by(manifest)
+        for manifest in manifests
+        if manifest.kind not in ("readme", "script") and manifest.names_tensorflow
     }
-    sizes = {
-        folder: sum(_within(file, [folder]) for file in users)
-        for folder in sorted(declaring - {""})
-    }
-    packages = {
-        posixpath.dirname(source.file) for source in sources if source.file.endswith("/__init__.py")
-    }
-    is_installable = any(manifest.installable and not _owner(manifest) for manifest in manifests)
-    # A package of the top project is part of it, whatever lists it holds.
-    parts = {
-        folder for folder in packages if posixpath.dirname(folder) in packages or is_installable
-    }
-    parts -= {_owner(manifest) for manifest in manifests if manifest.installable}
-    others = [folder for folder, size in sizes.items() if size and folder not in parts]
+
+    # A folder is a project of its own if it declares TensorFlow and holds code that uses it.
+    sizes = {}
+    for candidate in sorted(declaring - {""} - _packages_of_top_project(manifests, sources)):
+        if size := sum(is_in_folders(file, [candidate]) for file in users):
+            sizes[candidate] = size
+    others = list(sizes)
     folder = ""
-    if others and all(_within(file, others) for file in users):
+    if others and all(is_in_folders(file, others) for file in users):
+        # The root has no TensorFlow code of its own. Either it declares TensorFlow for all the
+        # folders, or the largest of them is the project.
         if "" in declaring:
             others = []
         else:
-            folder = max(others, key=sizes.__getitem__)
-            others = [other for other in others if not _within(f"{folder}/", [other])]
-    sources = [source for source in sources if not _within(source.file, others)]
-    manifests = [manifest for manifest in manifests if not _within(manifest.file, others)]
-    own = [manifest for manifest in manifests if _owner(manifest) in ("", folder)]
-    if not any(manifest.entries for manifest in own if manifest.kind != "readme"):
-        own += [
-            one for one in manifests if one.kind in ("requirements", "conda") and one not in own
-        ][:1]
-    if not any(manifest.claims for manifest in own):
-        own += [one for one in manifests if one.kind == "readme" and one not in own]
+            folder = max(others, key=lambda other: sizes[other])
+            others = [other for other in others if not is_in_folders(f"{folder}/", [other])]
+
+    sources = [source for source in sources if not is_in_folders(source.file, others)]
+    manifests = [manifest for manifest in manifests if not is_in_folders(manifest.file, others)]
     notebooks = [source.notebook for source in sources if source.notebook]
-    return Scope(folder, own + notebooks, sources, others, passed_over)
+    return Scope(
+        folder=folder,
+        manifests=_manifests_of(folder, manifests) + notebooks,
+        sources=sources,
+        other_projects=others,
+        for_other_machines=[manifest.file for manifest in for_other_machines],
+    )
 
 
-def _for_linux_with_gpu(manifests: list[Manifest]) -> tuple[list[Manifest], list[str]]:
-    """A list for Windows, macOS or the CPU counts only where the project has no other."""
-    lists = [
-        one
-        for one in manifests
-        if one.entries and one.kind in ("requirements", "conda", "dockerfile")
-    ]
-    included = {file for one in lists for file in one.included}
-    others = [one for one in lists if _OTHER_MACHINE.search(one.file) and one.file not in included]
-    if not any(
-        _names_tensorflow(one) or not any(map(_names_tensorflow, others))
-        for one in lists
-        if one not in others
-    ):
-        return manifests, []
-    return [one for one in manifests if one not in others], [one.file for one in others]
-
-
-def _owner(manifest: Manifest) -> str:
-    return _SUPPORT_FOLDERS.sub("", posixpath.dirname(manifest.file))
-
-
-def _names_tensorflow(manifest: Manifest) -> bool:
-    return any(is_tensorflow(entry.name) for entry in manifest.entries)
-
-
-def _within(file: str, folders: list[str]) -> bool:
+def is_in_folders(file: str, folders: list[str]) -> bool:
+    """Tell whether the file lies below one of the folders."""
     return file.startswith(tuple(f"{folder}/" for folder in folders))
+
+
+def _lists_for_other_machines(manifests: list[DependencyManifest]) -> list[DependencyManifest]:
+    """Return the lists for Windows, macOS or the CPU, unless the project has no other as good."""
+    lists = [
+        manifest
+        for manifest in manifests
+        if manifest.entries and manifest.kind in ("requirements", "conda", "dockerfile")
+    ]
+    included = set(chain.from_iterable(manifest.included for manifest in lists))
+    others = [one for one in lists if _OTHER_MACHINE.search(one.file) and one.file not in included]
+    replacements = [manifest for manifest in lists if manifest not in others]
+    if any(manifest.names_tensorflow for manifest in others):
+        replacements = [manifest for manifest in replacements if manifest.names_tensorflow]
+    return others if replacements else []
+
+
+def _packages_of_top_project(
+    manifests: list[DependencyManifest], sources: list[SourceFile]
+) -> set[str]:
+    """Return the Python packages that are part of a larger project, whatever lists they hold."""
+    packages = {
+        posixpath.dirname(source.file) for source in sources if source.file.endswith("/__init__.py")
+    }
+    installable = {_folder_described_by(manifest) for manifest in manifests if manifest.installable}
+    if "" not in installable:
+        packages = {folder for folder in packages if posixpath.dirname(folder) in packages}
+    return packages - installable
+
+
+def _manifests_of(folder: str, manifests: list[DependencyManifest]) -> list[DependencyManifest]:
+    """Return those of the folder and the root. Where they say too little, add some from below."""
+    own = [manifest for manifest in manifests if _folder_described_by(manifest) in ("", folder)]
+    below = [manifest for manifest in manifests if manifest not in own]
+    if not any(manifest.entries for manifest in own if manifest.kind != "readme"):
+        lists = [manifest for manifest in below if manifest.kind in ("requirements", "conda")]
+        own += lists[:1]
+    if not any(manifest.claims for manifest in own):
+        own += [manifest for manifest in below if manifest.kind == "readme"]
+    return own
+
+
+def _folder_described_by(manifest: DependencyManifest) -> str:
+    return _SUPPORT_FOLDERS.sub("", posixpath.dirname(manifest.file))

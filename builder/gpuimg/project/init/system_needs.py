@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from gpuimg.project.init.declarations import Item, Manifest
+from gpuimg.project.init.declarations import DependencyManifest, DraftItem
 from gpuimg.project.init.scope import Scope
 from gpuimg.project.package_tables import read_table
-from gpuimg.project.tree import Place
+from gpuimg.project.tree import Quote
 
 # By their Debian names: the stack's own parts, the usual tools, and what serves only apt.
 _IN_EVERY_IMAGE = re.compile(
-    r"lib(cu(?!rl)|nccl|nvinfer|python).*|python[\d.]*(-(dev|pip|venv|setuptools|distutils))?|cuda.*|nvidia.*|apt.*"
+    r"lib(cu(?!rl)|nccl|nvinfer|python).*|python[\d.]*(-(dev|pip|venv|setuptools|distutils))?"
+    r"|cuda.*|nvidia.*|apt.*"
     r"|git|curl|wget|unzip|bzip2|ca-certificates|software-properties-common|sudo"
 )
 
@@ -19,54 +20,57 @@ def system_packages(
     packages: Iterable[str],
     protos: list[str],
     scope: Scope,
-    lists: list[Manifest],
+    main_lists: list[DependencyManifest],
     *,
     notebooks_matter: bool,
-) -> list[Item]:
-    asked = {("packages", name): f"for {name}" for name in packages}
-    asked |= {
-        ("programs", name): f"started at {place}"
-        for one in scope.sources
-        for place, name in one.programs
+) -> list[DraftItem]:
+    """Return the conda-forge packages of system.csv that something in the project asks for."""
+    # For each column of the table, the names that the project uses, each with the reason to give.
+    reasons: dict[str, dict[str, str]] = {
+        "packages": {name: f"for {name}" for name in packages},
+        "programs": {},
+        "conda": {},
+        "debian": {},
     }
-    debian = (
-        package
-        for one in scope.manifests
-        if notebooks_matter or one.kind != "notebook"
-        for package in one.debian
-    )
-    asked |= {("debian", name): str(place) for name, place in debian}
-    asked |= {
-        ("conda", str(it.name)): str(it.place)
-        for one in lists
-        if not one.is_export
-        for it in one.native
-    }
+    for source in scope.sources:
+        for place, name in source.programs:
+            reasons["programs"][name] = f"started at {place}"
     if protos:
-        asked["programs", "protoc"] = f"protoc, for {protos[0]}"
+        reasons["programs"]["protoc"] = f"protoc, for {protos[0]}"
+    for manifest in main_lists:
+        if not manifest.is_export:
+            for entry in manifest.native:
+                reasons["conda"][str(entry.name)] = str(entry.place)
+    for manifest in scope.manifests:
+        if notebooks_matter or manifest.kind != "notebook":
+            for place, name in manifest.debian:
+                reasons["debian"][name] = str(place)
+
     items = []
     for row in read_table("system"):
-        keys = (
-            (column, name)
-            for column in ("packages", "programs", "conda", "debian")
-            for name in row[column].split()
-        )
-        if why := next((asked[key] for key in keys if key in asked), None):
-            items.append(Item(row["conda"], why))
+        if why := _first_reason(row, reasons):
+            items.append(DraftItem(row["conda"], why))
     return items
 
 
-def unknown_libraries(scope: Scope, system: list[Item]) -> list[tuple[Place, str]]:
+def _first_reason(row: dict[str, str], reasons: dict[str, dict[str, str]]) -> str | None:
+    for column, by_name in reasons.items():
+        for name in row[column].split():
+            if name in by_name:
+                return by_name[name]
+    return None
+
+
+def unknown_libraries(scope: Scope, system: list[DraftItem]) -> list[Quote]:
+    """Return the Debian packages that the project installs and nothing in the image replaces."""
     taken = {item.text for item in system}
-    known = {
-        name
-        for row in read_table("system")
-        if row["conda"] in taken
-        for name in row["debian"].split()
-    }
-    named = ((place, name) for manifest in scope.manifests for name, place in manifest.debian)
-    return [
-        (place, name)
-        for place, name in named
-        if name not in known and not _IN_EVERY_IMAGE.fullmatch(name)
-    ]
+    replaced: set[str] = set()
+    for row in read_table("system"):
+        if row["conda"] in taken:
+            replaced.update(row["debian"].split())
+    unknown = []
+    for manifest in scope.manifests:
+        for place, name in manifest.debian:
+            if name not in replaced and not _IN_EVERY_IMAGE.fullmatch(name):
+                unknown.append(Quote(place, name))
+    return unknown

@@ -1,4 +1,4 @@
-"""Chooses what will run the code on a GPU, which is often a later series than it was written for."""
+"""Chooses the target for a project, which is often of a later series than it was written for."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,17 +13,22 @@ from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Oldest
 from gpuimg.matrix.values import at_least, numbers
 from gpuimg.project.init.api import LAST_WITH_KERAS_2
+from gpuimg.project.init.api_use import ApiUse
 from gpuimg.project.init.detection import Detection
-from gpuimg.project.init.weigh import ApiUse
 
 _COMPAT_NOTES = {
     "keras2": "With `compat: keras2`, `keras` and `tf.keras` are Keras 2, as the code expects.",
-    "tf1": "With `compat: tf1`, `import tensorflow` gives its TensorFlow 1 interface, which has no contrib.",
+    "tf1": (
+        "With `compat: tf1`, `import tensorflow` gives its TensorFlow 1 interface, "
+        "which has no contrib."
+    ),
 }
 
 
 @dataclass(frozen=True)
-class Choice:
+class ProposedTarget:
+    """Holds the target that `init` writes, and what it tells the user about it."""
+
     name: str
     stack: Stack
     notes: tuple[str, ...]
@@ -33,11 +38,13 @@ class Choice:
 
 def choose_for_project(
     folder: Path, detection: Detection, matrix: Matrix, flags: Flags, host: Host
-) -> Choice:
+) -> ProposedTarget:
+    """Choose the target for a repository. Refuse one that does not use TensorFlow."""
     if detection.tensorflow is None:
         instead = f"; it uses {detection.other_framework}" if detection.other_framework else ""
         raise NothingFitsError(
-            f"The project in {folder} does not use TensorFlow{instead}. If it does, name the series with --tensorflow."
+            f"The project in {folder} does not use TensorFlow{instead}. "
+            "If it does, name the series with --tensorflow."
         )
     flags = replace(flags, devel=flags.devel or bool(detection.native.nvcc))
     return choose_for_series(matrix, detection.tensorflow, detection.api_use, flags, host)
@@ -45,55 +52,74 @@ def choose_for_project(
 
 def choose_for_series(
     matrix: Matrix, written_for: str, api_use: ApiUse, flags: Flags, host: Host
-) -> Choice:
-    candidates = _candidates(matrix, written_for, api_use)
+) -> ProposedTarget:
+    """Choose the target that best runs code written for a series on the named or the host's GPU."""
+    candidates = _candidate_series(matrix, written_for, api_use)
     if not flags.gpu and not host.cards:
         return _for_any_gpu(matrix, written_for, candidates, flags)
     request = parse_request(matrix.tables, f"tf{written_for}", flags, host)
     targets = _fitting_targets(matrix, request, candidates)
-    target = targets[0] if targets else None
-    if target and compat_for(written_for, target.stack.series):
-        # Old code and its packages suffer more from a new Python than from a later TensorFlow.
-        target = min(targets, key=lambda it: _distance(matrix, written_for, api_use, it.stack))
-    if target is None:
-        # For a series older than the matrix, the refusal of the last TensorFlow 1 says the most.
-        last_1 = max(
-            (series for series in candidates if series.startswith("1.")),
-            key=numbers,
-            default=written_for,
-        )
-        target = resolve(
-            matrix, replace(request, series=written_for if written_for in matrix.series else last_1)
-        )
-    notes, series = request.notes, target.stack.series
-    if series != written_for:
-        where = f"{request.gpu.name} with nvcc" if request.devel else request.gpu.name
-        if request.driver and try_resolve(matrix, replace(request, driver=None)):
-            where += f" with driver {request.driver}"
-        notes += (
-            f"No image runs TensorFlow {written_for} on {where}. {series} is the nearest that suits the code.",
-        )
-    compat = compat_for(written_for, series)
+    if not targets:
+        # resolve's refusal says why nothing fits.
+        series = _series_to_explain(matrix, written_for, candidates)
+        target = resolve(matrix, replace(request, series=series))
+    elif compat_for(written_for, targets[0].stack.series):
+        target = min(targets, key=lambda one: _compat_rank(matrix, written_for, api_use, one.stack))
+    else:
+        target = targets[0]
+
+    compat = compat_for(written_for, target.stack.series)
+    notes = _notes(matrix, written_for, request, target, host)
     oldest = _oldest(matrix, target.stack) if compat else None
-    if compat:
-        notes += (_COMPAT_NOTES[compat],)
-    base = f"the base image {target.base_image}" if target.base_image else "no base image"
-    notes += (f"It needs {base}, and driver {target.min_driver} or later.",)
-    if target.stack.notices:
-        notes += (*target.stack.notices.values(), "The first build takes minutes longer for that.")
-    if target.caveat:
-        notes += (target.caveat,)
-    notes += tuple(left_out_notes(matrix.tables, host, target))
     stack = target.stack.on_python(oldest.python) if oldest else target.stack
     name = _widest_name(matrix, request, target)
     if request.base is None:  # the file also serves machines whose cards need no bridge
         name = name.removesuffix("-bridged")
-    return Choice(name, stack, notes, compat, oldest)
+    return ProposedTarget(name, stack, notes, compat, oldest)
+
+
+def _series_to_explain(matrix: Matrix, written_for: str, candidates: list[str]) -> str:
+    """Return the series whose refusal says the most: the code's own, else the last TensorFlow 1."""
+    if written_for in matrix.series:
+        return written_for
+    version_1 = [series for series in candidates if series.startswith("1.")]
+    return max(version_1, key=numbers, default=written_for)
+
+
+def _notes(
+    matrix: Matrix, written_for: str, request: Request, target: Target, host: Host
+) -> tuple[str, ...]:
+    """Return what the user should know about the chosen target."""
+    notes = list(request.notes)
+    series = target.stack.series
+    if series != written_for:
+        where = f"{request.gpu.name} with nvcc" if request.devel else request.gpu.name
+        if request.driver and try_resolve(matrix, replace(request, driver=None)):
+            where += f" with driver {request.driver}"
+        notes.append(
+            f"No image runs TensorFlow {written_for} on {where}. "
+            f"{series} is the nearest that suits the code."
+        )
+    if compat := compat_for(written_for, series):
+        notes.append(_COMPAT_NOTES[compat])
+    base = f"the base image {target.base_image}" if target.base_image else "no base image"
+    notes.append(f"It needs {base}, and driver {target.min_driver} or later.")
+    if target.stack.notices:
+        notes += target.stack.notices.values()
+        notes.append("The first build takes minutes longer for that.")
+    if target.caveat:
+        notes.append(target.caveat)
+    notes += left_out_notes(matrix.tables, host, target)
+    return tuple(notes)
 
 
 def _fitting_targets(matrix: Matrix, request: Request, candidates: list[str]) -> list[Target]:
-    """The best first. A bridge serves the code's own series, and a later one only to spare the code `compat`."""
-    written_for, targets = request.series, []
+    """Return the targets of those candidates that run on the GPU, the best first.
+
+    A bridge serves the code's own series, and a later one only to spare the code `compat`.
+    """
+    written_for = request.series
+    targets = []
     for series in candidates:
         target = try_resolve(matrix, replace(request, series=series))
         if target and (target.stack.variant != "bridged" or at_least(series, written_for)):
@@ -101,38 +127,49 @@ def _fitting_targets(matrix: Matrix, request: Request, candidates: list[str]) ->
 
     def rank(target: Target) -> tuple[bool, bool]:
         series = target.stack.series
-        return compat_for(
-            written_for, series
-        ) is not None, target.stack.variant == "bridged" and series != written_for
+        needs_compat = compat_for(written_for, series) is not None
+        bridges_other_series = target.stack.variant == "bridged" and series != written_for
+        return needs_compat, bridges_other_series
 
     return sorted(targets, key=rank)
 
 
 def compat_for(written_for: str, series: str) -> Compat | None:
+    """Return the `compat` setting that code written for one series needs on another, if any."""
     if not at_least(written_for, "2.0") and at_least(series, "2.0"):
         return "tf1"
-    return (
-        "keras2" if numbers(written_for) <= numbers(LAST_WITH_KERAS_2) < numbers(series) else None
-    )
+    if numbers(written_for) <= numbers(LAST_WITH_KERAS_2) < numbers(series):
+        return "keras2"
+    return None
 
 
 def _oldest(matrix: Matrix, stack: Stack) -> Oldest | None:
-    wheels = (
-        wheel for wheel in matrix.stock_wheels if wheel.version == stack.tensorflow and stack.recipe
-    )
-    return next((wheel.oldest for wheel in wheels), None)
+    """Return the oldest Python and NumPy that the stack's stock wheel takes, if they are known."""
+    if stack.recipe:
+        for wheel in matrix.stock_wheels:
+            if wheel.version == stack.tensorflow:
+                return wheel.oldest
+    return None
 
 
-def _distance(
+def _compat_rank(
     matrix: Matrix, written_for: str, api_use: ApiUse, stack: Stack
 ) -> tuple[object, ...]:
+    """Rank a stack for code that needs `compat`. Lower is better.
+
+    Old code and its packages suffer more from a new Python than from a later TensorFlow.
+    """
     missing = api_use.missing_in(stack.series, compat_for(written_for, stack.series))
     oldest = _oldest(matrix, stack)
-    return len(missing), numbers(oldest.python if oldest else stack.python), numbers(stack.series)
+    python = oldest.python if oldest else stack.python
+    return len(missing), numbers(python), numbers(stack.series)
 
 
 def _widest_name(matrix: Matrix, request: Request, target: Target) -> str:
-    """The file is shared, so it names the card's family where all of it gets the same image."""
+    """Return the name for the card's whole family, if all of it gets the same image.
+
+    gpuimg.yaml is shared, so it should suit other cards too.
+    """
     for family in families(matrix.tables):
         if set(request.gpu.capabilities) <= set(family.capabilities):
             wider = try_resolve(matrix, replace(request, series=target.stack.series, gpu=family))
@@ -141,41 +178,46 @@ def _widest_name(matrix: Matrix, request: Request, target: Target) -> str:
     return target.name
 
 
-def _candidates(matrix: Matrix, written_for: str, api_use: ApiUse) -> list[str]:
-    """Those of the code's own kind first, then the fewest missing names, then the nearest, later before earlier.
-
-    TensorFlow 2 code never goes to 1, whose names mean other things.
-    """
+def _candidate_series(matrix: Matrix, written_for: str, api_use: ApiUse) -> list[str]:
+    """Return the series that might run the code, the best first."""
     wanted = numbers(written_for)
-    missing = {series: len(api_use.missing_in(series)) for series in (*matrix.series, written_for)}
+    missing_originally = len(api_use.missing_in(written_for))
 
-    def preference(series: str) -> tuple[object, ...]:
-        version = numbers(series)
-        distance = version if version >= wanted else tuple(-part for part in version)
+    def rank(series: str) -> tuple[object, ...]:
+        needs_compat = compat_for(written_for, series) is not None
         # A series is not preferred for having names that the original lacked too.
-        lost = max(missing[series] - missing[written_for], 0)
-        return compat_for(written_for, series) is not None, lost, version < wanted, distance
+        lost_names = max(len(api_use.missing_in(series)) - missing_originally, 0)
+        version = numbers(series)
+        is_earlier = version < wanted
+        nearest_first = tuple(-part for part in version) if is_earlier else version
+        return needs_compat, lost_names, is_earlier, nearest_first
 
-    return sorted(
-        (series for series in matrix.series if numbers(series)[0] >= wanted[0]), key=preference
+    # TensorFlow 2 code never goes to 1, whose names mean other things.
+    candidates = [series for series in matrix.series if numbers(series)[0] >= wanted[0]]
+    return sorted(candidates, key=rank)
+
+
+def _for_any_gpu(
+    matrix: Matrix, written_for: str, candidates: list[str], flags: Flags
+) -> ProposedTarget:
+    """Choose a target that names no GPU, from the first candidate that has a suitable stack."""
+    note = (
+        "No GPU was named or found, so the target names none. "
+        "With --gpu, init picks a series that runs on it."
     )
-
-
-def _for_any_gpu(matrix: Matrix, written_for: str, candidates: list[str], flags: Flags) -> Choice:
-    note = "No GPU was named or found, so the target names none. With --gpu, init picks a series that runs on it."
     for series in candidates:
         for stack in matrix.stacks:
-            lacks_nvcc = flags.devel and (
-                stack.image_deleted or not has_devel_flavour(matrix.tables, stack)
-            )
-            lacks_base = flags.base_image and stack.base == "scratch"
-            if (
-                stack.series == series
-                and stack.is_on(flags.base)
-                and not (lacks_nvcc or lacks_base)
-            ):
+            if stack.series == series and _suits_flags(matrix, stack, flags):
                 name = target_name(series, None, flags.base, flags.devel, flags.allow_jit)
-                return Choice(name, stack, (note,), compat_for(written_for, series))
+                return ProposedTarget(name, stack, (note,), compat_for(written_for, series))
     raise NothingFitsError(
         "No stack suits this code and these options. Name a GPU with --gpu to see why."
     )
+
+
+def _suits_flags(matrix: Matrix, stack: Stack, flags: Flags) -> bool:
+    if flags.devel and (stack.image_deleted or not has_devel_flavour(matrix.tables, stack)):
+        return False
+    if flags.base_image and stack.base == "scratch":
+        return False
+    return stack.is_on(flags.base)

@@ -1,8 +1,9 @@
-"""What a stack's image holds before the project's packages, and what that rules out."""
+"""Describes what a stack's image holds before the project's packages, and what that rules out."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from msgspec import Struct
 from packaging.markers import Marker
@@ -23,7 +24,7 @@ from gpuimg.project.locking.package_facts import (
     TENSORFLOW,
     TENSORFLOW_STAYS,
     companions,
-    in_role,
+    packages_in_role,
     twin_name,
 )
 from gpuimg.project.requirements import LINUX
@@ -31,13 +32,15 @@ from gpuimg.project.requirements import LINUX
 
 @dataclass(frozen=True)
 class Installed:
+    """Describes a package that the stack has installed."""
+
     version: Version
     requires: tuple[Requirement, ...] = ()
 
 
 @dataclass(frozen=True)
 class Limit:
-    """A bound that no requirement can move."""
+    """Holds a bound on a package that no requirement can move."""
 
     name: str
     specifier: SpecifierSet
@@ -46,66 +49,74 @@ class Limit:
 
 @dataclass(frozen=True)
 class Environment:
+    """Describes the Python and the packages on top of which a project is locked."""
+
     python: str
     glibc: str
     installed: Mapping[str, Installed]  # TensorFlow as "tensorflow", whatever its package is called
     limits: tuple[Limit, ...] = ()
-    stand_ins: Mapping[str, str] = field(
-        default_factory=dict
-    )  # what an import of a package gives in its place
-    private: frozenset[str] = (
-        frozenset()
-    )  # the user's sources have their own of these, so nothing stands in for them
+    # For each of these packages, the one that an import of it gives in its place.
+    substitutes: Mapping[str, str] = field(default_factory=dict)
+    # The user's sources have their own packages of these names, so no other may serve for them.
+    private: frozenset[str] = frozenset()
 
     def name_for(self, name: str) -> str:
-        """The package that meets a requirement of this name here."""
+        """Return the package that meets a requirement of this name here."""
         name = canonicalize_name(name)
         if name in self.private:
             return name
-        name = in_role("renamed").get(name, name)
+        name = packages_in_role("renamed").get(name, name)
         if name in self.installed:
             return name
-        return next((twin for twin in self.installed if twin_name(twin) == twin_name(name)), name)
+        for installed_name in self.installed:
+            if twin_name(installed_name) == twin_name(name):
+                return installed_name
+        return name
 
-    def gives_way_to_private(self, name: str) -> bool:
-        """Whether what stands for this name, such as the stack's copy, would yield to a private package."""
+    def is_replaceable_by_private(self, name: str) -> bool:
+        """Tell whether a private package of this name would replace what serves for it now.
+
+        That is the stack's copy, or the package that the name is known to stand for.
+        """
         if name not in self.installed:
-            return name in in_role("renamed")
+            return name in packages_in_role("renamed")
         return name != TENSORFLOW and not _is_kept_by_image(name, self.installed[name])
 
-    def copy_of(self, name: str) -> Installed | None:
-        """The stack's, if that is the package which the name means."""
+    def stack_copy(self, name: str) -> Installed | None:
+        """Return the stack's package of this name, unless the name means a private one."""
         return None if name in self.private else self.installed.get(name)
 
-    def guarded_from(self, pins: Mapping[str, SpecifierSet]) -> "Environment":
-        """A `pip freeze` beside another TensorFlow holds that one's dependencies, which may break this one."""
+    def with_floors_against(self, pins: Mapping[str, SpecifierSet]) -> "Environment":
+        """Keep pins made for another TensorFlow from downgrading this one's own dependencies.
+
+        A `pip freeze` beside another TensorFlow holds versions that may break this one.
+        """
         own = self.installed[TENSORFLOW].version
         asked = pins.get(TENSORFLOW, SpecifierSet())
-        if own in asked or any(
-            series_of(clause.version) == f"{own.major}.{own.minor}" for clause in asked
-        ):
+        asked_series = [series_of(clause.version) for clause in asked]
+        if own in asked or f"{own.major}.{own.minor}" in asked_series:
             return self
-        reason = "it was pinned beside another TensorFlow, and this one is tested with {}"
-        floors = (
-            Limit(
-                name,
-                SpecifierSet(f">={installed.version.public}"),
-                reason.format(installed.version),
-            )
-            for name, installed in self.installed.items()
-            if name in pins and name in in_role("internal")
-        )
+        floors = []
+        for name, installed in self.installed.items():
+            if name in pins and name in packages_in_role("internal"):
+                version = installed.version
+                reason = (
+                    "it was pinned beside another TensorFlow, "
+                    f"and this one is tested with {version}"
+                )
+                floors.append(Limit(name, SpecifierSet(f">={version.public}"), reason))
         return replace(self, limits=(*floors, *self.limits))
 
-    def holding(self, wanted: Iterable[str], reason: str) -> "Environment":
-        """Those that the stack has keep their versions, and others must suit them."""
-        names = sorted(self.installed.keys() & wanted)
-        holds = (
-            Limit(name, SpecifierSet(f"=={self.installed[name].version}"), reason) for name in names
-        )
-        return replace(self, limits=(*holds, *self.limits))
+    def with_stack_versions_of(self, names: Iterable[str], reason: str) -> "Environment":
+        """Hold these packages at the stack's versions, where it has them. Others must suit them."""
+        held = [
+            Limit(name, SpecifierSet(f"=={self.installed[name].version}"), reason)
+            for name in sorted(self.installed.keys() & names)
+        ]
+        return replace(self, limits=(*held, *self.limits))
 
     def applies(self, marker: Marker | None, extra: str = "") -> bool:
+        """Tell whether a requirement's marker holds in the image, with this extra asked for."""
         values = LINUX | {
             "implementation_name": "cpython",
             "implementation_version": self.python,
@@ -122,29 +133,34 @@ class Environment:
 
 
 class _Distribution(Struct):
+    """Describes a package that was found inside a base image."""
+
     name: str
     version: str
     requires: list[str]
 
 
-class _Survey(Struct):
+class _BaseContents(Struct):
+    """Holds what the `survey` task reports from inside a base image."""
+
     python: str
     glibc: str
     installed: list[_Distribution]
 
 
 def locked_environment(lock: Lock, indexes: Indexes) -> Environment:
+    """Return the environment of a stack that gpuimg puts together, from its lock alone."""
     recipe = lock.stack.recipe
     assert recipe is not None, "only NGC stacks have none"
 
     def read(package: Package) -> tuple[str, Installed]:
         # What a source archive of the stack needs is in the stack too.
-        requires = (
-            wheel_metadata(package, indexes).requires if package.file.endswith(".whl") else ()
-        )
+        is_wheel = package.file.endswith(".whl")
+        requires = wheel_metadata(package, indexes).requires if is_wheel else ()
         return package.name, Installed(Version(package.version), requires)
 
     installed = dict(in_parallel(read, lock.layers.tensorflow))
+    # The recipe's pins count as TensorFlow's own requirements.
     tensorflow, *pins = map(Requirement, recipe.wheels)
     requires = installed.pop(canonicalize_name(tensorflow.name)).requires
     python = next(package.version for package in lock.layers.python if package.name == "python")
@@ -153,54 +169,59 @@ def locked_environment(lock: Lock, indexes: Indexes) -> Environment:
 
 
 def base_environment(lock: Lock, engine: Engine) -> Environment:
-    """Of a base that brings its own TensorFlow, which the engine has pulled."""
+    """Return the environment of a base that has its own TensorFlow. The engine has pulled it."""
     assert lock.pinned_base is not None
-    survey = run_task(engine, lock.pinned_base, "survey", {}, _Survey)
+    contents = run_task(engine, lock.pinned_base, "survey", {}, _BaseContents)
     installed: dict[str, Installed] = {}
-    for found in reversed(survey.installed):  # the first on the path counts
+    for found in reversed(contents.installed):  # the first on the path counts
         with contextlib.suppress(InvalidVersion):
             installed[canonicalize_name(found.name)] = Installed(
                 Version(found.version), parse_requirements(found.requires)
             )
-    builds = [installed.pop(name) for name in list(installed) if twin_name(name) == TENSORFLOW]
-    requires = tuple(requirement for build in builds for requirement in build.requires)
+    # All of TensorFlow's builds, such as tensorflow-gpu, become one entry.
+    build_names = [name for name in installed if twin_name(name) == TENSORFLOW]
+    builds = [installed.pop(name) for name in build_names]
+    requires = tuple(chain.from_iterable(build.requires for build in builds))
     # The matrix knows only the series of some releases, and 1.15 would not meet tensorflow>=1.15.2.
     version = builds[0].version.public if builds else lock.stack.tensorflow
     installed[TENSORFLOW] = Installed(Version(version), requires)
-    return _environment(lock.stack, survey.python, survey.glibc.split()[-1], installed)
+    return _environment(lock.stack, contents.python, contents.glibc.split()[-1], installed)
 
 
 def _environment(
-    stack: Stack, python: str, glibc: str, everything: Mapping[str, Installed]
+    stack: Stack, python: str, glibc: str, found: Mapping[str, Installed]
 ) -> Environment:
-    plain = Environment(python, glibc, everything)
+    """Return the environment with its limits, less the requirements that the stack does not meet.
 
-    def is_kept(requirement: Requirement) -> bool:
-        """A base need not pass `pip check`, and what it lacks or overrules is no business of the project's."""
-        present = everything.get(plain.name_for(requirement.name))
-        is_met = present is not None and requirement.specifier.contains(
-            present.version, prereleases=True
-        )
-        return is_met or not plain.applies(requirement.marker)
+    A base need not pass `pip check`, and what it lacks or overrules is not the project's concern.
+    """
+    as_found = Environment(python, glibc, found)
+
+    def is_met(requirement: Requirement) -> bool:
+        present = found.get(as_found.name_for(requirement.name))
+        if present and requirement.specifier.contains(present.version, prereleases=True):
+            return True
+        return not as_found.applies(requirement.marker)
 
     installed = {
-        name: Installed(it.version, tuple(filter(is_kept, it.requires)))
-        for name, it in everything.items()
+        name: Installed(package.version, tuple(filter(is_met, package.requires)))
+        for name, package in found.items()
     }
-    return Environment(
-        python, glibc, installed, tuple(_limits(stack, Environment(python, glibc, installed)))
-    )
+    environment = Environment(python, glibc, installed)
+    return replace(environment, limits=tuple(_limits(stack, environment)))
 
 
 def _is_kept_by_image(name: str, installed: Installed) -> bool:
+    """Tell whether a package is an installer or NVIDIA's, which no project may change."""
     return (
-        name in in_role("installer")
+        name in packages_in_role("installer")
         or name.startswith("nvidia-")
         or "nv" in (installed.version.local or "")
     )
 
 
 def _limits(stack: Stack, environment: Environment) -> Iterator[Limit]:
+    """Yield the bounds that keep the stack's TensorFlow working."""
     tensorflow = f"TensorFlow {stack.series}"
     for name, installed in environment.installed.items():
         version = installed.version
@@ -208,7 +229,7 @@ def _limits(stack: Stack, environment: Environment) -> Iterator[Limit]:
             yield Limit(name, SpecifierSet(f"=={version}"), TENSORFLOW_STAYS)
         elif _is_kept_by_image(name, installed):
             yield Limit(name, SpecifierSet(f"=={version}"), f"the image keeps its own {name}")
-        elif name in in_role("capped"):
+        elif name in packages_in_role("capped"):
             reason = f"{tensorflow} is tested with {name} up to {version.major}.{version.minor}"
             yield Limit(name, SpecifierSet(f"<{version.major}.{version.minor + 1}"), reason)
     for need in environment.installed[TENSORFLOW].requires:

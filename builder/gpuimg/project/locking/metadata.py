@@ -21,15 +21,18 @@ from gpuimg.project.requirements import without_stray_stars
 
 
 class UnusableError(Exception):
-    """A release turned out not to serve, so another is tried."""
+    """Says that a release turned out not to serve, so that another is tried."""
 
     def __init__(self, reason: str, log: str = "") -> None:
         super().__init__(reason)
-        self.reason, self.log = reason, log
+        self.reason = reason
+        self.log = log
 
 
 @dataclass(frozen=True)
 class Metadata:
+    """Holds the fields of a release's metadata that resolving needs."""
+
     name: str
     version: str
     requires_python: str | None
@@ -37,18 +40,26 @@ class Metadata:
 
 
 def parse_metadata(text: str) -> Metadata:
+    """Parse the text of a METADATA file."""
     fields, _ = parse_email(text)
-    requires = parse_requirements(fields.get("requires_dist", []))
     return Metadata(
-        fields.get("name", ""), fields.get("version", ""), fields.get("requires_python"), requires
+        name=fields.get("name", ""),
+        version=fields.get("version", ""),
+        requires_python=fields.get("requires_python"),
+        requires=parse_requirements(fields.get("requires_dist", [])),
     )
 
 
 def parse_requirements(texts: Iterable[str]) -> tuple[Requirement, ...]:
-    """Old releases hold specifiers that are no longer valid, such as `pytz>dev`. Those count as no bound."""
+    """Parse the requirements that a release declares.
+
+    Old releases hold specifiers that are no longer valid, such as `pytz>dev`. Those count as no
+    bound.
+    """
     requirements = []
     for text in map(without_stray_stars, texts):
-        for attempt in (text, re.sub(r"[(<>=!~][^;]*", "", text, count=1)):
+        without_bounds = re.sub(r"[(<>=!~][^;]*", "", text, count=1)
+        for attempt in (text, without_bounds):
             try:
                 requirements.append(Requirement(attempt))
                 break
@@ -58,12 +69,15 @@ def parse_requirements(texts: Iterable[str]) -> tuple[Requirement, ...]:
 
 
 def wheel_metadata(package: Package, indexes: Indexes) -> Metadata:
-    if (requires := shipped_requirements().get(package.sha256[:KEY_DIGITS])) is not None:
+    """Return a wheel's metadata. That of the stacks' own wheels is shipped with gpuimg."""
+    requires = shipped_requirements().get(package.sha256[:KEY_DIGITS])
+    if requires is not None:
         return Metadata(package.name, package.version, None, parse_requirements(requires))
     return parse_metadata(metadata_text(package, indexes))
 
 
 def metadata_text(package: Package, indexes: Indexes) -> str:
+    """Return the text of a wheel's METADATA, which is fetched once and then cached."""
     path = cache_root() / "metadata" / package.sha256
     if not path.exists():
         try:
@@ -74,36 +88,45 @@ def metadata_text(package: Package, indexes: Indexes) -> str:
 
 
 def _fetch_text(package: Package, indexes: Indexes) -> str:
-    """From the least that the index will serve: the metadata's own file, parts of the wheel, or all of it."""
-    if not cached_path(package).exists() and not (file := indexes.locate(package)[1]).path:
-        url = file.url
-        if file.core_metadata:
-            with contextlib.suppress(OSError):
-                response = indexes.session.get(f"{url}.metadata", timeout=TIMEOUT_SECONDS)
-                response.raise_for_status()
-                return response.content.decode(errors="replace")
-
-        class SizedFetcher(remotezip.RemoteFetcher):  # type: ignore[misc]
-            def get_file_size(self) -> int:
-                return package.size
-
-        # PyPI's file server refuses a range that counts from the end: pypi/warehouse, issue 12823.
-        options = {
-            "fetcher": SizedFetcher,
-            "support_suffix_range": False,
-            "timeout": TIMEOUT_SECONDS,
-        }
-        with (
-            contextlib.suppress(remotezip.RemoteZipError, zipfile.BadZipFile),
-            remotezip.RemoteZip(url, session=indexes.session, **options) as wheel,
-        ):
-            return _text_in(wheel)
+    """Get the metadata from the least that the index will serve, which at worst is the wheel."""
+    if not cached_path(package).exists():
+        text = _text_without_download(package, indexes)
+        if text is not None:
+            return text
     fetch([package], indexes)
     with zipfile.ZipFile(cached_path(package)) as wheel:
         return _text_in(wheel)
 
 
+def _text_without_download(package: Package, indexes: Indexes) -> str | None:
+    """Get the metadata's own file, or else parts of the wheel. Return None if neither is served."""
+    _, file = indexes.locate(package)
+    if file.path:  # the wheel is on this machine
+        return None
+    if file.core_metadata:
+        with contextlib.suppress(OSError):
+            response = indexes.session.get(f"{file.url}.metadata", timeout=TIMEOUT_SECONDS)
+            response.raise_for_status()
+            return response.content.decode(errors="replace")
+
+    class SizedFetcher(remotezip.RemoteFetcher):  # type: ignore[misc]
+        """Takes the wheel's size from the package, and so need not ask the server for it."""
+
+        def get_file_size(self) -> int:
+            return package.size
+
+    # PyPI's file server refuses a range that counts from the end: pypi/warehouse, issue 12823.
+    options = {"fetcher": SizedFetcher, "support_suffix_range": False, "timeout": TIMEOUT_SECONDS}
+    with (
+        contextlib.suppress(remotezip.RemoteZipError, zipfile.BadZipFile),
+        remotezip.RemoteZip(file.url, session=indexes.session, **options) as wheel,
+    ):
+        return _text_in(wheel)
+    return None
+
+
 def _text_in(wheel: zipfile.ZipFile) -> str:
+    """Return the wheel's METADATA, or raise StopIteration if it has none."""
     name = next(
         name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)
     )

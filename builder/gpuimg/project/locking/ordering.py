@@ -1,4 +1,4 @@
-"""The order in which a package's releases are tried."""
+"""Gives the order in which a package's releases are tried."""
 
 import bisect
 import contextlib
@@ -8,49 +8,53 @@ from collections.abc import Sequence
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from gpuimg.project.locking.catalog import Release
+from gpuimg.project.locking.catalog import PackageRelease
 
 
-def by_era(releases: Sequence[Release], date: datetime.date) -> list[Release]:
-    """The stack's own, then the newest that there was on the date, then the first that came after it."""
+def by_date(releases: Sequence[PackageRelease], date: datetime.date) -> list[PackageRelease]:
+    """Order releases: the stack's own, the newest on the date, then the first to come after it."""
     newest_first = sorted(releases, key=lambda release: release.version, reverse=True)
     earlier = [release for release in newest_first if release.date is None or release.date <= date]
     later = [release for release in reversed(newest_first) if release.date and release.date > date]
-    return sorted(
-        earlier + later,
-        key=lambda it: (it.package is not None, it.is_fallback, it.version.is_prerelease),
-    )
+
+    def rank(release: PackageRelease) -> tuple[bool, bool, bool]:
+        must_be_installed = release.package is not None
+        return must_be_installed, release.is_fallback, release.version.is_prerelease
+
+    return sorted(earlier + later, key=rank)
 
 
 def by_nearness(
-    releases: Sequence[Release], wanted: SpecifierSet, known: Sequence[Release]
-) -> list[Release]:
-    """Those that are wanted, in the order given. Then the same series first, and the fewest releases away."""
-    ladder, bounds = sorted(release.version for release in known), _bounds(wanted)
+    releases: Sequence[PackageRelease], wanted: SpecifierSet, known: Sequence[PackageRelease]
+) -> list[PackageRelease]:
+    """Order releases: those that are wanted, as given, and then the others, the nearest first.
 
-    def distance(release: Release) -> tuple[float, ...]:
-        version = release.version
+    Nearness is counted among the `known` releases of the package.
+    """
+    versions = sorted(release.version for release in known)
+    bounds = _bounds(wanted)
+
+    def distance_from(bound: Version, version: Version) -> tuple[int, ...]:
+        is_other_major = version.major != bound.major
+        is_other_series = version.release[:2] != bound.release[:2]
+        steps = abs(bisect.bisect(versions, version) - bisect.bisect(versions, bound))
+        return version.is_prerelease, is_other_major, is_other_series, steps, version < bound
+
+    def distance(release: PackageRelease) -> tuple[int, ...]:
         if not bounds or meets(release, wanted):
             return (-1,)
-        return min(
-            (
-                version.is_prerelease,
-                version.major != bound.major,
-                version.release[:2] != bound.release[:2],
-                abs(bisect.bisect(ladder, version) - bisect.bisect(ladder, bound)),
-                version < bound,
-            )
-            for bound in bounds
-        )
+        return min(distance_from(bound, release.version) for bound in bounds)
 
     return sorted(releases, key=distance)
 
 
-def meets(release: Release, specifier: SpecifierSet) -> bool:
+def meets(release: PackageRelease, specifier: SpecifierSet) -> bool:
+    """Tell whether a release is within a specifier, even if it is a pre-release."""
     return specifier.contains(release.version, prereleases=True)
 
 
 def _bounds(specifier: SpecifierSet) -> list[Version]:
+    """Return the versions that a specifier names, but for those that it only excludes."""
     bounds = []
     for clause in specifier:
         if clause.operator != "!=":

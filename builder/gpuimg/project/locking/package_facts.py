@@ -1,4 +1,4 @@
-"""What the tables know about packages beyond their metadata."""
+"""Looks up what the tables know about packages beyond their metadata."""
 
 import functools
 from fnmatch import fnmatch
@@ -16,41 +16,45 @@ NO_RELEASE = SpecifierSet("<0")
 
 
 @functools.cache
-def in_role(role: str) -> dict[str, str]:
+def packages_in_role(role: str) -> dict[str, str]:
+    """Return the packages that have a role in locking.csv, each with its value."""
     return {row["package"]: row["value"] for row in read_table("locking") if row["role"] == role}
 
 
 def twin_name(name: str) -> str:
-    """The one name of the packages that overwrite each other's files."""
-    return in_role("twin").get(name, name)
+    """Return the one name shared by the packages that overwrite each other's files."""
+    return packages_in_role("twin").get(name, name)
 
 
-def why_needless(name: str, python: str) -> str | None:
-    if name in in_role("backport") and at_least(python, in_role("backport")[name]):
+def why_not_needed(name: str, python: str) -> str | None:
+    """Return why an image with this Python is better off without the package, if it is."""
+    backports = packages_in_role("backport")
+    if name in backports and at_least(python, backports[name]):
         return f"it is a backport of what Python {python} has"
-    if system := next(
-        (system for pattern, system in in_role("foreign").items() if fnmatch(name, pattern)), None
-    ):
-        return f"it is for {system}"
-    return (
-        "it is no package, only a line of `pip freeze` on Debian"
-        if name in in_role("phantom")
-        else None
-    )
+    for pattern, system in packages_in_role("foreign").items():
+        if fnmatch(name, pattern):
+            return f"it is for {system}"
+    if name in packages_in_role("phantom"):
+        return "it is no package, only a line of `pip freeze` on Debian"
+    return None
 
 
 def companions(series: str) -> dict[str, SpecifierSet]:
-    rows = (row for row in read_table("companions") if at_least(series, row["from_tensorflow"]))
-    return {
-        row["package"]: NO_RELEASE if row["releases"] == "none" else SpecifierSet(row["releases"])
-        for row in rows
-    }
+    """Return, for packages such as Keras, the releases that go with a TensorFlow series."""
+    found = {}
+    for row in read_table("companions"):  # a package's later row overrules its earlier ones
+        if at_least(series, row["from_tensorflow"]):
+            releases = row["releases"]
+            found[row["package"]] = NO_RELEASE if releases == "none" else SpecifierSet(releases)
+    return found
 
 
 def undeclared_requirements(name: str, version: Version) -> list[Requirement]:
+    """Return what a release needs and does not declare."""
     rows = (row for row in read_table("amendments") if row["package"] == name)
     return [Requirement(row["needs"]) for row in rows if version in SpecifierSet(row["releases"])]
 
 
 def is_companion(name: str) -> bool:
+    """Tell whether the package's release has to go with TensorFlow's."""
     return any(row["package"] == name for row in read_table("companions"))

@@ -1,154 +1,94 @@
 """Resolves requirements, and loosens pins one at a time until they all hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import resolvelib
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from resolvelib.structs import RequirementInformation
 
 from gpuimg.errors import NothingFitsError
-from gpuimg.locking.lock import Change
-from gpuimg.project.locking.catalog import Release
-from gpuimg.project.locking.ordering import meets
-from gpuimg.project.locking.package_facts import TENSORFLOW, TENSORFLOW_STAYS
+from gpuimg.project.locking.catalog import PackageRelease
 from gpuimg.project.locking.provider import (
     PROJECT,
     Bound,
-    Choice,
-    Key,
-    Need,
+    Candidate,
+    PackageKey,
+    PackageNeed,
     Provider,
+    ResolverInputs,
     RetryError,
-    Terms,
 )
+from gpuimg.project.locking.solution import UNEXPLAINED_CONFLICT, Solution
 
-_MOST_STEPS_BEYOND_ONE_EACH = 600
+_SPARE_ROUNDS = 600  # of resolvelib, beyond one for each root need
+_MOST_STATEMENTS = 4  # in the description of a conflict
 
-Causes = list[RequirementInformation[Need, Choice]]
+Causes = list[RequirementInformation[PackageNeed, Candidate]]
 
 
-class _Conflicts(resolvelib.BaseReporter[Need, Choice, Key]):
-    latest: Sequence[RequirementInformation[Need, Choice]] = ()
+class RootRequirement(NamedTuple):
+    """Holds a requirement that a resolution starts from, and who asks for it."""
+
+    requirement: Requirement
+    place: str
+
+
+class _Dependency(NamedTuple):
+    """Holds what one release needs of another package."""
+
+    parent: PackageRelease
+    need: PackageNeed
+
+
+class _ConflictReporter(resolvelib.BaseReporter[PackageNeed, Candidate, PackageKey]):
+    """Keeps the latest conflict, since resolvelib names none when it runs out of rounds."""
+
+    latest: Sequence[RequirementInformation[PackageNeed, Candidate]] = ()
 
     def resolving_conflicts(self, causes: Causes) -> None:  # type: ignore[override]
         self.latest = causes
 
 
-@dataclass(frozen=True)
-class Solution:
-    provider: Provider
-    choices: Mapping[Key, Choice]
-    conflicts: Mapping[str, str]  # for each package, the one that made it give way
+def resolve(inputs: ResolverInputs, roots: Sequence[RootRequirement]) -> Solution:
+    """Choose a release of every package that the roots need, and waive as few bounds as it can.
 
-    @property
-    def releases(self) -> dict[str, Release]:
-        return {
-            name: choice.release
-            for (name, extra), choice in sorted(self.choices.items())
-            if not extra
-        }
-
-    def change(self, name: str, specifier: SpecifierSet, asked: str, place: str) -> Change | None:
-        """How a requirement fared, if not as written."""
-        target = self.provider.terms.environment.name_for(name)
-        if reason := self.provider.why_left_out(target):
-            return Change(name=name, asked=asked, reason=reason, place=place)
-        choice = self.choices.get((target, ""))
-        if choice is None or meets(choice.release, specifier):
-            return None
-        if stand_in := self.provider.terms.environment.stand_ins.get(target):
-            locked, reason = (
-                str(self.releases.get(stand_in, stand_in)),
-                f"{stand_in} takes its place",
-            )
-        elif target in (name, TENSORFLOW):
-            locked, reason = str(choice.release.version), self._why(target, specifier)
-        else:
-            locked, reason = str(choice.release), f"{target} takes its place"
-        return Change(name=name, asked=asked, locked=locked, reason=reason, place=place)
-
-    def changes_to_dependencies(self) -> Iterator[Change]:
-        for _, choice in sorted(self.choices.items()):
-            for it in self.provider.requirements(choice) if choice.release.package else ():
-                name = canonicalize_name(it.name)
-                if change := self.change(
-                    name, it.specifier, f"{it.name}{it.specifier}", str(choice.release)
-                ):
-                    yield change
-
-    def fallbacks(self) -> Iterator[Change]:
-        """The releases that were chosen first, and then failed to build."""
-        for release, failure in self.provider.failures.items():
-            if release.is_source and (chosen := self.releases.get(release.name)):
-                asked, locked = f"{release.name}=={release.version}", str(chosen.version)
-                yield Change(
-                    name=release.name,
-                    asked=asked,
-                    locked=locked,
-                    reason=failure.reason,
-                    place="by date",
-                )
-
-    def _why(self, name: str, specifier: SpecifierSet) -> str:
-        provider = self.provider
-        if name in provider.terms.direct:
-            return "the project takes it from elsewhere"
-        wanted = provider.in_order(
-            name, [it for it in provider.known(name) if meets(it, specifier)]
-        )
-        if not wanted:
-            missing = f"no index has such a release{provider.terms.catalog.whereabouts(name)}"
-            return TENSORFLOW_STAYS if name == TENSORFLOW else missing
-        usable = [release for release in wanted if provider.obstacle(release) is None]
-        if not usable:
-            return str(provider.obstacle(wanted[0]))
-        for choice in self.choices.values():
-            for it in provider.requirements(choice):
-                is_about_it = provider.terms.environment.name_for(it.name) == name
-                if is_about_it and not any(meets(release, it.specifier) for release in usable):
-                    return f"{choice.release} needs {it.name}{it.specifier}"
-        return self.conflicts.get(name, "it conflicts with the other requirements")
-
-
-def resolve(terms: Terms, roots: Sequence[tuple[Requirement, str]]) -> Solution:
-    """Each root comes with its place. Its bounds are among the pins of the terms."""
-    provider = Provider(terms)
-    needs = provider.needs([requirement for requirement, _ in roots], PROJECT)
-    _refuse_hopeless(provider, roots)
+    The project's own bounds on the roots are in `inputs.pins`.
+    """
+    provider = Provider(inputs)
+    needs = provider.needs([root.requirement for root in roots], PROJECT)
+    _refuse_roots_without_release(provider, roots)
     conflicts: dict[Bound, str] = {}
-    while not isinstance(outcome := _attempt(provider, needs), Mapping):
-        bound = _next_to_give_way(provider, outcome)
+    outcome = _attempt(provider, needs)
+    while not isinstance(outcome, Mapping):
+        bound = _next_to_waive(provider, outcome)
         provider.waived.add(bound)
-        conflicts[bound] = _describe(provider, outcome)
-    # A failure may blame a bystander, so each bound but the last gets a second chance.
+        conflicts[bound] = _describe_conflict(provider, outcome)
+        outcome = _attempt(provider, needs)
+    # A failure may blame a bound that did no harm, so each but the last gets a second chance.
     for bound in reversed(list(conflicts)[:-1]):
         provider.waived.remove(bound)
-        if isinstance(stricter := _attempt(provider, needs), Mapping):
+        stricter = _attempt(provider, needs)
+        if isinstance(stricter, Mapping):
             outcome = stricter
         else:
             provider.waived.add(bound)
-    return Solution(
-        provider, outcome, {name: conflict for (_, name), conflict in conflicts.items()}
-    )
+    return Solution(provider, outcome, {bound.name: text for bound, text in conflicts.items()})
 
 
-def _attempt(provider: Provider, needs: Sequence[Need]) -> Mapping[Key, Choice] | Causes:
-    reporter = _Conflicts()
+def _attempt(
+    provider: Provider, needs: Sequence[PackageNeed]
+) -> Mapping[PackageKey, Candidate] | Causes:
+    """Run resolvelib, and return what it has chosen or else the causes of the conflict."""
+    reporter = _ConflictReporter()
     while True:
-        provider.waived |= {
-            (PROJECT, name)
-            for name, pin in provider.terms.pins.items()
-            if not provider.can_meet(name, pin)
-        }
+        # A release that has just failed may have been the only one for a pin.
+        for name, pin in provider.inputs.pins.items():
+            if not provider.can_meet(name, pin):
+                provider.waived.add(Bound(PROJECT, name))
+        resolver = resolvelib.Resolver(provider, reporter)
         try:
-            return (
-                resolvelib.Resolver(provider, reporter)
-                .resolve(needs, len(needs) + _MOST_STEPS_BEYOND_ONE_EACH)
-                .mapping
-            )
+            return resolver.resolve(needs, len(needs) + _SPARE_ROUNDS).mapping
         except RetryError:
             continue
         except resolvelib.ResolutionImpossible as error:
@@ -157,16 +97,15 @@ def _attempt(provider: Provider, needs: Sequence[Need]) -> Mapping[Key, Choice] 
             return list(reporter.latest)
 
 
-def _refuse_hopeless(provider: Provider, roots: Sequence[tuple[Requirement, str]]) -> None:
+def _refuse_roots_without_release(provider: Provider, roots: Sequence[RootRequirement]) -> None:
+    """Refuse, in one message, all the roots that have no usable release of any version."""
     problems = ""
     for requirement, place in roots:
-        name = provider.terms.environment.name_for(requirement.name)
-        if not (
-            provider.why_left_out(name)
-            or provider.stacks_own(name)
-            or provider.usable(name, [requirement.specifier])
-        ):
-            problems += f"\n  {place}: {requirement.name}: {_why_none(provider, name)}"
+        name = provider.environment.name_for(requirement.name)
+        if provider.why_left_out(name) or provider.usable_stack_copy(name):
+            continue
+        if not provider.usable(name, [requirement.specifier]):
+            problems += f"\n  {place}: {requirement.name}: {_why_no_release(provider, name)}"
     if problems:
         raise NothingFitsError(
             f"No release of these packages fits:{problems}\n"
@@ -174,65 +113,87 @@ def _refuse_hopeless(provider: Provider, roots: Sequence[tuple[Requirement, str]
         )
 
 
-def _why_none(provider: Provider, name: str) -> str:
-    catalog, known = provider.terms.catalog, provider.in_order(name, provider.known(name))
+def _why_no_release(provider: Provider, name: str) -> str:
+    catalog = provider.inputs.catalog
+    known = provider.in_date_order(name, provider.known(name))
     if known:
         reason = provider.obstacle(known[0])
     elif catalog.is_offered(name):
         reason = "none of its files is a wheel or a source archive with a valid version"
     else:
         reason = "no index has a package of that name"
-    return f"{reason}{catalog.whereabouts(name)}"
+    return f"{reason}{catalog.source_hint(name)}"
 
 
-def _next_to_give_way(provider: Provider, causes: Causes) -> Bound:
-    """The project's pin that is nearest to a conflict. With none left, a package's own bound has to go."""
-    parents = [cause.parent.release.name for cause in causes if cause.parent]
-    suspects = list(dict.fromkeys([*(cause.requirement.name for cause in causes), *parents]))
-    for name in suspects:  # grows, toward the roots
-        if provider.terms.pins.get(name) and (PROJECT, name) not in provider.waived:
-            return PROJECT, name
+def _next_to_waive(provider: Provider, causes: Causes) -> Bound:
+    """Choose the bound to give up: the project's nearest pin or, with none left, a package's."""
+    bound = _nearest_pin(provider, causes) or _weakest_package_bound(provider, causes)
+    if bound is None:
+        raise NothingFitsError(
+            f"The requirements cannot all be met: {_describe_conflict(provider, causes)}.\n"
+            "Pin another version under `packages` in gpuimg.yaml, or list a package under `ignore`."
+        )
+    return bound
+
+
+def _nearest_pin(provider: Provider, causes: Causes) -> Bound | None:
+    """Search from the packages in a conflict toward the roots, for a pin that still holds."""
+    names = [cause.requirement.name for cause in causes]
+    names += [dependency.parent.name for dependency in _dependencies(causes)]
+    suspects = list(dict.fromkeys(names))
+    for name in suspects:  # the list grows as it is read
+        bound = Bound(PROJECT, name)
+        if provider.inputs.pins.get(name) and bound not in provider.waived:
+            return bound
         suspects += sorted(provider.dependents[name] - set(suspects))
-    # First the bounds that nothing can meet, and last those of the stack's packages.
-    bounds = [(cause.parent.release, cause.requirement) for cause in causes if cause.parent]
-    bounds.sort(
-        key=lambda pair: (
-            provider.can_meet(pair[1].name, pair[1].specifier),
-            pair[0].package is None,
-        )
-    )
-    for parent, need in bounds:
-        if (
-            need.specifier
-            and parent.name != need.name
-            and (parent.name, need.name) not in provider.waived
-        ):
-            return parent.name, need.name
-    raise NothingFitsError(
-        f"The requirements cannot all be met: {_describe(provider, causes)}.\n"
-        "Pin another version under `packages` in gpuimg.yaml, or list a package under `ignore`."
-    )
+    return None
 
 
-def _describe(provider: Provider, causes: Causes) -> str:
-    """One release of each package in the conflict. Where some need cannot be met at all, only those."""
+def _weakest_package_bound(provider: Provider, causes: Causes) -> Bound | None:
+    """Return a package's bound in the conflict: first one that nothing meets, last the stack's."""
+
+    def rank(dependency: _Dependency) -> tuple[bool, bool]:
+        can_be_met = provider.can_meet(dependency.need.name, dependency.need.specifier)
+        is_of_stack = dependency.parent.package is None
+        return can_be_met, is_of_stack
+
+    for parent, need in sorted(_dependencies(causes), key=rank):
+        bound = Bound(parent.name, need.name)
+        if need.specifier and parent.name != need.name and bound not in provider.waived:
+            return bound
+    return None
+
+
+def _dependencies(causes: Causes) -> list[_Dependency]:
+    """Return the causes that are a package's needs, and not the project's."""
+    return [_Dependency(parent.release, need) for need, parent in causes if parent]
+
+
+def _describe_conflict(provider: Provider, causes: Causes) -> str:
+    """Say what one release of each package in the conflict needs.
+
+    Where some needs cannot be met at all, name only those.
+    """
     for need, _ in causes:
-        usable = [] if provider.stacks_own(need.name) else provider.usable(need.name)
+        if provider.usable_stack_copy(need.name):
+            continue
+        usable = provider.usable(need.name)
         if usable and all(release.yanked for release in usable):
-            whereabouts = provider.terms.catalog.whereabouts(need.name)
-            return f"each release of {need.name} that fits is yanked, so only an exact pin takes it{whereabouts}"
-    needs = [
-        (parent.release, need)
-        for need, parent in causes
-        if parent and parent.release.name != need.name
+            hint = provider.inputs.catalog.source_hint(need.name)
+            return (
+                f"each release of {need.name} that fits is yanked, "
+                f"so only an exact pin takes it{hint}"
+            )
+    dependencies = [one for one in _dependencies(causes) if one.parent.name != one.need.name]
+    named = [
+        one for one in dependencies if not provider.can_meet(one.need.name, one.need.specifier)
     ]
-    unmet = [
-        (parent, need) for parent, need in needs if not provider.can_meet(need.name, need.specifier)
-    ]
-    statements: dict[tuple[str, str], str] = {}
-    for parent, need in unmet or [(parent, need) for parent, need in needs if need.specifier]:
-        absent = "" if provider.usable(need.name) else f" ({_why_none(provider, need.name)})"
-        statements.setdefault(
-            (parent.name, need.name), f"{parent} needs {need.name}{need.specifier}{absent}"
-        )
-    return "; ".join(list(statements.values())[:4]) or "it conflicts with the other requirements"
+    if not named:
+        named = [one for one in dependencies if one.need.specifier]
+    statements: dict[Bound, str] = {}
+    for parent, need in named:
+        statement = f"{parent} needs {need.name}{need.specifier}"
+        if not provider.usable(need.name):
+            statement += f" ({_why_no_release(provider, need.name)})"
+        statements.setdefault(Bound(parent.name, need.name), statement)
+    return "; ".join(list(statements.values())[:_MOST_STATEMENTS]) or UNEXPLAINED_CONFLICT

@@ -1,0 +1,65 @@
+"""Tells the names of packages from the names of modules, which people often confuse."""
+
+import functools
+import posixpath
+import re
+
+from packaging.utils import canonicalize_name
+
+from gpuimg.project.imports import standard_modules
+from gpuimg.project.package_tables import read_table
+from gpuimg.project.requirements import RequirementEntry
+
+# The packages of these modules have other names.
+_IMPORT_NAMES = ("cv2", "PIL", "skimage", "yaml", "mpl_toolkits")
+
+
+def package_name(entry: RequirementEntry) -> str:
+    """Return the entry's name, or else its repository's, which is mostly that of the package."""
+    if entry.name:
+        return entry.name
+    last_part = posixpath.basename(str(entry))
+    return canonicalize_name(re.sub(r"(\.git)?([@#].*)?$", "", last_part))
+
+
+def names_a_module(entry: RequirementEntry) -> bool:
+    """Tell whether the entry names a module and no package.
+
+    People list what they import, and an index has nothing or something else under that name.
+    """
+    return not entry.url and entry.name in _module_names()
+
+
+def usual_package_names(module: str) -> list[str]:
+    """Return the names that the package of a module often has.
+
+    They serve only to recognise a package that the project names itself; none is ever added.
+    """
+    name = canonicalize_name(module)
+    return [
+        name,
+        f"py{name}",
+        f"py-{name}",
+        f"python-{name}",
+        f"{name}-python",
+        f"{name}-py",
+        f"{name}-tensorflow",
+    ]
+
+
+@functools.cache
+def packages_safe_to_add() -> frozenset[str]:
+    """Return the packages that modules.csv knows, and gives no reason to leave out."""
+    packages: set[str] = set()
+    for row in read_table("modules"):
+        if not row["left_out_because"]:
+            packages.update(row["packages"].split())
+    return frozenset(packages)
+
+
+@functools.cache
+def _module_names() -> frozenset[str]:
+    """Return the modules that are no packages, less those that locking handles, like backports."""
+    standard = standard_modules("2.7") & standard_modules("3.6")
+    names = map(canonicalize_name, {"python", "cPickle", "tkinter", *standard, *_IMPORT_NAMES})
+    return frozenset(names) - {row["package"] for row in read_table("locking")}
