@@ -28,9 +28,8 @@ _HAS_DEPENDENCIES = re.compile(r"""(^|[{,]) *["']?dependencies["']? *:""", re.MU
 _CONDA_LIST = re.compile(
     r"^[\w.-]+=[\w.!]+=\w+$|^# (packages in environment|\$ conda create)", re.MULTILINE
 )
-_ARCHIVE_ADDRESS = re.compile(
-    r".*/(.+)-([^-]+)-([^-]+)\.(?:conda|tar\.bz2)"
-)  # name, version, build
+# Its groups are the name, the version and the build.
+_ARCHIVE_ADDRESS = re.compile(r".*/(.+)-([^-]+)-([^-]+)\.(?:conda|tar\.bz2)")
 
 
 def read_environment(tree: Tree, file: str) -> DependencyManifest | None:

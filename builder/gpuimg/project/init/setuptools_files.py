@@ -165,6 +165,7 @@ class _SetupCfgParser(configparser.RawConfigParser):
     """Takes a key in any letter case, and with dashes for underscores."""
 
     def optionxform(self, optionstr: str) -> str:
+        """Return the form in which a key is stored and looked up."""
         return optionstr.lower().replace("-", "_")
 
 
