@@ -1,6 +1,6 @@
-"""Writes docs/matrix.md from the matrix and the receipts in receipts/."""
+"""Writes docs/matrix.md from the matrix and the summary in receipts.yaml."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpuimg.checks.evidence.sweep_results import SHIPPED_RECEIPTS, SweepResults
@@ -17,10 +17,12 @@ HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs"
 INTRODUCTION = """\
 # The matrix
 
-<!-- Written by scripts/update_matrix_page.py from matrix.yaml and receipts/. -->
+<!-- Written by scripts/update_matrix_page.py from matrix.yaml and receipts.yaml. -->
 
-These are the [stacks](glossary.md) that have been tested, and those that a GPU family gets by default. `gpuimg resolve
-TARGET` names the others. The evidence comes from `gpuimg sweep`, and lapses when a stack's lock, or the
+These are the [stacks](glossary.md) that have been tested, and those that a GPU family gets by \
+default. `gpuimg resolve
+TARGET` names the others. The evidence comes from `gpuimg sweep`, and lapses when a \
+stack's lock, or the
 way in which it is built, changes.
 """
 SECTIONS = {
@@ -31,59 +33,61 @@ SECTIONS = {
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    """Return the rows in Markdown, without the last column if it is empty."""
     width = len(HEADER) if any(row[-1] for row in rows) else len(HEADER) - 1
-    return "".join(f"| {' | '.join(row[:width])} |\n" for row in (HEADER, ["---"] * width, *rows))
+    lines = [HEADER, ["---"] * width, *rows]
+    return "".join(f"| {' | '.join(line[:width])} |\n" for line in lines)
 
 
 def gpus_of(matrix: Matrix, targets: Sequence[Target]) -> str:
-    names = [target.gpu.name + "-jit" * target.jit for target in targets]
-    is_span = len(names) > 2 and " ".join(names) in " ".join(
-        family.name for family in families(matrix.tables)
-    )
-    return f"{names[0]} to {names[-1]}" if is_span else ", ".join(names)
+    """Name the targets' GPUs, as a range if they are three or more families in a row."""
+    names = [f"{target.gpu.name}-jit" if target.jit else target.gpu.name for target in targets]
+    all_families = " ".join(family.name for family in families(matrix.tables))
+    if len(names) > 2 and " ".join(names) in all_families:
+        return f"{names[0]} to {names[-1]}"
+    return ", ".join(names)
 
 
-def row_of(matrix: Matrix, targets: Sequence[Target], record: SweepResults) -> Sequence[str]:
+def row_of(matrix: Matrix, targets: Sequence[Target], results: SweepResults) -> list[str]:
+    """Return the row for some targets of one stack."""
     stack = targets[0].stack
-    runs = (run for receipt in record.receipts(targets[0]) for run in receipt.simulated_runs)
-    simulated = ", ".join(dict.fromkeys(f"{run.capability} {run.status}" for run in runs))
-    versions = stack.tensorflow, stack.python, stack.cuda, stack.cudnn, stack.min_driver
-    return stack.name, *versions, gpus_of(matrix, targets), simulated
+    simulated = []
+    for receipt in results.receipts(targets[0]):
+        simulated += [f"{run.capability} {run.status}" for run in receipt.simulated_runs]
+    versions = [stack.tensorflow, stack.python, stack.cuda, stack.cudnn, stack.min_driver]
+    return [stack.name, *versions, gpus_of(matrix, targets), ", ".join(dict.fromkeys(simulated))]
 
 
 def targets_of(matrix: Matrix, stack: Stack) -> list[Target]:
+    """Return a target for each family that a stack serves, or each card it is recompiled for."""
     series = [f"tf{stack.series}"]
     if stack.recompiled:
-        choices = (
-            Flags(base=stack.base_name, gpu=each, allow_jit=True)
-            for each in stack.recompiled.capabilities
-        )
-        return [target for flags in choices for target in grid(matrix, flags, Host(), series)]
-    flags = Flags(base=stack.base if stack.label else stack.base_name, allow_jit=bool(stack.label))
+        targets = []
+        for capability in stack.recompiled.capabilities:
+            flags = Flags(base=stack.base_name, gpu=capability, allow_jit=True)
+            targets += grid(matrix, flags, Host(), series)
+        return targets
+    flags = Flags(base=stack.base, allow_jit=True) if stack.label else Flags(base=stack.base_name)
     return [target for target in grid(matrix, flags, Host(), series) if target.stack == stack]
 
 
-def sections() -> Iterator[str]:
+def page() -> str:
+    """Return the page, which has a section for each level of evidence that some stack has."""
     matrix = load_matrix()
-    record = SweepResults([SHIPPED_RECEIPTS])
-    defaults = {target.stack for target in grid(matrix, Flags(), Host())}
+    results = SweepResults(summary=SHIPPED_RECEIPTS)
+    default_stacks = {target.stack for target in grid(matrix, Flags(), Host())}
     rows: dict[str, list[Sequence[str]]] = {evidence: [] for evidence in SECTIONS}
     for stack in sorted(matrix.stacks, key=lambda stack: (numbers(stack.series), stack.name)):
         targets = targets_of(matrix, stack)
         for evidence in SECTIONS:
-            shown = [target for target in targets if record.evidence(target) == evidence]
-            if shown and (evidence != "declared" or stack in defaults):
-                rows[evidence].append(row_of(matrix, shown, record))
-    yield INTRODUCTION
-    yield from (
-        f"## {title}\n\n{table(rows[evidence])}"
-        for evidence, title in SECTIONS.items()
-        if rows[evidence]
-    )
-
-
-def page() -> str:
-    return "\n".join(sections())
+            shown = [target for target in targets if results.evidence(target) == evidence]
+            if shown and (evidence != "declared" or stack in default_stacks):
+                rows[evidence].append(row_of(matrix, shown, results))
+    sections = [INTRODUCTION]
+    for evidence, title in SECTIONS.items():
+        if rows[evidence]:
+            sections.append(f"## {title}\n\n{table(rows[evidence])}")
+    return "\n".join(sections)
 
 
 if __name__ == "__main__":

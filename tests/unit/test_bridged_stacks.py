@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from gpuimg.checks.evidence.receipt import read_receipt
+from gpuimg.checks.evidence.summary import as_receipt, read_summary
 from gpuimg.image.adaptations.bridge import generate as sources
 from gpuimg.image.render import builder_digest, package_stages, render_dockerfile
 from gpuimg.locking.lock import read_lock
@@ -54,11 +54,8 @@ def test_nvidias_builds_stay_the_default_and_the_bridge_fills_the_gaps(
 @pytest.mark.parametrize(
     ("series", "asked", "stack"),
     [
-        (
-            "1.15",
-            {},
-            "tf1.15-scratch-bridged80",
-        ),  # and not NVIDIA's wheel, which is no public package
+        # And not NVIDIA's wheel, which is no public package.
+        ("1.15", {}, "tf1.15-scratch-bridged80"),
         ("2.6", {}, "tf2.6-scratch"),
         ("2.6", {"base_mirror": "mirror.example"}, "tf2.6-scratch"),
         ("2.15", {"devel": True}, "tf2.15-scratch"),
@@ -76,7 +73,11 @@ def test_what_may_stand_in_for_a_default_base(matrix, series, asked, stack):
 
 
 def test_each_shipped_receipt_of_the_bridge_has_a_simulated_card(matrix):
-    receipts = [read_receipt(path) for path in ROOT.glob("receipts/*-bridged*.json")]
+    receipts = [
+        as_receipt(entry, stack=name.rpartition("-")[0])
+        for name, entry in read_summary(ROOT / "receipts.yaml").items()
+        if "-bridged" in name
+    ]
     stacks = {stack.name: stack for stack in matrix.stacks}
     assert "1.15" in {stacks[receipt.stack].series for receipt in receipts}  # the README's example
     for receipt in receipts:
@@ -118,15 +119,11 @@ def test_a_bridged_image_says_that_no_card_has_run_it_and_turns_tf32_off(gpuimg)
 
 def test_adaptations_state_what_they_provide():
     provides = LOCK.stack.provides
-    assert (provides.variant, provides.machine_code, provides.stated_cudnn) == (
-        "bridged",
-        ("8.0",),
-        "7.6.5",
-    )
-    assert ("libcudnn.so.7" in provides.sonames, provides.variables) == (
-        True,
-        ("NVIDIA_TF32_OVERRIDE=0",),
-    )
+    assert provides.variant == "bridged"
+    assert provides.machine_code == ("8.0",)
+    assert provides.stated_cudnn == "7.6.5"
+    assert "libcudnn.so.7" in provides.sonames
+    assert provides.variables == ("NVIDIA_TF32_OVERRIDE=0",)
     renamed = replace(LOCK.stack, name="tf1.15-scratch-stock1")
     assert (renamed.variant, renamed.is_on("bridged")) == ("bridged", True)
 

@@ -1,4 +1,4 @@
-"""A failure counts until a pass is known to have come after it, whatever the machines' clocks say."""
+"""A failure counts until a pass is known to have come after it, whatever the clocks say."""
 
 import datetime
 from types import SimpleNamespace
@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from gpuimg import __version__
-from gpuimg.checks.evidence import level as rule
+from gpuimg.checks.evidence import level
 from gpuimg.checks.evidence import receipt as receipts
 from gpuimg.checks.evidence.level import assess, placed_after
 from gpuimg.checks.smoke import SmokeTest
@@ -19,10 +19,11 @@ START = datetime.datetime(2026, 1, 1, tzinfo=datetime.timezone.utc)
 
 
 class History:
-    """The receipts of one image, as a machine with a right clock collects them."""
+    """Collects the receipts of one image, as a machine with a right clock does."""
 
     def __init__(self):
-        self.now, self.receipts = START, []
+        self.now = START
+        self.receipts = []
 
     def wait(self, hours):
         self.now += datetime.timedelta(hours=hours)
@@ -44,7 +45,7 @@ class History:
 @pytest.fixture
 def history(monkeypatch):
     history = History()
-    for module in (receipts, rule):
+    for module in (receipts, level):
         monkeypatch.setattr(module, "now", lambda: history.now)
     return history
 
@@ -85,7 +86,7 @@ def test_with_right_clocks_the_last_run_counts(history, way):
         assert history.has_failed != passed
 
 
-def test_a_build_does_not_rest_on_such_a_pass(history, matrix, monkeypatch, tmp_path):
+def test_a_build_does_not_reuse_such_a_pass(history, matrix, monkeypatch, tmp_path):
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
     history.add(
         "run here",
@@ -97,7 +98,8 @@ def test_a_build_does_not_rest_on_such_a_pass(history, matrix, monkeypatch, tmp_
     )
     history.add("run here", passed=False)
     early_pass, failure = history.receipts
-    smoke_test, image = SmokeTest(matrix, Host()), SimpleNamespace(id=early_pass.image_id)
+    smoke_test = SmokeTest(matrix, Host())
+    image = SimpleNamespace(id=early_pass.image_id)
     early_pass.save()
     assert smoke_test.reusable_receipt(image, TARGET) == early_pass
     failure.save()

@@ -13,7 +13,8 @@ from gpuimg.locking.lock import fingerprint, read_lock
 from receipts import NO_GPU, receipt, target_named
 from support import ROOT
 
-AMPERE, TURING = target_named("tf2.6-ampere-scratch"), target_named("tf2.6-turing-scratch")
+AMPERE = target_named("tf2.6-ampere-scratch")
+TURING = target_named("tf2.6-turing-scratch")
 LOCK = read_lock(ROOT / "locks/tf2.6-scratch.lock")
 IMAGE = receipt().image_id
 
@@ -70,10 +71,8 @@ def test_what_receipts_show_for_ampere(receipts, expected):
 )
 def test_a_new_receipt_claims_no_more_than_the_images_audit_allows(verdict, expected):
     stated = with_evidence(receipt(minute=1), AMPERE, [audit(AMPERE, "passed", verdict)])
-    assert (stated.evidence, "adds no evidence" in " ".join(stated.notes)) == (
-        expected,
-        verdict == "unknown",
-    )
+    assert stated.evidence == expected
+    assert ("adds no evidence" in " ".join(stated.notes)) == (verdict == "unknown")
 
 
 def test_one_card_of_a_family_leaves_the_other_capability_not_run():
@@ -114,10 +113,8 @@ def imported(tmp_path, matrix):
 
 
 def test_a_self_test_becomes_a_receipt(imported):
-    assert (imported().evidence, imported(capability="7.5").evidence) == (
-        "gpu-tested",
-        "cpu-tested",
-    )
+    assert imported().evidence == "gpu-tested"
+    assert imported(capability="7.5").evidence == "cpu-tested"
     assert "matched by its lock" in imported(image_id=None).notes[-1]
     failed = imported(check={"name": "matmul", "status": "failed", "finding": "nan-result"})
     assert (failed.passed, failed.findings[0].id) == (False, "nan-result")

@@ -1,4 +1,4 @@
-"""What receipts show of the matrix's targets, and when a build may rest on one."""
+"""What receipts show of the matrix's targets, and when a build may reuse one."""
 
 import runpy
 import shutil
@@ -30,6 +30,7 @@ VERDICTS = {
 }
 AUDIT = CheckResult(name="audit", layer="image", status="passed", detail="", seconds=0)
 DIGEST = f"sha256:{'a' * 64}"
+UPDATE_RECEIPTS = runpy.run_path(str(ROOT / "scripts/update_receipts.py"))
 
 
 @pytest.fixture(autouse=True)
@@ -44,17 +45,22 @@ def target(matrix):
 
 @pytest.fixture
 def evidence(target, tmp_path):
-    def after_a_sweep(swept, asked, *, lock_changes=(), **fields):
-        lock = replace(
-            stack_lock(target(swept).stack, target(swept).base_image), **dict(lock_changes)
-        )
+    """Save a sweep's receipt for one target, and return what it shows of another."""
+
+    def after_a_sweep(tested, asked, *, lock_changes=(), **fields):
+        lock = stack_lock(target(tested).stack, target(tested).base_image)
+        lock = replace(lock, **dict(lock_changes))
         made = receipt(
-            lock=lock.digest, base_image=lock.pinned_base, builder=builder_digest(lock), **fields
+            stack=lock.stack.name,
+            lock=lock.digest,
+            base_image=lock.pinned_base,
+            builder=builder_digest(lock),
+            **fields,
         )
         made = replace(
-            made, target=swept, verdict="native", verdicts=VERDICTS, checks=(AUDIT, *made.checks)
+            made, target=tested, verdict="native", verdicts=VERDICTS, checks=(AUDIT, *made.checks)
         )
-        made.save(sweep_file(tmp_path, target(swept), made.gpu))
+        made.save(sweep_file(tmp_path, target(tested), made.gpu))
         return SweepResults([tmp_path]).evidence(target(asked))
 
     return after_a_sweep
@@ -85,11 +91,9 @@ def test_list_and_publish_give_a_card_the_same_evidence(evidence, target, tmp_pa
     published = assess(
         target(f"tf2.6-{gpu}-scratch"), [read_receipt(tmp_path / "tf2.6-scratch-cpu.json")]
     )
-    assert (listed, published.evidence, bool(published.failed)) == (
-        expected,
-        expected,
-        gpu == "sm89",
-    )
+    assert listed == expected
+    assert published.evidence == expected
+    assert bool(published.failed) == (gpu == "sm89")
 
 
 def test_a_damaged_receipt_is_passed_over(evidence, tmp_path, capsys):
@@ -119,18 +123,15 @@ def test_evidence_lapses_when_the_lock_changes(evidence, target, tmp_path):
 @pytest.mark.parametrize("edited", ["layers.j2", "tools/layer.sh"])
 def test_evidence_lapses_when_the_way_of_building_changes(gpuimg, evidence, tmp_path, edited):
     """With a copy of gpuimg, as a later one would be."""
-    copy = shutil.copytree(
-        DATA.parent, tmp_path / "later/gpuimg", ignore=shutil.ignore_patterns("receipts")
-    )
+    copy = shutil.copytree(DATA.parent, tmp_path / "later/gpuimg")
     assert evidence("tf2.6-turing-scratch", "tf2.6-turing-scratch") == "cpu-tested"
-    (copy / "data/receipts").mkdir()
-    shutil.copy(tmp_path / "tf2.6-scratch-cpu.json", copy / "data/receipts")
+    (copy / "data/receipts.yaml").unlink()
+    UPDATE_RECEIPTS["update"](copy / "data/receipts.yaml", tmp_path)
 
     def listed():
         later = gpuimg.with_environment(PYTHONPATH=copy.parent)
-        return later.json("list", "tf2.6-turing-scratch", "--base=scratch")["targets"][0][
-            "evidence"
-        ]
+        [row] = later.json("list", "tf2.6-turing-scratch", "--base=scratch")["targets"]
+        return row["evidence"]
 
     assert listed() == "cpu-tested"
     template = copy / "data/templates" / edited
@@ -144,7 +145,7 @@ def test_the_matrix_page_is_what_the_receipts_give():
 
 
 @pytest.mark.parametrize(
-    ("changes", "require_gpu", "stands"),
+    ("changes", "require_gpu", "is_reused"),
     [
         ([{}], False, True),
         ([{}, {"verdict": None}], False, True),
@@ -158,15 +159,13 @@ def test_the_matrix_page_is_what_the_receipts_give():
         ([{"capability": "7.5"}], False, False),
     ],
 )
-def test_a_build_rests_only_on_a_receipt_of_the_same_run(
-    matrix, target, changes, require_gpu, stands
+def test_a_build_reuses_only_a_receipt_of_the_same_run(
+    matrix, target, changes, require_gpu, is_reused
 ):
     same_run = {"gpuimg": __version__, "target": "tf1.15-turing", "verdict": "native"}
     for minute, changed in enumerate(changes):
         made = receipt(minute=minute, **same_run | changed)
         made.save()
     smoke_test = SmokeTest(matrix, Host(), require_gpu)
-    assert (
-        bool(smoke_test.reusable_receipt(Image(made.image_id, 1, (), {}), target("tf1.15-turing")))
-        == stands
-    )
+    image = Image(made.image_id, 1, (), {})
+    assert bool(smoke_test.reusable_receipt(image, target("tf1.15-turing"))) == is_reused

@@ -18,7 +18,7 @@ from gpuimg.checks.evidence.receipt import (
     Simulation,
     now,
     receipts_for,
-    with_simulated,
+    with_simulated_findings,
 )
 from gpuimg.checks.gpu_access import request_cards
 from gpuimg.checks.results import findings_of, read_checks
@@ -82,7 +82,7 @@ class SmokeTest:
         )
         findings = tuple(_with_way_to_use(finding, engine, image, target) for finding in findings)
         simulation = () if has_error(findings) else self._simulate(engine, image, target, audit)
-        findings = with_simulated(findings, simulation)
+        findings = with_simulated_findings(findings, simulation)
         receipt = Receipt(
             version=RECEIPT_VERSION,
             gpuimg=__version__,

@@ -15,7 +15,7 @@ from gpuimg.checks.audit.tensorflow import (
     is_cpu_only,
 )
 from gpuimg.checks.audit.verdicts import verdict_of
-from gpuimg.checks.evidence.receipt import Simulation, with_simulated
+from gpuimg.checks.evidence.receipt import Simulation, with_simulated_findings
 from gpuimg.findings import Finding, Verdict, by_severity
 from gpuimg.matrix import advice
 from gpuimg.matrix.gpus import Gpu, families
@@ -38,7 +38,7 @@ class Audit:
         for family in families(tables):
             if failed.intersection(family.capabilities):
                 verdicts[family.name] = "broken"
-        findings = with_simulated(self.findings, simulation)
+        findings = with_simulated_findings(self.findings, simulation)
         return Audit(
             self.survey,
             by_severity(findings),

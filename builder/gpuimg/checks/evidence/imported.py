@@ -1,6 +1,6 @@
-"""Imports receipts that were written elsewhere, by `gpuimg test` or by an image's self-test."""
+"""Imports receipts that `gpuimg test`, or an image's self-test, wrote on another machine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,15 +33,19 @@ from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
 _LAST_CHECK = "keras-fit"
 
 
-class _Card(Card, frozen=True, kw_only=True):
+class _ReportedCard(Card, frozen=True, kw_only=True):
+    """Narrows a card to one with a well-formed capability, since the file may hold anything."""
+
     capability: Capability
 
 
-class _SelfTest(msgspec.Struct, frozen=True, kw_only=True):
+class _SelfTestReport(msgspec.Struct, frozen=True, kw_only=True):
+    """Holds what payload/selftest.py writes, which names no target and no outcome."""
+
     time: Moment
     lock: str
     image_id: str | None
-    gpu: _Card | None
+    gpu: _ReportedCard | None
     driver: str | None
     notes: tuple[str, ...]
     checks: tuple[CheckResult, ...]
@@ -49,7 +53,7 @@ class _SelfTest(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Subject:
-    """An image that a receipt may be about."""
+    """Describes an image that a receipt may be about."""
 
     ids: tuple[str, ...]  # the first is the one under which its receipts are kept
     lock: Lock
@@ -60,78 +64,82 @@ class Subject:
 def read_imported(
     paths: Sequence[Path], subjects: Sequence[Subject], matrix: Matrix
 ) -> list[Receipt]:
-    """The receipts in these files and folders. One that belongs to none of the images stops them all."""
-    receipts = []
-    for path in _files(paths):
-        fields = read_fields(path)
-        if fields.get("selftest"):
-            report = convert_fields(fields, _SelfTest, str(path))
-            subject = _subject_of(path, report.image_id, report.lock, subjects)
-            receipt = _from_selftest(path, report, subject, matrix)
-        else:
-            receipt = convert_fields(fields, Receipt, str(path))
-            subject = _subject_of(path, receipt.image_id, None, subjects)
-            receipt = replace(receipt, image_id=subject.ids[0])
-        if receipt.time > now():
-            say(
-                f"{path} is dated {receipt.time:%Y-%m-%d %H:%M %Z}, which is yet to come. Check that machine's clock."
-            )
-        receipts.append(receipt)
-    placed = []
+    """Return the receipts in these files and folders, each matched to one of the images.
+
+    Refuse them all if one belongs to none of the images.
+    """
+    receipts = [_read_file(path, subjects, matrix) for path in _files(paths)]
+    imported = []
     for subject in subjects:
         own = [receipt for receipt in receipts if receipt.image_id == subject.ids[0]]
-        placed += [
-            placed_after(receipt, [*subject.receipts, *own], ran_here=False) for receipt in own
-        ]
-    return placed
+        known = [*subject.receipts, *own]
+        imported += [placed_after(receipt, known, ran_here=False) for receipt in own]
+    return imported
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
+def _files(paths: Sequence[Path]) -> list[Path]:
+    files = []
     for path in paths:
-        yield from sorted(path.rglob("[!.]*.json")) if path.is_dir() else [path]
+        if path.is_dir():
+            files += sorted(path.rglob("[!.]*.json"))
+        else:
+            files.append(path)
+    return files
+
+
+def _read_file(path: Path, subjects: Sequence[Subject], matrix: Matrix) -> Receipt:
+    """Return the file's receipt, with the id under which its image's receipts are kept."""
+    fields = read_fields(path)
+    if fields.get("selftest"):
+        report = convert_fields(fields, _SelfTestReport, str(path))
+        subject = _subject_of(path, subjects, image_id=report.image_id, lock_hash=report.lock)
+        receipt = _receipt_of_selftest(path, report, subject, matrix)
+    else:
+        receipt = convert_fields(fields, Receipt, str(path))
+        subject = _subject_of(path, subjects, image_id=receipt.image_id, lock_hash=None)
+        receipt = replace(receipt, image_id=subject.ids[0])
+    if receipt.time > now():
+        say(
+            f"{path} is dated {receipt.time:%Y-%m-%d %H:%M %Z}, which is yet to come. "
+            "Check that machine's clock."
+        )
+    return receipt
 
 
 def _subject_of(
-    path: Path, image_id: str | None, lock_hash: str | None, subjects: Sequence[Subject]
+    path: Path, subjects: Sequence[Subject], *, image_id: str | None, lock_hash: str | None
 ) -> Subject:
+    """Return the image with this id and lock, or refuse the file. None matches any."""
     for subject in subjects:
-        is_same_lock = lock_hash in (None, subject.lock.digest)
-        if is_same_lock and image_id in (None, *subject.ids):
+        is_same_lock = lock_hash is None or lock_hash == subject.lock.digest
+        is_same_image = image_id is None or image_id in subject.ids
+        if is_same_lock and is_same_image:
             return subject
+    theirs = image_id or f"one of the lock {lock_hash}"
     ours = ", ".join(f"{subject.target.name} ({subject.ids[0]})" for subject in subjects)
     raise RefusedError(
-        f"{path} belongs to another image, {image_id or f'one of the lock {lock_hash}'!a}, and not to {ours}. "
+        f"{path} belongs to another image, {theirs!a}, and not to {ours}. "
         "Test this very image: `gpuimg pull --digest` or `gpuimg export` takes it to the GPU."
     )
 
 
-def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matrix) -> Receipt:
-    card, lock, target = report.gpu, subject.lock, subject.target
-    notes = (
-        *report.notes,
-        *base_notes(target, lock.pinned_base),
-        "The image tested itself, on another machine.",
-    )
+def _receipt_of_selftest(
+    path: Path, report: _SelfTestReport, subject: Subject, matrix: Matrix
+) -> Receipt:
+    """Turn a self-test's report into a receipt, or refuse one that proves nothing of the image."""
+    lock = subject.lock
+    target = subject.target
+    notes = [*report.notes, *base_notes(target, lock.pinned_base)]
+    notes.append("The image tested itself, on another machine.")
     if report.image_id is None:
-        if lock.has_unlocked_steps or (lock.base_image and not lock.base_digest):
-            raise RefusedError(
-                f"{path} names only the image's lock, which does not pin all that is in the image. "
-                f"Run the self-test again with {IMAGE_ID_VARIABLE}={subject.ids[0]} in its environment."
-            )
-        notes += ("The self-test did not know the image's id, so it was matched by its lock.",)
-    # The self-test runs on any card. A failure on one that the stack never fitted says nothing of the image.
-    tables = matrix.tables
-    if card and (
-        why := next(
-            obstacles(tables, lock.stack, [card.capability], driver=None, allow_jit=True), None
-        )
-    ):
-        raise RefusedError(
-            f"{path} comes from {card.name!a}, which {lock.stack.name} does not fit: {why}. "
-            f"Run the self-test on a {target.gpu.name} card."
-        )
+        _refuse_unpinned_lock(path, subject)
+        notes.append("The self-test did not know the image's id, so it was matched by its lock.")
+    if report.gpu:
+        _refuse_unfit_card(path, report.gpu, subject, matrix)
+
     passed = all(check.status != "failed" for check in report.checks)
-    if passed and _LAST_CHECK not in (check.name for check in report.checks):
+    ran_to_the_end = any(check.name == _LAST_CHECK for check in report.checks)
+    if passed and not ran_to_the_end:
         raise InputError(
             f"{path} ends before the last check, {_LAST_CHECK}. Run the self-test again."
         )
@@ -153,10 +161,35 @@ def _from_selftest(path: Path, report: _SelfTest, subject: Subject, matrix: Matr
         engine="self-test",
         passed=passed,
         evidence="declared",
-        gpu=card,
+        gpu=report.gpu,
         driver=report.driver,
-        notes=notes,
+        notes=tuple(notes),
         checks=report.checks,
         findings=findings,
     )
     return with_evidence(receipt, target, subject.receipts)
+
+
+def _refuse_unpinned_lock(path: Path, subject: Subject) -> None:
+    """Refuse to match a report by a lock from which different images can be built."""
+    lock = subject.lock
+    has_unpinned_base = lock.base_image and not lock.base_digest
+    if lock.has_unlocked_steps or has_unpinned_base:
+        raise RefusedError(
+            f"{path} names only the image's lock, which does not pin all that is in the image. "
+            f"Run the self-test again with {IMAGE_ID_VARIABLE}={subject.ids[0]} in its environment."
+        )
+
+
+def _refuse_unfit_card(path: Path, card: Card, subject: Subject, matrix: Matrix) -> None:
+    """Refuse a report from a card that the stack never fitted.
+
+    The self-test runs on any card, and a failure on such a one says nothing of the image.
+    """
+    stack = subject.lock.stack
+    reasons = obstacles(matrix.tables, stack, [card.capability], driver=None, allow_jit=True)
+    if reason := next(reasons, None):
+        raise RefusedError(
+            f"{path} comes from {card.name!a}, which {stack.name} does not fit: {reason}. "
+            f"Run the self-test on a {subject.target.gpu.name} card."
+        )

@@ -1,29 +1,40 @@
-"""The form in which a receipt leaves the machine: in a registry, in the folder of --out, and in a sweep's results.
+"""Makes the form in which a receipt leaves the machine.
 
-It is made from the fields listed here. Whatever a program printed stays behind, since it may hold a secret.
+That is the form in a registry, in the folder of --out, and in a sweep's results. It is built from
+the fields that are listed here. Whatever a program printed stays behind, since it may hold a
+secret.
 """
 
 import re
+from collections.abc import Iterable
 
 from gpuimg.checks.evidence.receipt import CheckResult, Receipt, Simulation
 from gpuimg.findings import CATALOGUE, Finding
 from gpuimg.matrix.gpus import Card
 
 _NUMBER = r"[0-9][0-9.e+-]{0,11}"
-_FIGURES = re.compile(rf"(loss {_NUMBER} to {_NUMBER}, )?relative error {_NUMBER}|needs a GPU")
-_CAUSES = {id: cause for causes in CATALOGUE.values() for id, cause in causes.items()}
-_FIX = "The receipt on the machine that ran the test has the details."
-# The beginnings of notes that are shared. What follows them may describe the machine, and quote its variables.
-_NOTES = re.compile(
-    r"No GPU ran the test|Some GPUs were left out|The audit rejected the image, so no smoke test ran"
-    r"|The base is [\w./:-]+, in place of NVIDIA's image|The image tested itself, on another machine"
+_SHARED_DETAILS = re.compile(
+    rf"(loss {_NUMBER} to {_NUMBER}, )?relative error {_NUMBER}|needs a GPU"
+)
+# Only these beginnings of notes are shared. The rest of a note may describe the machine, and quote
+# its variables.
+_SHARED_NOTES = re.compile(
+    r"No GPU ran the test"
+    r"|Some GPUs were left out"
+    r"|The audit rejected the image, so no smoke test ran"
+    r"|The base is [\w./:-]+, in place of NVIDIA's image"
+    r"|The image tested itself, on another machine"
     r"|The self-test did not know the image's id, so it was matched by its lock"
     r"|The test passed, but no audit has found the image fit"
 )
+_FIX = "The receipt on the machine that ran the test has the details."
 
 
 def for_sharing(receipt: Receipt) -> Receipt:
-    card = receipt.gpu
+    """Return a copy of the receipt with nothing that a program printed, and no card's UUID."""
+    simulation = receipt.simulation
+    if simulation:
+        simulation = tuple(_shared_simulation(run) for run in simulation)
     return Receipt(
         version=receipt.version,
         gpuimg=receipt.gpuimg,
@@ -38,20 +49,20 @@ def for_sharing(receipt: Receipt) -> Receipt:
         evidence=receipt.evidence,
         verdict=receipt.verdict,
         verdicts=receipt.verdicts,
-        gpu=card and _card(card),
+        gpu=_shared_card(receipt.gpu) if receipt.gpu else None,
         driver=receipt.driver,
-        notes=tuple(f"{listed[0]}." for listed in map(_NOTES.match, receipt.notes) if listed),
-        checks=tuple(map(_check, receipt.checks)),
-        findings=tuple(dict.fromkeys(map(_finding, receipt.findings))),
-        simulation=receipt.simulation and tuple(map(_simulation, receipt.simulation)),
+        notes=_shared_notes(receipt.notes),
+        checks=tuple(_shared_check(check) for check in receipt.checks),
+        findings=_shared_findings(receipt.findings),
+        simulation=simulation,
         follows=receipt.follows,
         builder=receipt.builder,
         project_check=receipt.project_check,
     )
 
 
-def _card(card: Card) -> Card:
-    """Without the UUID, which would identify it."""
+def _shared_card(card: Card) -> Card:
+    """Return the card without its UUID, which would identify it."""
     return Card(
         index=card.index,
         name=card.name,
@@ -61,23 +72,41 @@ def _card(card: Card) -> Card:
     )
 
 
-def _check(check: CheckResult) -> CheckResult:
+def _shared_check(check: CheckResult) -> CheckResult:
     return CheckResult(
         name=check.name,
         layer=check.layer,
         status=check.status,
-        detail=check.detail if _FIGURES.fullmatch(check.detail) else "",
+        detail=check.detail if _SHARED_DETAILS.fullmatch(check.detail) else "",
         seconds=check.seconds,
         finding=check.finding,
     )
 
 
-def _finding(finding: Finding) -> Finding:
-    message = f"{_CAUSES.get(finding.id, finding.id)}."
-    return Finding(id=finding.id, severity=finding.severity, message=message, fix=_FIX)
+def _shared_notes(notes: Iterable[str]) -> tuple[str, ...]:
+    beginnings = [_SHARED_NOTES.match(note) for note in notes]
+    return tuple(f"{beginning[0]}." for beginning in beginnings if beginning)
 
 
-def _simulation(run: Simulation) -> Simulation:
+def _shared_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Return each finding with only its general cause, which makes some of them equal."""
+    shared = []
+    for finding in findings:
+        message = f"{_general_cause(finding.id)}."
+        general = Finding(id=finding.id, severity=finding.severity, message=message, fix=_FIX)
+        if general not in shared:
+            shared.append(general)
+    return tuple(shared)
+
+
+def _general_cause(finding_id: str) -> str:
+    for causes in CATALOGUE.values():
+        if finding_id in causes:
+            return causes[finding_id]
+    return finding_id
+
+
+def _shared_simulation(run: Simulation) -> Simulation:
     return Simulation(
         capability=run.capability,
         driver=run.driver,
@@ -86,5 +115,5 @@ def _simulation(run: Simulation) -> Simulation:
         seconds=run.seconds,
         unused_modules=run.unused_modules,
         unused_seconds=run.unused_seconds,
-        findings=tuple(dict.fromkeys(map(_finding, run.findings))),
+        findings=_shared_findings(run.findings),
     )

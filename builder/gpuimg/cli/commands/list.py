@@ -1,5 +1,7 @@
+"""`gpuimg list` shows the targets, with the evidence for each."""
+
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,7 +21,7 @@ from gpuimg.pipeline.choose import Selection
 if TYPE_CHECKING:
     from gpuimg.checks.evidence.sweep_results import SweepResults
 
-_CELLS = {"gpu-tested": "GPU", "cpu-tested": "CPU"}
+_TESTED_CELLS = {"gpu-tested": "GPU", "cpu-tested": "CPU"}
 _UNTESTED = "untested"
 _LEGEND = """
 GPU  gpu-tested: it has passed on such a card.
@@ -51,56 +53,64 @@ def command(
       gpuimg list --gpu "RTX 3090"
       gpuimg list 'tf1.*' --base scratch
     """
+    if registry is None:
+        _list_buildable(globs, selection, as_json)
+    else:
+        _list_published(registry, globs, selection, as_json)
+
+
+def _list_buildable(globs: Sequence[str], selection: Selection, as_json: bool) -> None:
+    """Print the matrix's targets, with the evidence of the shipped receipts and the user's own."""
     from gpuimg.checks.evidence.sweep_results import (
         SHIPPED_RECEIPTS,
         SweepResults,
         sweep_results_folder,
     )
 
-    if registry is not None:
-        _list_published(registry, globs, selection, as_json)
-        return
-    matrix, flags, host = selection.matrix, selection.flags, detect_host()
-    targets, record = (
-        grid(matrix, flags, host, globs),
-        SweepResults([SHIPPED_RECEIPTS, sweep_results_folder()]),
-    )
-    evidence = {target.name: record.evidence(target) for target in targets}
+    matrix = selection.matrix
+    flags = selection.flags
+    host = detect_host()
+    targets = grid(matrix, flags, host, globs)
+    results = SweepResults([sweep_results_folder()], summary=SHIPPED_RECEIPTS)
+    evidence = {target.name: results.evidence(target) for target in targets}
     if as_json:
-        print_json(
-            targets=[
-                target_fields(target) | {"evidence": evidence[target.name]} for target in targets
-            ]
-        )
+        rows = [target_fields(target) | {"evidence": evidence[target.name]} for target in targets]
+        print_json(targets=rows)
         return
     if not targets:
         raise why_empty(matrix, flags, host, globs)
     if host.cards and not flags.gpu:
-        _print_own_cards(selection, host, globs, record)
+        _print_own_cards(selection, host, globs, results)
+
     gpus = [parse_gpu(matrix.tables, flags.gpu)] if flags.gpu else families(matrix.tables)
     if globs:
-        gpus = [gpu for gpu in gpus if any(target.gpu == gpu for target in targets)]
+        matched_gpus = [target.gpu for target in targets]
+        gpus = [gpu for gpu in gpus if gpu in matched_gpus]
     if len(gpus) == 1:
-        _print_column(targets, evidence)
+        _print_one_gpu(targets, evidence)
     else:
         _print_grid(targets, gpus, evidence)
+
     if flags.base is None and any(target.stack.base == "cuda" for target in targets):
         show("--base scratch shows images with no base image, of which more have been tested.")
-    if flags.driver is None and (
-        limited := [gpu.name for gpu in gpus if choose_driver(None, gpu, host)]
-    ):
-        show(
-            f"This machine's driver, {host.driver}, limits {' and '.join(limited)}; --driver any ignores it."
-        )
+    if flags.driver is None:
+        limited = [gpu.name for gpu in gpus if choose_driver(None, gpu, host)]
+        if limited:
+            show(
+                f"This machine's driver, {host.driver}, limits {' and '.join(limited)}; "
+                "--driver any ignores it."
+            )
 
 
 def _list_published(
     registry: str, globs: Sequence[str], selection: Selection, as_json: bool
 ) -> None:
+    """Print the targets that can be pulled from a registry."""
     from gpuimg.pipeline.pull import pullable
     from gpuimg.registry.repository import Repository
 
-    repository, host = Repository(registry), detect_host()
+    repository = Repository(registry)
+    host = detect_host()
     offered = pullable(selection, repository, host, globs)
     if as_json:
         targets = [
@@ -110,29 +120,28 @@ def _list_published(
         print_json(registry=repository.name, targets=targets)
         return
     if not offered:
-        gpu = (
-            f" for {selection.flags.gpu or 'this card and driver'}"
-            if selection.flags.gpu or host.cards
-            else ""
-        )
+        for_gpu = ""
+        if selection.flags.gpu:
+            for_gpu = f" for {selection.flags.gpu}"
+        elif host.cards:
+            for_gpu = " for this card and driver"
         raise NothingFitsError(
-            f"{repository.name} has no such image{gpu}. `gpuimg list` shows what can be built."
+            f"{repository.name} has no such image{for_gpu}. `gpuimg list` shows what can be built."
         )
-    print_table(
-        [
-            ["Target", "Tag", "Holds"],
-            *([target.name, tag, target.stack.summary] for tag, target in offered),
-        ]
-    )
+    rows = [[target.name, tag, target.stack.summary] for tag, target in offered]
+    print_table([["Target", "Tag", "Holds"], *rows])
     show(
-        f"\nPull one with `gpuimg pull TARGET --registry {registry}`; --dry-run shows its evidence and size."
+        f"\nPull one with `gpuimg pull TARGET --registry {registry}`; "
+        "--dry-run shows its evidence and size."
     )
 
 
 def _print_own_cards(
-    selection: Selection, host: Host, globs: Sequence[str], record: "SweepResults"
+    selection: Selection, host: Host, globs: Sequence[str], results: "SweepResults"
 ) -> None:
-    for capability, name in {card.capability: card.name for card in host.cards}.items():
+    """Print, for each kind of card in this machine, the series that run on it."""
+    names = {card.capability: card.name for card in host.cards}
+    for capability, name in names.items():
         show(f"This machine has {name} (capability {capability}), on driver {host.driver}.")
         if reason := arm_only_reason(selection.matrix.tables, name, capability):
             show(f"  {reason}\n")
@@ -142,22 +151,24 @@ def _print_own_cards(
         if not targets:
             show(textwrap.indent(f"{why_empty(selection.matrix, flags, host, globs)}\n", "  "))
             continue
-        series: dict[str, list[str]] = {evidence: [] for evidence in (*_CELLS, _UNTESTED)}
-        for target in targets:
-            series[_in_words(record.evidence(target))].append(target.stack.series)
-        for evidence in filter(series.get, series):
-            show(f"  TensorFlow {', '.join(series[evidence])}: {evidence}")
-        show(f"  Build one as in `gpuimg build {_best(targets, record.evidence)}`.\n")
+        evidence = {target.name: results.evidence(target) for target in targets}
+        for word in (*_TESTED_CELLS, _UNTESTED):
+            series = [
+                target.stack.series
+                for target in targets
+                if _in_words(evidence[target.name]) == word
+            ]
+            if series:
+                show(f"  TensorFlow {', '.join(series)}: {word}")
+        show(f"  Build one as in `gpuimg build {_example(targets, evidence)}`.\n")
 
 
-def _in_words(evidence: str) -> str:
-    return evidence if evidence in _CELLS else _UNTESTED
-
-
-def _print_column(targets: Sequence[Target], evidence: Mapping[str, str]) -> None:
+def _print_one_gpu(targets: Sequence[Target], evidence: Mapping[str, str]) -> None:
+    """Print a row for each target, with its versions."""
     rows = [("Target", "Evidence", "Python", "CUDA", "Own driver", "Base")]
     for target in targets:
-        stack, word = target.stack, _in_words(evidence[target.name])
+        stack = target.stack
+        word = _in_words(evidence[target.name])
         rows.append((target.name, word, stack.python, stack.cuda, stack.min_driver, stack.base))
     print_table(rows)
     show("\ncpu-tested: it has passed an audit for that GPU, and a test on the CPU.")
@@ -168,26 +179,32 @@ def _print_column(targets: Sequence[Target], evidence: Mapping[str, str]) -> Non
         show("An older driver may do, as --driver shows.")
 
 
-def _best(targets: Sequence[Target], evidence: Callable[[Target], str]) -> str:
-    """The newest of those that have been tested, if any has."""
-    return max(reversed(targets), key=lambda target: evidence(target) in _CELLS).name
-
-
 def _print_grid(
     targets: Sequence[Target], gpus: Sequence[Gpu], evidence: Mapping[str, str]
 ) -> None:
-    cells = {}
+    """Print a row for each series and a column for each GPU."""
+    cells: dict[str, dict[Gpu, str]] = {}
     for target in targets:
-        cell = _CELLS.get(evidence[target.name], "?")
-        cells[target.stack.series, target.gpu] = f"{cell},jit" if target.jit else cell
+        cell = _TESTED_CELLS.get(evidence[target.name], "?")
+        if target.jit:
+            cell += ",jit"
+        cells.setdefault(target.stack.series, {})[target.gpu] = cell
     rows = [["", *(gpu.name for gpu in gpus)]]
-    for series in dict.fromkeys(target.stack.series for target in targets):
-        rows.append([f"tf{series}", *(cells.get((series, gpu), "-") for gpu in gpus)])
+    for series, by_gpu in cells.items():
+        rows.append([f"tf{series}", *(by_gpu.get(gpu, "-") for gpu in gpus)])
     print_table(rows)
     show(_LEGEND)
     if any(target.jit for target in targets):
         show("jit marks an image that starts slowly, as the driver must first compile its code.")
-    show(
-        f"A row and a column make a target, as in `gpuimg build {_best(targets, lambda it: evidence[it.name])}`."
-    )
+    show(f"A row and a column make a target, as in `gpuimg build {_example(targets, evidence)}`.")
     show('--gpu "RTX 3090" shows the targets for one card.')
+
+
+def _in_words(evidence: str) -> str:
+    return evidence if evidence in _TESTED_CELLS else _UNTESTED
+
+
+def _example(targets: Sequence[Target], evidence: Mapping[str, str]) -> str:
+    """Name the newest target that has been tested, or else the newest."""
+    tested = [target for target in targets if evidence[target.name] in _TESTED_CELLS]
+    return (tested or targets)[-1].name
