@@ -11,9 +11,7 @@ from environments import Environment, compile_so, fatbin, module, search_path
 from gpuimg.checks.audit.gate import findings_for_target
 from gpuimg.checks.audit.judge import Audit
 from gpuimg.findings import Finding
-from gpuimg.matrix.gpus import Host
-from gpuimg.matrix.request import Flags, parse_request
-from gpuimg.matrix.resolve import resolve
+from receipts import target_named
 from support import output_of
 
 ALL_CODE = fatbin("35 50 60 70 75 80", "80")
@@ -25,7 +23,7 @@ def environment(tmp_path, gpuimg):
 
 
 def only(answer, finding_id, severity="error"):
-    """The one finding with this id, as text."""
+    """Return the one finding with this id, as text."""
     [finding] = [finding for finding in answer["findings"] if finding["id"] == finding_id]
     assert finding["severity"] == severity
     return "\n".join([finding["message"], *finding["evidence"], finding["fix"]])
@@ -44,11 +42,9 @@ def test_a_sound_environment_is_native(environment):
     [cublas] = [
         library for library in answer["libraries"] if library["soname"] == "libcublas.so.911"
     ]
-    assert (cublas["path"], cublas["sass"][-1], cublas["ptx"]) == (
-        f"{environment.lib}/libcublas.so.911",
-        "8.0",
-        ["8.0"],
-    )
+    assert cublas["path"] == f"{environment.lib}/libcublas.so.911"
+    assert cublas["sass"][-1] == "8.0"
+    assert cublas["ptx"] == ["8.0"]
     assert not list(environment.site.rglob("*.pyc"))
 
 
@@ -95,10 +91,8 @@ def test_incident_3_cublas_and_its_helper_from_two_releases(environment):
     answer = environment.audit("--gpu=RTX 3070", verdict="broken")
     text = only({"findings": answer["findings"][:1]}, "library-shadowing")
     assert "undefined symbol: cublasLtNew" in text
-    assert (
-        f"{environment.package}/libcublas.so.911 (found through RPATH of libtensorflow_framework.so.2)"
-        in text
-    )
+    setting = "RPATH of libtensorflow_framework.so.2"
+    assert f"{environment.package}/libcublas.so.911 (found through {setting})" in text
     assert f"{environment.lib}/libcublasLt.so.911 (found through LD_LIBRARY_PATH)" in text
 
     fix = text.partition("Run `")[2].partition("`")[0]
@@ -126,9 +120,8 @@ def test_tf1_finds_a_ptxas_in_the_current_folder(environment, tmp_path, monkeypa
 
 
 def test_a_ptxas_older_than_the_card_is_a_warning(environment):
-    assert "compiles for 3.5" in only(
-        environment.audit("--gpu=ada", verdict="native"), "ptxas-missing", "warning"
-    )
+    answer = environment.audit("--gpu=ada", verdict="native")
+    assert "compiles for 3.5" in only(answer, "ptxas-missing", "warning")
 
 
 @pytest.mark.parametrize("kind", ["RPATH", "RUNPATH"])
@@ -137,7 +130,8 @@ def test_the_winner_is_the_file_that_tensorflows_own_dlopen_gets(environment, ki
     environment.tensorflow(options=search_path(kind, "$ORIGIN/../nvidia/cublas/lib"))
     program = (
         "import ctypes, sys; ctypes.CDLL(sys.argv[1]).open_as_tensorflow(b'libcublas.so.911');"
-        "print(next(line for line in open('/proc/self/maps') if 'libcublas.so' in line).split(None, 5)[5], end='')"
+        "line = next(line for line in open('/proc/self/maps') if 'libcublas.so' in line);"
+        "print(line.split(None, 5)[5], end='')"
     )
     framework = environment.package / "libtensorflow_framework.so.2"
     truth = output_of(
@@ -159,10 +153,8 @@ def test_the_cudnn_that_pytorch_brings_is_shown_beside_tensorflows(environment, 
     theirs = compile_so(environment.site / folder / "libcudnn.so.8", "int of_pytorch;")
     [finding] = environment.audit("--gpu=ampere", verdict="native")["findings"]
     used = f"used: {environment.lib}/libcudnn.so.8 (found through LD_LIBRARY_PATH)"
-    assert (finding["id"], finding["evidence"]) == (
-        "library-shadowing",
-        [used, f"shadowed: {theirs}"],
-    )
+    assert finding["id"] == "library-shadowing"
+    assert finding["evidence"] == [used, f"shadowed: {theirs}"]
 
 
 def test_a_library_off_the_loaders_path_is_missing_and_the_fix_names_it(environment):
@@ -187,9 +179,8 @@ def test_a_part_of_another_cudnn_is_an_error(environment, tmp_path, own_part_exi
         (environment.lib / "libcudnn_ops_infer.so.8").unlink()
     compile_so(tmp_path / "other/libcudnn_ops_infer.so.8", code=ALL_CODE * 2)
     environment.library_path.insert(0, tmp_path / "other")
-    assert "mixed parts" in only(
-        environment.audit("--gpu=ampere", verdict="broken"), "library-shadowing"
-    )
+    answer = environment.audit("--gpu=ampere", verdict="broken")
+    assert "mixed parts" in only(answer, "library-shadowing")
 
 
 def test_the_hosts_driver_and_profiling_are_not_required(environment, tmp_path):
@@ -218,9 +209,8 @@ def test_the_driver_has_a_floor_and_a_recommendation(environment, driver, verdic
 
 def test_a_driver_that_cannot_compile_the_ptx_that_is_needed_is_an_error(environment):
     environment.audit("--gpu=h100", "--driver=535.54", verdict="jit")
-    assert "cannot compile PTX" in only(
-        environment.audit("--gpu=h100", "--driver=455.23", verdict="broken"), "driver-too-old"
-    )
+    answer = environment.audit("--gpu=h100", "--driver=455.23", verdict="broken")
+    assert "cannot compile PTX" in only(answer, "driver-too-old")
 
 
 def test_a_ptxas_newer_than_the_driver_is_a_warning(environment):
@@ -233,9 +223,8 @@ def test_a_stub_of_the_driver_on_the_library_path_is_an_error(environment):
     compile_so(
         environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 34; }"
     )
-    assert "hides the real one" in only(
-        environment.audit("--gpu=T4", verdict="broken"), "library-shadowing"
-    )
+    answer = environment.audit("--gpu=T4", verdict="broken")
+    assert "hides the real one" in only(answer, "library-shadowing")
     compile_so(
         environment.lib / "libcuda.so.1", "int cuDriverGetVersion(int *version) { return 803; }"
     )
@@ -244,9 +233,8 @@ def test_a_stub_of_the_driver_on_the_library_path_is_an_error(environment):
 
 def test_a_damaged_profiler_decides_no_verdict(environment):
     (environment.lib / "libcupti.so.911").write_text("<html>")
-    assert "Only profiling" in only(
-        environment.audit("--gpu=T4", verdict="native"), "corrupt-library", "warning"
-    )
+    answer = environment.audit("--gpu=T4", verdict="native")
+    assert "Only profiling" in only(answer, "corrupt-library", "warning")
 
 
 def test_a_library_built_for_a_newer_system_is_named(environment, tmp_path):
@@ -263,9 +251,8 @@ def test_a_library_built_for_a_newer_system_is_named(environment, tmp_path):
         needs=needs,
     )
     system_library("GLIBCXX_3")
-    assert "GLIBCXX_9" in only(
-        environment.audit("--gpu=T4", verdict="broken"), "system-library-too-old"
-    )
+    answer = environment.audit("--gpu=T4", verdict="broken")
+    assert "GLIBCXX_9" in only(answer, "system-library-too-old")
 
 
 def test_libraries_that_are_nowhere_get_one_finding_with_a_command(environment):
@@ -278,9 +265,8 @@ def test_libraries_that_are_nowhere_get_one_finding_with_a_command(environment):
 
 def test_a_runtime_that_needs_a_driver_to_answer_is_not_taken_for_cuda_11_0(environment):
     environment.toolkit(version=0)
-    assert (
-        environment.audit("--gpu=ampere", verdict="native")["cuda"] == "11.2"
-    )  # what TensorFlow was compiled with
+    # That is what TensorFlow was compiled with.
+    assert environment.audit("--gpu=ampere", verdict="native")["cuda"] == "11.2"
     compile_so(
         environment.lib / "libcublas.so.911",
         "long cublasGetCudartVersion() { return 11080; }",
@@ -292,20 +278,21 @@ def test_a_runtime_that_needs_a_driver_to_answer_is_not_taken_for_cuda_11_0(envi
 def test_cudnn_7_on_ampere_is_broken_whatever_it_holds(environment):
     environment.tensorflow(cudnn=7)
     environment.cudnn((7, 6, 5))
-    assert "cuDNN 7 does not work" in only(
-        environment.audit("--gpu=a100", verdict="broken"), "unsupported-gpu-arch"
-    )
+    answer = environment.audit("--gpu=a100", verdict="broken")
+    assert "cuDNN 7 does not work" in only(answer, "unsupported-gpu-arch")
 
 
 def test_no_code_at_all_for_an_old_card_is_broken(environment):
     environment.cudnn(sass="50 80", ptx="80")
-    assert "neither machine code nor PTX" in only(
-        environment.audit("--gpu=K80", verdict="broken"), "unsupported-gpu-arch"
-    )
+    answer = environment.audit("--gpu=K80", verdict="broken")
+    assert "neither machine code nor PTX" in only(answer, "unsupported-gpu-arch")
 
 
 def make_recent(environment, *modules, generated=b""):
-    """With libraries and a ptxas for every card, and marked as recompiled, so that only its code counts."""
+    """Install a TensorFlow of these modules, in which nothing but its own code can be at fault.
+
+    It is marked as recompiled, and has libraries and a ptxas for every card.
+    """
     everything = "70 80 90 100 120"
     environment.tensorflow("2.20.0", cuda="12.5", cudnn=9)
     (environment.package / "RECOMPILED.txt").touch()
@@ -326,9 +313,8 @@ def test_small_kernels_outside_the_usual_section_only_get_a_note(environment):
     make_recent(
         environment, module("70 80", "80"), generated=module("70", "80", ptx_bytes=4000) * 3
     )
-    assert "in 3 of its modules" in only(
-        environment.audit("--gpu=a100", verdict="native"), "small-ptx-kernels", "info"
-    )
+    answer = environment.audit("--gpu=a100", verdict="native")
+    assert "in 3 of its modules" in only(answer, "small-ptx-kernels", "info")
     assert environment.audit("--gpu=v100", verdict="native")["findings"] == []
 
 
@@ -350,16 +336,14 @@ def test_of_modules_with_no_code_for_the_card_only_nccl_is_forgiven(
     environment, kernel, verdict, finding
 ):
     make_recent(environment, module("90", "80"), module("80", kernel=kernel))
-    assert "PTX for none, in 1 of its modules" in only(
-        environment.audit("--gpu=h100", verdict=verdict), *finding
-    )
+    answer = environment.audit("--gpu=h100", verdict=verdict)
+    assert "PTX for none, in 1 of its modules" in only(answer, *finding)
 
 
 def test_a_cpu_build_is_broken(environment):
     environment.tensorflow(sass="", ptx="")
-    assert [
-        finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]
-    ] == ["tensorflow-cpu-only"]
+    answer = environment.audit("--gpu=T4", verdict="broken")
+    assert [finding["id"] for finding in answer["findings"]] == ["tensorflow-cpu-only"]
 
 
 @pytest.mark.parametrize(
@@ -373,9 +357,8 @@ def test_a_cpu_build_is_broken(environment):
 def test_the_compiled_cudnn_of_another_build_is_not_guessed(environment, version, cudnn, verdict):
     environment.tensorflow(version)
     environment.cudnn(cudnn)
-    assert bool(environment.audit("--gpu=turing", verdict=verdict)["findings"]) == (
-        verdict != "native"
-    )
+    answer = environment.audit("--gpu=turing", verdict=verdict)
+    assert bool(answer["findings"]) == (verdict != "native")
 
 
 def test_nvidias_tensorflow_as_in_ngc_is_native(environment):
@@ -391,9 +374,8 @@ def test_nvidias_tensorflow_as_in_ngc_is_native(environment):
         "libnccl.so.902",
     } <= sonames
     environment.cudnn((8, 7, 0))
-    assert "compiled with 8.8" in only(
-        environment.audit("--gpu=ampere", verdict="broken"), "cudnn-version-mismatch"
-    )
+    answer = environment.audit("--gpu=ampere", verdict="broken")
+    assert "compiled with 8.8" in only(answer, "cudnn-version-mismatch")
 
 
 def test_nvidias_wheel_finds_its_libraries_and_tools_in_other_wheels(environment):
@@ -413,9 +395,8 @@ def test_nvidias_wheel_finds_its_libraries_and_tools_in_other_wheels(environment
 
 def test_a_build_from_source_is_not_taken_for_the_wheel(environment):
     environment.tensorflow(sass="75")
-    assert "does not know which minor" in only(
-        environment.audit("--gpu=T4", verdict="unknown"), "undetermined", "warning"
-    )
+    answer = environment.audit("--gpu=T4", verdict="unknown")
+    assert "does not know which minor" in only(answer, "undetermined", "warning")
 
 
 @pytest.mark.parametrize(
@@ -496,16 +477,14 @@ def test_a_spoilt_library_is_named_and_the_rest_is_still_audited(
 
 def test_a_truncated_tensorflow_is_not_taken_for_a_cpu_build(environment):
     truncate(environment.package / "python/_pywrap_tensorflow_internal.so")
-    assert [
-        finding["id"] for finding in environment.audit("--gpu=T4", verdict="broken")["findings"]
-    ] == ["corrupt-library"]
+    answer = environment.audit("--gpu=T4", verdict="broken")
+    assert [finding["id"] for finding in answer["findings"]] == ["corrupt-library"]
 
 
 def test_a_stub_is_not_taken_for_a_library_that_lacks_nothing(environment):
     environment.cublas(environment.lib, code=b"")
-    assert "may be a stub" in only(
-        environment.audit("--gpu=T4", verdict="unknown"), "undetermined", "warning"
-    )
+    answer = environment.audit("--gpu=T4", verdict="unknown")
+    assert "may be a stub" in only(answer, "undetermined", "warning")
 
 
 @pytest.mark.parametrize(
@@ -540,9 +519,7 @@ def test_the_current_folder_is_no_part_of_the_environment(gpuimg, tmp_path):
     ],
 )
 def test_what_stops_a_build(matrix, found, allow_jit, severity):
-    target = resolve(
-        matrix, parse_request(matrix.tables, "tf1.15-ampere", Flags(allow_jit=allow_jit), Host())
-    )
+    target = target_named("tf1.15-ampere", matrix, allow_jit=allow_jit)
     finding = Finding(id=found, severity="warning", message="", fix="")
     [result] = findings_for_target(Audit(None, (finding,), "unknown", {}), target)
     assert replace(result, fix="") == replace(finding, severity=severity)

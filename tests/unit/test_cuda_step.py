@@ -35,10 +35,10 @@ def test_sound_libraries_pass(on_stand_in):
     ],
 )
 def test_a_failure_names_its_layer(on_stand_in, tmp_path, fault, layer, finding, detail):
-    faulty, junit = on_stand_in.with_environment(STAND_IN_FAULT=fault), tmp_path / "junit.xml"
-    [found] = faulty.json("test", "--host", "--stall-limit", 5, "--junit", junit, exits=1)[
-        "findings"
-    ]
+    faulty = on_stand_in.with_environment(STAND_IN_FAULT=fault)
+    junit = tmp_path / "junit.xml"
+    answer = faulty.json("test", "--host", "--stall-limit", 5, "--junit", junit, exits=1)
+    [found] = answer["findings"]
     assert found["id"] == finding
     assert f"in the {layer} layer" in found["message"]
     assert detail in found["message"]

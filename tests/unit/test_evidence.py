@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpuimg.checks import gpu_access, smoke
+from gpuimg.checks import delivery, gpu_access, smoke
 from gpuimg.checks.evidence.level import assess
 from gpuimg.checks.results import read_checks
 from gpuimg.engine.protocol import Image
@@ -24,7 +24,7 @@ PASSED = json.dumps(
 @pytest.fixture
 def smoke_test(matrix, monkeypatch):
     def run(capability, *, exits=0, stderr=""):
-        for module in (gpu_access, smoke):
+        for module in (gpu_access, delivery):
             answer = CompletedProcess([], exits, f"banner\n{REPORT_MARK}{PASSED}\n", stderr)
             monkeypatch.setattr(module, "run_captured", lambda *_, answer=answer, **__: answer)
         host = Host((Card(index=0, name="Card", uuid="GPU-0", capability=capability),), "570.86.10")
@@ -47,7 +47,10 @@ def smoke_test(matrix, monkeypatch):
 def test_only_a_card_of_the_target_makes_it_gpu_tested(smoke_test, capability, evidence, note):
     receipt = smoke_test(capability)
     assert receipt.evidence == evidence
-    assert note in receipt.notes[0] if note else receipt.notes == ()
+    if note:
+        assert note in receipt.notes[0]
+    else:
+        assert receipt.notes == ()
 
 
 def test_a_base_that_the_toolkit_turns_away_is_a_driver_finding(smoke_test):
@@ -79,7 +82,7 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(
             return CompletedProcess([], exits, "", "")
         return CompletedProcess([], 0, f"{REPORT_MARK}{json.dumps(report)}\n", "")
 
-    monkeypatch.setattr(smoke, "run_captured", run_captured)
+    monkeypatch.setattr(delivery, "run_captured", run_captured)
     monkeypatch.setattr(
         smoke, "request_cards", lambda _, __, cards, ___: [card.index for card in cards]
     )
@@ -94,14 +97,11 @@ def test_two_cards_that_fit_meet_only_in_the_all_reduce(
     )
     assert given == [[2], [2, 1]]
     assert [check.status for check in receipt.checks] == ["passed", second_run["status"]]
-    assert (receipt.passed, [finding.severity for finding in receipt.findings]) == (
-        passed,
-        severities,
-    )
+    assert receipt.passed == passed
+    assert [finding.severity for finding in receipt.findings] == severities
     assert receipt.notes[0].startswith("Some GPUs were left out: tf2.6-cuda does not fit GPU 0")
-    assert ("all-reduce gave no result" in " ".join(assess(target, [receipt]).notes)) is (
-        severities == ["warning"]
-    )
+    notes = " ".join(assess(target, [receipt]).notes)
+    assert ("all-reduce gave no result" in notes) is (severities == ["warning"])
 
 
 @pytest.mark.parametrize(

@@ -73,32 +73,23 @@ def test_a_compiled_library_is_read(library):
     st.sampled_from([".nv_fatbin", ".rodata"]),
 )
 def test_every_entry_is_found_whatever_the_padding_and_payloads(library, parts, section):
-    code = b"".join(
-        container(
-            *(
-                entry(kind, f"{number}{suffix}", payload)
-                for kind, number, suffix, payload in entries
-            )
-        )
-        + bytes(gap)
-        for entries, gap in parts
-    )
-    found = [
-        (kind, f"{number / 10}{suffix}")
-        for entries, _ in parts
-        for kind, number, suffix, _ in entries
-    ]
-    assert gpu_code(with_code(library, code, section)) == [
-        each for each in found if each[0] != "lto"
-    ]
+    code = b""
+    expected = []
+    for entries, gap in parts:
+        packed = []
+        for kind, number, suffix, payload in entries:
+            packed.append(entry(kind, f"{number}{suffix}", payload))
+            if kind != "lto":
+                expected.append((kind, f"{number / 10}{suffix}"))
+        code += container(*packed) + bytes(gap)
+    assert gpu_code(with_code(library, code, section)) == expected
 
 
 @pytest.mark.parametrize("before", range((1 << 20) - 9, (1 << 20) + 2))
 def test_a_container_is_found_once_among_other_data_and_across_reads(library, before):
     false_start = container()[:8] + b"\xff" * 8
-    assert gpu_code(
-        with_code(library, false_start.ljust(before) + fatbin("75") + b"x", ".data")
-    ) == [("sass", "7.5")]
+    data = false_start.ljust(before) + fatbin("75") + b"x"
+    assert gpu_code(with_code(library, data, ".data")) == [("sass", "7.5")]
 
 
 def test_the_linkers_input_is_no_code_that_loads(library):
@@ -172,7 +163,6 @@ def test_what_is_no_library_is_named(tmp_path):
 )
 def test_what_a_suffixed_target_serves(target, machine_code, ptx):
     capabilities = ["9.0", "10.0", "10.3", "12.0"]
-    assert [
-        each for each in capabilities if has_machine_code([target], each)
-    ] == machine_code.split()
+    served = [each for each in capabilities if has_machine_code([target], each)]
+    assert served == machine_code.split()
     assert [each for each in capabilities if has_ptx([target], each)] == ptx.split()

@@ -1,3 +1,5 @@
+"""The payload's own logic: its references, its tolerances, and what it makes of an exception."""
+
 import ast
 import re
 from types import SimpleNamespace

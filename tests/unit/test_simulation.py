@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from environments import compile_so
-from gpuimg.checks.audit.facts import Import, Survey, TensorFlow
+from gpuimg.checks.audit.facts import ImportAttempt, Survey, TensorFlow
 from gpuimg.checks.evidence.level import assess, with_evidence
 from gpuimg.checks.evidence.receipt import CheckResult, Simulation
 from gpuimg.checks.simulator import simulate
@@ -24,7 +24,8 @@ from gpuimg.payload.elf_writer import small_library
 from receipts import receipt, target_named
 from support import output_of
 
-AMPERE, TURING = target_named("tf2.6-ampere-scratch"), target_named("tf2.6-turing-scratch")
+AMPERE = target_named("tf2.6-ampere-scratch")
+TURING = target_named("tf2.6-turing-scratch")
 A100 = Host((Card(index=0, name="A100", uuid="GPU-0", capability="8.0"),), "535.230.02")
 
 
@@ -70,10 +71,8 @@ def test_each_capability_that_no_real_card_covers_is_simulated(matrix, host, sim
 
 
 def test_a_receipt_without_the_simulation_does_not_spare_it(matrix):
-    smoke_test, newest = (
-        SmokeTest(matrix, Host(), simulating=Simulating(None)),
-        describe_driver(matrix.tables, None),
-    )
+    smoke_test = SmokeTest(matrix, Host(), simulating=Simulating(None))
+    newest = describe_driver(matrix.tables, None)
     assert not smoke_test.passed_on_same_kind(receipt(), TURING)
     assert smoke_test.passed_on_same_kind(
         simulated("passed", capability="7.5", driver=newest.version), TURING
@@ -96,9 +95,8 @@ def test_a_host_whose_driver_is_too_old_may_still_ask_about_a_newer_one(gpuimg):
         GPUIMG_ENGINE="docker", DOCKER_HOST="unix:///none"
     )
     host("resolve", "tf2.20-ampere-scratch", exits=3)
-    host(
-        "test", "tf2.20-ampere-scratch", "--simulate", "--driver=570", exits=4
-    )  # it gets as far as the engine
+    # It gets as far as the engine.
+    host("test", "tf2.20-ampere-scratch", "--simulate", "--driver=570", exits=4)
 
 
 @pytest.mark.parametrize(
@@ -119,10 +117,8 @@ def test_a_driver_from_before_the_card_says_nothing_against_the_image(matrix):
     [run] = Simulations(matrix, ["12.0"], "550").in_interpreter(
         "none", Survey(python="none", python_version="3")
     )
-    assert (run.status, run.detail.endswith("give --driver 570.26 or later")) == (
-        "unsupported",
-        True,
-    )
+    assert run.status == "unsupported"
+    assert run.detail.endswith("give --driver 570.26 or later")
 
 
 def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch):
@@ -130,21 +126,28 @@ def test_with_no_index_or_a_remote_engine_it_is_unsupported(matrix, monkeypatch)
         raise ServiceError("The index is out of reach.")
 
     monkeypatch.setattr(simulate, "install_simulator", offline)
-    facts = dict.fromkeys(["ngc_release", "compiled_cuda"]) | {
-        "folder": "",
-        "distributions": (),
-        "binaries": (),
-    }
-    tensorflow = TensorFlow(from_conda=False, imported=Import(version="2.15.1"), **facts)
+    tensorflow = TensorFlow(
+        folder="",
+        distributions=(),
+        from_conda=False,
+        ngc_release=None,
+        compiled_cuda=None,
+        binaries=(),
+        imported=ImportAttempt(version="2.15.1"),
+    )
     survey = Survey(python="python", python_version="3", tensorflow=tensorflow)
     cards = Simulations(matrix, ["8.0", "8.6"], None)
     for is_remote, reason in [(False, "index is out of reach"), (True, "another machine")]:
-        runs = cards.in_image(SimpleNamespace(name="Docker", is_remote=is_remote), None, survey)
+        engine = SimpleNamespace(name="Docker", is_remote=is_remote)
+        runs = cards.in_image(engine, SimpleNamespace(id="sha256:0"), survey)
         assert [(run.status, reason in run.detail) for run in runs] == [("unsupported", True)] * 2
 
 
 def test_what_the_matrix_knows_of_the_stock_wheel_is_not_held_against_a_repaired_one(matrix):
-    log = "TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0."
+    log = (
+        "TensorFlow was not built with CUDA kernel binaries "
+        "compatible with compute capability 12.0."
+    )
     check = CheckResult(
         name="eager", layer="tensorflow", status="passed", detail="", seconds=0, log=(log,)
     )
@@ -175,7 +178,8 @@ def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):
         "   0.50 s  Meta (libtf.so)",
         "   0.10 s  fusion (made at run time)",
         "Too large to compile in 20 s, and so not judged: Sort (libtf.so), with 9.0 MB of PTX",
-        "The run did not need 1 module more with only PTX for this card. At the same rate, add 2 minutes.",
+        "The run did not need 1 module more with only PTX for this card. "
+        "At the same rate, add 2 minutes.",
     ]
 
 

@@ -1,1 +1,1 @@
-"""What is checked in an image: the audit and the smoke test."""
+"""Checks an image with the audit, the smoke test and the simulated card, and keeps the evidence."""

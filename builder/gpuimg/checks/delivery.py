@@ -1,7 +1,12 @@
-"""Gets the payload into any interpreter through stdin, with nothing installed or mounted, and reads its report."""
+"""Runs a task of the payload in a container or in an interpreter, and reads its report.
+
+The payload and the task's options travel through stdin, as one Python program. So nothing is
+installed or mounted, and the options may be larger than a command line can be.
+"""
 
 import base64
 import contextlib
+import dataclasses
 import io
 import json
 import os
@@ -9,25 +14,31 @@ import signal
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from subprocess import PIPE
 from typing import TypeVar
 
 import msgspec
 
 from gpuimg import payload
-from gpuimg.console import say_detail
-from gpuimg.programs import start_program
+from gpuimg.engine.commands import run_captured
+from gpuimg.engine.protocol import ContainerSpec, Engine
+from gpuimg.programs import CAPTURED, finish_program, start_program
 
 Report = TypeVar("Report")
 
-# Python 2 must get as far as the message. The current folder comes off the path before anything is imported.
+_LARGE_PROGRAM = 1_000_000  # characters; the payload alone has far fewer
+
+# Python 2 must get as far as the message. The current folder comes off the path before anything is
+# imported. No variable is set, so the programs that a task starts have their usual sys.path.
 _LAUNCHER = """\
 import sys
 if sys.version_info < (3, 6):
-    sys.exit("Python %d.%d is too old: gpuimg needs 3.6 or later to look inside." % sys.version_info[:2])
+    sys.exit(
+        "Python %d.%d is too old: gpuimg needs 3.6 or later to look inside." % sys.version_info[:2]
+    )
 sys.path[:] = filter(None, sys.path)
+sys.argv.append({options!r})
 import base64, runpy, tempfile
 with tempfile.NamedTemporaryFile(prefix="gpuimg-", suffix=".zip") as archive:
     archive.write(base64.b64decode("{archive}"))
@@ -37,50 +48,74 @@ with tempfile.NamedTemporaryFile(prefix="gpuimg-", suffix=".zip") as archive:
 """
 
 
-def payload_program() -> str:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for path in Path(payload.__file__).parent.glob("*.py"):
-            archive.writestr(f"gpuimg_payload/{path.name}", path.read_bytes())
-    return _LAUNCHER.format(archive=base64.b64encode(content.getvalue()).decode())
+@dataclasses.dataclass(frozen=True)
+class PayloadTask:
+    """Names one of the tasks in payload/__main__.py, with its keyword arguments."""
+
+    name: str
+    options: Mapping[str, object]
 
 
-def payload_arguments(task: str, options: Mapping[str, object]) -> tuple[str, ...]:
-    """What follows `python` for an interpreter that has `payload_program` on its stdin."""
-    return "-B", "-", task, json.dumps(options)
+def run_in_container(
+    engine: Engine,
+    container: ContainerSpec,
+    task: PayloadTask,
+    *,
+    timeout: float,
+    python: str = "python",
+) -> subprocess.CompletedProcess[str]:
+    """Run a task in place of the container's command. Raise NoAnswerError if the time runs out."""
+    program = _program(task)
+    container = dataclasses.replace(container, command=_command(python, task, program))
+    return run_captured(engine, container, stdin=program, timeout=timeout)
+
+
+def run_in_interpreter(
+    python: str,
+    task: PayloadTask,
+    *,
+    timeout: float | None,
+    variables: Mapping[str, str] | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """Run a task in a Python on this machine. Raise TimeoutExpired if the time runs out.
+
+    Whatever the task has started ends with it, and its temporary files go.
+    """
+    program = _program(task)
+    command = _command(python, task, program)
+    with tempfile.TemporaryDirectory(prefix="gpuimg-") as folder:
+        environment = {**os.environ, "TMPDIR": folder, **(variables or {})}
+        with start_program(command, start_new_session=True, env=environment, **CAPTURED) as process:
+            try:
+                return finish_program(process, program, timeout)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 def read_report(stdout: str, shape: type[Report]) -> Report | None:
+    """Return the report in a task's output as a value of this type, or None if it printed none."""
     for line in stdout.split("\n"):
         if line.startswith(payload.REPORT_MARK):
             return msgspec.json.decode(line.removeprefix(payload.REPORT_MARK), type=shape)
     return None
 
 
-def run_in_interpreter(
-    python: str,
-    arguments: Sequence[str],
-    timeout: float,
-    variables: Mapping[str, str] | None = None,
-) -> subprocess.CompletedProcess[str]:
-    """Raises TimeoutExpired. Whatever the payload has started ends with it, and its temporary files go."""
-    command, folder = [python, *arguments], tempfile.TemporaryDirectory(prefix="gpuimg-")
-    environment = {**os.environ, "TMPDIR": folder.name, **(variables or {})}
-    streams = {
-        "stdin": PIPE,
-        "stdout": PIPE,
-        "stderr": PIPE,
-        "encoding": "utf-8",
-        "errors": "replace",
-    }
-    with (
-        folder,
-        start_program(command, start_new_session=True, env=environment, **streams) as process,
-    ):
-        try:
-            stdout, stderr = process.communicate(payload_program(), timeout)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-    say_detail(stderr)
-    return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+def _command(python: str, task: PayloadTask, program: str) -> tuple[str, ...]:
+    """Return the command that runs the program on its stdin, and writes no bytecode."""
+    if len(program) > _LARGE_PROGRAM:
+        # Under PYTHONUNBUFFERED, `python -` reads byte by byte, which takes seconds for each 10 MB.
+        return (python, "-B", "-c", "import sys; exec(sys.stdin.buffer.read())", task.name)
+    # It has no space or quote, and so survives an entrypoint that splits its arguments again.
+    return (python, "-B", "-", task.name)
+
+
+def _program(task: PayloadTask) -> str:
+    """Return a program that holds the whole payload as a zip archive, and runs the task."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path in Path(payload.__file__).parent.glob("*.py"):
+            archive.writestr(f"gpuimg_payload/{path.name}", path.read_bytes())
+    return _LAUNCHER.format(
+        archive=base64.b64encode(content.getvalue()).decode(), options=json.dumps(task.options)
+    )

@@ -1,4 +1,4 @@
-"""Smoke test results as JUnit XML, for CI systems."""
+"""Writes the smoke test's results as JUnit XML, for CI systems."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_cases(receipt: Receipt) -> list[CheckResult]:
+    """Return the receipt's checks, and then each simulated run as one more check."""
     cases = list(receipt.checks)
     for run in receipt.simulated_runs:
         cases.append(
@@ -19,7 +20,7 @@ def junit_cases(receipt: Receipt) -> list[CheckResult]:
                 status="skipped" if run.status == "unsupported" else run.status,
                 detail=run.detail,
                 seconds=run.seconds,
-                finding=next((finding.id for finding in run.findings), None),
+                finding=run.findings[0].id if run.findings else None,
                 log=tuple(map(str, run.findings)),
             )
         )
@@ -27,17 +28,18 @@ def junit_cases(receipt: Receipt) -> list[CheckResult]:
 
 
 def format_junit(suites: Mapping[str, Sequence[CheckResult]]) -> str:
+    """Return a document with a test suite for each name, and a test case for each check."""
     root = ElementTree.Element("testsuites", name="gpuimg")
     for name, checks in suites.items():
         statuses = [check.status for check in checks]
-        counts = {
-            "tests": len(checks),
-            "failures": statuses.count("failed"),
-            "skipped": statuses.count("skipped"),
-        }
-        seconds = f"{sum(check.seconds for check in checks):.2f}"
         suite = ElementTree.SubElement(
-            root, "testsuite", {k: str(n) for k, n in counts.items()}, name=name, time=seconds
+            root,
+            "testsuite",
+            tests=str(len(checks)),
+            failures=str(statuses.count("failed")),
+            skipped=str(statuses.count("skipped")),
+            name=name,
+            time=f"{sum(check.seconds for check in checks):.2f}",
         )
         for check in checks:
             _add_case(suite, name, check)

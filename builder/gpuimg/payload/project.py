@@ -1,4 +1,4 @@
-"""What locking and building a project do inside an image. It is run as one script: the task on stdin, as JSON."""
+"""Does what locking and building a project need done inside an image."""
 
 import base64
 import json
@@ -10,9 +10,11 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional
 
+_IMPORT = "import sys; __import__(sys.argv[1])"
 _IMPORT_SECONDS = 300
+# Calls one hook of a build backend (PEP 517). A hook that the backend lacks gives an empty list.
 _CALL_BACKEND = """
 import functools, importlib, json, sys
 backend, paths, hook, arguments, answer = json.loads(sys.argv[1])
@@ -26,32 +28,32 @@ with open(answer, "w") as file:
 
 
 def survey() -> Dict[str, Any]:
-    installed = [
-        {"name": name, "version": version, "requires": requires}
-        for name, version, requires in _installed()
-    ]
+    """Return the versions of Python and glibc, and the installed packages in the path's order."""
     return {
         "python": platform.python_version(),
         "glibc": os.confstr("CS_GNU_LIBC_VERSION"),
-        "installed": installed,
+        "installed": _installed_packages(),
     }
 
 
-def _installed() -> Iterator[Tuple[str, str, List[str]]]:
+def _installed_packages() -> List[Dict[str, Any]]:
+    packages = []
     if sys.version_info >= (3, 8):
         from importlib.metadata import distributions
 
         for found in distributions():
-            yield found.metadata["Name"] or "", found.version or "", found.requires or []
+            name = found.metadata["Name"] or ""
+            requires = found.requires or []
+            packages.append({"name": name, "version": found.version or "", "requires": requires})
     else:
+        # The one reader of metadata that such an old Python is sure to have.
         from pip._vendor import pkg_resources
 
         for found in pkg_resources.working_set:
-            yield (
-                found.project_name,
-                found.version,
-                [str(requirement) for requirement in found.requires()],
-            )
+            name = found.project_name
+            requires = [str(requirement) for requirement in found.requires()]
+            packages.append({"name": name, "version": found.version, "requires": requires})
+    return packages
 
 
 def build(
@@ -62,32 +64,31 @@ def build(
     paths: List[str],
     known: List[str],
 ) -> Dict[str, Any]:
-    """Builds a source archive with the given wheels alone, unless its backend first asks for more than is `known`."""
+    """Build a source archive with the given wheels alone, and return the wheel's `metadata`.
+
+    `files` has, by name and in base64, the archive `source` and the wheels, of which pip's is the
+    first. If the backend asks for more than is `known`, return that as `requires` and build
+    nothing. If the build fails, return its `log`.
+    """
     home = Path(tempfile.mkdtemp())
     os.chdir(home)
     for name, content in files.items():
         Path(name).write_bytes(base64.b64decode(content))
-    pip, *tools = (name for name in files if name != source)
-    python, answer = str(home / "tools/bin/python"), home / "answer.json"
+    wheels = [name for name in files if name != source]
+    python = str(home / "tools/bin/python")
     os.environ["PATH"] = f"{home}/tools/bin:{os.environ['PATH']}"
 
     def call(hook: str, *arguments: str) -> Any:
-        top = list(Path("source").iterdir())
-        folder = (top[0] if len(top) == 1 and top[0].is_dir() else Path("source")) / (
-            subdirectory or ""
-        )
-        _run(
-            python,
-            "-c",
-            _CALL_BACKEND,
-            json.dumps([backend, paths, hook, arguments, str(answer)]),
-            cwd=folder,
-        )
+        answer = home / "answer.json"
+        request = json.dumps([backend, paths, hook, arguments, str(answer)])
+        folder = _top_folder(Path("source")) / (subdirectory or "")
+        _run(python, "-c", _CALL_BACKEND, request, cwd=folder)
         return json.loads(answer.read_text())
 
     try:
         _run(sys.executable, "-m", "venv", "--without-pip", "tools")
-        _run(python, f"{pip}/pip", "install", "--no-deps", "--no-compile", pip, *tools)
+        # pip runs from inside its own wheel.
+        _run(python, f"{wheels[0]}/pip", "install", "--no-deps", "--no-compile", *wheels)
         shutil.unpack_archive(source, "source")
         requires = [text for text in call("get_requires_for_build_wheel") if text not in known]
         if requires:
@@ -101,32 +102,35 @@ def build(
         }
     except OSError as error:
         return {"log": str(error)}
-    with zipfile.ZipFile(built) as wheel:
-        name = next(
-            name for name in wheel.namelist() if name.split(".")[-1] == "dist-info/METADATA"
-        )
-        return {"metadata": wheel.read(name).decode(errors="replace")}
+    return {"metadata": _metadata_of(built)}
 
 
-def _run(*command: str, cwd: Optional[Path] = None) -> None:
-    subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True)
+def _top_folder(unpacked: Path) -> Path:
+    """Return the one folder that an archive holds, or else the folder it was unpacked into."""
+    entries = list(unpacked.iterdir())
+    if len(entries) == 1 and entries[0].is_dir():
+        return entries[0]
+    return unpacked
+
+
+def _metadata_of(wheel: Path) -> str:
+    with zipfile.ZipFile(wheel) as archive:
+        name = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+        return archive.read(name).decode(errors="replace")
 
 
 def imports(modules: List[str], driver_stub: str) -> Dict[str, str]:
-    """The output of each import that fails. Each has its own process, since one may crash or spoil the next."""
+    """Try to import each module, and return the output of those that fail.
+
+    Each has its own process, since one may crash or spoil the next. So it also has the sys.path
+    that a user's program has, without the payload on it.
+    """
     if Path(driver_stub).exists():
         os.environ["LD_PRELOAD"] = driver_stub
     failures = {}
     for module in modules:
-        command = [sys.executable, "-c", "import sys; __import__(sys.argv[1])", module]
         try:
-            subprocess.run(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                check=True,
-                timeout=_IMPORT_SECONDS,
-            )
+            _run(sys.executable, "-c", _IMPORT, module, timeout=_IMPORT_SECONDS)
         except subprocess.CalledProcessError as error:
             failures[module] = error.output.decode(errors="replace") or str(error)
         except subprocess.TimeoutExpired:
@@ -134,7 +138,16 @@ def imports(modules: List[str], driver_stub: str) -> Dict[str, str]:
     return failures
 
 
-if __name__ == "__main__":
-    request = json.load(sys.stdin)
-    tasks: Dict[str, Any] = {"survey": survey, "build": build, "imports": imports}
-    print("\n" + request["mark"] + json.dumps(tasks[request["task"]](**request["options"])))
+def _run(*command: str, cwd: Optional[Path] = None, timeout: Optional[float] = None) -> None:
+    """Run a command. If it fails, raise CalledProcessError with all that it printed."""
+    subprocess.run(
+        list(command),
+        cwd=cwd,
+        timeout=timeout,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=True,
+    )
+
+
+TASKS: Dict[str, Callable[..., Any]] = {"survey": survey, "build": build, "imports": imports}

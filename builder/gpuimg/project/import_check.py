@@ -20,61 +20,88 @@ from gpuimg.project.package_tables import known_modules
 def with_import_trial(
     receipt: Receipt, engine: Engine, image: Image, lock: Lock, folder: Path
 ) -> Receipt:
-    """For the report only. The stored receipt is about the image, whatever code is mounted into it."""
-    suspects = [] if receipt.image_passed else _replacements(lock)
-    return replace(
-        receipt, findings=(*receipt.findings, *suspects, *_try_imports(engine, image, folder))
-    )
+    """Return the receipt with a finding for each import that fails, for the report only.
+
+    The stored receipt is about the image, whatever code is mounted into it.
+    """
+    findings = list(receipt.findings)
+    if not receipt.image_passed:
+        findings += _replaced_packages(lock)
+    findings += _try_imports(engine, image, folder)
+    return replace(receipt, findings=tuple(findings))
 
 
-def _replacements(lock: Lock) -> list[Finding]:
+def _replaced_packages(lock: Lock) -> list[Finding]:
+    """Return a warning if the project has other versions of packages that the stack has."""
     tested = {package.name: package.version for package in lock.layers.tensorflow}
-    replaced = [package for package in lock.layers.of_project if package.name in tested]
-    lines = [f"{it.name} {it.version} in place of {tested[it.name]}" for it in replaced]
+    replacements = tuple(
+        f"{package.name} {package.version} in place of {tested[package.name]}"
+        for package in lock.layers.of_project
+        if package.name in tested
+    )
+    if not replacements:
+        return []
     finding = Finding(
         id="stack-package-replaced",
         severity="warning",
-        message="The project replaces packages that the stack's TensorFlow is tested with, which may be why it fails.",
-        evidence=tuple(lines),
-        fix=f"List them under `ignore` in {PROJECT_FILE}, which keeps the stack's, and build again.",
+        message="The project replaces packages that the stack's TensorFlow is tested with, "
+        "which may be why it fails.",
+        evidence=replacements,
+        fix=f"List them under `ignore` in {PROJECT_FILE}, which keeps the stack's, "
+        "and build again.",
     )
-    return [finding] if lines else []
+    return [finding]
 
 
 def _try_imports(engine: Engine, image: Image, folder: Path) -> list[Finding]:
-    """Warnings only: a script that the user never runs may be the one that needs the module."""
+    """Return a finding for each import that fails in the image.
+
+    None is an error: a script that the user never runs may be the one that needs the module.
+    """
     # The smoke test has imported TensorFlow.
     imports = {use.module: use for use in third_party_imports(folder) if use.module != "tensorflow"}
     if not imports:
         return []
+    options = {"modules": list(imports), "driver_stub": DRIVER_STUB}
     with stage(f"Trying the project's {len(imports)} third-party imports"):
-        failures = run_task(
-            engine,
-            image.id,
-            "imports",
-            {"modules": list(imports), "driver_stub": DRIVER_STUB},
-            dict[str, str],
-        )
-    return [_finding(imports[module], output) for module, output in failures.items()]
+        failures = run_task(engine, image.id, "imports", options, dict[str, str])
+
+    findings = []
+    for module, output in failures.items():
+        if _is_missing(module, output):
+            findings.append(_missing_import(imports[module]))
+        else:
+            findings.append(_failed_import(imports[module], output))
+    return findings
 
 
-def _finding(use: Import, output: str) -> Finding:
+def _is_missing(module: str, output: str) -> bool:
+    """Return whether the module or a package above it is absent, and not something it imports."""
     absent = re.search(r"No module named '([\w.]+)'\s*\Z", output)
-    is_missing = absent is not None and f"{use.module}.".startswith(f"{absent[1]}.")
-    if is_missing:
-        row = known_modules().get(use.module, {})
-        package = next(iter(row.get("packages", "").split()), "the package that gives it")
-        fix = (
-            f"If you use that code, add {package} to `packages` in {PROJECT_FILE}, and build again."
-        )
-    elif re.search(r"cannot open shared object|library not found", output):
-        fix = f"Add the conda-forge package with that library to `system` in {PROJECT_FILE}, and build again."
-    else:
-        fix = f"Pin a version that works under `packages` in {PROJECT_FILE}, or change `date`, and build again."
+    return absent is not None and f"{module}.".startswith(f"{absent[1]}.")
+
+
+def _missing_import(use: Import) -> Finding:
+    packages = known_modules().get(use.module, {}).get("packages", "").split()
+    package = packages[0] if packages else "the package that gives it"
     return Finding(
-        id="import-missing" if is_missing else "import-failed",
-        severity="info" if use.optional and is_missing else "warning",
-        message=f"{use.place} imports {use.module}, which {'is not' if is_missing else 'fails'} in the image.",
-        evidence=() if is_missing else tuple(last_lines(output, 4).split("\n")),
-        fix=fix,
+        id="import-missing",
+        severity="info" if use.optional else "warning",
+        message=f"{use.place} imports {use.module}, which is not in the image.",
+        fix=f"If you use that code, add {package} to `packages` in {PROJECT_FILE}, "
+        "and build again.",
+    )
+
+
+def _failed_import(use: Import, output: str) -> Finding:
+    if re.search(r"cannot open shared object|library not found", output):
+        change = f"Add the conda-forge package with that library to `system` in {PROJECT_FILE}"
+    else:
+        change = f"Pin a version that works under `packages` in {PROJECT_FILE}, or change `date`"
+    return Finding(
+        id="import-failed",
+        severity="warning",
+        message=f"{use.place} imports {use.module}, which fails in the image.",
+        evidence=tuple(last_lines(output, 4).split("\n")),
+        fix=f"{change}, and build again.",
     )

@@ -1,22 +1,19 @@
 """Runs a task of payload/project.py in an image, with nothing mounted."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
-from gpuimg.checks.delivery import read_report
+from gpuimg.checks.delivery import PayloadTask, read_report, run_in_container
 from gpuimg.console import printable
-from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import ServiceError
-from gpuimg.payload import REPORT_MARK, project
 
 Report = TypeVar("Report")
 
 _TIMEOUT_SECONDS = 3600  # a source package may compile for long
+# pip must use no setting of the base image, and no index.
 _ENVIRONMENT = {
     "HOME": "/tmp",
     "PIP_CONFIG_FILE": "/dev/null",
@@ -35,17 +32,21 @@ def run_task(
     *,
     online: bool = False,
 ) -> Report:
-    command = ("python", "-B", "-c", Path(project.__file__).read_text(encoding="utf-8"))
+    """Call a function of payload/project.py in the image, and return its answer as a `shape`.
+
+    With `online`, the container has the network and the proxies that a build has.
+    """
     container = ContainerSpec(
-        image, command, environment=_ENVIRONMENT, workdir="/tmp", skip_entrypoint=True
+        image, (), environment=_ENVIRONMENT, workdir="/tmp", skip_entrypoint=True
     )
-    if online:  # as a build has it
+    if online:
         proxies = {name: None for name in os.environ if name.lower().endswith("_proxy")}
         container = replace(
             container, network="host", proxies=True, environment=_ENVIRONMENT | proxies
         )
-    request = json.dumps({"task": task, "options": options, "mark": REPORT_MARK})
-    result = run_captured(engine, container, stdin=request, timeout=_TIMEOUT_SECONDS)
+    result = run_in_container(
+        engine, container, PayloadTask(f"project-{task}", options), timeout=_TIMEOUT_SECONDS
+    )
     report = read_report(result.stdout, shape)
     if report is None:
         raise ServiceError(
@@ -56,6 +57,6 @@ def run_task(
 
 
 def last_lines(output: str, count: int) -> str:
-    return printable(
-        "\n".join([line[:300] for line in output.splitlines() if line.strip()][-count:])
-    )
+    """Return the last lines of a program's output that are not blank, shortened and printable."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    return printable("\n".join(lines[-count:]))

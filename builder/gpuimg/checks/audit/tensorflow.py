@@ -1,11 +1,11 @@
-"""Findings about TensorFlow itself: its binaries, whether it imports, and the cuDNN that it was compiled with."""
+"""Finds problems with TensorFlow itself: its binaries, its import, and the cuDNN it needs."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpuimg.checks.audit.facts import Survey, TensorFlow
-from gpuimg.checks.audit.libraries import NOT_THE_IMAGES, unreadable
+from gpuimg.checks.audit.libraries import NEED_NOT_BE_IN_IMAGE, unreadable
 from gpuimg.checks.audit.verdicts import undetermined
 from gpuimg.findings import Finding
 from gpuimg.locking.lock import read_lock
@@ -15,16 +15,20 @@ from gpuimg.matrix.rules import cudnn_serves
 from gpuimg.matrix.tables import NgcRelease, Tables, Wheel
 from gpuimg.matrix.values import numbers, series_of
 
+# Those whose later releases break an old TensorFlow.
 _DRIFTING_PACKAGES = ("keras", "numpy", "protobuf", "tensorflow-estimator")
 
 
 def is_cpu_only(tensorflow: TensorFlow) -> bool:
-    code = tensorflow.code
-    return bool(tensorflow.binaries) and not (code.sass or code.ptx or code.problem)
+    """Return whether TensorFlow's binaries are there, and hold no GPU code."""
+    return bool(tensorflow.binaries) and tensorflow.code.is_known_to_be_empty
 
 
 def binary_findings(survey: Survey, tensorflow: TensorFlow, way_out: str) -> Iterator[Finding]:
-    yield from (unreadable(binary, way_out) for binary in tensorflow.binaries if binary.problem)
+    """Yield a finding if TensorFlow's own files are unreadable, incomplete or for the CPU alone."""
+    for binary in tensorflow.binaries:
+        if binary.problem:
+            yield unreadable(binary, way_out)
     if is_cpu_only(tensorflow):
         yield Finding(
             id="tensorflow-cpu-only",
@@ -43,24 +47,23 @@ def binary_findings(survey: Survey, tensorflow: TensorFlow, way_out: str) -> Ite
 def import_findings(
     survey: Survey, tensorflow: TensorFlow, matrix: Matrix, way_out: str
 ) -> Iterator[Finding]:
+    """Yield a finding if TensorFlow or its Keras does not import."""
     outcome = tensorflow.imported
     if outcome.failure is None:
         return
-    errors = [
-        number
-        for number, line in enumerate(outcome.log)
-        if re.match(r"[\w.]*(Error|Exception)\b", line)
-    ]
-    evidence = (
-        tuple(dict.fromkeys(filter(None, (outcome.log[number] for number in errors[-3:]))))
-        or outcome.log[-3:]
-    )
+    evidence = _error_lines(outcome.log)
     missing = re.search(r"(\S+): cannot open shared object file", "\n".join(evidence))
     if not outcome.is_own_fault:
-        fix = "If it ran out of time, wait longer with --stall-limit. SIGILL means that this CPU lacks AVX."
+        fix = (
+            "If it ran out of time, wait longer with --stall-limit. "
+            "SIGILL means that this CPU lacks AVX."
+        )
         yield undetermined(f"`import tensorflow` {outcome.failure}.", evidence=evidence, fix=fix)
-    elif missing and NOT_THE_IMAGES.match(missing[1]):
-        message = f"TensorFlow is linked to {missing[1]}, which only a GPU machine supplies, so its import is untested."
+    elif missing and NEED_NOT_BE_IN_IMAGE.match(missing[1]):
+        message = (
+            f"TensorFlow is linked to {missing[1]}, which only a GPU machine supplies, "
+            "so its import is untested."
+        )
         yield undetermined(
             message, evidence=evidence, fix="Run `python -c 'import tensorflow'` on a GPU machine."
         )
@@ -73,28 +76,32 @@ def import_findings(
             fix=f"Install it. {way_out}",
         )
     elif not any(binary.damaged for binary in tensorflow.binaries):
+        # The survey learns the version between importing TensorFlow and Keras.
+        package = "Keras" if outcome.version else "TensorFlow"
         yield Finding(
             id="python-dependency-drift",
-            message=f"{'Keras' if outcome.version else 'TensorFlow'} does not import: Python {outcome.failure}.",
+            message=f"{package} does not import: Python {outcome.failure}.",
             evidence=evidence,
             fix=f"{_pin_advice(survey, tensorflow, matrix)} {way_out}",
         )
 
 
+def _error_lines(log: Sequence[str]) -> tuple[str, ...]:
+    """Return the last lines of a traceback that name an exception, or else its last lines."""
+    errors = [line for line in log if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    if errors:
+        return tuple(dict.fromkeys(errors[-3:]))
+    return tuple(log[-3:])
+
+
 def _pin_advice(survey: Survey, tensorflow: TensorFlow, matrix: Matrix) -> str:
-    paths = (
-        shipped_path(stack)
-        for stack in matrix.stacks
-        if stack.name == f"tf{tensorflow.series}-scratch"
-    )
-    packages = [
-        package for path in paths if path.exists() for package in read_lock(path).layers.tensorflow
-    ]
-    pins = [
-        f"{package.name}<={package.version}"
-        for package in packages
-        if package.name in _DRIFTING_PACKAGES
-    ]
+    """Return the advice to go back to the versions in gpuimg's own image of this series."""
+    pins = []
+    for stack in matrix.stacks:
+        if stack.name == f"tf{tensorflow.series}-scratch" and shipped_path(stack).exists():
+            for package in read_lock(shipped_path(stack)).layers.tensorflow:
+                if package.name in _DRIFTING_PACKAGES:
+                    pins.append(f"{package.name}<={package.version}")
     if not pins:
         return "Install the versions of protobuf, NumPy and Keras from the time of this TensorFlow."
     return f"Run `{shlex.join([survey.python, '-m', 'pip', 'install', *pins])}`."
@@ -103,9 +110,11 @@ def _pin_advice(survey: Survey, tensorflow: TensorFlow, matrix: Matrix) -> str:
 def cudnn_findings(
     survey: Survey, tensorflow: TensorFlow, tables: Tables, way_out: str
 ) -> Iterator[Finding]:
-    library, loaded = survey.library("cudnn"), survey.loaded_version("cudnn")
-    if bridge := survey.bridge("cudnn"):
-        library, loaded = bridge, survey.stated_cudnn
+    """Yield a finding if the loaded cuDNN is older than the one TensorFlow was compiled with."""
+    # TensorFlow believes what a bridge tells it.
+    bridge = survey.bridge("cudnn")
+    library = bridge or survey.library("cudnn")
+    loaded = survey.stated_cudnn if bridge else survey.loaded_version("cudnn")
     if library is None or library.path is None or tensorflow.code.problem:
         return
     if loaded is None:
@@ -113,47 +122,67 @@ def cudnn_findings(
             f"{library.soname} does not tell its version.", evidence=[str(library)], fix=way_out
         )
         return
+
     evidence = (f"{library.soname} is {library}, version {loaded}",)
     major, minor = map(str, numbers(loaded)[:2])
+    wanted_major = library.soname.rpartition(".")[2]
     row = _row_of_build(tensorflow, tables)
-    compiled = row.cudnn if row and library.soname.endswith(f".{numbers(row.cudnn)[0]}") else None
-    if not library.soname.endswith(f".{major}"):
-        compiled, row = f"{library.soname.rpartition('.')[2]}.0", None
-    elif any((parts.name, parts.last_minor) == (major, minor) for parts in tables.cudnn_parts):
+    if major != wanted_major:
+        # The file is another major version under this soname, whatever the matrix says.
+        compiled = f"{wanted_major}.0"
+        is_only_recalled = False
+    elif any(parts.name == major and parts.last_minor == minor for parts in tables.cudnn_parts):
         return  # no TensorFlow can have been compiled with a later one
-    if compiled is None:
-        message = f"The matrix does not know which minor of cuDNN {major} this build of TensorFlow was compiled with."
+    elif row and str(numbers(row.cudnn)[0]) == wanted_major:
+        compiled = row.cudnn
+        is_only_recalled = "cudnn" in row.recalled
+    else:
         yield undetermined(
-            message, evidence=evidence, fix=f"Run a convolution on a GPU to find out. {way_out}"
+            f"The matrix does not know which minor of cuDNN {major} "
+            "this build of TensorFlow was compiled with.",
+            evidence=evidence,
+            fix=f"Run a convolution on a GPU to find out. {way_out}",
         )
-    elif not cudnn_serves(loaded, compiled):
-        message = f"cuDNN {loaded} is loaded, but TensorFlow {tensorflow.version} was compiled with {compiled}"
-        fix = f"Install cuDNN {series_of(compiled)} or a later {numbers(compiled)[0]}.x in its place. {way_out}"
-        if row and "cudnn" in row.recalled:
-            yield undetermined(
-                f"{message}, if the matrix recalls it rightly.", evidence=evidence, fix=fix
-            )
-        else:
-            message += ", so every convolution fails."
-            yield Finding(id="cudnn-version-mismatch", message=message, evidence=evidence, fix=fix)
+        return
+
+    if cudnn_serves(loaded, compiled):
+        return
+    mismatch = (
+        f"cuDNN {loaded} is loaded, "
+        f"but TensorFlow {tensorflow.version} was compiled with {compiled}"
+    )
+    fix = (
+        f"Install cuDNN {series_of(compiled)} or a later {numbers(compiled)[0]}.x in its place. "
+        f"{way_out}"
+    )
+    if is_only_recalled:
+        message = f"{mismatch}, if the matrix recalls it rightly."
+        yield undetermined(message, evidence=evidence, fix=fix)
+    else:
+        message = f"{mismatch}, so every convolution fails."
+        yield Finding(id="cudnn-version-mismatch", message=message, evidence=evidence, fix=fix)
 
 
 def _row_of_build(tensorflow: TensorFlow, tables: Tables) -> Wheel | NgcRelease | None:
-    """The matrix's row for this very build. The binaries state only the major version of their cuDNN."""
+    """Return the matrix's row for this very build, if it has one.
+
+    Only the row tells the minor version of its cuDNN. The binaries state just the major one.
+    """
     if tensorflow.variant == "stock" or tensorflow.recompiled_by_gpuimg:
-        built = tensorflow.series, series_of(tensorflow.compiled_cuda or "")
-        rows = [
-            row for row in tables.wheels if (series_of(row.version), series_of(row.cuda)) == built
-        ]
-        # A build from source has the same version, but hardly the same CUDA and the same list of GPUs.
-        return next(
-            (
-                row
-                for row in rows
-                if tensorflow.recompiled_by_gpuimg or row.sass == tensorflow.code.sass
-            ),
-            None,
-        )
-    release = tensorflow.nvidia_release
-    name = f"{release}-tf{str(tensorflow.series)[0]}" if release else tensorflow.ngc_release
+        return _row_of_stock_wheel(tensorflow, tables)
+    name = tensorflow.ngc_release
+    if tensorflow.nvidia_release:
+        name = f"{tensorflow.nvidia_release}-tf{str(tensorflow.series)[0]}"
     return next((row for row in tables.ngc if row.name == name), None)
+
+
+def _row_of_stock_wheel(tensorflow: TensorFlow, tables: Tables) -> Wheel | None:
+    cuda = series_of(tensorflow.compiled_cuda or "")
+    for row in tables.wheels:
+        if series_of(row.version) != tensorflow.series:
+            continue
+        # A build from source has the same version, but hardly the same CUDA and the same GPUs.
+        has_same_gpus = tensorflow.recompiled_by_gpuimg or row.sass == tensorflow.code.sass
+        if series_of(row.cuda) == cuda and has_same_gpus:
+            return row
+    return None

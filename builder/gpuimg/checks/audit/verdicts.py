@@ -1,4 +1,4 @@
-"""How findings add up to a verdict."""
+"""Adds findings up to a verdict."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,13 +9,19 @@ _UNDETERMINED = "undetermined"
 
 
 def undetermined(message: str, *, evidence: Iterable[str] = (), fix: str) -> Finding:
+    """Return the warning for something that the audit could not find out."""
     return Finding(
         id=_UNDETERMINED, severity="warning", message=message, evidence=tuple(evidence), fix=fix
     )
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    """Return the worst verdict that any of the findings for one GPU calls for."""
     ids = {finding.id for finding in findings}
     if has_error(findings):
         return "broken"
-    return "unknown" if _UNDETERMINED in ids else "jit" if NEEDS_JIT in ids else "native"
+    if _UNDETERMINED in ids:
+        return "unknown"
+    if NEEDS_JIT in ids:
+        return "jit"
+    return "native"

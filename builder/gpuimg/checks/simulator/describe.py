@@ -1,4 +1,4 @@
-"""Words each simulated run, with what the driver would have to compile."""
+"""Describes each simulated run in words, with what the driver would have to compile."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,42 +6,56 @@ from gpuimg.checks.evidence.receipt import Module, Simulation
 from gpuimg.checks.simulator.stage import PTXAS_SECONDS
 from gpuimg.console import human_duration, printable
 
-_NAMED_MODULES = 5
+_MODULES_TO_NAME = 5
 
 
 def simulation_lines(runs: Sequence[Simulation]) -> Iterator[str]:
+    """Yield a line for each run, and indented below it the lines about its modules."""
     for run in runs:
         yield printable(
             f"Simulated card {run.capability}, driver {run.driver}: {run.status}; {run.detail}"
         )
-        yield from (printable(f"  {line}") for line in describe_modules(run))
+        for line in describe_modules(run):
+            yield printable(f"  {line}")
 
 
 def describe_modules(simulation: Simulation) -> Iterator[str]:
+    """Yield lines about the modules that have only PTX for the card."""
     compiled = [module for module in simulation.modules if module.outcome == "compiled"]
+    too_large = [module for module in simulation.modules if module.outcome == "too-large"]
+    unjudged = [module for module in simulation.modules if module.outcome == "unjudged"]
     if compiled:
-        seconds = sum(module.seconds for module in compiled)
-        yield f"The driver would compile {_count(len(compiled))} from PTX, which took ptxas {human_duration(seconds)}:"
-        yield from (
-            f"  {module.seconds:5.2f} s  {_name(module)}" for module in compiled[:_NAMED_MODULES]
+        duration = human_duration(sum(module.seconds for module in compiled))
+        yield (
+            f"The driver would compile {_count(len(compiled))} from PTX, "
+            f"which took ptxas {duration}:"
         )
-        if len(compiled) > _NAMED_MODULES:
-            yield f"  and {len(compiled) - _NAMED_MODULES} quicker"
-    for module in simulation.modules:
-        if module.outcome == "too-large":
-            size = f"{module.ptx_bytes / 1e6:.1f} MB of PTX"
-            yield f"Too large to compile in {PTXAS_SECONDS} s, and so not judged: {_name(module)}, with {size}"
-    if unjudged := sum(module.outcome == "unjudged" for module in simulation.modules):
-        yield f"Not judged, since the simulation's ptxas does not know the card or the PTX: {_count(unjudged)}."
+        for module in compiled[:_MODULES_TO_NAME]:
+            yield f"  {module.seconds:5.2f} s  {_name(module)}"
+        if len(compiled) > _MODULES_TO_NAME:
+            yield f"  and {len(compiled) - _MODULES_TO_NAME} quicker"
+    for module in too_large:
+        yield (
+            f"Too large to compile in {PTXAS_SECONDS} s, and so not judged: {_name(module)}, "
+            f"with {module.ptx_bytes / 1e6:.1f} MB of PTX"
+        )
+    if unjudged:
+        yield (
+            "Not judged, since the simulation's ptxas does not know the card or the PTX: "
+            f"{_count(len(unjudged))}."
+        )
     if simulation.unused_modules:
-        unused = f"The run did not need {_count(simulation.unused_modules)} more with only PTX for this card."
+        unused = _count(simulation.unused_modules)
+        line = f"The run did not need {unused} more with only PTX for this card."
         if simulation.unused_seconds is not None:
-            unused += f" At the same rate, add {human_duration(simulation.unused_seconds)}."
-        yield unused
+            line += f" At the same rate, add {human_duration(simulation.unused_seconds)}."
+        yield line
 
 
 def _name(module: Module) -> str:
-    return f"{module.kernel or 'a module with no kernel'} ({module.library or 'made at run time'})"
+    kernel = module.kernel or "a module with no kernel"
+    library = module.library or "made at run time"
+    return f"{kernel} ({library})"
 
 
 def _count(modules: int) -> str:

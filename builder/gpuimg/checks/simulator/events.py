@@ -1,25 +1,37 @@
-"""Reads what the simulated card logged: the modules that the driver had to compile, and those that it refused."""
+"""Reads the simulated card's log: which modules its driver compiled, and which it refused."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 
 from gpuimg.checks.evidence.receipt import Module
 
-_MOST_BYTES = 20_000_000
-_COMPILED = ("compiled", "too-large", "unjudged")
+_MAX_LOG_BYTES = 20_000_000
+_GIVEN_TO_PTXAS = ("compiled", "too-large", "unjudged")
 
 
 class Event(msgspec.Struct, frozen=True, array_like=True):
-    """A line of the log, as `record` in library/card.c writes it."""
+    """Holds one line of the log, as `record` in library/card.c writes it.
+
+    Its `kind` is one of these:
+
+        launched     the program launched a kernel
+        waiting      a module was registered that has only PTX for the card
+        compiled     ptxas accepted a module's PTX
+        too-large    ptxas ran out of time
+        unjudged     ptxas does not know the card or the PTX, or the PTX cannot be unpacked
+        no-compiler  ptxas did not run to its end
+        refused      a real driver would refuse the module
+        lacking      the program needs something that the simulation cannot give
+    """
 
     kind: str
-    path: str  # of the library that holds the module
-    offset: str
+    path: str  # of the library that holds the module; empty if it was made at run time
+    offset: str  # of the module in that library
     kernel: str
     ptx_bytes: int
     seconds: float
@@ -27,64 +39,99 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def library(self) -> str | None:
+        """Return the file name of the library that holds the module."""
         return PurePosixPath(self.path).name or None
 
     @property
     def subject(self) -> str:
-        module = f"the module of {_plain_name(self.kernel)}" if self.kernel else "a module"
+        """Name the module, for use in a sentence."""
+        module = f"the module of {_function_name(self.kernel)}" if self.kernel else "a module"
         return f"{module} in {self.library}" if self.library else module
+
+
+class UnusedModules(NamedTuple):
+    """Sums up the modules that have only PTX for the card, and that a run did not need."""
+
+    number: int
+    seconds: float | None  # to compile them, at the rate of those that were timed
 
 
 @dataclass(frozen=True)
 class Events:
+    """Holds the log of one run."""
+
     all: tuple[Event, ...]
 
     def of_kind(self, *kinds: str) -> list[Event]:
+        """Return the events of these kinds, in the log's order."""
         return [event for event in self.all if event.kind in kinds]
 
-    def modules(self) -> tuple[Module, ...]:
-        """The slowest first. A real driver caches what it has compiled, so each counts once."""
-        distinct = {_identity(event): event for event in self.of_kind(*_COMPILED)}
-        return tuple(map(_module_of, sorted(distinct.values(), key=lambda event: -event.seconds)))
+    def first(self, kind: str) -> Event | None:
+        """Return the first event of a kind, if there is one."""
+        return next(iter(self.of_kind(kind)), None)
 
-    def unused(self) -> tuple[int, float | None]:
-        """How many further modules have only PTX for the card, and their time at the rate of those that were timed."""
-        sizes = {_identity(event): event.ptx_bytes for event in self.of_kind("waiting")}
-        timed = [event for event in self.of_kind("compiled") if _identity(event) in sizes]
-        for event in self.of_kind(*_COMPILED, "refused"):
-            sizes.pop(_identity(event), None)
+    def modules(self) -> tuple[Module, ...]:
+        """Return the modules that the driver had to compile, the slowest first.
+
+        A real driver caches what it has compiled, so each counts once.
+        """
+        distinct = {_module_key(event): event for event in self.of_kind(*_GIVEN_TO_PTXAS)}
+        slowest_first = sorted(distinct.values(), key=lambda event: -event.seconds)
+        return tuple(_module_of(event) for event in slowest_first)
+
+    def unused(self) -> UnusedModules:
+        """Count the modules that are still waiting, and estimate the time to compile them."""
+        waiting = {_module_key(event): event.ptx_bytes for event in self.of_kind("waiting")}
+        timed = [event for event in self.of_kind("compiled") if _module_key(event) in waiting]
+        for event in self.of_kind(*_GIVEN_TO_PTXAS, "refused"):
+            waiting.pop(_module_key(event), None)
         timed_bytes = sum(event.ptx_bytes for event in timed)
         if not timed_bytes:
-            return len(sizes), None
-        return len(sizes), round(
-            sum(sizes.values()) * sum(event.seconds for event in timed) / timed_bytes
-        )
+            return UnusedModules(len(waiting), None)
+        timed_seconds = sum(event.seconds for event in timed)
+        waiting_bytes = sum(waiting.values())
+        return UnusedModules(len(waiting), round(waiting_bytes * timed_seconds / timed_bytes))
 
 
 def read_events(log: Path) -> Events:
+    """Return the events in a log, up to a limit on its size."""
+    events = []
     with log.open(encoding="utf-8", errors="replace") as file:
-        return Events(tuple(_parse(file.readlines(_MOST_BYTES))))
+        for line in file.readlines(_MAX_LOG_BYTES):
+            fields = line.rstrip("\n").split("\t", 6)  # the detail may hold tabs
+            # A program that was killed may leave half a line.
+            with suppress(msgspec.ValidationError):
+                events.append(msgspec.convert(fields, Event, strict=False))
+    return Events(tuple(events))
 
 
-def _parse(lines: list[str]) -> Iterator[Event]:
-    for line in lines:
-        with suppress(msgspec.ValidationError):  # a program that was killed may leave half a line
-            yield msgspec.convert(line.rstrip("\n").split("\t", 6), Event, strict=False)
-
-
-def _identity(event: Event) -> tuple[str, str | int]:
-    return (event.path, event.offset) if event.path else (event.kernel, event.ptx_bytes)
+def _module_key(event: Event) -> tuple[str, str | int]:
+    """Return a key that is equal for all events of one module, even in different processes."""
+    if event.path:
+        return (event.path, event.offset)
+    return (event.kernel, event.ptx_bytes)
 
 
 def _module_of(event: Event) -> Module:
-    fields = {"kernel": _plain_name(event.kernel), "library": event.library, "outcome": event.kind}
-    return msgspec.convert(msgspec.structs.asdict(event) | fields, Module)
+    fields = {
+        "kernel": _function_name(event.kernel),
+        "library": event.library,
+        "ptx_bytes": event.ptx_bytes,
+        "seconds": event.seconds,
+        "outcome": event.kind,
+    }
+    return msgspec.convert(fields, Module)
 
 
-def _plain_name(kernel: str) -> str:
-    """Of a mangled C++ name, the function's own. Each of its parts follows its length."""
-    name, rest = kernel, re.sub(r"^_ZN?L?", "", kernel)
+def _function_name(kernel: str) -> str:
+    """Return the function's own name from a mangled C++ name: `bar` from `_ZN3foo3barEv`.
+
+    Each part of such a name follows its length, and the last part is the function's.
+    """
+    name = kernel
+    rest = re.sub(r"^_ZN?L?", "", kernel)
     while length := re.match(r"[0-9]+", rest):
         end = length.end() + int(length[0])
-        name, rest = rest[length.end() : end], rest[end:]
+        name = rest[length.end() : end]
+        rest = rest[end:]
     return name

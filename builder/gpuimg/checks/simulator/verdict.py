@@ -1,7 +1,8 @@
 """Decides what a run on a simulated card has shown.
 
-A run fails only for a cause that a real card would share: the driver's rule, or a fault that `diagnose` knows in
-TensorFlow's own compilers and libraries. Any other stop may be the simulation's doing, and is `unsupported`.
+A run fails only for a cause that a real card would share: the driver's rule, or a fault that
+`diagnose` knows in TensorFlow's own compilers and libraries. Any other stop may be the simulation's
+doing, and is `unsupported`.
 """
 
 import io
@@ -23,6 +24,9 @@ from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.rules import known_faults, unusable_generated_kernels
 
+# Begins the detail of a simulation that may run another time, so that the next build tries again.
+COULD_NOT_RUN = "the simulation could not run"
+
 _SHARED_WITH_A_REAL_CARD = {
     "cudnn-version-mismatch",
     "driver-too-old",
@@ -34,13 +38,13 @@ _SHARED_WITH_A_REAL_CARD = {
 }
 _ERRORS_OF_AN_OLD_DRIVER = ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cudaErrorInsufficientDriver")
 _EVIDENCE_LINES = 8
-COULD_NOT_RUN = "the simulation could not run"  # this time, and so the next build tries again
-_AROUND_A_TRACEBACK = re.compile(
+_PART_OF_A_TRACEBACK = re.compile(
     r"\s|$|Detected at node|Node: |.*Graph execution error:|.*root error\(s\) found"
 )
 
 
 def not_simulated(card: SimulatedCard, reason: str) -> Simulation:
+    """Return the result of a simulation that shows nothing, for this reason."""
     return Simulation(
         capability=card.capability, driver=card.driver.version, status="unsupported", detail=reason
     )
@@ -53,83 +57,96 @@ def judge_run(
     checks: Sequence[CheckResult],
     events: Events,
 ) -> Simulation:
+    """Return what a simulated run has shown, from the smoke test's checks and the card's log."""
+    # It stays `unsupported` unless a branch below says otherwise.
     result = with_modules(not_simulated(card, ""), events)
     stopped = next((check for check in checks if check.status == "failed"), None)
-    output = [line for check in checks for line in check.log]
+    output: list[str] = []
+    for check in checks:
+        output += check.log
     if stopped:
         output += stopped.detail.splitlines()
+
     refused = list(refusals(matrix, series, card, events, output))
-    diagnosed = _diagnose(matrix, series, card, output)
-    causes = refused + [
-        cause for cause in diagnosed if cause.id not in (refusal.id for refusal in refused)
-    ]
-    if not refused and (trouble := trouble_with_ptxas(events)):
+    refused_ids = {refusal.id for refusal in refused}
+    diagnosed = _causes_in_output(matrix, series, card, output)
+    causes = refused + [cause for cause in diagnosed if cause.id not in refused_ids]
+
+    trouble = trouble_with_ptxas(events)
+    if trouble and not refused:
         return replace(result, detail=f"{COULD_NOT_RUN}: {trouble}")
     if stopped is None:
         ran = sum(check.status == "passed" for check in checks)
-        warnings = tuple(replace(cause, severity="warning") for cause in causes)
         return replace(
             result,
             status="passed",
             detail=f"{ran} checks ran, with no number compared",
-            findings=warnings,
+            findings=tuple(replace(cause, severity="warning") for cause in causes),
         )
-
-    stop = f"the check {stopped.name} stopped: {_gist(stopped.detail)}"
     lack = what_was_lacking(events)
     if lack and not refused:
         return replace(result, detail=lack)
+
+    stop = f"the check {stopped.name} stopped: {_main_line(stopped.detail)}"
     if has_error(causes):
         return replace(result, status="failed", detail=stop, findings=by_severity(causes))
-    finding = Finding(
+    unexplained = Finding(
         id="simulation-stopped",
         severity="warning",
         message=f"On {card}, {stop}",
         evidence=tuple(stopped.log[-_EVIDENCE_LINES:]),
-        fix="The cause may be the simulation itself, so nothing fails for it. Report it with this output.",
+        fix="The cause may be the simulation itself, so nothing fails for it. "
+        "Report it with this output.",
     )
-    return replace(result, detail=stop, findings=(finding, *causes))
+    return replace(result, detail=stop, findings=(unexplained, *causes))
 
 
 def fault_of_replaced_libraries(
     matrix: Matrix, survey: Survey, card: SimulatedCard
 ) -> Finding | None:
-    """A run cannot show that cuBLAS or cuDNN is too old for the card, since it replaces them. It must not pass."""
-    code = [
-        library.code
-        for library in survey.libraries
-        if library.name in ("cublas", "cudnn") and library.code
-    ]
-    machine_code = [each.sass for each in code if each.sass]
-    if survey.tensorflow is None or all(
-        has_machine_code(sass, card.capability) for sass in machine_code
-    ):
+    """Return a finding if the environment's cuBLAS or cuDNN is known to be too old for the card.
+
+    A run cannot show that, since it replaces them, and yet it must not pass.
+    """
+    if survey.tensorflow is None or not _maths_lack_machine_code(survey, card.capability):
         return None
     for row in known_faults(matrix.tables, build_of(survey, survey.tensorflow), [card.capability]):
-        if not row.tensorflow:  # a fault of TensorFlow's own is for the run to see
-            fix = way_out(matrix, survey.series, _gpu(card), card.driver.version)
-            message = f"This is known not to work on capability {card.capability}: {row.reason}."
+        # A fault of TensorFlow's own is for the run to see.
+        if not row.tensorflow:
             return Finding(
-                id=row.finding, message=message, evidence=(f"source: {row.source}",), fix=fix
+                id=row.finding,
+                message=f"This is known not to work on capability {card.capability}: {row.reason}.",
+                evidence=(f"source: {row.source}",),
+                fix=_way_out(matrix, survey.series, card),
             )
     return None
 
 
 def with_modules(result: Simulation, events: Events) -> Simulation:
-    count, seconds = events.unused()
-    return replace(result, modules=events.modules(), unused_modules=count, unused_seconds=seconds)
+    """Return the result with what the log says of the modules that have only PTX for the card."""
+    unused = events.unused()
+    return replace(
+        result,
+        modules=events.modules(),
+        unused_modules=unused.number,
+        unused_seconds=unused.seconds,
+    )
 
 
 def what_was_lacking(events: Events) -> str | None:
-    for event in events.of_kind("lacking"):
-        return f"the simulation cannot serve {event.library or 'this environment'}: {event.detail}"
-    return None
+    """Describe the first thing that the program needed and the simulation could not give."""
+    event = events.first("lacking")
+    if event is None:
+        return None
+    return f"the simulation cannot serve {event.library or 'this environment'}: {event.detail}"
 
 
 def trouble_with_ptxas(events: Events) -> str | None:
-    for event in events.of_kind("no-compiler"):
-        return f"its ptxas gave no verdict on {event.subject} ({event.detail or 'it was killed'})"
-    return None
+    """Describe the first time that the simulation's ptxas did not run to its end."""
+    event = events.first("no-compiler")
+    if event is None:
+        return None
+    return f"its ptxas gave no verdict on {event.subject} ({event.detail or 'it was killed'})"
 
 
 def refusals(
@@ -139,49 +156,73 @@ def refusals(
     events: Events,
     output: Sequence[str] = (),
 ) -> Iterator[Finding]:
-    """The first, since the others follow from it or repeat it."""
-    for event in events.of_kind("refused")[:1]:
-        error, _, reason = event.detail.partition(": ")
-        is_too_old = error in _ERRORS_OF_AN_OLD_DRIVER
-        if is_too_old:
-            fix = f"Upgrade the driver. {way_out(matrix, series, _gpu(card), card.driver.version)}"
-        elif event.library and "tensorflow" not in event.library:
-            number = card.capability.replace(".", "")
-            fix = f"Compile {event.library} again, giving nvcc `-gencode arch=compute_{number},code=sm_{number}`."
-        else:
-            fix = way_out(matrix, series, _gpu(card), card.driver.version)
-        yield Finding(
-            id="driver-too-old" if is_too_old else "unsupported-gpu-arch",
-            message=f"On {card}, the driver refuses {event.subject} with {error}.",
-            evidence=(
-                reason,
-                *[line for line in output if "CUDA_ERROR_" in line][:_EVIDENCE_LINES],
-            ),
-            fix=fix,
-        )
+    """Yield a finding for the first module that the driver refused, if it refused any.
+
+    The other refusals follow from the first, or repeat it.
+    """
+    event = events.first("refused")
+    if event is None:
+        return
+    error, _, reason = event.detail.partition(": ")
+    is_driver_too_old = error in _ERRORS_OF_AN_OLD_DRIVER
+    if is_driver_too_old:
+        fix = f"Upgrade the driver. {_way_out(matrix, series, card)}"
+    elif event.library and "tensorflow" not in event.library:
+        number = card.capability.replace(".", "")
+        option = f"-gencode arch=compute_{number},code=sm_{number}"
+        fix = f"Compile {event.library} again, giving nvcc `{option}`."
+    else:
+        fix = _way_out(matrix, series, card)
+    cuda_errors = [line for line in output if "CUDA_ERROR_" in line]
+    yield Finding(
+        id="driver-too-old" if is_driver_too_old else "unsupported-gpu-arch",
+        message=f"On {card}, the driver refuses {event.subject} with {error}.",
+        evidence=(reason, *cuda_errors[:_EVIDENCE_LINES]),
+        fix=fix,
+    )
 
 
-def _diagnose(
+def _maths_lack_machine_code(survey: Survey, capability: str) -> bool:
+    """Return whether some file of cuBLAS or cuDNN has machine code, but none for this card."""
+    for library in survey.libraries:
+        if library.name in ("cublas", "cudnn") and library.code:
+            sass = library.code.sass
+            if sass and not has_machine_code(sass, capability):
+                return True
+    return False
+
+
+def _causes_in_output(
     matrix: Matrix, series: str | None, card: SimulatedCard, output: Sequence[str]
 ) -> list[Finding]:
-    log = io.BytesIO("\n".join([f"TensorFlow version: {series}", *output]).encode(errors="replace"))
-    findings = diagnose_log(log, matrix, _gpu(card), card.driver.version)
+    """Return what `gpuimg diagnose` sees in the output, if a real card would share it."""
+    log = "\n".join([f"TensorFlow version: {series}", *output]).encode(errors="replace")
+    gpu = Gpu.of_capability(card.capability)
+    findings = diagnose_log(io.BytesIO(log), matrix, gpu, card.driver.version)
+
     # The audit reports what the matrix knows. A simulation must see the fault for itself.
-    known = [row.reason for row in matrix.tables.known_bad]
-    known += filter(
-        None, [series and unusable_generated_kernels(matrix.tables, series, card.capability)]
-    )
-    seen = [
-        finding for finding in findings if not any(reason in finding.message for reason in known)
-    ]
-    return [finding for finding in seen if finding.id in _SHARED_WITH_A_REAL_CARD]
+    known_reasons = [row.reason for row in matrix.tables.known_bad]
+    if series:
+        unusable = unusable_generated_kernels(matrix.tables, series, card.capability)
+        if unusable:
+            known_reasons.append(unusable)
+
+    causes = []
+    for finding in findings:
+        is_from_matrix = any(reason in finding.message for reason in known_reasons)
+        if finding.id in _SHARED_WITH_A_REAL_CARD and not is_from_matrix:
+            causes.append(finding)
+    return causes
 
 
-def _gpu(card: SimulatedCard) -> Gpu:
-    return Gpu.of_capability(card.capability)
+def _way_out(matrix: Matrix, series: str | None, card: SimulatedCard) -> str:
+    return way_out(matrix, series, Gpu.of_capability(card.capability), card.driver.version)
 
 
-def _gist(error: str) -> str:
-    """TensorFlow puts a traceback before the sentence that matters."""
+def _main_line(error: str) -> str:
+    """Return the line of an error that matters. TensorFlow puts a traceback before it."""
     lines = re.sub(r"\{\{.*?\}\} ", "", error).splitlines() or [""]
-    return next((line for line in lines if not _AROUND_A_TRACEBACK.match(line)), lines[0])[:300]
+    for line in lines:
+        if not _PART_OF_A_TRACEBACK.match(line):
+            return line[:300]
+    return lines[0][:300]
