@@ -282,6 +282,19 @@ def test_cudnn_7_on_ampere_is_broken_whatever_it_holds(environment):
     assert "cuDNN 7 does not work" in only(answer, "unsupported-gpu-arch")
 
 
+def test_the_library_behind_a_bridge_is_the_one_that_is_judged(environment):
+    environment.tensorflow(cudnn=7)
+    bridge = """
+        __attribute__((used, section(".gpuimg_bridge"))) const char behind[] = "libcudnn.so.8";
+        int cudnnGetProperty(int part, int *value) { *value = (int[]){7, 6, 5}[part]; return 0; }
+    """
+    compile_so(environment.lib / "libcudnn.so.7", bridge)
+    assert environment.audit("--gpu=ampere", verdict="native")["cudnn"] == "8.1.0"
+    (environment.lib / "libcudnn.so.8").unlink()
+    answer = environment.audit("--gpu=ampere", verdict="broken")
+    assert "libcudnn.so.8, which the bridge needs" in only(answer, "missing-cuda-library")
+
+
 def test_no_code_at_all_for_an_old_card_is_broken(environment):
     environment.cudnn(sass="50 80", ptx="80")
     answer = environment.audit("--gpu=K80", verdict="broken")
