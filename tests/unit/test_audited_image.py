@@ -5,9 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from gpuimg.errors import InputError
-from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection
-from gpuimg.pipeline.find_image import image_to_audit
+from gpuimg.pipeline.find_image import find_or_pull
 
 EMPTY_ENGINE = SimpleNamespace(
     name="Docker", inspect=lambda _: None, pull=lambda reference: f"pulled {reference}"
@@ -17,11 +15,8 @@ EMPTY_ENGINE = SimpleNamespace(
 @pytest.mark.parametrize("tag", ["gpuimg:tf2.6-ada", "gpuimg-mine-0123abcd:tf2.6-ada"])
 def test_no_registry_is_asked_for_one_of_gpuimgs_own_tags(tag):
     with pytest.raises(InputError, match="gpuimg build"):
-        image_to_audit(Selection(Flags()), tag, EMPTY_ENGINE)
+        find_or_pull(tag, EMPTY_ENGINE)
 
 
 def test_any_other_image_is_pulled():
-    assert image_to_audit(Selection(Flags()), "gpuimg/tf:1", EMPTY_ENGINE) == (
-        "pulled gpuimg/tf:1",
-        None,
-    )
+    assert find_or_pull("gpuimg/tf:1", EMPTY_ENGINE) == "pulled gpuimg/tf:1"

@@ -1,6 +1,5 @@
 """A committed gpuimg.lock gives the same packages under the same hash, whatever a later matrix says."""
 
-import dataclasses
 import datetime
 import json
 import re
@@ -17,11 +16,11 @@ from gpuimg.locking.lock import ProjectPart, format_lock, read_lock
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import fitting_cards
-from gpuimg.pipeline import lock as locking
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import find_lock, pinned_lock
+from gpuimg.pipeline.build import pin_base
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
+from gpuimg.project.project_lock import ProjectLock
+from gpuimg.selection import Selection, choose
 from support import ROOT
 
 SHIPPED = yaml.load((ROOT / "matrix.yaml").read_text(), yaml.CBaseLoader)
@@ -59,11 +58,12 @@ def folder(tmp_path, monkeypatch):
 def solved(folder, monkeypatch):
     stacks = []
 
-    def solve(_, target):
+    def solve(lock_source):
+        target = lock_source.target
         stacks.append(target.stack.name)
         return lock_for(folder, target.stack.name).on_base(target.base_image)
 
-    monkeypatch.setattr(locking, "solve_lock", solve)
+    monkeypatch.setattr(ProjectLock, "solve", solve)
     return stacks
 
 
@@ -76,10 +76,15 @@ def later_matrix(tmp_path):
     return write
 
 
-def chosen(*matrix_files, name=None, lock_file=None, **flags):
-    selection = Selection(Flags(**{"driver": "any", **flags}), matrix_files, lock_file)
-    target = choose_target(selection, name)
-    return selection, target, find_lock(selection, target)
+def chosen(*matrix_files, name=None, lock_file=None, locked=False, **flags):
+    flags = Flags(**{"driver": "any", **flags})
+    lock_source = choose(Selection(flags, matrix_files, lock_file, locked=locked), name)
+    return lock_source, lock_source.target, lock_source.find()
+
+
+def pinned(**options):
+    lock_source, _, lock = chosen(**options)
+    return pin_base(lock_source, lock, Pinning())
 
 
 @pytest.mark.parametrize(
@@ -152,15 +157,15 @@ def test_the_command_in_that_warning_ends_it(gpuimg, folder, written, options, l
     (folder / "gpuimg.yaml").write_text(f"version: 1\ntarget: {written}\n")
     (folder / "gpuimg.lock").write_text(format_lock(lock_for(folder, "tf2.6-cuda")))
     assert f"run `{' '.join(['gpuimg', 'lock', *options])}`" in gpuimg("resolve", *options).stderr
-    fresh = choose_target(Selection(Flags(gpu=options[-1] if options else None)), None, afresh=True)
-    assert fresh.lock_path == folder / lock
-    fresh.lock_path.write_text(format_lock(lock_for(folder, fresh.stack.name)))
+    fresh = choose(Selection(Flags(gpu=options[-1] if options else None)), None, relock=True)
+    assert fresh.path == folder / lock
+    fresh.path.write_text(format_lock(lock_for(folder, fresh.target.stack.name)))
     result = gpuimg("resolve", *options)
     assert ("CUDA 11.8.0" in result.stdout, result.stderr) == (True, "")
 
 
 def test_that_fault_stops_neither_the_audit_nor_the_card_and_any_other_does(folder, later_matrix):
-    selection, target, _ = chosen(later_matrix(LEARNED))
+    lock_source, target, _ = chosen(later_matrix(LEARNED))
     known, other = (
         Finding(id="unsupported-gpu-arch", message=f"It fails: {text}.", fix="")
         for text in (FAULT, "new")
@@ -171,7 +176,9 @@ def test_that_fault_stops_neither_the_audit_nor_the_card_and_any_other_does(fold
         Card(index=0, name="Stand-in", uuid="", capability=capability)
         for capability in ("8.6", "9.0")
     )
-    assert fitting_cards(selection.matrix.tables, Host(cards, "570.86.10"), target)[0] == [cards[0]]
+    assert fitting_cards(lock_source.matrix.tables, Host(cards, "570.86.10"), target)[0] == [
+        cards[0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -246,11 +253,11 @@ def test_a_recompiled_stack_has_one_name_before_and_after_it_is_locked(folder, s
 
 def test_python_changes_the_recipe_and_cannot_change_ngc(folder):
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.20-ampere\npython: 3.10\n")
-    stack = choose_target(Selection(Flags()), None).stack
+    stack = choose(Selection(Flags()), None).target.stack
     assert (stack.name, stack.python, stack.recipe.python) == ("tf2.20-cuda", "3.10", "3.10")
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf1.15-ampere\npython: 3.7\n")
     with pytest.raises(InputError, match=r"comes with 3\.8"):
-        choose_target(Selection(Flags()), None)
+        choose(Selection(Flags()), None)
 
 
 def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(
@@ -260,7 +267,7 @@ def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(
     (folder / "gpuimg.yaml").write_text("version: 1\ntarget: tf2.6-ampere-devel\n")
     assert "--locked forbids" in gpuimg("build", "--locked", exits=2).stderr
     assert read_lock(folder / "gpuimg.lock") == before
-    pinned_lock(*chosen(), Pinning())
+    pinned()
     after = replace(before, base_image=before.stack.devel_image, base_digest=DIGEST)
     assert (read_lock(folder / "gpuimg.lock"), solved) == (after, [])
 
@@ -270,10 +277,10 @@ def test_a_target_edited_to_devel_moves_it_to_that_base_which_a_build_then_pins(
 
 
 def test_locked_holds_a_mirror_to_the_pinned_base(folder):
-    pinned_lock(*chosen(), Pinning())
-    selection, target, lock = chosen(base_mirror="mirror.example")
+    pinned()
+    lock = chosen(base_mirror="mirror.example")[2]
     assert (lock.base_image.startswith("mirror.example/"), lock.base_digest) == (True, None)
-    held = find_lock(dataclasses.replace(selection, locked=True), target)
+    held = chosen(base_mirror="mirror.example", locked=True)[2]
     assert held == replace(lock, base_digest=DIGEST)
 
 
@@ -300,15 +307,14 @@ def test_a_build_adds_only_the_digest_of_the_locks_own_base(folder):
         {"base_image": "127.0.0.1:9/mine"},
         {"devel": True},
     ):
-        pinned = pinned_lock(*chosen(**flags), Pinning())
-        assert (pinned.layers, pinned.base_digest, read_lock(folder / "gpuimg.lock")) == (
+        lock = pinned(**flags)
+        assert (lock.layers, lock.base_digest, read_lock(folder / "gpuimg.lock")) == (
             before.layers,
             DIGEST,
             before,
         )
-        assert before.admits(pinned)
-    selection, target, lock = chosen()
+        assert before.admits(lock)
     with pytest.raises(InputError, match="does not pin its base"):
-        pinned_lock(dataclasses.replace(selection, locked=True), target, lock, Pinning())
-    assert pinned_lock(selection, target, lock, Pinning()) == read_lock(folder / "gpuimg.lock")
+        pinned(locked=True)
+    assert pinned() == read_lock(folder / "gpuimg.lock")
     assert read_lock(folder / "gpuimg.lock") == replace(before, base_digest=DIGEST)

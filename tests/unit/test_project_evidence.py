@@ -19,10 +19,10 @@ from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline import check
-from gpuimg.pipeline.choose import Selection, choose_target
 from gpuimg.project.check_fingerprint import check_fingerprint
 from gpuimg.project.config import Project, ProjectSettings
+from gpuimg.project.own_check import with_project_check
+from gpuimg.selection import Selection, choose
 from receipts import receipt
 from repositories import write_files
 
@@ -66,7 +66,7 @@ def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_
             patch.chdir(path)
             selection = Selection(Flags())
             vars(selection)["matrix"] = matrix  # read once for all examples
-            return selection, choose_target(selection, None, built=True)
+            return selection.project, choose(selection, None, already_built=True).target
 
         def run_container(*_, **__):
             if isinstance(ENDINGS[detail], BaseException):
@@ -83,10 +83,10 @@ def test_a_project_has_evidence_only_if_its_own_check_as_written_passed_when_it_
                 if action == "test":  # a build rests on the test before it
                     tested = replace(tested, time=now())
                     tested.save()
+                project, target = enter(folder)
+                image = Image(tested.image_id, 0, (), {})
                 with suppress(KeyboardInterrupt, ServiceError):
-                    check.with_project_check(
-                        tested, *enter(folder), None, Image(tested.image_id, 0, (), {})
-                    )
+                    with_project_check(tested, project, matrix.tables, target, None, image)
                 (passed.add if detail == "passes" else passed.discard)(
                     (folder, *written[folder].values())
                 )

@@ -16,11 +16,10 @@ from gpuimg.locking.lock import format_lock, read_lock
 from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import find_lock
 from gpuimg.registry import artifacts
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
+from gpuimg.selection import Selection, choose
 from hosted_registries import GHCR, HostedRegistry
 from registries import digest_of, login_to, serving
 
@@ -106,7 +105,7 @@ def test_its_project_builds_from_its_lock_under_the_same_hash(tmp_path, monkeypa
     monkeypatch.chdir(project)
     written = (project / "gpuimg.lock").read_text()
     selection = Selection(Flags(), locked=True)
-    lock = find_lock(selection, choose_target(selection, None))
+    lock = choose(selection, None).find()
     assert lock.digest == f"sha256:{recorded('project_lock')}"
     assert format_lock(lock) == (project / "gpuimg.lock").read_text() == written
 

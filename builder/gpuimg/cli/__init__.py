@@ -1,1 +1,1 @@
-"""A module per command: arguments and printing only."""
+"""The command line: arguments and printing only, with a module for each command."""

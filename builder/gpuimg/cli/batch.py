@@ -21,6 +21,8 @@ from gpuimg.matrix.resolve import Target
 
 @dataclass
 class Batch:
+    """Collects the outcomes of a command's targets. With only one, an error ends the command."""
+
     several: bool
     junit: Path | None
     as_json: bool
@@ -32,6 +34,7 @@ class Batch:
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
+        """Run the work for one target. If there are several, note its error and go on."""
         try:
             yield
         except KeyboardInterrupt:
@@ -49,6 +52,7 @@ class Batch:
             self._note_error(name, "not built", printable(str(error)), error.exit_code)
 
     def record(self, target: Target, image: Image, receipt: Receipt) -> None:
+        """Print and note the outcome of a target that was built and tested."""
         tag = target.tag if receipt.image_passed else None
         self._images.append(image_fields(target, tag, image, receipt))
         say_checks(receipt, in_full=False)
@@ -67,7 +71,7 @@ class Batch:
                 show(f"Next: `{run_command(target)}`")
 
     def finish(self, **fields: object) -> None:
-        """Exits with the highest code of any target."""
+        """Print the summary, and exit with the highest code of any target."""
         self._summarize(**fields)
         if self._exit_code:
             raise SystemExit(self._exit_code)
@@ -91,7 +95,6 @@ class Batch:
         self._rows.append((name, outcome, detail))
         self._checks[name] = checks
         self._exit_code = max(self._exit_code, exit_code)
-        if self.junit and not is_stream(
-            self.junit
-        ):  # so that a job which is killed leaves its results so far
+        # The file is written each time, so that a job which is killed leaves its results so far.
+        if self.junit and not is_stream(self.junit):
             write_junit(self.junit, self._checks)

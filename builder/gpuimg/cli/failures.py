@@ -1,4 +1,4 @@
-"""What the user is told of an exception."""
+"""Turns any exception into a message for the user, with an exit code."""
 
 import errno
 import traceback
@@ -16,13 +16,13 @@ LEFT_TO_CLICK = (BrokenPipeError, click.ClickException, click.Abort, click.excep
 
 
 def explained(error: Exception) -> GpuimgError:
-    """Call it while handling the error."""
+    """Return the error as the user should see it. Call this while it is being handled."""
     say_detail(traceback.format_exc())
     if isinstance(error, GpuimgError):
         say_detail(error.details)
         return error
     if isinstance(error, OSError):
-        return _of_file(error)
+        return _explained_os_error(error)
     if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
         name = error.object.encode(errors="surrogateescape").decode(errors="backslashreplace")
         return InputError(
@@ -31,12 +31,13 @@ def explained(error: Exception) -> GpuimgError:
         )
     cause = hosts_only(f"{type(error).__name__}: {error}".partition("\n")[0])
     return InternalError(
-        f"gpuimg {__version__} met a bug of its own ({cause}). Run the command again with --verbose, "
+        f"gpuimg {__version__} met a bug of its own ({cause}). "
+        "Run the command again with --verbose, "
         "and report its output with that of `gpuimg doctor --markdown` in gpuimg's issue tracker."
     )
 
 
-def _of_file(error: OSError) -> GpuimgError:
+def _explained_os_error(error: OSError) -> GpuimgError:
     cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         if error.filename is None:
@@ -49,7 +50,8 @@ def _of_file(error: OSError) -> GpuimgError:
     path, cache = Path(str(error.filename)), cache_root()
     if path.is_relative_to(NO_HOME):
         return InputError(
-            "You have no home folder for gpuimg's cache. Set GPUIMG_CACHE or HOME to a folder of yours."
+            "You have no home folder for gpuimg's cache. "
+            "Set GPUIMG_CACHE or HOME to a folder of yours."
         )
     if path.is_relative_to(cache) or cache.is_relative_to(path):
         return InputError(

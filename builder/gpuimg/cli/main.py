@@ -17,6 +17,7 @@ from gpuimg.console import printable, say
 from gpuimg.errors import INTERRUPTED
 from gpuimg.matrix.request import is_target
 
+# The commands as --help groups them.
 TASKS = {
     "Get an environment": ("list", "resolve", "build", "run"),
     "Revive a repository": ("init", "add", "lock"),
@@ -33,6 +34,7 @@ TASKS = {
     ),
     "Look after gpuimg": ("cache", "completion"),
 }
+# What people type out of habit from other tools, and what they mean.
 _OTHER_TOOLS_WORDS = {
     "clean": "cache prune",
     "exec": "run",
@@ -73,12 +75,21 @@ def summary_of(command: click.Command | None) -> str:
     return (command.help or "").partition("\n")[0]
 
 
-class _Group(click.Group):
+def _likely_command(typed: str, known: list[str]) -> str | None:
+    if is_target(typed):
+        return f"build {typed}"
+    if typed.lower() in _OTHER_TOOLS_WORDS:
+        return _OTHER_TOOLS_WORDS[typed.lower()]
+    close = difflib.get_close_matches(typed.lower(), known)
+    return close[0] if close else None
+
+
+class _LazyGroup(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
         return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        """Imports only the command that runs."""
+        """Import a command only when it is asked for, so that start-up stays quick."""
         if name not in self.list_commands(context):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
@@ -90,23 +101,22 @@ class _Group(click.Group):
         width = max(map(len, self.list_commands(context)))
         for task, names in TASKS.items():
             with formatter.section(task):
-                formatter.write_dl(
-                    [
-                        (name.ljust(width), summary_of(self.get_command(context, name)))
-                        for name in names
-                    ]
-                )
+                rows = []
+                for name in names:
+                    rows.append((name.ljust(width), summary_of(self.get_command(context, name))))
+                formatter.write_dl(rows)
 
     def resolve_command(
         self, context: click.Context, arguments: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        name, known = arguments[0], self.list_commands(context)
+        name = arguments[0]
+        known = self.list_commands(context)
         if name in known or name.startswith("-") or context.resilient_parsing:
             return super().resolve_command(context, arguments)
-        meant = f"build {name}" if is_target(name) else _OTHER_TOOLS_WORDS.get(name.lower())
-        meant = meant or next(iter(difflib.get_close_matches(name.lower(), known)), None)
-        suggestion = f" Did you mean `gpuimg {meant}`?" if meant else ""
-        raise click.UsageError(f"No such command {name!r}.{suggestion}", context)
+        message = f"No such command {name!r}."
+        if meant := _likely_command(name, known):
+            message += f" Did you mean `gpuimg {meant}`?"
+        raise click.UsageError(message, context)
 
     def invoke(self, context: click.Context) -> Any:
         try:
@@ -126,7 +136,8 @@ class _Group(click.Group):
 
 
 @click.group(
-    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120}
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, prog_name="gpuimg")
 @_verbose_option

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import dataclasses
 import functools
 import math
 import re
@@ -13,7 +14,8 @@ from gpuimg.cli.output import JSON_WANTED
 from gpuimg.errors import InputError
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.values import is_image_reference
-from gpuimg.pipeline.choose import Selection
+from gpuimg.pipeline.build_options import SmokeTestOptions
+from gpuimg.selection import Selection
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -22,16 +24,20 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 def _remember_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    """Note --json early, so that even an error in another option is printed as JSON."""
     context.meta[JSON_WANTED] = wanted
     return wanted
 
 
 def _image_reference(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    if text and not is_image_reference(text.strip()):
+    if not text:
+        return None
+    if not is_image_reference(text.strip()):
         raise InputError(
-            f"{text!r} is not an image reference. Write it as [HOST[:PORT]/]name[:TAG][@sha256:DIGEST]."
+            f"{text!r} is not an image reference. "
+            "Write it as [HOST[:PORT]/]name[:TAG][@sha256:DIGEST]."
         )
-    return text.strip() if text else None
+    return text.strip()
 
 
 def _registry(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -48,9 +54,14 @@ def _not_nan(_: click.Context, __: click.Parameter, number: float | None) -> flo
 
 
 def _all_of(*decorators: Decorator) -> Decorator:
-    return lambda command: functools.reduce(
-        lambda result, apply: apply(result), reversed(decorators), command
-    )
+    """Return one decorator that has the effect of these, written one above the other."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
 def stall_limit_option(help_text: str) -> Decorator:
@@ -80,7 +91,7 @@ engine_option = click.option(
     metavar="ENGINE",
 )
 
-smoke_test_options = _all_of(
+_smoke_test_options = _all_of(
     click.option("--require-gpu", is_flag=True, help="Fail rather than test on the CPU."),
     click.option(
         "--simulate/--no-simulate",
@@ -97,7 +108,8 @@ _selection_options = _all_of(
     click.option(
         "--gpu",
         metavar="G",
-        help="The GPU: a card ('RTX 3090'), family (ampere), capability (8.6) or cloud instance type.",
+        help="The GPU: a card ('RTX 3090'), family (ampere), "
+        "capability (8.6) or cloud instance type.",
     ),
     click.option(
         "--driver",
@@ -156,16 +168,32 @@ wheel_option = click.option(
 
 
 def selection_options(command: Command) -> Command:
-    """Adds the options that choose a target, and passes them to the command as one `selection`."""
+    """Add the options that choose a target, and pass them to the command as one `selection`.
+
+    It also takes in --lock, --locked, --wheel and --engine, where the command has them.
+    """
 
     @functools.wraps(command)
-    def with_selection(matrix_files: tuple[Path, ...], trust: bool, **others: Any) -> None:
-        flags = Flags(
-            **{name: others.pop(name) for name in Flags.__dataclass_fields__ if name in others}
-        )
-        optional = {
-            name: others.pop(name) for name in Selection.__dataclass_fields__ if name in others
-        }
-        command(selection=Selection(flags, matrix_files, trust=trust, **optional), **others)
+    def with_selection(**arguments: Any) -> None:
+        flags = Flags(**_take_fields(Flags, arguments))
+        selection = Selection(flags, **_take_fields(Selection, arguments))
+        command(selection=selection, **arguments)
 
     return _selection_options(with_selection)
+
+
+def smoke_test_options(command: Command) -> Command:
+    """Add --junit, and the options that say how to test, which the command gets as `testing`."""
+
+    @functools.wraps(command)
+    def with_testing(**arguments: Any) -> None:
+        testing = SmokeTestOptions(**_take_fields(SmokeTestOptions, arguments))
+        command(testing=testing, **arguments)
+
+    return _smoke_test_options(with_testing)
+
+
+def _take_fields(record: type[Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `arguments` those that are fields of the dataclass, and return them."""
+    names = [field.name for field in dataclasses.fields(record)]
+    return {name: arguments.pop(name) for name in names if name in arguments}

@@ -1,4 +1,4 @@
-"""What a build or a test proved, and what to run next."""
+"""Prints what a build or a test has proved, and what to run next."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,10 @@ from gpuimg.console import human_size, say, say_detail
 from gpuimg.engine.protocol import Image
 from gpuimg.matrix.resolve import Target
 
-# The options by which `run` finds the same image. A target's full name stands for the second kind.
-_LOCATING = ("engine_choice", "matrix_files", "lock_file", "base_image")
-_NAMING = ("gpu", "driver", "base", "devel", "allow_jit")
+# `run` needs these options to find the image that `build` has made.
+_OPTIONS_THAT_LOCATE = ("engine_choice", "matrix_files", "lock_file", "base_image")
+# It needs these only in a project, since elsewhere the target's full name stands for them.
+_OPTIONS_THAT_NAME = ("gpu", "driver", "base", "devel", "allow_jit")
 _VERDICTS = {
     "native": "The audit found the libraries and the GPU code that {gpu} needs.",
     "jit": "The audit found that the driver must first compile code for {gpu}.",
@@ -23,81 +24,105 @@ _VERDICTS = {
 
 
 def check_lines(checks: Sequence[CheckResult]) -> Iterator[str]:
+    """Yield a line for each check. A failure's detail is left to its finding."""
     for check in checks:
-        yield f"  {check.status:<8}{check.name:<19}{check.detail if check.status != 'failed' else ''}".rstrip()
+        detail = "" if check.status == "failed" else check.detail
+        yield f"  {check.status:<8}{check.name:<19}{detail}".rstrip()
 
 
 def say_checks(receipt: Receipt, *, in_full: bool) -> None:
-    """Otherwise only --verbose lists each check."""
+    """Say the findings. Each check is listed only if `in_full`, or with --verbose."""
+    say_line = say if in_full else say_detail
     for line in (*check_lines(receipt.checks), *simulation_lines(receipt.simulated_runs)):
-        (say if in_full else say_detail)(line)
+        say_line(line)
     for finding in receipt.findings:
         say(str(finding))
 
 
 def print_outcome(target: Target, tag: str | None, image: Image, receipt: Receipt) -> None:
-    """The tag may be that of a target for another GPU, which shares the image but not this outcome."""
-    heading = tag if tag == target.tag else target.name if tag else f"{target.name} (not tagged)"
-    lines = [*(_proved(target, receipt) if receipt.passed else _failed(receipt)), *receipt.notes]
+    """Print the result for one target.
+
+    The tag may be that of a target for another GPU, which shares the image but not this result.
+    """
+    if tag is None:
+        name = f"{target.name} (not tagged)"
+    elif tag == target.tag:
+        name = tag
+    else:
+        name = target.name
+    if receipt.passed:
+        lines = [f"{name}: {receipt.evidence}", *_what_passed(target, receipt)]
+    else:
+        lines = [f"{name}: failed", *_what_failed(receipt)]
+    lines += receipt.notes
     if target.stack.variant == "bridged" and receipt.gpu is None:
         lines.append(
-            "It uses gpuimg's bridge to current CUDA libraries, which has been tested only without a GPU."
+            "It uses gpuimg's bridge to current CUDA libraries, "
+            "which has been tested only without a GPU."
         )
     if tag not in (None, target.tag):
         lines.append(f"It shares the image {tag}.")
-    lines.append(
-        f"The image is {image.id.removeprefix('sha256:')[:12]}, of {human_size(image.size)}."
-    )
-    show("\n  ".join([f"{heading}: {receipt.evidence if receipt.passed else 'failed'}", *lines]))
+    short_id = image.id.removeprefix("sha256:")[:12]
+    lines.append(f"The image is {short_id}, of {human_size(image.size)}.")
+    show("\n  ".join(lines))
 
 
-def _proved(target: Target, receipt: Receipt) -> Iterator[str]:
+def _what_passed(target: Target, receipt: Receipt) -> Iterator[str]:
     if receipt.verdict in _VERDICTS:
         yield _VERDICTS[receipt.verdict].format(gpu=target.gpu.name)
+
     passed = [check for check in receipt.checks if check.status == "passed"]
     count = sum(check.layer != PROJECT_LAYER and check.name != "audit" for check in passed)
-    project = (
-        ", and so did the project's own"
-        if any(check.layer == PROJECT_LAYER for check in passed)
-        else ""
-    )
-    skipped = sum(check.status == "skipped" for check in receipt.checks)
-    place = receipt.gpu.name if receipt.gpu else "the CPU"
-    yield f"{count} checks passed on {place}{project}.{f' Skipped: {skipped}.' if skipped else ''}"
+    line = f"{count} checks passed on {receipt.gpu.name if receipt.gpu else 'the CPU'}"
+    if any(check.layer == PROJECT_LAYER for check in passed):
+        line += ", and so did the project's own"
+    line += "."
+    if skipped := sum(check.status == "skipped" for check in receipt.checks):
+        line += f" Skipped: {skipped}."
+    yield line
+
     runs = receipt.simulated_runs
-    if started := [run.capability for run in runs if run.status == "passed"]:
-        yield f"It also ran on a simulated card ({', '.join(started)}), which computes nothing."
-    for detail in dict.fromkeys(run.detail for run in runs if run.status != "passed"):
-        capabilities = ", ".join(run.capability for run in runs if run.detail == detail)
-        yield f"The optional run on a simulated card ({capabilities}) gave no result: {detail}."
+    if capabilities := [run.capability for run in runs if run.status == "passed"]:
+        cards = ", ".join(capabilities)
+        yield f"It also ran on a simulated card ({cards}), which computes nothing."
+    for cause in dict.fromkeys(run.detail for run in runs if run.status != "passed"):
+        cards = ", ".join(run.capability for run in runs if run.detail == cause)
+        yield f"The optional run on a simulated card ({cards}) gave no result: {cause}."
 
 
-def _failed(receipt: Receipt) -> Iterator[str]:
+def _what_failed(receipt: Receipt) -> Iterator[str]:
     for check in receipt.checks:
-        if check.status == "failed":
-            yield (
-                "The project's check failed."
-                if check.layer == PROJECT_LAYER
-                else f"The check {check.name} failed."
-            )
-    yield from (
-        f"It failed on a simulated card ({run.capability})."
-        for run in receipt.simulated_runs
-        if run.status == "failed"
-    )
+        if check.status != "failed":
+            continue
+        if check.layer == PROJECT_LAYER:
+            yield "The project's check failed."
+        else:
+            yield f"The check {check.name} failed."
+    for run in receipt.simulated_runs:
+        if run.status == "failed":
+            yield f"It failed on a simulated card ({run.capability})."
 
 
 def run_command(target: Target) -> str:
-    """With those of the options just typed that `run` needs too."""
+    """Return the `gpuimg run` for this target, with those of the typed options that it needs."""
+    words = ["gpuimg", "run"]
+    needed: tuple[str, ...] = _OPTIONS_THAT_LOCATE
+    if target.project_image:
+        needed += _OPTIONS_THAT_NAME
+    else:
+        words.append(target.name)
+
     context = click.get_current_context()
-    words = ["gpuimg", "run"] if target.project_image else ["gpuimg", "run", target.name]
-    wanted = _LOCATING + _NAMING if target.project_image else _LOCATING
     for option in context.command.params:
-        if (
-            option.name in wanted
-            and context.get_parameter_source(option.name) == ParameterSource.COMMANDLINE
-        ):
-            given = context.params[option.name]
-            for value in given if isinstance(given, tuple) else [given]:
-                words += [option.opts[0]] if value is True else [option.opts[0], str(value)]
+        name = option.name
+        if name is None or name not in needed:
+            continue
+        if context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        given = context.params[name]
+        values = given if isinstance(given, tuple) else [given]
+        for value in values:
+            words.append(option.opts[0])
+            if value is not True:  # a flag has no value
+                words.append(str(value))
     return f"{shlex.join(words)} -- python YOUR_SCRIPT.py"

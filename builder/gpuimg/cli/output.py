@@ -1,4 +1,4 @@
-"""Results, as text for people and as JSON for programs."""
+"""Prints results, as text for people and as JSON for programs."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -20,25 +20,24 @@ _SCHEMA = 1
 
 
 def print_json(**fields: object) -> None:
-    click.echo(
-        msgspec.json.format(msgspec.json.encode({"schema": _SCHEMA, **fields}))
-    )  # UTF-8, whatever the locale
+    # Given bytes, click writes UTF-8 whatever the locale is.
+    click.echo(msgspec.json.format(msgspec.json.encode({"schema": _SCHEMA, **fields})))
 
 
 def show(text: str = "") -> None:
-    """Sentences, fitted to a terminal."""
+    """Print sentences, wrapped if they go to a terminal."""
     click.echo(fitted(text, sys.stdout))
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        click.echo(
-            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        click.echo("  ".join(cells).rstrip())
 
 
 def target_fields(target: Target) -> dict[str, object]:
+    """Return what JSON output says of a target."""
     stack = target.stack
     return {
         "target": target.name,
@@ -60,6 +59,7 @@ def target_fields(target: Target) -> dict[str, object]:
 def image_fields(
     target: Target, tag: str | None, image: "Image", receipt: "Receipt"
 ) -> dict[str, object]:
+    """Return what JSON output says of an image that was just tested."""
     return {
         "target": target.name,
         "tag": tag,

@@ -1,4 +1,4 @@
-"""The entry point. It readies the streams, the signals and the home folder, before anything slow is imported."""
+"""The entry point. It sets up the streams, signals and home folder before any slow import."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ from gpuimg.errors import INTERRUPTED, NO_HOME
 
 
 class _Interruptions:
-    """The first stops the work, the second must not stop the cleaning up, and the third stops that too."""
+    """Handles Ctrl-C. The first stops the work, the second only warns, and the third exits."""
 
     count = 0
 
@@ -26,28 +26,30 @@ class _Interruptions:
 
 
 def main() -> None:
-    gc.set_threshold(
-        100_000
-    )  # a command is short, and would spend a tenth of its time on looking for cycles
+    # A command is short, and would spend a tenth of its time on looking for cycles.
+    gc.set_threshold(100_000)
     interruptions = _Interruptions()
     try:
-        # A cancelled CI job cleans up as Ctrl-C does, and so does a closed terminal unless nohup is in force.
+        # A cancelled CI job cleans up as Ctrl-C does. So does a closed terminal, unless nohup has
+        # set its signal to be ignored.
         for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
             if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, interruptions)
-        _ready_streams()
+        _set_up_streams()
         if os.path.expanduser("~") == "~":  # noqa: PTH111 (pathlib's raises)
             os.environ["HOME"] = NO_HOME
-        code = _exit_code()
+        code = _run_command()
     except KeyboardInterrupt:
         code = INTERRUPTED
     if code:
-        # Threads that were left in a request or a solve would abort Python as it shuts down. All output is flushed.
+        # Threads that were left in a request or a solve would abort Python as it shuts down. All
+        # output has been flushed by now.
         os._exit(INTERRUPTED if interruptions.count else code)
-    gc.freeze()  # nor need it look for cycles as it ends
+    gc.freeze()  # spares the search for cycles as Python shuts down
 
 
-def _exit_code() -> int:
+def _run_command() -> int:
+    """Run the command line, and return its exit code."""
     from gpuimg.cli.failures import explained
     from gpuimg.cli.main import gpuimg
 
@@ -63,13 +65,12 @@ def _exit_code() -> int:
     return 0
 
 
-def _ready_streams() -> None:
-    """One that is closed reads as empty and discards. A character that the locale lacks is written as an escape."""
+def _set_up_streams() -> None:
+    """Replace closed streams with /dev/null, and escape the characters that the locale lacks."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
-            descriptor = os.open(
-                os.devnull, os.O_RDWR
-            )  # the lowest free one, which is the stream's own
+            # This gets the lowest free descriptor, which is the stream's own.
+            descriptor = os.open(os.devnull, os.O_RDWR)
             os.set_inheritable(descriptor, True)
             setattr(sys, name, os.fdopen(descriptor, mode))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from gpuimg.cli.options import FILE, Command, Decorator
 from gpuimg.console import printable
@@ -31,7 +32,8 @@ def registry_options(command: Command) -> Command:
         type=FILE,
         envvar="GPUIMG_CONFIG",
         show_envvar=True,
-        help="Settings that name the registry and CI runners.  [default: ~/.config/gpuimg/config.yaml]",
+        help="Settings that name the registry and CI runners.  "
+        "[default: ~/.config/gpuimg/config.yaml]",
     )
     return registry(config(command))
 
@@ -41,23 +43,28 @@ def digest_option(*names: str, help_text: str) -> Decorator:
 
 
 def _digest(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    """Accept a digest in full, without `sha256:`, or at the end of an image's reference."""
     if text is None:
         return None
     digits = re.fullmatch(r"(?:\S*@)?(?:sha256:)?([0-9a-f]{64})", text.strip().lower())
     if digits is None:
         raise InputError(
-            f"{text!r} is not a digest. Give sha256: and all 64 digits, as `gpuimg publish` prints them."
+            f"{text!r} is not a digest. Give sha256: and all 64 digits, "
+            "as `gpuimg publish` prints them."
         )
     return f"sha256:{digits[1]}"
 
 
-def assessment_fields(found: "Assessment") -> dict[str, object]:
-    return {name: getattr(found, name) for name in found.__struct_fields__}
+def assessment_fields(assessment: "Assessment", **further: object) -> dict[str, object]:
+    """Return an image's entry in JSON output: its evidence, and then these further fields."""
+    return msgspec.structs.asdict(assessment) | further
 
 
-def describe_assessment(found: "Assessment", details: Sequence[str] = ()) -> str:
-    """Receipts may come from a registry, so their text is made printable."""
-    lines = [f"Failed: {test}" for test in found.failed] + [f"Passed: {test}" for test in found.ran]
-    lines += [f"Not run: {test}" for test in found.not_run]
-    heading = f"{found.target}: {'failed' if found.failed else found.evidence}"
-    return printable("\n  ".join([heading, *lines, *found.notes, *details]))
+def describe_assessment(assessment: "Assessment", details: Sequence[str] = ()) -> str:
+    """Return a target's evidence as text. It is made printable, as it may come from a registry."""
+    outcome = "failed" if assessment.failed else assessment.evidence
+    lines = [f"{assessment.target}: {outcome}"]
+    lines += [f"Failed: {test}" for test in assessment.failed]
+    lines += [f"Passed: {test}" for test in assessment.ran]
+    lines += [f"Not run: {test}" for test in assessment.not_run]
+    return printable("\n  ".join([*lines, *assessment.notes, *details]))

@@ -1,4 +1,4 @@
-"""What the shell offers for a target, a GPU, a base and a series. click completes commands, options and choices."""
+"""Tab completion of targets, GPUs, bases and series. click itself completes the rest."""
 
 import itertools
 import re
@@ -34,24 +34,29 @@ class _Completed(click.types.StringParamType):
 
 
 def add_completion(command: click.Command) -> None:
-    """Goes by what `--help` calls a parameter, so that every command has it."""
+    """Add completion to each parameter by what --help calls it, so that no command is missed."""
     for parameter in command.params:
         name = parameter.metavar or ""
-        if words := _targets if "TARGET" in name or "GLOB" in name else _BY_METAVAR.get(name):
-            parameter.type = _Completed(words)
-    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
-        add_completion(subcommand)
+        if "TARGET" in name or "GLOB" in name:
+            parameter.type = _Completed(_targets)
+        elif name in _BY_METAVAR:
+            parameter.type = _Completed(_BY_METAVAR[name])
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            add_completion(subcommand)
 
 
 def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
-    """Those that resolve; the suffixes only once a dash follows the GPU."""
+    """Yield the targets that resolve. Suffixes are offered only once a dash follows the GPU."""
     series, _, rest = typed.removeprefix("tf").partition("-")
     if not rest and "-" not in typed:
         candidates = [name for name in matrix.series if f"tf{name}".startswith(typed)]
     else:
         candidates = [series]
+    # Only a capability, such as sm86, begins with an s.
+    gpus = _capabilities(matrix) if rest.startswith("s") else families(matrix.tables)
     for name in candidates:
-        for gpu in _capabilities(matrix) if rest.startswith("s") else families(matrix.tables):
+        for gpu in gpus:
             if try_resolve(matrix, Request(name, gpu)):
                 yield f"tf{name}-{gpu.name}"
             if rest.startswith(f"{gpu.name}-"):
@@ -60,11 +65,11 @@ def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
 
 def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
     stacks = matrix.stacks_by_series.get(series, ())
-    for base in (None, *(stack.base_name for stack in stacks if not stack.label), "bridged"):
+    bases = [stack.base_name for stack in stacks if not stack.label]
+    for base in (None, *bases, "bridged"):
         for devel, jit in itertools.product((False, True), repeat=2):
-            if target := try_resolve(
-                matrix, Request(series, gpu, base=base, devel=devel, allow_jit=jit)
-            ):
+            request = Request(series, gpu, base=base, devel=devel, allow_jit=jit)
+            if target := try_resolve(matrix, request):
                 yield target_name(series, gpu, base, devel, target.jit)
 
 
@@ -75,13 +80,16 @@ def _capabilities(matrix: Matrix) -> list[Gpu]:
 def _gpus(matrix: Matrix, typed: str) -> Iterator[str]:
     yield from (gpu.name for gpu in (*families(matrix.tables), *_capabilities(matrix)))
     if typed:  # there are hundreds of cards; dashes spare the quotes
-        for model in (model for row in matrix.tables.cards for model in row.models):
-            yield "-".join(re.findall(r"[a-z0-9]+", model.lower()))
+        for row in matrix.tables.cards:
+            for model in row.models:
+                yield "-".join(re.findall(r"[a-z0-9]+", model.lower()))
 
 
 def _bases(matrix: Matrix, _: str) -> Iterator[str]:
     for stack in matrix.stacks:
-        yield from (stack.base,) if stack.label else (stack.base, stack.base_name)
+        yield stack.base
+        if not stack.label:
+            yield stack.base_name
     yield "bridged"
 
 

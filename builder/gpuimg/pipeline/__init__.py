@@ -1,1 +1,4 @@
-"""The steps from a target to a registry: choose, lock, build, sweep, release, pull, and plan CI jobs."""
+"""The steps from a target and its lock to a registry: build, publish, pull, sweep and plan CI jobs.
+
+Nothing here reads a project's files. The steps take a `LockSource`, which a project supplies too.
+"""

@@ -1,4 +1,4 @@
-"""Whether the base images and the locked files can still be had, found out without downloading them."""
+"""Checks that base images and locked files can still be had, without downloading them."""
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -12,11 +12,12 @@ from gpuimg.errors import GpuimgError, NothingFitsError
 from gpuimg.locking.indexes import Indexes, NotOfferedError, in_parallel
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.store import tool_packages
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.request import Flags
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import in_mirror
 from gpuimg.network import TIMEOUT_SECONDS, cause_of
-from gpuimg.pipeline.choose import Selection
-from gpuimg.pipeline.lock import find_stack_lock
+from gpuimg.pipeline.locker import Locker
 from gpuimg.registry.repository import Repository
 
 
@@ -28,52 +29,61 @@ class Availability(msgspec.Struct, frozen=True):
 
 
 def check_availability(
-    selection: Selection, globs: Sequence[str], only: str | None
+    matrix: Matrix, flags: Flags, locker: Locker, globs: Sequence[str], only: str | None
 ) -> list[Availability]:
-    """With no globs, of every stack and of gpuimg's own tools."""
+    """Check the stacks that match. With no globs, check all of them, and gpuimg's own tools."""
     stacks = [
-        stack
-        for stack in selection.matrix.stacks
-        if stack.is_on(selection.flags.base) and _matches(stack, globs)
+        stack for stack in matrix.stacks if stack.is_on(flags.base) and _matches(stack, globs)
     ]
     if not stacks:
         raise NothingFitsError(
             "No stack matches. Stacks have names such as tf2.6-cuda; `gpuimg resolve` shows one."
         )
-    results = [] if only == "files" else check_bases(stacks, selection.flags.base_mirror)
+    results = []
+    if only != "files":
+        results += check_bases(stacks, flags.base_mirror)
     if only != "bases":
-        locks = (find_stack_lock(selection, stack, stack.image, whole=False) for stack in stacks)
-        packages = {lock.stack.name: lock.layers.packages for lock in locks}
+        packages = {}
+        for stack in stacks:
+            packages[stack.name] = locker.find_partial(stack, stack.image).layers.packages
         if not globs:
             packages["the embedded engine"] = tool_packages("embedded-engine")
             packages["the simulated card"] = tool_packages("simulator")
             packages["Apptainer"] = tool_packages("apptainer")
             packages["a project's utilities"] = tool_packages("utilities")
-        results += check_files(packages, selection.indexes)
+        results += check_files(packages, locker.indexes)
     return results
 
 
 def _matches(stack: Stack, globs: Sequence[str]) -> bool:
-    names = stack.name, f"tf{stack.series}"
-    return not globs or any(fnmatchcase(name, glob.lower()) for name in names for glob in globs)
+    if not globs:
+        return True
+    for glob in map(str.lower, globs):
+        if fnmatchcase(stack.name, glob) or fnmatchcase(f"tf{stack.series}", glob):
+            return True
+    return False
 
 
 def check_files(packages_by_user: Mapping[str, Packages], indexes: Indexes) -> list[Availability]:
-    users: dict[Package, dict[str, None]] = {}
+    """Check each file once, however many stacks and tools use it."""
+    users: dict[Package, list[str]] = {}
     for user, packages in packages_by_user.items():
-        for package in packages:
-            users.setdefault(package, {})[user] = None
+        for package in dict.fromkeys(packages):
+            users.setdefault(package, []).append(user)
     return in_parallel(
         lambda package: _check_file(package, tuple(users[package]), indexes), list(users)
     )
 
 
 def check_bases(stacks: Sequence[Stack], mirror: str | None) -> list[Availability]:
-    """Images that the matrix knows to be deleted are left out."""
-    users: dict[str, dict[str, None]] = {}
+    """Check each base image once, except those that the matrix knows to be deleted."""
+    users: dict[str, list[str]] = {}
     for stack in stacks:
-        for image in () if stack.image_deleted else filter(None, (stack.image, stack.devel_image)):
-            users.setdefault(in_mirror(image, mirror), {})[stack.name] = None
+        if stack.image_deleted:
+            continue
+        for image in dict.fromkeys([stack.image, stack.devel_image]):
+            if image:
+                users.setdefault(in_mirror(image, mirror), []).append(stack.name)
     return in_parallel(lambda image: _check_base(image, tuple(users[image])), list(users))
 
 
@@ -109,8 +119,6 @@ def _check_base(image: str, users: tuple[str, ...]) -> Availability:
         found = Repository(f"{host}/{path}").digest(digest or tag or "latest")
     except GpuimgError as error:
         return Availability(image, users, "unreachable", str(error))
-    return (
-        Availability(image, users, "present")
-        if found
-        else Availability(image, users, "missing", "HTTP 404")
-    )
+    if not found:
+        return Availability(image, users, "missing", "HTTP 404")
+    return Availability(image, users, "present")

@@ -1,4 +1,4 @@
-"""CI jobs: one for each distinct image, with the runners that build and test it."""
+"""Plans CI jobs: one for each distinct image, with the runners that build and test it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,53 +19,56 @@ Job = tuple[Target, ...]  # the targets that share an image
 
 @dataclass(frozen=True)
 class Runners:
+    """The labels of the CI machines that the user's settings name."""
+
     cpu: Labels
     gpus: Mapping[Gpu, Labels]
 
     @classmethod
-    def of(cls, configured: Mapping[str, str | Labels], tables: Tables) -> "Runners":
-        labels = {
-            name.lower(): (value,) if isinstance(value, str) else value
-            for name, value in configured.items()
-        }
+    def from_settings(cls, configured: Mapping[str, str | Labels], tables: Tables) -> "Runners":
+        labels: dict[str, Labels] = {}
+        for name, value in configured.items():
+            labels[name.lower()] = (value,) if isinstance(value, str) else value
         cpu = labels.pop("cpu", _DEFAULT_CPU_RUNNER)
         try:
-            return cls(cpu, {parse_gpu(tables, name): value for name, value in labels.items()})
+            gpus = {parse_gpu(tables, name): value for name, value in labels.items()}
         except InputError as error:
             raise InputError(
                 f"The keys of `runners` in the settings are `cpu` and GPUs. {error}"
             ) from error
+        return cls(cpu, gpus)
 
     def for_target(self, target: Target) -> list[Labels]:
-        """Only runners whose card is sure to be one of the target's, since no other makes it gpu-tested."""
-        return [
-            labels
-            for gpu, labels in self.gpus.items()
-            if {*gpu.capabilities} <= {*target.gpu.capabilities}
-        ]
+        """Return the runners that can make the target gpu-tested, since their card is its own."""
+        wanted = set(target.gpu.capabilities)
+        return [labels for gpu, labels in self.gpus.items() if wanted.issuperset(gpu.capabilities)]
 
 
 def all_jobs(matrix: Matrix, flags: Flags, globs: Sequence[str] = ()) -> list[Job]:
-    return jobs_of(
-        grid(matrix, flags, Host(), globs)
-    )  # the machine that plans is not the one that runs
+    """Return the jobs of the whole grid. This machine only plans, so its own card plays no part."""
+    return group_into_jobs(grid(matrix, flags, Host(), globs))
 
 
-def jobs_of(targets: Iterable[Target]) -> list[Job]:
-    images: dict[tuple[str, str | None], list[Target]] = {}
+def group_into_jobs(targets: Iterable[Target]) -> list[Job]:
+    by_image: dict[tuple[str, str | None], list[Target]] = {}
     for target in targets:
-        images.setdefault((target.stack.name, target.base_image), []).append(target)
-    return list(map(tuple, images.values()))
+        by_image.setdefault((target.stack.name, target.base_image), []).append(target)
+    return [tuple(sharing) for sharing in by_image.values()]
 
 
 def describe_job(job: Job, runners: Runners) -> dict[str, object]:
-    """Lists of targets are words in one string, which a shell splits as they are."""
-    tests = [(target.name, labels) for target in job for labels in runners.for_target(target)]
+    """Return the job as an entry of a CI matrix. Targets are joined for a shell to split."""
+    gpu_targets = []
+    gpu_tests = []
+    for target in job:
+        if found := runners.for_target(target):
+            gpu_targets.append(target.name)
+            gpu_tests += [{"target": target.name, "runner": labels} for labels in found]
     return {
         "name": job[0].image_name,
         "base": job[0].stack.base,
         "targets": " ".join(target.name for target in job),
         "runner": runners.cpu,
-        "gpu_targets": " ".join(dict(tests)),
-        "gpu_tests": [{"target": name, "runner": labels} for name, labels in tests],
+        "gpu_targets": " ".join(gpu_targets),
+        "gpu_tests": gpu_tests,
     }

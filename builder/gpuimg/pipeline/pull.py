@@ -1,4 +1,4 @@
-"""Finds a target's image in a registry, and brings it here with its lock and receipts."""
+"""Finds a target's image in a registry, and pulls it with its lock and receipts."""
 
 import dataclasses
 from collections.abc import Sequence, Set
@@ -16,161 +16,176 @@ from gpuimg.locking.store import remember_built
 from gpuimg.matrix.gpus import Host, families_and_parts
 from gpuimg.matrix.grid import matches
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.request import Request, parse_request
+from gpuimg.matrix.request import Flags, Request, parse_request
 from gpuimg.matrix.resolve import Target, sibling_tags, try_resolve
-from gpuimg.pipeline.choose import Selection, lock_name
-from gpuimg.pipeline.lock import stored_lock
+from gpuimg.pipeline.lock_source import LockSource
 from gpuimg.registry.published import Published
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.tags import descriptive_tag, immutable_tags, target_tag
 
 
 def find_published(
-    selection: Selection, repository: Repository, targets: Sequence[Target], digest: str | None
+    lock_sources: Sequence[LockSource], repository: Repository, digest: str | None
 ) -> Published:
-    """Says so if it is of another lock than the project's, or than the one that --lock names."""
-    target = targets[0]
-    image = (
-        _by_digest(repository, digest, targets)
-        if digest
-        else _by_target(repository, selection.matrix, target)
-    )
-    wanted = stored_lock(selection, target) if selection.lock_file or target.project_image else None
+    """Return the image that these targets share. Warn if it is not of the user's own lock file."""
+    first = lock_sources[0]
+    if digest:
+        image = _by_digest(repository, digest, [each.target for each in lock_sources])
+    else:
+        image = _by_target(repository, first.matrix, first.target)
+    wanted = first.stored() if first.file_name else None
     if wanted and not wanted.admits(image.lock):
-        say(
-            f"Warning: {image.reference} was built from another lock than {lock_name(selection, target)}."
-        )
+        say(f"Warning: {image.reference} was built from another lock than {first.file_name}.")
     return image
+
+
+def published_with_lock(
+    matrix: Matrix, repository: Repository, target: Target, lock: Lock
+) -> Published | None:
+    """Return the image that building this lock would give, unless it has failed for the target."""
+    existing = set(repository.tags())
+    candidates = [*_candidate_tags(matrix, target), *immutable_tags(lock, target, None)]
+    for image in Published.find_each(repository, [tag for tag in candidates if tag in existing]):
+        if image and image.is_of(lock):
+            if assess(target, attached_receipts(image)).failed:
+                return None
+            return image
+    return None
+
+
+def pull_image(
+    engine: Engine,
+    published: Published,
+    receipts: Sequence[Receipt] = (),
+    project_image: str | None = None,
+) -> Image:
+    """Pull the image, and keep its lock and these receipts in the cache.
+
+    It pulls by digest, so that a tag which moves meanwhile cannot give another image.
+    """
+    image = engine.inspect(published.reference) or engine.pull(published.reference)
+    if image.id not in published.ids:
+        raise ServiceError(
+            f"{engine.name} pulled {image.id}, which is not {published.reference}. "
+            "Check its mirrors."
+        )
+    remember_built(published.lock)
+    for attached in receipts:
+        # The engine that tested the image may have known it by its other id.
+        receipt = replace(attached, image_id=image.id)
+        if receipt.project_check or not receipt.path.exists():
+            receipt.keep(project_image)
+    return image
+
+
+def tags_of_image(matrix: Matrix, image: Published, target: Target) -> list[str]:
+    """Return those tags of the target, and of others that share its image, which point to it."""
+    existing = set(image.repository.tags())
+    candidates = [
+        target_tag(target),
+        descriptive_tag(image.lock, target),
+        *immutable_tags(image.lock, target, image.labels.get("gpuimg.builder")),
+        *_candidate_tags(matrix, target),
+    ]
+    return [
+        tag
+        for tag in dict.fromkeys(candidates)
+        if tag in existing and image.repository.digest(tag) == image.digest
+    ]
+
+
+def pullable(
+    matrix: Matrix, flags: Flags, repository: Repository, host: Host, globs: Sequence[str]
+) -> list[tuple[str, Target]]:
+    """List the registry's tags with their targets, for --gpu, else this machine's, else any GPU."""
+    tags = set(repository.tags())
+    if flags.gpu or host.cards:
+        gpu_suffixes = [""]
+    else:
+        gpu_suffixes = [f"-{gpu.name}" for gpu in families_and_parts(matrix.tables)]
+
+    offered: dict[str, Target] = {}
+    for series in matrix.series:
+        for suffix in gpu_suffixes:
+            request = parse_request(matrix.tables, f"tf{series}{suffix}", flags, host)
+            for tag, target in _targets_on_offer(matrix, request, tags).items():
+                # Of the targets that share a tag's image, the one with that very name is shown.
+                if matches(target, globs) and (tag not in offered or target.name == tag):
+                    offered[tag] = target
+    return list(offered.items())
 
 
 def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> Published:
     image = Published.find(repository, digest)
     if image is None:
         raise InputError(
-            f"{repository.name} has no image {digest}. Give the digest that `gpuimg publish` printed."
+            f"{repository.name} has no image {digest}. "
+            "Give the digest that `gpuimg publish` printed."
         )
     for target in targets:
-        if not _serves(image, target):
+        if not _is_image_of(image, target):
             kind = "a project's image" if image.lock.project else "the image"
             raise InputError(
-                f"{image.reference} is {kind} of {image.lock.stack.name}, not the one for {target.tag}. Name the "
-                "target that it was staged as, with or without -devel; a project's image takes no target."
+                f"{image.reference} is {kind} of {image.lock.stack.name}, not the one for "
+                f"{target.tag}. Name the target that it was staged as, with or without -devel; "
+                "a project's image takes no target."
             )
     return image
 
 
 def _by_target(repository: Repository, matrix: Matrix, target: Target) -> Published:
-    """The target's own tag, else that of a target for another GPU that shares its image."""
+    """Look under the target's own tag, and then under those of targets that share its image."""
     tags = set(repository.tags())
-    for tag in _tags_of(matrix, target):
-        if tag in tags and (image := Published.find(repository, tag)) and _serves(image, target):
+    for tag in _candidate_tags(matrix, target):
+        if tag not in tags:
+            continue
+        image = Published.find(repository, tag)
+        if image and _is_image_of(image, target):
             return image
-    others = (
-        {}
-        if target.project_image
-        else _on_offer(matrix, Request(target.stack.series, target.gpu), tags)
-    )
-    offered = [other.name for other in others.values() if other.stack != target.stack]
-    advice = (
-        f"It has {', '.join(offered)} for this GPU." if offered else "Build it with `gpuimg build`."
-    )
+
+    advice = "Build it with `gpuimg build`."
+    if not target.project_image:
+        on_offer = _targets_on_offer(matrix, Request(target.stack.series, target.gpu), tags)
+        names = [other.name for other in on_offer.values() if other.stack != target.stack]
+        if names:
+            advice = f"It has {', '.join(names)} for this GPU."
     state = "has no image for" if tags else "is empty or does not exist, so it has no"
     raise NothingFitsError(f"{repository.name} {state} {target_tag(target)}. {advice}")
 
 
-def tags_of_image(matrix: Matrix, image: Published, target: Target) -> list[str]:
-    """Those of the tags of the target and its siblings that point to the image now."""
-    existing = set(image.repository.tags())
-    immutable = immutable_tags(image.lock, target, image.labels.get("gpuimg.builder"))
-    tags = dict.fromkeys(
-        [
-            target_tag(target),
-            descriptive_tag(image.lock, target),
-            *immutable,
-            *_tags_of(matrix, target),
-        ]
-    )
-    return [tag for tag in tags if tag in existing and image.repository.digest(tag) == image.digest]
+def _targets_on_offer(matrix: Matrix, request: Request, tags: Set[str]) -> dict[str, Target]:
+    """Return what can be pulled for a series and a GPU, on any base, by the tag that holds it."""
+    bases: list[str | None] = [request.base]
+    if not request.base:
+        bases += [stack.base_name for stack in matrix.stacks_by_series.get(request.series, ())]
 
-
-def published_with_lock(
-    matrix: Matrix, repository: Repository, target: Target, lock: Lock
-) -> Published | None:
-    """The image that building this lock would give, unless it has failed for the target."""
-    existing = set(repository.tags())
-    tags = [
-        tag
-        for tag in (*_tags_of(matrix, target), *immutable_tags(lock, target, None))
-        if tag in existing
-    ]
-    for image in Published.find_each(repository, tags):
-        if image and image.is_of(lock):
-            return None if assess(target, attached_receipts(image)).failed else image
-    return None
-
-
-def bring(
-    engine: Engine,
-    published: Published,
-    receipts: Sequence[Receipt] = (),
-    project: str | None = None,
-) -> Image:
-    """By digest, so that a tag that moves meanwhile cannot bring another image than the one that was shown."""
-    image = engine.inspect(published.reference) or engine.pull(published.reference)
-    if image.id not in published.ids:
-        raise ServiceError(
-            f"{engine.name} pulled {image.id}, which is not {published.reference}. Check its mirrors."
-        )
-    remember_built(published.lock)
-    for receipt in (replace(receipt, image_id=image.id) for receipt in receipts):
-        if receipt.project_check or not receipt.path.exists():
-            receipt.keep(project)
-    return image
-
-
-def pullable(
-    selection: Selection, repository: Repository, host: Host, globs: Sequence[str]
-) -> list[tuple[str, Target]]:
-    """Tags and their targets, for the GPU that is named or else this machine's. With neither, for any."""
-    matrix, flags, tags = selection.matrix, selection.flags, set(repository.tags())
-    gpus = (
-        [""]
-        if flags.gpu or host.cards
-        else [f"-{kind.name}" for kind in families_and_parts(matrix.tables)]
-    )
     offered: dict[str, Target] = {}
-    for name in (f"tf{series}{gpu}" for series in matrix.series for gpu in gpus):
-        for tag, target in _on_offer(
-            matrix, parse_request(matrix.tables, name, flags, host), tags
-        ).items():
-            if matches(target, globs) and (tag not in offered or target.name == tag):
-                offered[tag] = target
-    return list(offered.items())
-
-
-def _on_offer(matrix: Matrix, request: Request, tags: Set[str]) -> dict[str, Target]:
-    """What can be pulled for a series and a GPU, on any base, by the tag that holds it."""
-    offered: dict[str, tuple[str, Target]] = {}
-    bases = [None, *(stack.base_name for stack in matrix.stacks_by_series.get(request.series, ()))]
-    for base in [request.base] if request.base else dict.fromkeys(bases):
+    stacks_seen = set()
+    for base in dict.fromkeys(bases):
         target = try_resolve(matrix, dataclasses.replace(request, base=base, already_built=True))
-        if target and (tag := next(filter(tags.__contains__, _tags_of(matrix, target)), None)):
-            offered.setdefault(target.stack.name, (tag, target))
-    return dict(offered.values())
+        if target is None or target.stack.name in stacks_seen:
+            continue
+        existing = [tag for tag in _candidate_tags(matrix, target) if tag in tags]
+        if existing:
+            stacks_seen.add(target.stack.name)
+            offered[existing[0]] = target
+    return offered
 
 
-def _tags_of(matrix: Matrix, target: Target) -> list[str]:
-    """Its own, its family's, and then those of other GPUs that share the image."""
-    own, *others = (
-        target_tag(target, tag.rpartition(":")[2]) for tag in sibling_tags(matrix, target)
-    )
-    return [own, *sorted(others, key=lambda tag: target.family not in tag.split("-"))]
+def _candidate_tags(matrix: Matrix, target: Target) -> list[str]:
+    """Return the target's own tag, then its family's, then those of other GPUs with its image."""
+    names = [local_tag.rpartition(":")[2] for local_tag in sibling_tags(matrix, target)]
+    own, *others = [target_tag(target, name) for name in names]
+    of_family = [tag for tag in others if target.family in tag.split("-")]
+    return [own, *of_family, *(tag for tag in others if tag not in of_family)]
 
 
-def _serves(image: Published, target: Target) -> bool:
-    lock, stack = image.lock, target.stack
-    other_flavour = stack.image if target.devel else stack.devel_image
-    if stack.base == "cuda" and lock.has_base(other_flavour):
+def _is_image_of(image: Published, target: Target) -> bool:
+    """Tell whether the image has the target's stack, and nvcc exactly if the target does."""
+    lock = image.lock
+    stack = target.stack
+    wrong_base = stack.image if target.devel else stack.devel_image
+    if stack.base == "cuda" and lock.has_base(wrong_base):
         return False
     if lock.stack.brings_nvcc != stack.brings_nvcc:
         return False

@@ -6,29 +6,28 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.checks.evidence.sharing import for_sharing
 from gpuimg.checks.evidence.sweep_results import SweepResults, sweep_file
 from gpuimg.checks.simulator.verdict import COULD_NOT_RUN
 from gpuimg.checks.smoke import SmokeTest
-from gpuimg.engine.protocol import Image
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.image.builder import Builder
 from gpuimg.matrix.grid import grid
+from gpuimg.matrix.load import Matrix
+from gpuimg.matrix.request import Flags
 from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.values import numbers
-from gpuimg.pipeline.build import build_and_test
-from gpuimg.pipeline.choose import Selection
-from gpuimg.pipeline.lock import find_lock
+from gpuimg.pipeline.build import TestedImage, build_and_test
+from gpuimg.pipeline.lock_source import LockSource
 from gpuimg.pipeline.sweep_cleanup import SweepCleanup
 
 
 def targets_to_sweep(
-    selection: Selection, globs: Sequence[str], *, require_gpu: bool
+    matrix: Matrix, flags: Flags, globs: Sequence[str], *, require_gpu: bool
 ) -> list[Target]:
-    """One for each stack: that of the newest GPU that it fits."""
-    flags, host = selection.flags, detect_host()
+    """Return one target for each stack: that of the newest GPU that the stack fits."""
+    host = detect_host()
     if not require_gpu:
         flags = dataclasses.replace(flags, base=flags.base or "scratch")
     elif not host.cards:
@@ -36,52 +35,51 @@ def targets_to_sweep(
             f"--require-gpu needs a GPU, and {host.problem}. Drop it to test on the CPU."
         )
     elif flags.gpu is None:
-        flags = dataclasses.replace(
-            flags, gpu=max((card.capability for card in host.cards), key=numbers)
-        )
-    targets = {target.stack.name: target for target in grid(selection.matrix, flags, host, globs)}
-    if not flags.gpu:  # recompiling for every card would take hours
-        targets = {name: target for name, target in targets.items() if not target.stack.label}
-    if not targets:
+        newest = max((card.capability for card in host.cards), key=numbers)
+        flags = dataclasses.replace(flags, gpu=newest)
+
+    by_stack = {}
+    for target in grid(matrix, flags, host, globs):  # from the oldest GPU to the newest
+        # Further builds need a GPU to be named, since recompiling for every card would take hours.
+        if flags.gpu or not target.stack.label:
+            by_stack[target.stack.name] = target
+    if not by_stack:
         raise NothingFitsError(
             "No target matches. `gpuimg list` with the same options shows them all."
         )
-    return list(targets.values())
+    return list(by_stack.values())
 
 
 def passed_already(targets: Sequence[Target], folder: Path, smoke_test: SmokeTest) -> list[str]:
-    record = SweepResults([folder])
-    return [
-        target.name
-        for target in targets
-        if any(
-            smoke_test.passed_on_same_kind(receipt, target) for receipt in record.receipts(target)
-        )
-    ]
+    """Return the names of the targets for which the folder has a pass of this same test."""
+    results = SweepResults([folder])
+    names = []
+    for target in targets:
+        receipts = results.receipts(target)
+        if any(smoke_test.passed_on_same_kind(receipt, target) for receipt in receipts):
+            names.append(target.name)
+    return names
 
 
 class Sweep:
-    def __init__(
-        self, selection: Selection, builder: Builder, smoke_test: SmokeTest, folder: Path
-    ) -> None:
-        self._selection, self._builder, self._smoke_test, self._folder = (
-            selection,
-            builder,
-            smoke_test,
-            folder,
-        )
+    """Tests targets, and writes their receipts into a folder. Use it within `with cleanup`."""
+
+    def __init__(self, builder: Builder, smoke_test: SmokeTest, folder: Path) -> None:
+        self._builder = builder
+        self._smoke_test = smoke_test
+        self._folder = folder
         self.cleanup = SweepCleanup(builder.engine)
 
-    def test(self, target: Target) -> tuple[Image, Receipt]:
-        lock = find_lock(self._selection, target)
+    def test(self, lock_source: LockSource) -> TestedImage:
+        target = lock_source.target
+        lock = lock_source.find()
         self.cleanup.before_build(target, lock)
-        image, receipt = build_and_test(
-            self._selection, target, lock, self._builder, self._smoke_test
-        )
-        # A shared receipt does not say why a simulation gave no result, and the next sweep must try such a one again.
+        tested = build_and_test(lock_source, lock, self._builder, self._smoke_test)
+        receipt = tested.receipt
+        # A simulation that could not run is left out, so that the next sweep tries it again. A
+        # shared receipt would not say why it gave no result.
         answered = tuple(run for run in receipt.simulated_runs if COULD_NOT_RUN not in run.detail)
-        for_sharing(replace(receipt, simulation=answered)).save(
-            sweep_file(self._folder, target, receipt.gpu)
-        )
-        self.cleanup.after_build(target, image, tagged=receipt.passed)
-        return image, receipt
+        shared = for_sharing(replace(receipt, simulation=answered))
+        shared.save(sweep_file(self._folder, target, receipt.gpu))
+        self.cleanup.after_build(target, tested.image, tagged=receipt.passed)
+        return tested

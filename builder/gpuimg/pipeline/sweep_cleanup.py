@@ -1,4 +1,4 @@
-"""Lets a sweep run on a disk that holds only two stacks."""
+"""Removes a sweep's images and downloads as it goes, so that it needs disk for only two stacks."""
 
 import shutil
 from collections.abc import Iterable
@@ -14,30 +14,29 @@ from gpuimg.matrix.resolve import Target
 
 
 class SweepCleanup:
-    """What the sweep brought onto the machine. Whatever was there before it stays."""
+    """Tracks what the sweep has put on the machine. Whatever was there before it stays."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._packages: set[Package] = set()
-        self._images: list[str] = []
+        self._packages: set[Package] = set()  # those that the sweep has downloaded
+        self._images: list[str] = []  # the current stack's image and its base
         self._older_images: list[str] = []
-        self._replaced: Image | None = None
+        self._replaced: Image | None = None  # what had the current target's tag before
 
     def before_build(self, target: Target, lock: Lock) -> None:
+        """Remove the downloads that this stack does not need, and note what it will add."""
         self._remove_packages(self._packages - set(lock.layers.packages))
-        self._packages |= {
-            package for package in lock.layers.packages if not cached_path(package).exists()
-        }
+        for package in lock.layers.packages:
+            if not cached_path(package).exists():
+                self._packages.add(package)
         self._replaced = self._engine.inspect(target.tag)
         self._older_images += self._images
-        self._images = (
-            [lock.pinned_base]
-            if lock.pinned_base and not self._engine.inspect(lock.pinned_base)
-            else []
-        )
+        self._images = []
+        if lock.pinned_base and not self._engine.inspect(lock.pinned_base):
+            self._images.append(lock.pinned_base)
 
     def after_build(self, target: Target, image: Image, *, tagged: bool) -> None:
-        """The last stack's image goes only now, so that this one could share its CUDA layer."""
+        """Note the new image, and remove the last stack's, whose CUDA layer it could share."""
         if self._replaced is None:
             self._images.insert(0, target.tag if tagged else image.id)
         elif not tagged and image.id != self._replaced.id:
@@ -48,7 +47,7 @@ class SweepCleanup:
         return self
 
     def __exit__(self, interruption: object, *_: object) -> None:
-        """A sweep that was cut short keeps its last downloads, for the run that resumes it."""
+        """Remove the rest. A sweep that was cut short keeps its last downloads, to resume."""
         self._older_images += self._images
         self._remove_older_images()
         if not interruption:
@@ -65,7 +64,9 @@ class SweepCleanup:
 
     def _remove_packages(self, packages: Iterable[Package]) -> None:
         with sole_use_if_free() as is_alone:
-            for package in packages if is_alone else ():
+            if not is_alone:
+                return  # another command may be building from them
+            for package in packages:
                 if cached_path(package).exists():  # an unfinished download is kept, to be resumed
                     shutil.rmtree(cached_path(package).parent)
                 self._packages.remove(package)

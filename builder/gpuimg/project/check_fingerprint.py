@@ -1,4 +1,4 @@
-"""Tells one version of a project's check from another, so that a pass counts only for the check that passed."""
+"""Hashes a project's check, so that a pass counts only for the check that passed."""
 
 import itertools
 import posixpath
@@ -17,7 +17,7 @@ _SCRIPT_SUFFIXES = (".py", ".sh", ".bash")
 
 
 def check_fingerprint(project: Project) -> str | None:
-    """Of the command, its settings and the scripts that it names. None if the project has no check."""
+    """Return a hash of the command, its settings and the scripts that it names, if there is one."""
     settings = project.settings
     if not settings.check:
         return None
@@ -27,10 +27,14 @@ def check_fingerprint(project: Project) -> str | None:
 
 
 def _named_scripts(tree: Tree, command: str) -> dict[str, str]:
-    """Their texts. A word may be a path or a module, from any folder to which the command changes."""
+    """Return the text of each script that the command names, by its path.
+
+    Any word may be a path or a module, from any folder to which the command changes.
+    """
     words = _BARE_WORD.findall(command) + [quoted for _, quoted in _QUOTED_WORD.findall(command)]
-    steps = [quoted or bare for _, quoted, bare in _FOLDER_CHANGE.findall(command)]
-    folders = {"", *steps, *itertools.accumulate(steps, posixpath.join)}
+    changes = [quoted or bare for _, quoted, bare in _FOLDER_CHANGE.findall(command)]
+    # Each `cd` starts from the project's folder or, outside a subshell, from the one before it.
+    folders = {"", *changes, *itertools.accumulate(changes, posixpath.join)}
     scripts = {}
     for folder, word in itertools.product(sorted(folders), dict.fromkeys(words)):
         module = word.replace(".", "/")

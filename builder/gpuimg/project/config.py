@@ -1,10 +1,11 @@
 """The format of gpuimg.yaml: what a project needs on top of its stack, and how it runs."""
 
 import datetime
+import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, field
 
@@ -13,6 +14,9 @@ from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import Compat, DebianPackage, fingerprint
 from gpuimg.matrix.values import ImageReference, Name, Record
+
+if TYPE_CHECKING:
+    from gpuimg.project.inputs import Inputs
 
 PROJECT_FILE = "gpuimg.yaml"
 PROJECT_VERSION = 1
@@ -29,6 +33,8 @@ _CondaSpec = Annotated[
 
 
 class RunSettings(Record, frozen=True, kw_only=True):
+    """What `run` in gpuimg.yaml holds."""
+
     mounts: tuple[_Line, ...] = ()  # HOST[:INSIDE][:ro|rw]
     env: tuple[_Variable, ...] = ()  # NAME=VALUE, or NAME for the host's value
     ports: tuple[str, ...] = ()  # [HOST_PORT:]PORT
@@ -37,6 +43,8 @@ class RunSettings(Record, frozen=True, kw_only=True):
 
 
 class ProjectSettings(Record, frozen=True, kw_only=True):
+    """What gpuimg.yaml holds."""
+
     version: int
     target: str
     base_image: ImageReference | None = None  # in place of NVIDIA's
@@ -48,9 +56,8 @@ class ProjectSettings(Record, frozen=True, kw_only=True):
     ignore: tuple[Name, ...] = ()  # packages to leave out, whoever asks for them
     indexes: tuple[_IndexAddress, ...] = ()
     find_links: tuple[_Line, ...] = ()  # pages and folders of packages' files
-    package_indexes: dict[Name, _IndexOrPypi] = field(
-        default_factory=dict
-    )  # the only index for each of these
+    # The only index that each of these packages may come from.
+    package_indexes: dict[Name, _IndexOrPypi] = field(default_factory=dict)
     pypi: bool = True  # whether the main index serves what the other sources lack
     network: tuple[Name, ...] = ()  # source packages whose builds may download
     system: tuple[_CondaSpec, ...] = ()  # from conda-forge
@@ -69,15 +76,22 @@ class Project:
     folder: Path
     settings: ProjectSettings
 
+    @functools.cached_property
+    def inputs(self) -> "Inputs":
+        """All that the project's files ask for. It is read late, since many commands need none."""
+        from gpuimg.project.inputs import read_inputs
+
+        return read_inputs(self)
+
     @property
     def image_name(self) -> str:
-        """Readable, and different for two folders of one name."""
+        """The name of the project's images. It differs between two folders of the same name."""
         words = re.findall(r"[a-z0-9]+", self.folder.name.lower()[:40])
         return "-".join(["gpuimg", *words, fingerprint(str(self.folder))[:8]])
 
 
 def find_project(start: Path) -> Project | None:
-    """The project in this folder or the nearest one above."""
+    """Return the project in this folder, or else the nearest one above it."""
     start = start.resolve()
     for folder in (start, *start.parents):
         if (folder / PROJECT_FILE).exists():

@@ -1,3 +1,5 @@
+"""The command `gpuimg add`."""
+
 import dataclasses
 
 import click
@@ -9,8 +11,8 @@ from gpuimg.console import say
 from gpuimg.edge import refuse_repository_link
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
-from gpuimg.pipeline.choose import Selection, announced_target
 from gpuimg.project.config import PROJECT_FILE
+from gpuimg.selection import Selection, choose_with_trust
 
 
 @click.command("add")
@@ -28,30 +30,39 @@ def command(packages: tuple[str, ...], selection: Selection, as_json: bool) -> N
       gpuimg add tqdm 'pandas<1.2'
     """
     from gpuimg.cache.writing import write_output
-    from gpuimg.pipeline.fallback import first_target_of_project
-    from gpuimg.pipeline.lock import find_lock
+    from gpuimg.cli.batch import Batch
+    from gpuimg.pipeline.build_options import BuildOptions
+    from gpuimg.pipeline.fallback import fall_back_before_locking
     from gpuimg.project.editing import with_packages
 
     if selection.project is None:
         raise InputError(
-            f"There is no {PROJECT_FILE} in this folder or above. Run `gpuimg init` in your project."
+            f"There is no {PROJECT_FILE} in this folder or above. "
+            "Run `gpuimg init` in your project."
         )
     path = selection.project.folder / PROJECT_FILE
-    # Held until the build has ended too, since that reads the lock again.
+    # The claim is held until the build has ended too, since that reads the lock again.
     claim = cache_folder("edits", fingerprint(str(path))[:16])
     click.get_current_context().with_resource(
         locked(claim, waiting=f"Waiting for another `gpuimg add` in {path.parent}")
     )
-    selection = dataclasses.replace(selection)  # another `add` may have changed the file meanwhile
-    before, text = path.read_bytes(), with_packages(selection.required_project, packages)
-    write_output(path, text.replace("\n", "\r\n") if b"\r" in before else text)
-    selection = dataclasses.replace(selection)  # which reads the file again
+
+    # A copy of the selection reads gpuimg.yaml anew, which another `add` may have changed by now.
+    selection = dataclasses.replace(selection)
+    before = path.read_bytes()
+    text = with_packages(selection.required_project, packages)
+    if b"\r" in before:
+        text = text.replace("\n", "\r\n")
+    write_output(path, text)
+
+    selection = dataclasses.replace(selection)
     try:
-        find_lock(selection, first_target_of_project(selection, announced_target(selection, None)))
+        fall_back_before_locking(choose_with_trust(selection, None)).find()
     except BaseException:
         refuse_repository_link(path)
         path.write_bytes(before)
         say(f"{PROJECT_FILE} stays as it was.")
         raise
     say(f"Added {', '.join(packages)} to {path}")
-    build.build_targets((None,), selection, as_json=as_json)
+    batch = Batch(several=False, junit=None, as_json=as_json)
+    build.build_targets((None,), selection, BuildOptions(), batch)

@@ -1,3 +1,5 @@
+"""The command `gpuimg build`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +15,11 @@ from gpuimg.cli.options import (
 )
 from gpuimg.cli.publishing import registry_options
 from gpuimg.errors import InputError
-from gpuimg.host import detect_host
-from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.pipeline.build_options import BuildOptions, SmokeTestOptions
+from gpuimg.selection import Selection, choose_with_trust
 
 if TYPE_CHECKING:
-    from gpuimg.registry.repository import Repository
+    from gpuimg.cli.batch import Batch
 
 
 @click.command("build")
@@ -61,16 +63,15 @@ def command(
     registry: str | None,
     config_file: Path | None,
     source: str | None,
-    require_gpu: bool,
-    simulate: bool | None,
-    stall_limit: float | None,
+    testing: SmokeTestOptions,
     junit: Path | None,
     as_json: bool,
 ) -> None:
     """Build an image and test it.
 
-    An image that passes is tagged gpuimg:TARGET. With no TARGET, it builds the project in this folder. If you named
-    no base and NVIDIA's cannot be pulled, it builds the same TensorFlow with no base image.
+    An image that passes is tagged gpuimg:TARGET. With no TARGET, it builds the project in this
+    folder. If you named no base and NVIDIA's cannot be pulled, it builds the same TensorFlow with
+    no base image.
 
     \b
     Examples:
@@ -78,6 +79,8 @@ def command(
       gpuimg build tf2.15 --gpu "RTX 4090" --base scratch
       gpuimg build --locked
     """
+    from gpuimg.cli.batch import Batch
+
     prebuilt = None
     if prefer_published:
         from gpuimg.registry.config import open_registry
@@ -87,63 +90,61 @@ def command(
                 "--no-cache builds anew, and --prefer-published avoids building. Drop one of them."
             )
         prebuilt = open_registry(registry, config_file)
-    testing = require_gpu, simulate, stall_limit
-    build_targets(
-        names or (None,),
-        selection,
-        no_cache,
-        *testing,
-        junit,
-        as_json,
-        prebuilt=prebuilt,
-        source=source,
+    options = BuildOptions(
+        no_cache=no_cache,
         may_fall_back=not no_fallback,
+        prebuilt=prebuilt,
+        source_url=source,
+        testing=testing,
     )
+    batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
+    build_targets(names or (None,), selection, options, batch)
 
 
 def build_targets(
-    names: tuple[str | None, ...],
-    selection: Selection,
-    no_cache: bool = False,
-    require_gpu: bool = False,
-    simulate: bool | None = None,
-    stall_limit: float | None = None,
-    junit: Path | None = None,
-    as_json: bool = False,
-    *,
-    prebuilt: "Repository | None" = None,
-    source: str | None = None,
-    may_fall_back: bool = True,
+    names: tuple[str | None, ...], selection: Selection, options: BuildOptions, batch: "Batch"
 ) -> None:
-    """None stands for the project."""
-    from gpuimg.checks.smoke import Simulating, SmokeTest
-    from gpuimg.cli.batch import Batch
+    """Build and test each target, and report it to the batch. None stands for the project."""
     from gpuimg.image.builder import open_builder
     from gpuimg.pipeline.build import build_and_test
-    from gpuimg.pipeline.fallback import target_within_reach
-    from gpuimg.pipeline.lock import find_lock
+    from gpuimg.pipeline.fallback import fall_back_if_needed
 
-    batch = Batch(several=len(names) > 1, junit=junit, as_json=as_json)
-    simulating = Simulating(simulate, selection.flags.driver)
-    smoke_test = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating)
-    targets = {}
+    smoke_test = options.testing.smoke_test(selection.matrix, selection.flags.driver)
+
+    # Whatever can be refused without an engine is refused before the first build.
+    lock_sources = {}
     for name in names:
         with batch.attempt(name or ""):
-            target = announced_target(selection, name)
-            smoke_test.refuse_if_gpu_lacking(target)
+            lock_source = choose_with_trust(selection, name)
+            smoke_test.refuse_if_gpu_lacking(lock_source.target)
             if selection.locked:
-                find_lock(selection, target)  # its refusal needs no engine
-            targets[target.name] = target
+                lock_source.find()
+            lock_sources[lock_source.target.name] = lock_source
+
     builder = open_builder(
-        selection.engine_choice, selection.indexes, no_cache=no_cache, source=source
+        selection.engine_choice,
+        selection.locker.indexes,
+        no_cache=options.no_cache,
+        source=options.source_url,
     )
-    for target in targets.values():
-        with batch.attempt(target.name):
-            if may_fall_back:
-                target = target_within_reach(
-                    selection, target, builder.engine, ask_again=no_cache, prebuilt=prebuilt
+    engine = builder.engine
+    for name, lock_source in lock_sources.items():
+        with batch.attempt(name):
+            if options.may_fall_back:
+                lock_source = fall_back_if_needed(
+                    lock_source, engine, retry_base=options.no_cache, prebuilt=options.prebuilt
                 )
-            lock = find_lock(selection, target)
-            image, receipt = build_and_test(selection, target, lock, builder, smoke_test, prebuilt)
+            image, lock, receipt = build_and_test(
+                lock_source, lock_source.find(), builder, smoke_test, options.prebuilt
+            )
+            target = lock_source.target
+            if target.project_image:
+                from gpuimg.project.import_check import with_import_trial
+                from gpuimg.project.own_check import with_project_check
+
+                project = selection.required_project
+                tables = selection.matrix.tables
+                receipt = with_project_check(receipt, project, tables, target, engine, image)
+                receipt = with_import_trial(receipt, engine, image, lock, project.folder)
             batch.record(target, image, receipt)
     batch.finish()

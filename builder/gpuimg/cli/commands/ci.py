@@ -1,3 +1,5 @@
+"""The command `gpuimg ci`."""
+
 import json
 import re
 from pathlib import Path
@@ -8,7 +10,7 @@ from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import registry_options
 from gpuimg.errors import CHECK_FAILED, InputError, NothingFitsError, ServiceError
-from gpuimg.pipeline.choose import Selection
+from gpuimg.selection import Selection
 
 _MOST_JOBS_ON_GITHUB = 256
 
@@ -89,42 +91,48 @@ def matrix_command(
 
     GLOBs are those of `gpuimg list`.
     """
-    from gpuimg.pipeline.changes import changed_jobs
+    from gpuimg.pipeline.changed_jobs import changed_jobs
     from gpuimg.pipeline.jobs import Runners, all_jobs, describe_job
-    from gpuimg.pipeline.plan import release_jobs, unpublished_jobs
+    from gpuimg.pipeline.release_plan import release_jobs, unpublished_jobs
     from gpuimg.registry.config import open_registry, read_config
 
-    runners = Runners.of(read_config(config_file).runners, selection.matrix.tables)
+    settings = read_config(config_file)
+    matrix = selection.matrix
+    flags = selection.flags
+    runners = Runners.from_settings(settings.runners, matrix.tables)
     if release:
         jobs = release_jobs(
-            selection, globs, runners, allow_ngc=allow_ngc, allow_untested=allow_untested
+            matrix, flags, globs, runners, allow_ngc=allow_ngc, allow_untested=allow_untested
         )
     elif allow_ngc or allow_untested:
         raise InputError(
             "--allow-ngc and --allow-untested widen a release. Give --release too, or drop them."
         )
     else:
-        jobs = all_jobs(selection.matrix, selection.flags, globs)
+        jobs = all_jobs(matrix, flags, globs)
     if not jobs:
         raise NothingFitsError(
             "No target matches. `gpuimg list` shows them all; choose another base with --base."
         )
-    # Before the filters, or a shard that starts late would see fewer jobs and take the wrong ones.
+    # The shard is taken before the filters. Otherwise one that starts late would see fewer jobs,
+    # and take the wrong ones.
     jobs = jobs[shard]
     if changed_since is not None:
-        jobs = changed_jobs(selection, jobs, changed_since)
+        jobs = changed_jobs(jobs, changed_since, selection.matrix_files, flags)
     if unpublished or release:
-        jobs = unpublished_jobs(
-            selection, jobs, open_registry(registry, config_file), as_built_now=release
-        )
+        repository = open_registry(registry, config_file)
+        jobs = unpublished_jobs(jobs, repository, selection.locker, require_same_builder=release)
+
     include = [describe_job(job, runners) for job in jobs]
     if as_json:
         print_json(include=include)
     elif lines:
-        click.echo("".join(f"{job['targets']}\n" for job in include), nl=False)
+        for job in include:
+            click.echo(job["targets"])
     elif len(include) > _MOST_JOBS_ON_GITHUB:
         raise InputError(
-            f"GitHub takes {_MOST_JOBS_ON_GITHUB} jobs in a matrix, not {len(include)}. Use --shard."
+            f"GitHub takes {_MOST_JOBS_ON_GITHUB} jobs in a matrix, not {len(include)}. "
+            "Use --shard."
         )
     else:
         click.echo(json.dumps({"include": include}))
@@ -149,19 +157,16 @@ def check_command(
     """
     from gpuimg.pipeline.availability import check_availability
 
-    results = check_availability(selection, globs, only)
+    results = check_availability(selection.matrix, selection.flags, selection.locker, globs, only)
     problems = [result for result in results if result.status != "present"]
     if as_json:
         print_json(checked=len(results), problems=problems)
     else:
         for problem in problems:
-            click.echo(
-                f"{problem.status}: {problem.name}: {problem.detail}\n  Used by {', '.join(problem.used_by)}"
-            )
+            click.echo(f"{problem.status}: {problem.name}: {problem.detail}")
+            click.echo(f"  Used by {', '.join(problem.used_by)}")
         click.echo(f"{len(results) - len(problems)} of {len(results)} are present.")
+    if any(problem.status == "missing" for problem in problems):
+        raise SystemExit(CHECK_FAILED)
     if problems:
-        raise SystemExit(
-            CHECK_FAILED
-            if any(each.status == "missing" for each in problems)
-            else ServiceError.exit_code
-        )
+        raise SystemExit(ServiceError.exit_code)

@@ -1,3 +1,5 @@
+"""The command `gpuimg export`."""
+
 import shlex
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from gpuimg.cli.output import print_json, show
 from gpuimg.cli.publishing import assessment_fields, describe_assessment
 from gpuimg.console import human_size
 from gpuimg.errors import InputError
-from gpuimg.pipeline.choose import Selection, built_target
+from gpuimg.selection import Selection, choose_built
 
 _SUFFIXES = {"oci": ".tar", "sif": ".sif"}
 
@@ -49,41 +51,48 @@ def command(
     from gpuimg.checks.evidence.receipt import receipts_for
     from gpuimg.engine.select import open_engine
     from gpuimg.image.export import export_image
-    from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
-    from gpuimg.pipeline.find_image import find_image, target_as_built
+    from gpuimg.pipeline.find_image import as_built, find_image
     from gpuimg.registry.tags import target_tag
 
-    target = built_target(selection, name)
+    lock_source = choose_built(selection, name)
     engine = open_engine(selection.engine_choice)
-    target = target_as_built(selection, target, engine)
-    kind = kind or ("sif" if out and out.suffix.lower() == ".sif" else "oci")
-    out = out or Path(target_tag(target) + _SUFFIXES[kind])
+    lock_source = as_built(lock_source, engine)
+    target = lock_source.target
+    if kind is None:
+        kind = "sif" if out and out.suffix.lower() == ".sif" else "oci"
+    if out is None:
+        out = Path(target_tag(target) + _SUFFIXES[kind])
     if out.exists() and not (force and out.is_file()):
         raise InputError(
             f"{out} exists. Name another file with --out, or replace a plain file with --force."
         )
-    _, image = find_image(selection, target, engine)
+    image = find_image(lock_source, engine).image
     export_image(engine, image, target.tag, out, kind)
 
-    found, size = assess(target, receipts_for(image.id, target.project_image)), out.stat().st_size
+    assessment = assess(target, receipts_for(image.id, target.project_image))
+    size = out.stat().st_size
     if as_json:
-        print_json(
-            images=[
-                assessment_fields(found)
-                | {"id": image.id, "format": kind, "path": str(out), "size": size}
-            ]
-        )
+        fields = assessment_fields(assessment, id=image.id, format=kind, path=str(out), size=size)
+        print_json(images=[fields])
         return
-    # Only a SIF can hold the image's id, and without it the receipt of an image with unlocked steps is refused.
-    source = (
-        [out.name]
-        if kind == "sif"
-        else ["--env", f"{IMAGE_ID_VARIABLE}={image.id}", f"oci-archive:{out.name}"]
-    )
-    runner = shlex.join(["apptainer", "exec", "--nv", *source])
+    receipts_command = f"gpuimg receipts {target.name}" if name else "gpuimg receipts"
     details = [
         f"Wrote {out}, {human_size(size)}",
-        f"On a GPU node: {runner} gpuimg-selftest --require-gpu --out receipt.json",
-        f"Back here: gpuimg receipts {f'{target.name} ' if name else ''}--add receipt.json",
+        f"On a GPU node: {_selftest_command(out.name, kind, image.id)}",
+        f"Back here: {receipts_command} --add receipt.json",
     ]
-    show(describe_assessment(found, details))
+    show(describe_assessment(assessment, details))
+
+
+def _selftest_command(file_name: str, kind: str, image_id: str) -> str:
+    """Return the command that tests the exported file on a cluster."""
+    from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
+
+    if kind == "sif":
+        image = [file_name]
+    else:
+        # Only a SIF can hold the image's id. Without the id, the receipt of an image with
+        # unlocked steps would be refused.
+        image = ["--env", f"{IMAGE_ID_VARIABLE}={image_id}", f"oci-archive:{file_name}"]
+    selftest = ["gpuimg-selftest", "--require-gpu", "--out", "receipt.json"]
+    return shlex.join(["apptainer", "exec", "--nv", *image, *selftest])

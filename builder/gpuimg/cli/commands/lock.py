@@ -1,3 +1,5 @@
+"""The command `gpuimg lock`."""
+
 from pathlib import Path
 
 import click
@@ -5,7 +7,7 @@ import msgspec
 
 from gpuimg.cli.options import FILE, engine_option, json_option, selection_options, wheel_option
 from gpuimg.cli.output import print_json
-from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.selection import Selection, choose_with_trust
 
 
 @click.command("lock")
@@ -22,8 +24,9 @@ from gpuimg.pipeline.choose import Selection, announced_target
 def command(name: str | None, selection: Selection, out: Path | None, as_json: bool) -> None:
     """Choose the exact version of every package anew.
 
-    With no TARGET, it writes the project's gpuimg.lock. Every shipped target has a lock already. It needs an engine
-    only for an NGC base or a source package, and the next build pins the base's digest anew.
+    With no TARGET, it writes the project's gpuimg.lock. Every shipped target has a lock already. It
+    needs an engine only for an NGC base or a source package, and the next build pins the base's
+    digest anew.
 
     \b
     Examples:
@@ -32,25 +35,32 @@ def command(name: str | None, selection: Selection, out: Path | None, as_json: b
     """
     from gpuimg.cache.writing import write_output
     from gpuimg.locking.lock import fingerprint, format_lock
-    from gpuimg.pipeline.fallback import first_target_of_project
-    from gpuimg.pipeline.lock import save_lock, solve_lock
+    from gpuimg.pipeline.fallback import fall_back_before_locking
+    from gpuimg.pipeline.lock_source import WritableLockSource
 
-    target = announced_target(selection, name, afresh=True)
-    if (
-        name is None and target.stack.base == "ngc"
-    ):  # a project's packages are chosen to suit those of that base
-        target = first_target_of_project(selection, target)
-    lock = solve_lock(selection, target)
+    lock_source = choose_with_trust(selection, name, relock=True)
+    # On NGC a project's packages are chosen to suit those of the base, so that must be in reach.
+    if name is None and lock_source.target.stack.base == "ngc":
+        lock_source = fall_back_before_locking(lock_source)
+    assert isinstance(lock_source, WritableLockSource), "this command has no --lock"
+    lock = lock_source.solve()
     if out:
         write_output(out, format_lock(lock))
-    path = str(out or save_lock(target, lock))
-    if as_json:
-        sha256, packages = fingerprint(lock), len(lock.layers.packages)
-        fields = {"target": target.name, "stack": target.stack.name, "path": path, "sha256": sha256}
-        if part := lock.project:
-            changes = [msgspec.structs.asdict(change) for change in part.changes]
-            print_json(**fields, packages=packages, date=part.date.isoformat(), changes=changes)
-        else:
-            print_json(**fields, packages=packages)
+        path = out
     else:
+        path = lock_source.save(lock)
+
+    if not as_json:
         click.echo(path)
+        return
+    fields: dict[str, object] = {
+        "target": lock_source.target.name,
+        "stack": lock_source.target.stack.name,
+        "path": str(path),
+        "sha256": fingerprint(lock),
+        "packages": len(lock.layers.packages),
+    }
+    if lock.project:
+        fields["date"] = lock.project.date.isoformat()
+        fields["changes"] = [msgspec.structs.asdict(change) for change in lock.project.changes]
+    print_json(**fields)

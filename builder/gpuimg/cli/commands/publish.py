@@ -1,3 +1,5 @@
+"""The command `gpuimg publish`."""
+
 from pathlib import Path
 
 import click
@@ -13,7 +15,7 @@ from gpuimg.cli.publishing import (
 )
 from gpuimg.console import say
 from gpuimg.errors import InputError
-from gpuimg.pipeline.choose import Selection, built_target
+from gpuimg.selection import Selection, choose_built
 
 
 @click.command("publish")
@@ -66,40 +68,46 @@ def command(
     Example:
       gpuimg publish tf2.15-ada --registry ghcr.io/OWNER/tf --dry-run
     """
+    from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.publish import Publisher
-    from gpuimg.pipeline.release import local_releases, staged_release, with_imported
+    from gpuimg.pipeline.release import local_releases, staged_release, with_imported_receipts
     from gpuimg.registry.config import open_registry
 
     if stage and staged_digest:
         raise InputError("--stage and --promote are two steps. Give one of them.")
     repository = open_registry(registry, config_file, writing=not dry_run)
-    named = [built_target(selection, name) for name in names or (None,)]
-    targets = list({target.name: target for target in named}.values())
+    by_name = {}
+    for name in names or (None,):
+        lock_source = choose_built(selection, name)
+        by_name[lock_source.target.name] = lock_source  # two spellings may mean one target
+    lock_sources = list(by_name.values())
     if staged_digest:
-        releases = [staged_release(selection, repository, staged_digest, targets)]
+        releases = [staged_release(lock_sources, repository, staged_digest)]
     else:
-        releases = local_releases(selection, targets)
-    releases = with_imported(selection, releases, receipt_paths, keep=not dry_run)
+        releases = local_releases(lock_sources, open_engine(selection.engine_choice))
+    releases = with_imported_receipts(releases, receipt_paths, selection.matrix, keep=not dry_run)
+
     publisher = Publisher(
         repository=repository, stage=stage, allow_untested=allow_untested, allow_ngc=allow_ngc
     )
-    outcomes = publisher.plan(releases) if dry_run else publisher.publish(releases)
+    targets = publisher.plan(releases) if dry_run else publisher.publish(releases)
+
     if as_json:
         images = [
-            assessment_fields(each.assessment) | {"tags": each.tags, "digest": each.digest}
-            for each in outcomes
+            assessment_fields(target.assessment, tags=target.tags, digest=target.digest)
+            for target in targets
         ]
         print_json(registry=repository.name, dry_run=dry_run, images=images)
         return
-    for outcome in outcomes:
-        details = [
-            f"{'Would tag' if dry_run else 'Tagged'} {repository.name}:{tag}"
-            for tag in outcome.tags
-        ]
-        if outcome.digest:
-            details.append(f"{'Staged as' if stage else 'Digest'} {outcome.digest}")
-        show(describe_assessment(outcome.assessment, details))
+    tag_label = "Would tag" if dry_run else "Tagged"
+    digest_label = "Staged as" if stage else "Digest"
+    for target in targets:
+        details = [f"{tag_label} {repository.name}:{tag}" for tag in target.tags]
+        if target.digest:
+            details.append(f"{digest_label} {target.digest}")
+        show(describe_assessment(target.assessment, details))
     if dry_run:
         say(
-            f"Nothing was pushed. Without --dry-run, {len(releases)} image(s) go to {repository.name} with evidence."
+            f"Nothing was pushed. Without --dry-run, {len(releases)} image(s) go to "
+            f"{repository.name} with evidence."
         )

@@ -1,3 +1,5 @@
+"""The command `gpuimg pull`."""
+
 from pathlib import Path
 
 import click
@@ -12,7 +14,7 @@ from gpuimg.cli.publishing import (
 )
 from gpuimg.console import human_size
 from gpuimg.errors import RefusedError
-from gpuimg.pipeline.choose import Selection, built_target
+from gpuimg.selection import Selection, choose_built
 
 
 @click.command("pull")
@@ -46,45 +48,44 @@ def command(
     from gpuimg.checks.evidence.attached import attached_receipts
     from gpuimg.checks.evidence.level import assess
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.pull import bring, find_published, tags_of_image
+    from gpuimg.pipeline.pull import find_published, pull_image, tags_of_image
     from gpuimg.registry.config import open_registry
 
-    repository, target = open_registry(registry, config_file), built_target(selection, name)
-    published = find_published(selection, repository, [target], digest)
+    repository = open_registry(registry, config_file)
+    lock_source = choose_built(selection, name)
+    target = lock_source.target
+    published = find_published([lock_source], repository, digest)
     receipts = attached_receipts(published)
-    found, tags = assess(target, receipts), tags_of_image(selection.matrix, published, target)
-    download = (
-        f"{human_size(published.download_size)} to download, less the layers that are here already"
-    )
-    details = [published.lock.stack.summary, f"Image {published.reference}", download]
-    click.echo(describe_assessment(found, details), err=as_json)
-    if found.failed and not digest:
+    assessment = assess(target, receipts)
+    tags = tags_of_image(selection.matrix, published, target)
+    details = [
+        published.lock.stack.summary,
+        f"Image {published.reference}",
+        f"{human_size(published.download_size)} to download, less the layers that are here already",
+    ]
+    click.echo(describe_assessment(assessment, details), err=as_json)
+    if assessment.failed and not digest:
         raise RefusedError(
-            f"{published.reference} has failed for {target.name}. Build your own with `gpuimg build`, "
-            f"or take it all the same with --digest {published.digest}."
+            f"{published.reference} has failed for {target.name}. Build your own with "
+            f"`gpuimg build`, or take it all the same with --digest {published.digest}."
         )
-    image = None
+
+    local: dict[str, object] = {"tag": None, "id": None, "size": None}
     if not dry_run:
         engine = open_engine(selection.engine_choice)
-        image = bring(engine, published, receipts, target.project_image)
+        image = pull_image(engine, published, receipts, target.project_image)
         engine.tag(image.id, target.tag)
+        local = {"tag": target.tag, "id": image.id, "size": image.size}
+
     if as_json:
-        remote = {
-            "tags": tags,
-            "digest": published.digest,
-            "download_size": published.download_size,
-        }
-        local = {
-            "tag": image and target.tag,
-            "id": image and image.id,
-            "size": image and image.size,
-        }
-        print_json(
-            registry=repository.name,
-            dry_run=dry_run,
-            images=[assessment_fields(found) | remote | local],
+        fields = assessment_fields(
+            assessment,
+            tags=tags,
+            digest=published.digest,
+            download_size=published.download_size,
+            **local,
         )
-    elif image:
-        click.echo(
-            f"Pulled {target.tag}. Start it with `gpuimg run{f' {target.name}' if name else ''}`."
-        )
+        print_json(registry=repository.name, dry_run=dry_run, images=[fields])
+    elif not dry_run:
+        run = f"gpuimg run {target.name}" if name else "gpuimg run"
+        click.echo(f"Pulled {target.tag}. Start it with `{run}`.")

@@ -1,3 +1,5 @@
+"""The command `gpuimg receipts`."""
+
 from pathlib import Path
 
 import click
@@ -7,7 +9,7 @@ from gpuimg.cli.output import print_json, show
 from gpuimg.cli.publishing import RECEIPTS, assessment_fields, describe_assessment
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED
-from gpuimg.pipeline.choose import Selection, built_target
+from gpuimg.selection import Selection, choose_built
 
 
 @click.command("receipts")
@@ -44,30 +46,29 @@ def command(
     from gpuimg.checks.evidence.receipt import receipts_for
     from gpuimg.checks.evidence.sharing import for_sharing
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.find_image import find_image, target_as_built
+    from gpuimg.pipeline.find_image import as_built, find_image
     from gpuimg.pipeline.release import import_receipts
 
-    target = built_target(selection, name)
+    lock_source = choose_built(selection, name)
     engine = open_engine(selection.engine_choice)
-    target = target_as_built(selection, target, engine)
-    _, image = find_image(selection, target, engine)
+    lock_source = as_built(lock_source, engine)
+    target = lock_source.target
+    image = find_image(lock_source, engine).image
     if paths:
-        for receipt in import_receipts(selection, target, image, paths):
+        for receipt in import_receipts(lock_source, image, paths):
             for finding in receipt.findings:
                 say(str(finding))
     receipts = receipts_for(image.id, target.project_image)
     if out:
         for receipt in receipts:
             for_sharing(receipt).save(out / receipt.path.name)
-    found = assess(target, receipts)
+
+    assessment = assess(target, receipts)
     files = [str(receipt.path_for(target.project_image)) for receipt in receipts]
     if as_json:
-        print_json(images=[assessment_fields(found) | {"id": image.id, "receipts": files}])
+        print_json(images=[assessment_fields(assessment, id=image.id, receipts=files)])
     else:
-        show(
-            describe_assessment(
-                found, [f"Image {image.id}", *(f"Receipt {file}" for file in files)]
-            )
-        )
-    if found.failed:
+        details = [f"Image {image.id}", *(f"Receipt {file}" for file in files)]
+        show(describe_assessment(assessment, details))
+    if assessment.failed:
         raise SystemExit(CHECK_FAILED)

@@ -1,3 +1,5 @@
+"""The command `gpuimg render`."""
+
 from pathlib import Path
 
 import click
@@ -5,7 +7,7 @@ import click
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.console import say
-from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.selection import Selection, choose_with_trust
 
 
 @click.command("render")
@@ -30,17 +32,20 @@ def command(name: str | None, selection: Selection, out: Path | None, as_json: b
     from gpuimg.image.context import write_standalone_context
     from gpuimg.image.downloads import arguments_of
     from gpuimg.image.render import download_urls, render_dockerfile
-    from gpuimg.pipeline.lock import find_lock
 
-    target = announced_target(selection, name)
-    lock = find_lock(selection, target)
-    downloads = download_urls(lock, selection.indexes)
+    lock_source = choose_with_trust(selection, name)
+    lock = lock_source.find()
+    indexes = selection.locker.indexes
+    downloads = download_urls(lock, indexes)
     dockerfile = render_dockerfile(lock, downloads)
     for argument, meaning in arguments_of(downloads.values()).items():
         say(f"Build it with --build-arg {argument}=..., which is {meaning}")
     if out:
-        write_standalone_context(lock, dockerfile, selection.indexes, out)
+        write_standalone_context(lock, dockerfile, indexes, out)
     if as_json:
-        print_json(target=target.name, dockerfile=dockerfile, folder=out and str(out))
+        folder = str(out) if out else None
+        print_json(target=lock_source.target.name, dockerfile=dockerfile, folder=folder)
+    elif out:
+        click.echo(out)
     else:
-        click.echo(f"{out}\n" if out else dockerfile, nl=False)
+        click.echo(dockerfile, nl=False)

@@ -1,15 +1,16 @@
+"""The command `gpuimg resolve`."""
+
 import itertools
 
 import click
 
 from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table, show, target_fields
-from gpuimg.console import say
 from gpuimg.host import detect_host
 from gpuimg.matrix.drivers import driver_end
 from gpuimg.matrix.resolve import Target, left_out_notes
 from gpuimg.matrix.tables import Tables
-from gpuimg.pipeline.choose import Selection, choose_target, lock_warning
+from gpuimg.selection import Selection, choose
 
 
 @click.command("resolve")
@@ -27,10 +28,10 @@ def command(name: str | None, selection: Selection, as_json: bool) -> None:
       gpuimg resolve tf1.15-ampere
       gpuimg resolve tf2.10 --gpu h100 --driver 525.60.13
     """
-    target = choose_target(selection, name)
+    lock_source = choose(selection, name)
+    target = lock_source.target
     reasons = (*target.reasons, *left_out_notes(selection.matrix.tables, detect_host(), target))
-    if warning := lock_warning(selection, target):
-        say(warning)
+    lock_source.warn_of_known_faults()
     if as_json:
         passed_over = [
             {"stack": stack, "reason": reason} for stack, reason in target.passed_over.items()
@@ -50,11 +51,17 @@ def command(name: str | None, selection: Selection, as_json: bool) -> None:
         show(f"  {reason}")
     if target.passed_over:
         click.echo("\nWhy not the others:")
-        for reason, run in itertools.groupby(
-            target.passed_over, key=target.passed_over.__getitem__
-        ):
-            first, *others = run
-            show(f"  {first}{f' to {others[-1]}' if others else ''}: {reason}")
+        _print_passed_over(target.passed_over)
+
+
+def _print_passed_over(reasons: dict[str, str]) -> None:
+    """Print each stack's reason. Neighbours with the same one share a line."""
+    for reason, group in itertools.groupby(reasons, key=lambda stack: reasons[stack]):
+        stacks = list(group)
+        if len(stacks) == 1:
+            show(f"  {stacks[0]}: {reason}")
+        else:
+            show(f"  {stacks[0]} to {stacks[-1]}: {reason}")
 
 
 def _drivers(tables: Tables, target: Target) -> str:

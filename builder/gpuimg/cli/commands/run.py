@@ -1,3 +1,5 @@
+"""The command `gpuimg run`."""
+
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +12,26 @@ from gpuimg.engine.protocol import ContainerSpec, Engine, typed_name
 from gpuimg.errors import InputError
 from gpuimg.host import detect_host
 from gpuimg.matrix.request import is_target
-from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.selection import Selection, choose_with_card, choose_with_trust
 
 _AROUND_DASHES = "gpuimg.dashes"
-_DASHES_ADVICE = "Put gpuimg's options first, then -- and the command, as in `gpuimg run -- python train.py --fast`."
+_DASHES_ADVICE = (
+    "Put gpuimg's options first, then -- and the command, "
+    "as in `gpuimg run -- python train.py --fast`."
+)
 
 
-class _Command(click.Command):
+class _CommandWithDashes(click.Command):
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
-        """click would drop the `--`, which alone tells a target from a command."""
+        """Note what stands before and after `--`, which tells a target from a command.
+
+        click itself would drop the dashes.
+        """
         dashes = arguments.index("--") if "--" in arguments else len(arguments)
         context.meta[_AROUND_DASHES] = tuple(arguments[:dashes]), tuple(arguments[dashes + 1 :])
         if context.resilient_parsing and "--" in arguments:
-            return super().parse_args(
-                context, ["no-target", "--"]
-            )  # the shell completes the command's files
+            # After the dashes, the shell should offer files and not targets.
+            return super().parse_args(context, ["no-target", "--"])
         try:
             return super().parse_args(context, arguments[:dashes])
         except click.NoSuchOption as error:
@@ -33,7 +40,7 @@ class _Command(click.Command):
             ) from error
 
 
-@click.command("run", cls=_Command)
+@click.command("run", cls=_CommandWithDashes)
 @click.argument("name", required=False, metavar="[TARGET]")
 @click.argument("arguments", nargs=-1, type=click.Path(readable=False), metavar="[-- COMMAND...]")
 @click.option(
@@ -147,8 +154,8 @@ def command(
 ) -> None:
     """Run a command in an image, with your GPU and your folder.
 
-    It runs as you, with the folder at /workspace. With no command it opens a shell. With no TARGET, it takes the
-    project's image and settings.
+    It runs as you, with the folder at /workspace. With no command it opens a shell. With no TARGET,
+    it takes the project's image and settings.
 
     \b
     Examples:
@@ -157,27 +164,28 @@ def command(
     """
     from gpuimg.engine.commands import run_attached, run_line
     from gpuimg.engine.podman import announce_first_copy
-    from gpuimg.pipeline.prepare import prepare_run, target_and_simulated_card
+    from gpuimg.engine.select import open_engine
+    from gpuimg.pipeline.prepare_run import prepare_run, simulated_card
     from gpuimg.project.config import RunSettings
+    from gpuimg.project.run_settings import read_env_file, read_preferences
     from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
     from gpuimg.run.env_files import (
         naming_originals,
         naming_plain_copy,
-        read_env_file,
         variables_of,
         yielding_to,
     )
     from gpuimg.run.launch import explain_failure, with_command
-    from gpuimg.run.preferences import read_preferences
     from gpuimg.run.servers import connect, jupyter, tensorboard
 
-    name, arguments = _split(name, arguments, selection)
+    name, arguments = _target_and_command(name, arguments, selection)
     servers = [jupyter()] if with_jupyter else []
     if logdir:
         servers.append(tensorboard(logdir))
     if devcontainer and (arguments or servers or detach or dry_run):
         raise InputError(
-            "--devcontainer only writes a file. Leave out the command and the options that start one."
+            "--devcontainer only writes a file. "
+            "Leave out the command and the options that start one."
         )
     if simulate and (devcontainer or gpus):
         raise InputError(
@@ -189,20 +197,23 @@ def command(
         )
     if detach and not (arguments or servers):
         raise InputError("--detach needs something to run. Give a command after --, or --jupyter.")
+
     card = None
     if simulate:
-        target, card = target_and_simulated_card(selection, name)
+        lock_source, gpu = choose_with_card(selection, name)
+        card = simulated_card(selection.matrix.tables, gpu, selection.flags.driver)
     else:
-        target = announced_target(selection, name, built=True)
+        lock_source = choose_with_trust(selection, name, already_built=True)
     flags = RunSettings(mounts=mounts, env=env, ports=ports, gpus=gpus, shm_size=shm_size)
-    preferences = read_preferences(
-        None if name else selection.project, flags, trust=selection.trust
-    )
+    project = None if name else selection.project
+    preferences = read_preferences(project, flags, trust=selection.trust)
     files = [read_env_file(file, preferences.folder, trust=selection.trust) for file in env_files]
     preferences.network = network
     path = devcontainer_path(preferences.folder) if devcontainer else None
-    engine, tag, image, container = prepare_run(
-        selection, target, preferences, install, real_cards=not simulate
+
+    engine = open_engine(selection.engine_choice)
+    tag, image, container = prepare_run(
+        lock_source, engine, preferences, install, use_real_cards=not simulate
     )
     variables = variables_of(files, typed=env)
     container = yielding_to(variables, container)
@@ -211,6 +222,7 @@ def command(
         write_devcontainer(path, engine, tag, container, preferences.ports)
         click.echo(path)
         return
+
     container, server_commands = connect(engine, container, preferences.ports, servers)
     container = replace(
         container,
@@ -219,6 +231,7 @@ def command(
         terminal=container.terminal and not detach,
     )
     container = with_command(container, arguments, server_commands)
+
     if dry_run:
         click.echo(
             shlex.join(run_line(engine, naming_originals(container, files), detached=detach))
@@ -250,20 +263,29 @@ def _detach(engine: Engine, container: ContainerSpec) -> None:
 
     name = run_detached(engine, container)
     click.echo(name)
-    say(f"Follow it with `{shlex.join([typed_name(engine), 'logs', '--follow', name])}`.")
-    say(
-        f"It stays when it has ended, until `{shlex.join([typed_name(engine), 'rm', '--force', name])}`."
-    )
+    follow = shlex.join([typed_name(engine), "logs", "--follow", name])
+    remove = shlex.join([typed_name(engine), "rm", "--force", name])
+    say(f"Follow it with `{follow}`.")
+    say(f"It stays when it has ended, until `{remove}`.")
 
 
-def _split(
+def _target_and_command(
     name: str | None, words: tuple[str, ...], selection: Selection
 ) -> tuple[str | None, tuple[str, ...]]:
-    """The target and the command. The dashes may be left out where no option could belong to either program."""
-    before, after = click.get_current_context().meta[_AROUND_DASHES]
-    if name and not after and not is_target(name) and selection.project:
+    """Tell the target's name from the user's command.
+
+    The dashes between them may be left out, provided that no option could belong to either program.
+    """
+    before_dashes, after_dashes = click.get_current_context().meta[_AROUND_DASHES]
+    # In a project, as in `gpuimg run python train.py`, the first word may begin the command.
+    if name and not after_dashes and not is_target(name) and selection.project:
         words = (name, *words)
         name = None
-    if words and (after or not (name is None or is_target(name)) or before[-len(words) :] != words):
+    if not words:
+        return name, after_dashes
+
+    has_bad_name = name is not None and not is_target(name)
+    has_option_among_words = before_dashes[-len(words) :] != words
+    if after_dashes or has_bad_name or has_option_among_words:
         raise click.UsageError(_DASHES_ADVICE)
-    return name, words or after
+    return name, words

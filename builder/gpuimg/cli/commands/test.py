@@ -1,3 +1,5 @@
+"""The command `gpuimg test`."""
+
 from pathlib import Path
 
 import click
@@ -12,9 +14,9 @@ from gpuimg.cli.options import (
 from gpuimg.cli.output import image_fields, print_json, write_junit
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
-from gpuimg.host import detect_host
 from gpuimg.matrix.load import Matrix
-from gpuimg.pipeline.choose import Selection, announced_target
+from gpuimg.pipeline.build_options import SmokeTestOptions
+from gpuimg.selection import Selection, choose_with_card, choose_with_trust
 
 
 @click.command("test")
@@ -31,16 +33,14 @@ def command(
     name: str | None,
     selection: Selection,
     on_host: bool,
-    require_gpu: bool,
-    simulate: bool | None,
-    stall_limit: float | None,
+    testing: SmokeTestOptions,
     junit: Path | None,
     as_json: bool,
 ) -> None:
     """Test a built image again, and list every check.
 
-    In a project it runs the project's check too. With --simulate, --gpu and --driver say which card to simulate,
-    and need not fit the target.
+    In a project it runs the project's check too. With --simulate, --gpu and --driver say which card
+    to simulate, and need not fit the target.
 
     \b
     Examples:
@@ -48,36 +48,41 @@ def command(
       gpuimg test --host
     """
     from gpuimg.checks.junit import junit_cases
-    from gpuimg.checks.smoke import Simulating, SmokeTest
     from gpuimg.cli.outcome import print_outcome, say_checks
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.check import with_project_check
-    from gpuimg.pipeline.find_image import find_image, target_and_card, target_as_built
+    from gpuimg.pipeline.find_image import as_built, find_image
+    from gpuimg.project.own_check import with_project_check
 
     if on_host and name:
         raise InputError(
             "Name a target, as in `gpuimg test tf1.15-turing`, or give --host, but not both."
         )
-    if on_host and simulate:
+    if on_host and testing.simulate:
         raise InputError(
-            "--host tests this machine's real driver. To simulate a card, use `gpuimg audit --simulate`."
+            "--host tests this machine's real driver. To simulate a card, "
+            "use `gpuimg audit --simulate`."
         )
     if on_host:
-        _test_host(selection.matrix, stall_limit, junit, as_json)
+        _test_host(selection.matrix, testing.stall_limit, junit, as_json)
         return
-    target, gpu = (
-        target_and_card(selection, name)
-        if simulate
-        else (announced_target(selection, name, built=True), None)
-    )
+
+    simulated_gpu = None
+    if testing.simulate:
+        lock_source, simulated_gpu = choose_with_card(selection, name)
+    else:
+        lock_source = choose_with_trust(selection, name, already_built=True)
     engine = open_engine(selection.engine_choice)
-    target = target_as_built(selection, target, engine)
-    tag, image = find_image(selection, target, engine)
-    simulating = Simulating(simulate, selection.flags.driver, gpu)
-    receipt = SmokeTest(selection.matrix, detect_host(), require_gpu, stall_limit, simulating).run(
-        engine, image, target
-    )
-    receipt = with_project_check(receipt, selection, target, engine, image)
+    lock_source = as_built(lock_source, engine)
+    target = lock_source.target
+    tag, image = find_image(lock_source, engine)
+
+    matrix = selection.matrix
+    smoke_test = testing.smoke_test(matrix, selection.flags.driver, simulated_gpu)
+    receipt = smoke_test.run(engine, image, target)
+    if name is None:
+        project = selection.required_project
+        receipt = with_project_check(receipt, project, matrix.tables, target, engine, image)
+
     say_checks(receipt, in_full=True)
     write_junit(junit, {target.name: junit_cases(receipt)})
     if as_json:
