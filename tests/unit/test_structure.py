@@ -3,6 +3,7 @@
 import ast
 import re
 import runpy
+from collections import Counter
 
 import pytest
 
@@ -53,6 +54,45 @@ def test_imports_point_down_the_table(part):
     for path, tree in MODULES.items():
         if path.relative_to(PACKAGE).parts[0].removesuffix(".py") == part:
             assert set(imported_parts(tree)) <= set(allowed), path
+
+
+def test_the_table_has_the_layers_in_their_order():
+    layers = (
+        "cli selection project pipeline run checks image diagnose registry engine locking cache"
+    )
+    layers = [*layers.split(), "matrix", "payload"]
+    assert [part for part in PARTS if part in layers] == layers
+
+
+@pytest.mark.parametrize("part", ["pipeline", "run"])
+def test_it_does_not_speak_of_a_projects_file(part):
+    assert [
+        path for path in (PACKAGE / part).glob("*.py") if "gpuimg.yaml" in path.read_text()
+    ] == []
+
+
+def test_only_one_function_decides_which_lock_a_command_uses():
+    assert modules_that_call("GivenLock", "on_given_lock") == {"selection.py"}
+    # A project chooses again if it must do without its base, and a sweep has no names to choose by.
+    assert modules_that_call("on_project_lock") == {"selection.py", "project/project_lock.py"}
+    assert modules_that_call("StackLock") == {"selection.py", "cli/commands/sweep.py"}
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for tree in MODULES.values()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_two_modules_share_a_name():
+    # A command's module has the name of the step that it runs.
+    paths = [path for path in MODULES if path.parent.name != "commands" and path.stem[0] != "_"]
+    names = Counter(path.name for path in paths)
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_only_one_module_starts_programs():
