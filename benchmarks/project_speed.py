@@ -39,12 +39,11 @@ WITHOUT_CHECKS = """
 import os, sys
 from gpuimg.image.builder import open_builder
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection, announced_target
-from gpuimg.pipeline.lock import find_lock
+from gpuimg.selection import Selection, choose_with_trust
 selection = Selection(Flags(), trust=True, engine_choice=os.environ.get("GPUIMG_ENGINE", "auto"))
 no_cache = "--no-cache" in sys.argv
-builder = open_builder(selection.engine_choice, selection.indexes, no_cache=no_cache)
-print(builder.build(find_lock(selection, announced_target(selection, None))).id)
+builder = open_builder(selection.engine_choice, selection.locker.indexes, no_cache=no_cache)
+print(builder.build(choose_with_trust(selection, None).find()).id)
 """
 
 

@@ -20,8 +20,7 @@ from environments import compile_so
 from gpuimg.engine.protocol import BuildContext
 from gpuimg.locking.fetch import cached_path
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import find_lock
+from gpuimg.selection import Selection, choose
 from registries import serving
 from support import (
     SMALL_MATRIX,
@@ -384,9 +383,7 @@ def test_podmans_disk_fills_in_a_build(own_podman, small_disk):
 def test_an_ordinary_user_builds_runs_and_prunes(daemon, cache):
     home = daemon.folder / "Zoë Müller"
     selection = Selection(Flags(), (SMALL_MATRIX,))
-    for package in find_lock(
-        selection, choose_target(selection, TARGET[0])
-    ).layers.packages:  # the disk is small
+    for package in choose(selection, TARGET[0]).find().layers.packages:  # the disk is small
         folder = cached_path(package).parent
         shutil.copytree(folder, home / "cache/packages" / folder.name, dirs_exist_ok=True)
     shutil.copytree(cache / "locks", home / "cache/locks", ignore=lambda *_: ["built"])

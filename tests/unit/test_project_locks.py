@@ -16,8 +16,7 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, ProjectPart, format_lock, read_lock
 from gpuimg.locking.sources import Declared
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import find_lock
+from gpuimg.selection import Selection, choose
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
 from gpuimg.project.locking.catalog import Catalog
@@ -180,7 +179,7 @@ def test_a_variable_in_a_files_address_serves_later_builds_and_is_never_printed(
         cached_path(wheel).unlink()
         selection = Selection(Flags())
         fetch(
-            find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes
+            choose(selection, None).find().layers.project, selection.locker.indexes
         )
         assert cached_path(wheel).exists()
         other.login = "another:login"
@@ -219,7 +218,7 @@ def test_a_variable_in_an_index_needs_trust_and_stays_out_of_the_lock(project, m
         assert "s3cret" not in (project.folder / "gpuimg.lock").read_text()
         selection = Selection(Flags())  # as a later build, which has only the lock's address
         fetch(
-            find_lock(selection, choose_target(selection, None)).layers.project, selection.indexes
+            choose(selection, None).find().layers.project, selection.locker.indexes
         )
     assert cached_path(wheel).exists()
 
@@ -638,7 +637,7 @@ def test_a_pin_that_no_index_has_never_moves_to_a_strangers_release(index, proje
 def test_the_lock_is_kept_until_what_was_asked_changes(index, project):
     def layer():
         selection = Selection(Flags())
-        lock = find_lock(selection, choose_target(selection, None))
+        lock = choose(selection, None).find()
         assert lock == project.locked
         return {package.name: package.version for package in lock.layers.project}
 
@@ -718,7 +717,7 @@ def test_a_shipped_lock_cannot_choose_its_own_base(project, matrix):
         format_lock(replace(lock, base_image="127.0.0.1:9/theirs"))
     )
     selection = Selection(Flags(driver="any"))
-    assert find_lock(selection, choose_target(selection, None)).base_image == lock.stack.image
+    assert choose(selection, None).find().base_image == lock.stack.image
 
 
 def test_projects_are_found_from_below_and_have_images_of_their_own(tmp_path):

@@ -18,8 +18,8 @@ from gpuimg.errors import InputError, RefusedError, ServiceError
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import Package, fingerprint, read_lock
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection
-from gpuimg.pipeline.plan import is_published
+from gpuimg.selection import Selection, choose
+from gpuimg.pipeline.release_plan import is_published
 from gpuimg.pipeline.publish import Publisher
 from gpuimg.pipeline.release import Release, staged_release
 from gpuimg.registry import artifacts, oci
@@ -363,17 +363,10 @@ def test_a_staged_image_is_promoted_only_as_what_it_is(server):
     [staged] = publish(server, release(server, TURING), stage=True)
     assert (staged.tags, released(server)) == ((), {})
     with pytest.raises(InputError, match=r"is the image of tf2\.6-scratch"):
-        staged_release(
-            Selection(Flags()),
-            server.repository,
-            staged.digest,
-            [target_named("tf2.5-turing-scratch")],
-        )
+        staged_release([choose(Selection(Flags(driver="any")), "tf2.5-turing-scratch")], server.repository, staged.digest)
     publish(
         server,
-        staged_release(
-            Selection(Flags()), server.repository, staged.digest, [target_named(TURING)]
-        ),
+        staged_release([choose(Selection(Flags(driver="any")), TURING)], server.repository, staged.digest),
     )
     assert released(server)[TURING] == staged.digest
 
@@ -478,12 +471,7 @@ def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinn
     )
     assert is_published(job, shipped, server.repository)
     with pytest.raises(InputError, match="-devel"):
-        staged_release(
-            Selection(Flags()),
-            server.repository,
-            server.tags["tf2.6-turing"],
-            [target_named("tf2.6-turing-devel")],
-        )
+        staged_release([choose(Selection(Flags(driver="any")), "tf2.6-turing-devel")], server.repository, server.tags["tf2.6-turing"])
     assert not is_published([*job, target_named("tf2.6-ampere")], shipped, server.repository)
     assert not is_published(
         job, replace(shipped, base_digest=digest_of(b"later")), server.repository

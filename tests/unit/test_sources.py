@@ -19,8 +19,8 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, read_lock
 from gpuimg.locking.sources import Source, is_pypi
 from gpuimg.matrix.request import Flags
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import _outside_wheel_of, find_lock
+from gpuimg.selection import Selection, choose
+from gpuimg.project.project_lock import _external_wheel_of
 from gpuimg.project.locking.solve_project import _ProjectSolver
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, empty_project, main_index  # noqa: F401
@@ -95,10 +95,10 @@ def corp_packages(project):
 def download_anew(project):
     """Download the project's locked packages again, as a later build does."""
     selection = Selection(Flags())
-    packages = find_lock(selection, choose_target(selection, None)).layers.project
+    packages = choose(selection, None).find().layers.project
     for package in packages:
         shutil.rmtree(cached_path(package).parent, ignore_errors=True)
-    fetch(packages, selection.indexes)
+    fetch(packages, selection.locker.indexes)
 
 
 # The states of the private source, each with the exit code of locking.
@@ -384,9 +384,9 @@ def test_a_repositorys_lock_cannot_name_the_address_of_tensorflow():
         size=1,
         sha256="0",
     )
-    assert _outside_wheel_of(lock.with_tensorflow(wheel), lock.stack) == wheel
+    assert _external_wheel_of(lock.with_tensorflow(wheel), lock.stack) == wheel
     foreign = replace(wheel, origin="http://127.0.0.1:9/")
-    assert _outside_wheel_of(lock.with_tensorflow(foreign), lock.stack) is None
+    assert _external_wheel_of(lock.with_tensorflow(foreign), lock.stack) is None
 
 
 POETRY = (

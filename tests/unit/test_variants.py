@@ -17,8 +17,8 @@ from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.siblings import sibling_tags
-from gpuimg.pipeline.choose import Selection, choose_target
-from gpuimg.pipeline.lock import find_lock
+from gpuimg.matrix.load import load_matrix
+from gpuimg.selection import Selection, choose
 from gpuimg.pipeline.sweep import targets_to_sweep
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import descriptive_tag
@@ -85,7 +85,7 @@ def test_two_wheels_of_a_series_share_no_tag_and_only_the_further_needs_the_late
     further_wheel,
 ):
     selection = Selection(Flags(driver="any"), (further_wheel(platforms=["scratch-11.8.0"]),))
-    further = choose_target(selection, "tf2.6-hopper-scratch")
+    further = choose(selection, "tf2.6-hopper-scratch").target
     lock = read_lock(ROOT / "locks/tf2.6-scratch.lock")
     twin = replace(lock, stack=replace(lock.stack, name=further.stack.name))
     assert descriptive_tag(twin, further) == f"{descriptive_tag(lock, further)}-nvidia"
@@ -125,7 +125,7 @@ def test_most_series_have_a_stack_for_todays_cards(matrix):
 
 def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
     targets = [
-        choose_target(Selection(Flags(driver="any")), f"tf2.20-{gpu}")
+        choose(Selection(Flags(driver="any")), f"tf2.20-{gpu}").target
         for gpu in ("sm100", "sm120", "sm120-jit")
     ]
     locks = [stack_lock(target.stack, None) for target in targets]
@@ -145,13 +145,13 @@ def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
 
 def test_a_further_build_never_passes_for_the_stock_one(gpuimg, matrix):
     gpuimg("render", "tf2.6-hopper", "--lock", ROOT / "locks/tf2.6-scratch.lock", exits=3)
-    stock = choose_target(Selection(Flags(driver="any")), "tf2.6-ampere-scratch")
+    stock = choose(Selection(Flags(driver="any")), "tf2.6-ampere-scratch").target
     assert [tag for tag in sibling_tags(matrix, stock) if "hopper" in tag or "sm90" in tag] == []
 
 
 def test_a_sweep_takes_further_builds_only_for_a_chosen_card():
     def stacks(**flags):
-        targets = targets_to_sweep(Selection(Flags(**flags)), ["tf2.6"], require_gpu=False)
+        targets = targets_to_sweep(load_matrix(), Flags(**flags), ["tf2.6"], require_gpu=False)
         return [target.stack.name for target in targets]
 
     assert (stacks(), stacks(gpu="hopper")) == (["tf2.6-scratch"], ["tf2.6-scratch-recompiled90"])
@@ -188,7 +188,7 @@ def test_a_users_refit_wins_and_must_name_a_series(gpuimg, tmp_path):
     }
     path = tmp_path / "matrix.yaml"
     path.write_text(json.dumps({"version": 2, "refits": [row | {"tensorflow": ["2.10"]}]}))
-    target = choose_target(Selection(Flags(driver="any"), (path,)), "tf2.10-hopper-scratch")
+    target = choose(Selection(Flags(driver="any"), (path,)), "tf2.10-hopper-scratch").target
     assert target.stack.recipe.recompiler == ("mine",)
     path.write_text(json.dumps({"version": 2, "refits": [row | {"tensorflow": ["2.10.1"]}]}))
     assert "no series with a wheel" in gpuimg("list", "--matrix", path, exits=2).stderr
@@ -213,16 +213,14 @@ class TestNvidiasWheel:
             row = shipped | {"index": index.url}
             (tmp_path / "matrix.yaml").write_text(json.dumps({"version": 2, "wheels": [row]}))
             index.selection = Selection(Flags(driver="any"), (tmp_path / "matrix.yaml",))
-            index.target = choose_target(index.selection, "tf1.15-ampere-scratch")
+            index.target = choose(index.selection, "tf1.15-ampere-scratch").target
             lock = read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock")
             keep(replace(lock, stack=index.target.stack))
             yield index
 
     @staticmethod
     def locked(index, **choices):
-        return find_lock(
-            dataclasses.replace(index.selection, **choices), index.target
-        ).layers.tensorflow[-1]
+        return choose(dataclasses.replace(index.selection, **choices), "tf1.15-ampere-scratch").find().layers.tensorflow[-1]
 
     @pytest.mark.parametrize("states_hashes", [True, False])
     def test_it_is_locked_by_its_hash_at_first_need_and_only_then(self, index, states_hashes):

@@ -15,7 +15,7 @@ from gpuimg.console import printable, say
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.findings import Finding
 from gpuimg.host import detect_host
-from gpuimg.pipeline.choose import Selection
+from gpuimg.selection import Selection
 from gpuimg.project.config import PROJECT_FILE
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from gpuimg.matrix.gpus import Gpu, Host, arm_only_reason, families, parse_gpu
 from gpuimg.matrix.grid import grid, why_empty
 from gpuimg.matrix.request import choose_driver
 from gpuimg.matrix.resolve import Target
-from gpuimg.pipeline.choose import Selection
+from gpuimg.selection import Selection
 
 if TYPE_CHECKING:
     from gpuimg.checks.evidence.sweep_results import SweepResults
@@ -111,7 +111,7 @@ def _list_published(
 
     repository = Repository(registry)
     host = detect_host()
-    offered = pullable(selection, repository, host, globs)
+    offered = pullable(selection.matrix, selection.flags, repository, host, globs)
     if as_json:
         targets = [
             target_fields(target) | {"reference": f"{repository.name}:{tag}"}
