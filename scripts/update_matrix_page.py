@@ -8,8 +8,8 @@ from gpuimg.matrix.gpus import Host, families
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.load import Matrix, load_matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import numbers
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
@@ -67,7 +67,11 @@ def targets_of(matrix: Matrix, stack: Stack) -> list[Target]:
             flags = Flags(base=stack.base_name, gpu=capability, allow_jit=True)
             targets += grid(matrix, flags, Host(), series)
         return targets
-    flags = Flags(base=stack.base, allow_jit=True) if stack.label else Flags(base=stack.base_name)
+    flags = (
+        Flags(base=stack.base, allow_jit=True)
+        if stack.is_further_build
+        else Flags(base=stack.base_name)
+    )
     return [target for target in grid(matrix, flags, Host(), series) if target.stack == stack]
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gpuimg.cli.main import gpuimg
 from gpuimg.locking.lock import read_lock
-from gpuimg.locking.store import keep
+from gpuimg.locking.store import cache_stack_lock
 from gpuimg.shipped import DATA
 from package_index import serving_index, without_other_sources
 from repositories import write_files
@@ -36,7 +36,9 @@ def main_index(monkeypatch, tmp_path):
             index.wheel("gast", "0.2.2"),
             index.wheel("pip", "24.0"),
         )
-        keep(replace(STACK, layers=replace(STACK.layers, cuda=(), tensorflow=installed)))
+        cache_stack_lock(
+            replace(STACK, layers=replace(STACK.layers, cuda=(), tensorflow=installed))
+        )
         index.wheel("tensorflow", "1.15.0", date="2019-10-16")
         for version in ("1.14.5", "1.16.0", "1.16.6", "1.17.0", "1.21.0"):
             index.wheel("numpy", version, tag=LINUX)

@@ -17,7 +17,7 @@ from cuda_references import referenced_functions
 from environments import compile_so
 from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.simulator.compile import install_simulator
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.image.adaptations.bridge.generate import old_functions
 from gpuimg.locking.fetch import unpacked
 from gpuimg.locking.lock import read_lock
@@ -56,7 +56,7 @@ def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(
     bridge_compiler, cudnn7, cudnn9, matrix, tmp_path
 ):
     card = SimulatedCard("7.5", describe_driver(matrix.tables, None))
-    stage = Stage(
+    stage = StagedCard(
         tmp_path, install_simulator(), Survey(python=sys.executable, python_version="3"), card
     )
     expected = answers(cudnn7 / "libcudnn.so.7", "real", stage.variables())

@@ -13,7 +13,7 @@ from environments import compile_so
 from gpuimg.checks.audit.facts import Survey
 from gpuimg.checks.simulator.compile import MATHS_LIBRARY, install_simulator
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.image.adaptations.bridge.generate import bridge_sources
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.payload.containers import containers, start_of
@@ -74,7 +74,7 @@ def test_on_a_card_that_computes_nothing_each_gets_to_its_numbers_and_fails_ther
 ):
     simulator, libraries = install_simulator(), tmp_path / "machine"
     card = SimulatedCard("9.0", describe_driver(matrix.tables, None))
-    stage = Stage(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
+    stage = StagedCard(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
     libraries.mkdir()
     (libraries / MATHS_LIBRARY).symlink_to(simulator.folder / MATHS_LIBRARY)
     text = "".join(bridge_sources().values())

@@ -16,7 +16,7 @@ from gpuimg.checks.simulator import compile as install
 from gpuimg.checks.simulator import stage as staging
 from gpuimg.checks.simulator.compile import CARD_LIBRARY, install_simulator
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.checks.simulator.verdict import judge_run, refusals, what_was_lacking
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.payload import REPORT_MARK
@@ -69,7 +69,7 @@ def on_card(simulator, matrix, tmp_path_factory):
     def run(capability, *arguments, driver=None, cuda="12.2"):
         card = SimulatedCard(capability, describe_driver(matrix.tables, driver))
         survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
-        stage = Stage(tmp_path_factory.mktemp("stage"), simulator, survey, card)
+        stage = StagedCard(tmp_path_factory.mktemp("stage"), simulator, survey, card)
         environment = os.environ | stage.variables()
         result = subprocess.run(
             [sys.executable, *arguments], env=environment, capture_output=True, text=True
@@ -187,7 +187,7 @@ def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(
     simulator, matrix, tmp_path, script
 ):
     card = SimulatedCard("8.6", describe_driver(matrix.tables, None))
-    stage = Stage(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
+    stage = StagedCard(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
     (tmp_path / "module").write_text(ptx())
     (tmp_path / "ptxas").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "ptxas").chmod(0o755 if script else 0o644)
@@ -216,7 +216,7 @@ def test_a_damaged_file_of_the_simulator_is_made_again(simulator, monkeypatch, t
 def test_the_environment_keeps_its_own_preloads_and_sees_the_card(simulator, matrix, tmp_path):
     own = compile_so(tmp_path / "own.so", "int answer(void) { return 42; }")
     survey = Survey(python=sys.executable, python_version="3", preloaded=str(own))
-    stage = Stage(
+    stage = StagedCard(
         tmp_path, simulator, survey, SimulatedCard("8.6", describe_driver(matrix.tables, None))
     )
     program = (

@@ -6,12 +6,7 @@ import sys
 import textwrap
 from typing import TextIO
 
-from gpuimg.addresses import Address as Address
-from gpuimg.addresses import address_name as address_name
-from gpuimg.addresses import hosts_only as hosts_only
-from gpuimg.addresses import quotable as quotable
-from gpuimg.addresses import split_address as split_address
-from gpuimg.addresses import without_secrets as without_secrets
+from gpuimg.addresses import hosts_only
 
 verbose = False  # set by --verbose
 
@@ -24,7 +19,7 @@ _CONTROL_SEQUENCE = re.compile(
 
 def say(message: str) -> None:
     """Print a message for the user on stderr."""
-    print(fitted(message, sys.stderr), file=sys.stderr, flush=True)
+    print(wrap_for_terminal(message, sys.stderr), file=sys.stderr, flush=True)
 
 
 def say_detail(message: str) -> None:
@@ -36,7 +31,7 @@ def say_detail(message: str) -> None:
         print(printable(hosts_only(message.rstrip())), file=sys.stderr, flush=True)
 
 
-def fitted(text: str, stream: TextIO) -> str:
+def wrap_for_terminal(text: str, stream: TextIO) -> str:
     """Wrap the text's long lines to the width of the terminal, if the stream is one."""
     if not stream.isatty():
         return text
@@ -79,3 +74,9 @@ def human_duration(seconds: float) -> str:
 def human_size(size: float) -> str:
     """Format a number of bytes in MB or GB."""
     return f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def last_lines(output: str, count: int) -> str:
+    """Return the last lines of a program's output that are not blank, shortened and printable."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    return printable("\n".join(lines[-count:]))

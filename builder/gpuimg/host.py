@@ -179,10 +179,10 @@ def names_card(name: str, card: Card, driver: Driver) -> bool:
 
 def is_wsl(root: Path) -> bool:
     """Tell whether the system at that root is Windows' subsystem for Linux."""
-    return "microsoft" in text_of(root / "proc/sys/kernel/osrelease").lower()
+    return "microsoft" in read_text_or_empty(root / "proc/sys/kernel/osrelease").lower()
 
 
-def text_of(path: Path) -> str:
+def read_text_or_empty(path: Path) -> str:
     """Return a file's text, or an empty text if it is missing or may not be read."""
     try:
         return path.read_text(errors="replace")

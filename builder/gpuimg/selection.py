@@ -20,7 +20,7 @@ from gpuimg.pipeline.locker import Locker
 from gpuimg.pipeline.stack_lock import StackLock
 from gpuimg.project.config import PROJECT_FILE, Project, find_project
 from gpuimg.project.project_lock import on_project_lock
-from gpuimg.project.target import on_given_lock, project_request
+from gpuimg.project.written_target import on_given_lock, project_request
 
 
 @dataclass(frozen=True)

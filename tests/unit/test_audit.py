@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from environments import Environment, compile_so, fatbin, module, search_path
-from gpuimg.checks.audit.gate import findings_for_target
+from gpuimg.checks.audit.for_target import findings_for_target
 from gpuimg.checks.audit.judge import Audit
 from gpuimg.findings import Finding
 from receipts import target_named

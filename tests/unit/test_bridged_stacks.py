@@ -123,7 +123,7 @@ def test_adaptations_state_what_they_provide():
     assert provides.machine_code == ("8.0",)
     assert provides.stated_cudnn == "7.6.5"
     assert "libcudnn.so.7" in provides.sonames
-    assert provides.variables == ("NVIDIA_TF32_OVERRIDE=0",)
+    assert LOCK.stack.variables == ("NVIDIA_TF32_OVERRIDE=0",)
     renamed = replace(LOCK.stack, name="tf1.15-scratch-stock1")
     assert (renamed.variant, renamed.is_on("bridged")) == ("bridged", True)
 

@@ -88,7 +88,8 @@ def test_shards_make_up_the_whole(gpuimg):
 def test_runners_come_from_the_settings(gpuimg, tmp_path):
     path = tmp_path / "config.yaml"
     path.write_text(
-        "version: 1\nrunners:\n  cpu: big\n  Turing: t4\n  RTX 3090: [self-hosted, '$(odd) \"one']\n"
+        "version: 1\nrunners:\n  cpu: big\n  Turing: t4\n"
+        "  RTX 3090: [self-hosted, '$(odd) \"one']\n"
     )
     [job, *_] = json.loads(gpuimg("ci", "matrix", "tf2.6", "--json", "--config", path).stdout)[
         "include"
@@ -205,7 +206,7 @@ def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt):
 
 
 def test_own_runners_are_shown_only_for_a_private_repository():
-    """On a public one, a fork's pull request can add a job for them: GitHub's "Secure use reference"."""
+    """On a public one, a fork can add a job for them, says GitHub's "Secure use reference"."""
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob(".github/*.yaml")]
     showing = [text for text in map(Path.read_text, pages) if "[self-hosted" in text]
     assert showing

@@ -42,8 +42,8 @@ def test_resolve_and_list_keep_the_contract(gpuimg):
 
 
 @pytest.fixture
-def swept(tmp_path, monkeypatch):
-    """Gives a target's stack a passing receipt. The shipped ones are left out, since they come and go."""
+def passed_in_sweep(tmp_path, monkeypatch):
+    """Gives a target's stack a passing receipt, and hides the shipped ones, which may lapse."""
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
     monkeypatch.setattr("gpuimg.checks.evidence.sweep_results.SHIPPED_RECEIPTS", tmp_path / "none")
 
@@ -56,16 +56,16 @@ def swept(tmp_path, monkeypatch):
     return sweep
 
 
-def test_list_is_a_grid(gpuimg, swept):
-    swept("tf1.15-turing")
+def test_list_is_a_grid(gpuimg, passed_in_sweep):
+    passed_in_sweep("tf1.15-turing")
     rows = [line.split() for line in gpuimg("list", "tf1.15", "tf2.4").stdout.splitlines()]
     assert rows[0][-3:] == ["ada", "hopper", "blackwell"]
     assert rows[1] == ["tf1.15", *["CPU"] * 5, *["?"] * 4]
     assert (rows[2][0], rows[2][-2:]) == ("tf2.4", ["-", "-"])
 
 
-def test_list_calls_tested_only_what_has_been(gpuimg, swept):
-    swept("tf2.18-sm120")
+def test_list_calls_tested_only_what_has_been(gpuimg, passed_in_sweep):
+    passed_in_sweep("tf2.18-sm120")
     evidence = {
         target["target"]: target["evidence"]
         for target in gpuimg.json("list", "--gpu=sm120")["targets"]

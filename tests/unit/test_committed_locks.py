@@ -1,4 +1,4 @@
-"""A committed gpuimg.lock gives the same packages under the same hash, whatever a later matrix says."""
+"""A committed gpuimg.lock keeps its packages and its hash, whatever a later matrix says."""
 
 import datetime
 import json
@@ -8,14 +8,14 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from gpuimg.checks.audit.gate import findings_for_target
+from gpuimg.checks.audit.for_target import findings_for_target
 from gpuimg.checks.audit.judge import Audit
 from gpuimg.errors import InputError
 from gpuimg.findings import Finding
 from gpuimg.locking.lock import ProjectPart, format_lock, read_lock
 from gpuimg.matrix.gpus import Card, Host
+from gpuimg.matrix.host_cards import fitting_cards
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import fitting_cards
 from gpuimg.pipeline.build import pin_base
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
@@ -44,7 +44,7 @@ def lock_for(folder, stack):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """A project with its lock. Solving gives the stack's shipped packages, and is counted in `solved`."""
+    """A project with its lock. With `solved`, solving gives the stack's shipped packages."""
     folder = tmp_path / "project"
     folder.mkdir()
     monkeypatch.chdir(folder)

@@ -5,7 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from gpuimg.checks.evidence.imported import Subject, read_imported
+from gpuimg.checks.evidence.imported import KnownImage, read_imported
 from gpuimg.checks.evidence.level import assess, with_evidence
 from gpuimg.checks.evidence.receipt import CheckResult
 from gpuimg.errors import InputError, RefusedError
@@ -106,7 +106,9 @@ def imported(tmp_path, matrix):
             "checks": [check],
         }
         (tmp_path / "receipt.json").write_text(json.dumps(report | fields))
-        [taken] = read_imported([tmp_path], [Subject((IMAGE,), subject_lock, AMPERE, ())], matrix)
+        [taken] = read_imported(
+            [tmp_path], [KnownImage((IMAGE,), subject_lock, AMPERE, ())], matrix
+        )
         return taken
 
     return take

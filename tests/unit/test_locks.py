@@ -11,7 +11,7 @@ from gpuimg.locking.lock import fingerprint, format_lock, read_lock
 from gpuimg.locking.store import (
     KEY_DIGITS,
     Tool,
-    keep,
+    cache_stack_lock,
     shipped_path,
     shipped_requirements,
     stack_lock,
@@ -60,7 +60,7 @@ def test_a_kept_lock_serves_only_its_own_base_image(monkeypatch, tmp_path):
     monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
     stack = STACKS["tf2.6-cuda"]
     digest = "sha256:" + "1" * 64
-    keep(replace(shipped(stack.name), base_digest=digest))
+    cache_stack_lock(replace(shipped(stack.name), base_digest=digest))
     assert stack_lock(stack, stack.image).pinned_base == f"{stack.image}@{digest}"
     assert stack_lock(stack, stack.devel_image).pinned_base == stack.devel_image
 

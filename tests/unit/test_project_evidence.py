@@ -1,4 +1,7 @@
-"""A project's evidence over any order of steps, and what a shared receipt holds. Its container is stood in for."""
+"""A project's evidence over any order of steps, and what a shared receipt holds.
+
+The check's container is a stand-in.
+"""
 
 import subprocess
 import tempfile
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gpuimg.checks.evidence.level import assess
-from gpuimg.checks.evidence.receipt import CheckResult, Module, Simulation, now, receipts_for
+from gpuimg.checks.evidence.receipt import CheckResult, PtxModule, Simulation, now, receipts_for
 from gpuimg.checks.evidence.sharing import for_sharing
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import ServiceError
@@ -130,7 +133,7 @@ def test_a_shared_receipt_holds_nothing_that_was_printed(secret, sentence):
         result = CheckResult(
             name="matmul", layer="TensorFlow", status="failed", detail=text, seconds=1, log=(text,)
         )
-        module = Module(kernel=text, library=text, ptx_bytes=1, seconds=1, outcome="compiled")
+        module = PtxModule(kernel=text, library=text, ptx_bytes=1, seconds=1, outcome="compiled")
         run = Simulation(
             capability="8.6",
             driver="570",

@@ -14,15 +14,15 @@ from gpuimg.image.render import package_stages, render_dockerfile
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, ProjectPart, format_lock, read_lock
-from gpuimg.locking.sources import Declared
+from gpuimg.locking.sources import DeclaredSources
 from gpuimg.matrix.request import Flags
-from gpuimg.selection import Selection, choose
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
 from gpuimg.project.locking.catalog import Catalog
 from gpuimg.project.locking.freshness import why_outdated
 from gpuimg.project.locking.package_facts import companions
 from gpuimg.project.package_tables import read_table
+from gpuimg.selection import Selection, choose
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, STACK, empty_project, main_index  # noqa: F401
 from package_index import CACHE, KINDS, PYPI, PYTORCH, serving_index
@@ -178,9 +178,7 @@ def test_a_variable_in_a_files_address_serves_later_builds_and_is_never_printed(
         project.lock(f"{host}${{TOKEN}}/{wheel.file}", options=["--trust"])
         cached_path(wheel).unlink()
         selection = Selection(Flags())
-        fetch(
-            choose(selection, None).find().layers.project, selection.locker.indexes
-        )
+        fetch(choose(selection, None).find().layers.project, selection.locker.indexes)
         assert cached_path(wheel).exists()
         other.login = "another:login"
         shown = project("lock", exits=4).stderr
@@ -217,9 +215,7 @@ def test_a_variable_in_an_index_needs_trust_and_stays_out_of_the_lock(project, m
         assert project.lock(*lines)[0] == {"private": "1.0"}
         assert "s3cret" not in (project.folder / "gpuimg.lock").read_text()
         selection = Selection(Flags())  # as a later build, which has only the lock's address
-        fetch(
-            choose(selection, None).find().layers.project, selection.locker.indexes
-        )
+        fetch(choose(selection, None).find().layers.project, selection.locker.indexes)
     assert cached_path(wheel).exists()
 
 
@@ -326,7 +322,7 @@ def test_source_releases_serve_where_wheels_only_came_with_later_pythons(index):
     for version in ("1.0", "2.0"):
         index.source("parallel", version, {})
     index.wheel("parallel", "2.0", tag="cp312-cp312-manylinux2014_x86_64")
-    catalog = Catalog(Indexes(), Declared(), python="3.7.12", glibc="2.28")
+    catalog = Catalog(Indexes(), DeclaredSources(), python="3.7.12", glibc="2.28")
     assert [
         str(release.version) for release in catalog.releases("parallel") if not release.obstacle
     ] == ["1.0"]

@@ -18,14 +18,14 @@ from gpuimg.errors import InputError, RefusedError, ServiceError
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import Package, fingerprint, read_lock
 from gpuimg.matrix.request import Flags
-from gpuimg.selection import Selection, choose
-from gpuimg.pipeline.release_plan import is_published
 from gpuimg.pipeline.publish import Publisher
 from gpuimg.pipeline.release import Release, staged_release
+from gpuimg.pipeline.release_plan import is_published
 from gpuimg.registry import artifacts, oci
-from gpuimg.registry.published import Published
-from gpuimg.registry.repository import Repository, Stored
+from gpuimg.registry.published import PublishedImage
+from gpuimg.registry.repository import Repository, StoredManifest
 from gpuimg.registry.sbom import format_sbom
+from gpuimg.selection import Selection, choose
 from hosted_registries import ARTIFACTORY, DOCKER_HUB, GHCR, SERVICES, HostedRegistry
 from receipts import receipt, target_named
 from registries import digest_of, login_to, serving, use_tls
@@ -83,7 +83,9 @@ def release(server, *names, lock=LOCK, build="first", cards=("7.5",), passed=Tru
         blob = {"mediaType": oci.CONFIGURATION, "digest": image_id, "size": 7_000_000}
         manifest = json.dumps({"schemaVersion": 2, "config": blob, "layers": [blob]}).encode()
         server.repository.put_blob(configuration)
-        server.repository.put_manifest(reference.rpartition(":")[2], Stored(manifest, oci.MANIFEST))
+        server.repository.put_manifest(
+            reference.rpartition(":")[2], StoredManifest(manifest, oci.MANIFEST)
+        )
         server.pushes.append(image_id)
 
     receipts = tuple(receipt(image_id=image_id, capability=card, passed=passed) for card in cards)
@@ -117,7 +119,7 @@ def test_targets_share_one_push_and_each_has_its_own_evidence(server):
         [TURING, AMPERE, DESCRIPTIVE, IMMUTABLE], turing.digest
     )
     assert any(tag.startswith("sha256-") for tag in server.tags) != server.service.tells_subject
-    image = Published.find(server.repository, AMPERE)
+    image = PublishedImage.find(server.repository, AMPERE)
     assert (image.lock, [found.gpu.uuid for found in attached_receipts(image)]) == (LOCK, [""])
 
     before = dict(server.manifests)
@@ -170,7 +172,7 @@ def test_the_immutable_tag_keeps_its_image_even_against_a_publisher_that_comes_b
         with pytest.raises(RefusedError, match="never overwritten"):
             publish(server, slow)
     assert len(server.pushes) == 2
-    assert {Published.find(server.repository, tag).ids[0] for tag in released(server)} == {
+    assert {PublishedImage.find(server.repository, tag).ids[0] for tag in released(server)} == {
         server.pushes[1]
     }
 
@@ -219,7 +221,7 @@ def test_wherever_it_is_cut_off_no_tag_lacks_evidence_and_a_second_run_finishes(
             break
         except ServiceError:
             assert all(
-                attached_receipts(Published.find(server.repository, tag))
+                attached_receipts(PublishedImage.find(server.repository, tag))
                 for tag in released(server)
             )
             assert not released(server).keys() & {TURING}  # or a plan would take it for done
@@ -311,7 +313,7 @@ def test_what_the_first_release_attached_is_still_read(server):
             plain = json.dumps(manifest).encode()
             server.manifests[digest_of(plain)] = plain, media_type
     for _ in range(2):
-        image = Published.find(server.repository, TURING)
+        image = PublishedImage.find(server.repository, TURING)
         assert (image.lock, len(attached_receipts(image))) == (LOCK, 1)
         publish(server, release(server, TURING))
 
@@ -363,10 +365,16 @@ def test_a_staged_image_is_promoted_only_as_what_it_is(server):
     [staged] = publish(server, release(server, TURING), stage=True)
     assert (staged.tags, released(server)) == ((), {})
     with pytest.raises(InputError, match=r"is the image of tf2\.6-scratch"):
-        staged_release([choose(Selection(Flags(driver="any")), "tf2.5-turing-scratch")], server.repository, staged.digest)
+        staged_release(
+            [choose(Selection(Flags(driver="any")), "tf2.5-turing-scratch")],
+            server.repository,
+            staged.digest,
+        )
     publish(
         server,
-        staged_release([choose(Selection(Flags(driver="any")), TURING)], server.repository, staged.digest),
+        staged_release(
+            [choose(Selection(Flags(driver="any")), TURING)], server.repository, staged.digest
+        ),
     )
     assert released(server)[TURING] == staged.digest
 
@@ -382,7 +390,7 @@ def test_pull_picks_by_card_and_believes_no_receipt_of_another_image(server, gpu
     [outcome] = publish(server, release(server, TURING))
     foreign = receipt(capability="8.6")
     foreign.save()
-    subject = Published.find(server.repository, TURING).stored.descriptor
+    subject = PublishedImage.find(server.repository, TURING).stored.descriptor
     artifacts.attach(
         server.repository,
         subject,
@@ -406,7 +414,7 @@ def test_an_artifact_counts_only_for_the_image_that_is_its_subject(server, embed
     [ours] = publish(server, release(server, TURING))
     other_lock = replace(LOCK, version=0)
     [theirs] = publish(server, release(server, AMPERE, cards=["8.0"], lock=other_lock))
-    own_files = Published.find(server.repository, TURING).receipt_files()
+    own_files = PublishedImage.find(server.repository, TURING).receipt_files()
     assert len(own_files) == 1
 
     def entries_of(image):
@@ -421,7 +429,7 @@ def test_an_artifact_counts_only_for_the_image_that_is_its_subject(server, embed
             entry["data"] = entries[0].get("data")
     index = json.dumps({"schemaVersion": 2, "mediaType": oci.INDEX, "manifests": entries})
     server.manifests[ours.digest.replace(":", "-")] = index.encode(), oci.INDEX
-    assert Published.find(server.repository, TURING).receipt_files() == own_files
+    assert PublishedImage.find(server.repository, TURING).receipt_files() == own_files
 
 
 def test_pull_refuses_a_siblings_image_that_the_audit_found_broken_for_this_gpu(server, gpuimg):
@@ -442,7 +450,7 @@ def test_a_failure_that_only_the_registry_knows_also_stops_every_push(server):
     content = msgspec.json.encode(
         receipt(image_id=failing.ids[0], capability="7.5", passed=False, minute=1)
     )
-    subject = Published.find(server.repository, TURING).stored.descriptor
+    subject = PublishedImage.find(server.repository, TURING).stored.descriptor
     artifacts.attach(
         server.repository, subject, [artifacts.Artifact(artifacts.RECEIPT, "a", content)]
     )
@@ -459,7 +467,7 @@ def test_altered_evidence_is_noticed(server):
         name: content.replace(b'"7.5"', b'"8.6"') for name, content in server.blobs.items()
     }
     with pytest.raises(ServiceError, match="lost or altered"):
-        attached_receipts(Published.find(server.repository, TURING))
+        attached_receipts(PublishedImage.find(server.repository, TURING))
 
 
 def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinned_base(server):
@@ -471,7 +479,11 @@ def test_published_means_this_lock_under_every_target_on_any_digest_of_an_unpinn
     )
     assert is_published(job, shipped, server.repository)
     with pytest.raises(InputError, match="-devel"):
-        staged_release([choose(Selection(Flags(driver="any")), "tf2.6-turing-devel")], server.repository, server.tags["tf2.6-turing"])
+        staged_release(
+            [choose(Selection(Flags(driver="any")), "tf2.6-turing-devel")],
+            server.repository,
+            server.tags["tf2.6-turing"],
+        )
     assert not is_published([*job, target_named("tf2.6-ampere")], shipped, server.repository)
     assert not is_published(
         job, replace(shipped, base_digest=digest_of(b"later")), server.repository

@@ -17,7 +17,7 @@ from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.registry import artifacts
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
 from gpuimg.selection import Selection, choose
 from hosted_registries import GHCR, HostedRegistry
@@ -142,7 +142,7 @@ def registry(tmp_path, monkeypatch):
 
 def test_its_published_image_opens_whole(registry):
     *_, immutable = recorded("published")["tags"]
-    image = Published.find(registry.repository, immutable)
+    image = PublishedImage.find(registry.repository, immutable)
     assert image.lock.digest.startswith(f"sha256:{immutable.rpartition('-')[2]}")
     files = functools.partial(
         artifacts.download, image.repository, artifacts.listed(image.repository, image.digest)

@@ -276,7 +276,7 @@ def test_scratch_has_nvcc_from_cuda_12_on_where_no_base_brings_one(matrix, asked
         return
     assert target.name == name
     if nvcc is None:
-        assert not target.stack.brings_nvcc
+        assert not target.stack.has_locked_nvcc
     else:
         assert target.stack.recipe.devel[0] == nvcc
 

@@ -16,7 +16,7 @@ from gpuimg.checks.simulator.describe import describe_modules
 from gpuimg.checks.simulator.events import Events, read_events
 from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.checks.simulator.verdict import COULD_NOT_RUN, judge_run, not_simulated, with_modules
-from gpuimg.checks.smoke import Simulating, SmokeTest
+from gpuimg.checks.smoke import SimulationOptions, SmokeTest
 from gpuimg.errors import ServiceError
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.gpus import Card, Host
@@ -59,10 +59,10 @@ def test_a_simulation_can_only_lower_the_evidence_of_its_own_capability(receipts
 @pytest.mark.parametrize(
     ("host", "simulating", "expected"),
     [
-        (Host(), Simulating(None), ["8.0 590.44.01", "8.6 590.44.01"]),
-        (A100, Simulating(None), ["8.6 535.230.02"]),
-        (A100, Simulating(True, "470"), ["8.0 470.42.01", "8.6 470.42.01"]),
-        (A100, Simulating(False), []),
+        (Host(), SimulationOptions(None), ["8.0 590.44.01", "8.6 590.44.01"]),
+        (A100, SimulationOptions(None), ["8.6 535.230.02"]),
+        (A100, SimulationOptions(True, "470"), ["8.0 470.42.01", "8.6 470.42.01"]),
+        (A100, SimulationOptions(False), []),
     ],
 )
 def test_each_capability_that_no_real_card_covers_is_simulated(matrix, host, simulating, expected):
@@ -71,7 +71,7 @@ def test_each_capability_that_no_real_card_covers_is_simulated(matrix, host, sim
 
 
 def test_a_receipt_without_the_simulation_does_not_spare_it(matrix):
-    smoke_test = SmokeTest(matrix, Host(), simulating=Simulating(None))
+    smoke_test = SmokeTest(matrix, Host(), simulating=SimulationOptions(None))
     newest = describe_driver(matrix.tables, None)
     assert not smoke_test.passed_on_same_kind(receipt(), TURING)
     assert smoke_test.passed_on_same_kind(

@@ -19,9 +19,9 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, read_lock
 from gpuimg.locking.sources import Source, is_pypi
 from gpuimg.matrix.request import Flags
-from gpuimg.selection import Selection, choose
-from gpuimg.project.project_lock import _external_wheel_of
 from gpuimg.project.locking.solve_project import _ProjectSolver
+from gpuimg.project.project_lock import _external_wheel_of
+from gpuimg.selection import Selection, choose
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, empty_project, main_index  # noqa: F401
 from package_index import KINDS, PYTORCH, serving_index

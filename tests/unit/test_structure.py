@@ -1,4 +1,4 @@
-"""The source is as docs/architecture.md says, and the catalogue lists the findings that it reports."""
+"""The source is as docs/architecture.md says, and the catalogue lists its findings."""
 
 import ast
 import re
@@ -107,7 +107,7 @@ def test_only_one_module_stores_locks():
 
 
 def ids_in_source():
-    """The text that is given as `id`: by keyword, in an assignment, or to a function with such a parameter."""
+    """Yield each text that is given as `id`: as a keyword, an argument or in an assignment."""
     nodes = [node for tree in MODULES.values() for node in ast.walk(tree)]
     positions = {
         node.name: index

@@ -13,7 +13,7 @@ from gpuimg.checks.evidence.sweep_results import SweepResults, sweep_file
 from gpuimg.checks.smoke import SmokeTest
 from gpuimg.engine.protocol import Image
 from gpuimg.image.render import builder_digest
-from gpuimg.locking.store import keep, stack_lock
+from gpuimg.locking.store import cache_stack_lock, stack_lock
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
@@ -116,7 +116,9 @@ def test_a_receipt_counts_on_nvidias_base_and_not_on_another(evidence):
 def test_evidence_lapses_when_the_lock_changes(evidence, target, tmp_path):
     assert evidence("tf1.15-turing", "tf1.15-turing") == "cpu-tested"
     lock = stack_lock(target("tf1.15-turing").stack, None)
-    keep(replace(lock, layers=replace(lock.layers, tensorflow=lock.layers.tensorflow[1:])))
+    cache_stack_lock(
+        replace(lock, layers=replace(lock.layers, tensorflow=lock.layers.tensorflow[1:]))
+    )
     assert SweepResults([tmp_path]).evidence(target("tf1.15-turing")) == "declared"
 
 

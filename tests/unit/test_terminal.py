@@ -13,7 +13,7 @@ import pytest
 from gpuimg import progress
 from gpuimg.cli.main import TASKS
 from gpuimg.cli.main import gpuimg as command_line
-from gpuimg.console import fitted
+from gpuimg.console import wrap_for_terminal
 from gpuimg.engine.build_log import new_build_log
 
 COMMANDS = [name for names in TASKS.values() for name in names]
@@ -67,8 +67,8 @@ def test_each_command_has_examples_that_it_accepts(gpuimg, name):
 def test_a_terminal_gets_whole_words_and_whole_commands(monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     text = "  Install the well-known toolkit, then run `sudo systemctl restart docker`.\nShort."
-    assert fitted(text, io.StringIO()) == text
-    assert fitted(text, Terminal()).splitlines() == [
+    assert wrap_for_terminal(text, io.StringIO()) == text
+    assert wrap_for_terminal(text, Terminal()).splitlines() == [
         "  Install the well-known",
         "    toolkit, then run",
         "    `sudo systemctl restart docker`.",
@@ -79,7 +79,10 @@ def test_a_terminal_gets_whole_words_and_whole_commands(monkeypatch):
 def test_a_terminal_with_no_size_counts_as_80_columns(monkeypatch):
     # pytest calls it too, with keywords.
     monkeypatch.setattr("shutil.get_terminal_size", lambda **_: os.terminal_size((0, 0)))
-    assert [len(line) for line in fitted("word " * 17, Terminal()).splitlines()] == [79, 6]
+    assert [len(line) for line in wrap_for_terminal("word " * 17, Terminal()).splitlines()] == [
+        79,
+        6,
+    ]
 
 
 def test_without_a_terminal_a_stage_is_one_line(capsys):

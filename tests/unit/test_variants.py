@@ -12,16 +12,16 @@ from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.image.render import render_dockerfile
 from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import read_lock, version_for
-from gpuimg.locking.store import keep, stack_lock
+from gpuimg.locking.store import cache_stack_lock, stack_lock
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.grid import grid
+from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.siblings import sibling_tags
-from gpuimg.matrix.load import load_matrix
-from gpuimg.selection import Selection, choose
 from gpuimg.pipeline.sweep import targets_to_sweep
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import descriptive_tag
+from gpuimg.selection import Selection, choose
 from package_index import serving_index, wheel_bytes
 from support import ROOT
 
@@ -215,12 +215,16 @@ class TestNvidiasWheel:
             index.selection = Selection(Flags(driver="any"), (tmp_path / "matrix.yaml",))
             index.target = choose(index.selection, "tf1.15-ampere-scratch").target
             lock = read_lock(ROOT / "locks/tf1.15-scratch-nvidia.lock")
-            keep(replace(lock, stack=index.target.stack))
+            cache_stack_lock(replace(lock, stack=index.target.stack))
             yield index
 
     @staticmethod
     def locked(index, **choices):
-        return choose(dataclasses.replace(index.selection, **choices), "tf1.15-ampere-scratch").find().layers.tensorflow[-1]
+        return (
+            choose(dataclasses.replace(index.selection, **choices), "tf1.15-ampere-scratch")
+            .find()
+            .layers.tensorflow[-1]
+        )
 
     @pytest.mark.parametrize("states_hashes", [True, False])
     def test_it_is_locked_by_its_hash_at_first_need_and_only_then(self, index, states_hashes):

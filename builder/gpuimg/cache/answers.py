@@ -12,7 +12,7 @@ from gpuimg.cache.writing import write_atomically
 Answer = TypeVar("Answer")
 
 
-def remembered(name: str, shape: type[Answer], find_out: Callable[[], Answer]) -> Answer:
+def cached_answer(name: str, shape: type[Answer], find_out: Callable[[], Answer]) -> Answer:
     """Return the answer that is cached under the name, or else find it out and cache it.
 
     The name must end in a hash of all that the answer depends on.

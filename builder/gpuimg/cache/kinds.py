@@ -23,7 +23,7 @@ class Kind:
 
     holds: str  # a description for the user
     patterns: tuple[str, ...] = ()  # globs within the cache; none for what the engine keeps
-    by_default: bool = False  # it is pruned unasked, since that costs only time
+    pruned_by_default: bool = False  # it is pruned unasked, since that costs only time
     mounted: bool = False  # a running container may be using it
 
     def paths(self) -> list[Path]:
@@ -35,7 +35,7 @@ class Kind:
 
 
 KINDS = {
-    "packages": Kind("Downloads", (f"packages/{_hex(64)}",), by_default=True),
+    "packages": Kind("Downloads", (f"packages/{_hex(64)}",), pruned_by_default=True),
     "metadata": Kind(
         "What locking read from indexes",
         (
@@ -44,22 +44,24 @@ KINDS = {
             f"metadata/*{_hex(64)}",
             "metadata/uv",
         ),
-        by_default=True,
+        pruned_by_default=True,
     ),
     "compiled": Kind(
-        "GPU code that builds on Podman have compiled", (f"compiled/*/{_hex(64)}",), by_default=True
+        "GPU code that builds on Podman have compiled",
+        (f"compiled/*/{_hex(64)}",),
+        pruned_by_default=True,
     ),
     "logs": Kind(
-        "What the engine printed in each build", ("logs/gpuimg-[0-9]*.log",), by_default=True
+        "What the engine printed in each build", ("logs/gpuimg-[0-9]*.log",), pruned_by_default=True
     ),
     "temporary": Kind(
         "Folders of runs that are under way or were killed",
         (f"tmp/{TEMPORARY_NAME}",),
-        by_default=True,
+        pruned_by_default=True,
     ),
-    "untagged": Kind("Images that failed or were replaced", by_default=True),
+    "untagged": Kind("Images that failed or were replaced", pruned_by_default=True),
     "build-cache": Kind(
-        "What Docker keeps of gpuimg's builds, besides their images", by_default=True
+        "What Docker keeps of gpuimg's builds, besides their images", pruned_by_default=True
     ),
     "images": Kind("Images of targets and projects"),
     "installs": Kind("Projects' installs of themselves", (f"installs/{_hex(16)}",), mounted=True),

@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from gpuimg.edge import refuse_repository_link
+from gpuimg.untrusted_paths import refuse_untrusted_link
 
 
 def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
@@ -12,7 +12,7 @@ def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
 
     A link of that name is replaced, not followed.
     """
-    refuse_repository_link(path.parent)
+    refuse_untrusted_link(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     # The name is random, since a repository could hold a link of a known one.
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
@@ -29,7 +29,7 @@ def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
 
 def write_output(path: Path, text: str) -> None:
     """Write a file that the user names. A pipe, a device or a link of the user's own stays one."""
-    refuse_repository_link(path)
+    refuse_untrusted_link(path)
     if path.is_symlink() or is_stream(path):
         path.write_text(text, encoding="utf-8")
     elif path.exists():

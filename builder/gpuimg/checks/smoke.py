@@ -7,7 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from gpuimg import __version__
-from gpuimg.checks.audit.gate import TargetAudit
+from gpuimg.checks.audit.for_target import TargetAudit
 from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.delivery import PayloadTask, run_in_container
 from gpuimg.checks.evidence.level import lacked_gpu, placed_after, with_evidence
@@ -30,9 +30,10 @@ from gpuimg.errors import GpuRequiredError, ServiceError
 from gpuimg.findings import Finding, has_error
 from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Gpu, Host
+from gpuimg.matrix.host_cards import fitting_cards
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import choose_driver
-from gpuimg.matrix.resolve import Target, fitting_cards
+from gpuimg.matrix.target import Target
 from gpuimg.payload import all_reduce
 from gpuimg.payload.checks import BROKEN, MULTI_GPU_FAILURE, Plan
 from gpuimg.progress import stage
@@ -46,7 +47,7 @@ _SHARED_MEMORY = 1 << 30  # NCCL needs more than the 64 MB that engines give
 
 
 @dataclass(frozen=True)
-class Simulating:
+class SimulationOptions:
     """Says which cards to simulate after a test that has passed."""
 
     wanted: bool | None  # None: each that no real card covers
@@ -62,7 +63,7 @@ class SmokeTest:
     host: Host
     require_gpu: bool = False
     stall_seconds: float | None = None
-    simulating: Simulating = Simulating(wanted=False)
+    simulating: SimulationOptions = SimulationOptions(wanted=False)
 
     def run(
         self, engine: Engine, image: Image, target: Target, audit: TargetAudit | None = None

@@ -16,7 +16,7 @@ from gpuimg.cli.output import image_fields, print_json, print_table, show, write
 from gpuimg.console import human_size, printable, say
 from gpuimg.engine.protocol import Image
 from gpuimg.errors import CHECK_FAILED, INTERRUPTED
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 
 
 @dataclass

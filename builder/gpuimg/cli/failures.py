@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from gpuimg import __version__
+from gpuimg.addresses import hosts_only, without_secrets
 from gpuimg.cache.folders import cache_root
-from gpuimg.console import hosts_only, say_detail, without_secrets
+from gpuimg.console import say_detail
 from gpuimg.errors import NO_HOME, GpuimgError, InputError, InternalError, ServiceError
 
 # click answers these itself. After a broken pipe it ends quietly.

@@ -91,6 +91,14 @@ engine_option = click.option(
     metavar="ENGINE",
 )
 
+matrix_option = click.option(
+    "--matrix",
+    "matrix_files",
+    type=FILE,
+    multiple=True,
+    help="A file that adds or replaces matrix rows.",
+)
+
 _smoke_test_options = _all_of(
     click.option("--require-gpu", is_flag=True, help="Fail rather than test on the CPU."),
     click.option(
@@ -141,13 +149,7 @@ _selection_options = _all_of(
         is_flag=True,
         help="Accept an image that starts slowly, as the driver must first compile its code.",
     ),
-    click.option(
-        "--matrix",
-        "matrix_files",
-        type=FILE,
-        multiple=True,
-        help="A file that adds or replaces matrix rows.",
-    ),
+    matrix_option,
     click.option(
         "--trust",
         is_flag=True,

@@ -11,7 +11,7 @@ from gpuimg.checks.simulator.describe import simulation_lines
 from gpuimg.cli.output import show
 from gpuimg.console import human_size, say, say_detail
 from gpuimg.engine.protocol import Image
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 
 # `run` needs these options to find the image that `build` has made.
 _OPTIONS_THAT_LOCATE = ("engine_choice", "matrix_files", "lock_file", "base_image")
@@ -55,7 +55,7 @@ def print_outcome(target: Target, tag: str | None, image: Image, receipt: Receip
     else:
         lines = [f"{name}: failed", *_what_failed(receipt)]
     lines += receipt.notes
-    if target.stack.variant == "bridged" and receipt.gpu is None:
+    if target.stack.provides.translates_calls and receipt.gpu is None:
         lines.append(
             "It uses gpuimg's bridge to current CUDA libraries, "
             "which has been tested only without a GPU."

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from gpuimg.console import fitted
-from gpuimg.matrix.resolve import Target
+from gpuimg.console import wrap_for_terminal
+from gpuimg.matrix.target import Target
 
 if TYPE_CHECKING:
     from gpuimg.checks.evidence.receipt import CheckResult, Receipt
@@ -26,7 +26,7 @@ def print_json(**fields: object) -> None:
 
 def show(text: str = "") -> None:
     """Print sentences, wrapped if they go to a terminal."""
-    click.echo(fitted(text, sys.stdout))
+    click.echo(wrap_for_terminal(text, sys.stdout))
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

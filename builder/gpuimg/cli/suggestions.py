@@ -65,7 +65,7 @@ def _targets(matrix: Matrix, typed: str) -> Iterator[str]:
 
 def _suffixed(matrix: Matrix, series: str, gpu: Gpu) -> Iterator[str]:
     stacks = matrix.stacks_by_series.get(series, ())
-    bases = [stack.base_name for stack in stacks if not stack.label]
+    bases = [stack.base_name for stack in stacks if not stack.is_further_build]
     for base in (None, *bases, "bridged"):
         for devel, jit in itertools.product((False, True), repeat=2):
             request = Request(series, gpu, base=base, devel=devel, allow_jit=jit)
@@ -88,7 +88,7 @@ def _gpus(matrix: Matrix, typed: str) -> Iterator[str]:
 def _bases(matrix: Matrix, _: str) -> Iterator[str]:
     for stack in matrix.stacks:
         yield stack.base
-        if not stack.label:
+        if not stack.is_further_build:
             yield stack.base_name
     yield "bridged"
 

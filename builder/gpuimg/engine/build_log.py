@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from gpuimg.addresses import without_secrets
 from gpuimg.cache.folders import cache_folder
-from gpuimg.console import printable, say_detail, without_secrets
+from gpuimg.console import printable, say_detail
 from gpuimg.progress import report
 
 _LINE_CHARACTERS = 4096

@@ -16,8 +16,7 @@ from typing import Any
 from gpuimg.engine.container_cleanup import EngineJob, await_container, tracked_job
 from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.engine.relay import Relay
-from gpuimg.engine.run_options import run_line as run_line
-from gpuimg.engine.run_options import with_name
+from gpuimg.engine.run_options import run_line, with_name
 from gpuimg.errors import INTERRUPTED, ServiceError
 from gpuimg.programs import CAPTURED, finish_program, run_program, start_program
 

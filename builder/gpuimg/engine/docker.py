@@ -35,7 +35,7 @@ from gpuimg.engine.toolkit import hide_other_cards_options, no_gpu_access, toolk
 from gpuimg.engine.transfer import await_first_layer, copy_image, transfer_stage
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
-from gpuimg.host import ROOT, is_wsl, text_of
+from gpuimg.host import ROOT, is_wsl, read_text_or_empty
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
 from gpuimg.programs import run_program
@@ -233,7 +233,7 @@ class Docker:
 
     def _cgroup_problem(self) -> Finding | None:
         """Return the finding for a rootless Docker whose toolkit is not set up for that."""
-        settings = text_of(self._root / "etc/nvidia-container-runtime/config.toml")
+        settings = read_text_or_empty(self._root / "etc/nvidia-container-runtime/config.toml")
         if not self._rootless or re.search(r"^\s*no-cgroups\s*=\s*true", settings, re.MULTILINE):
             return None
         return no_gpu_access(
@@ -337,5 +337,5 @@ def _storage_folder(info: dict[str, Any], root: Path) -> Path:
     if not (has_containerd_store and is_system_containerd):
         return Path(info["DockerRootDir"])
     with suppress(tomli.TOMLDecodeError, KeyError):
-        return Path(tomli.loads(text_of(root / "etc/containerd/config.toml"))["root"])
+        return Path(tomli.loads(read_text_or_empty(root / "etc/containerd/config.toml"))["root"])
     return Path("/var/lib/containerd")

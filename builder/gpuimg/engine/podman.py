@@ -28,7 +28,7 @@ from gpuimg.engine.toolkit import hide_other_cards_options, toolkit_missing
 from gpuimg.engine.transfer import await_first_layer, copy_image, podman_access
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
-from gpuimg.host import ROOT, text_of
+from gpuimg.host import ROOT, read_text_or_empty
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
 from gpuimg.programs import run_program
@@ -213,7 +213,9 @@ def _cdi_folders(version: str, root: Path, *, has_own_settings: bool) -> tuple[P
     if not at_least(version, "5.6"):
         folders = (STATIC_FOLDER,)
     for file in _settings_files(root, has_own_settings=has_own_settings):
-        setting = re.search(r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", text_of(file), re.MULTILINE)
+        setting = re.search(
+            r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", read_text_or_empty(file), re.MULTILINE
+        )
         if setting:
             folders = tuple(Path(name) for name in re.findall(r"""["'](/[^"']*)""", setting[1]))
     return folders

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from gpuimg.findings import Finding
-from gpuimg.host import text_of
+from gpuimg.host import read_text_or_empty
 
 _DENIAL = re.compile("permission denied|operation not permitted|uidmap|subuid", re.IGNORECASE)
 
@@ -37,7 +37,9 @@ def predict_denial(name: str, root: Path) -> Finding | None:
 
 def _has_subordinate_ids(root: Path) -> bool:
     """Return whether /etc/subuid gives this user a range of ids, by number or by name."""
-    owners = {line.partition(":")[0] for line in text_of(root / "etc/subuid").splitlines()}
+    owners = {
+        line.partition(":")[0] for line in read_text_or_empty(root / "etc/subuid").splitlines()
+    }
     try:
         return str(os.getuid()) in owners or getpass.getuser() in owners
     except (KeyError, OSError):  # the user has no name
@@ -46,7 +48,10 @@ def _has_subordinate_ids(root: Path) -> bool:
 
 def _apparmor_restricts(root: Path) -> bool:
     """Return whether only programs with a profile may use user namespaces, as from Ubuntu 24.04."""
-    return text_of(root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").strip() == "1"
+    return (
+        read_text_or_empty(root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").strip()
+        == "1"
+    )
 
 
 def _stopped_by_apparmor(name: str, evidence: tuple[str, ...] = ()) -> Finding:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from gpuimg.console import Address, split_address
+from gpuimg.addresses import Address, split_address
 from gpuimg.errors import InputError
-from gpuimg.locking.indexes import Indexes, in_parallel, reachable
+from gpuimg.locking.indexes import Indexes, in_parallel, with_variables_filled
 from gpuimg.locking.lock import Package
 from gpuimg.locking.sources import Source
 from gpuimg.locking.variables import has_only_plain_parameters
@@ -74,7 +74,7 @@ def _split(url: Address, source: Source, package: Package) -> _SplitAddress:
     """Split a file's address after the last part of it that may hold a credential."""
     written = split_address(source.address)
     assert written is not None, "it was checked when it was read"
-    filled = split_address(reachable(source))  # with this machine's variables in it
+    filled = split_address(with_variables_filled(source))  # with this machine's variables in it
     parts = url.path.split("/")
     depth = _last_private_position(parts, _private_folders(source, written, filled or written))
     is_file_name_private = depth == len(parts) - 1

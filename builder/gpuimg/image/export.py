@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from gpuimg.cache.folders import cache_folder, keep_from_pruning, temporary_folder
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import human_size
-from gpuimg.edge import refuse_repository_link
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.engine.transfer import saved_image
 from gpuimg.errors import ServiceError
@@ -26,6 +25,7 @@ from gpuimg.programs import run_program
 from gpuimg.progress import stage
 from gpuimg.registry import oci
 from gpuimg.registry.oci import Descriptor
+from gpuimg.untrusted_paths import refuse_untrusted_link
 
 # Docker's containerd store saves layers compressed.
 _COMPRESSIONS = {b"\x1f\x8b": "+gzip", b"\x28\xb5": "+zstd"}
@@ -37,7 +37,7 @@ _WORKING_SPACE = {"oci": 1, "sif": 3.5}
 def export_image(engine: Engine, image: Image, name: str, destination: Path, kind: str) -> None:
     """Write the image to a file of the kind `oci` or `sif`, which appears whole or not at all."""
     apptainer = _find_apptainer() if kind == "sif" else None
-    refuse_repository_link(destination)
+    refuse_untrusted_link(destination)
     destination = destination.resolve()  # a link stays, and leads to the new file
     # One name, so that a second run replaces what a killed one left.
     draft = destination.with_name(f".{destination.name}.part")

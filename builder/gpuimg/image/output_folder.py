@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from gpuimg.console import say
-from gpuimg.edge import real_path, refuse_repository_link
 from gpuimg.errors import InputError
+from gpuimg.untrusted_paths import real_path, refuse_untrusted_link
 
 _CHECKSUMS = ".gpuimg.sha256"  # as sha256sum writes them
 
@@ -30,7 +30,7 @@ def copy_keeping_edits(draft: Path, folder: Path) -> None:
 
 def _refuse_links(folder: Path, names: list[str]) -> None:
     """Refuse to write through a link. Wherever the folder is, someone else may have made it."""
-    refuse_repository_link(folder)
+    refuse_untrusted_link(folder)
     for name in names:
         if real_path(folder / name) != real_path(folder) / name:
             raise InputError(

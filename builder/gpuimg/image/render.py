@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from gpuimg import payload
+from gpuimg.addresses import address_name
 from gpuimg.clock import FILE_TIME
-from gpuimg.console import address_name
 from gpuimg.image.adaptations.build_files import sources_by_folder
 from gpuimg.image.downloads import Download, arguments_of, as_plain_text, downloads_of
 from gpuimg.image.selftest_layer import selftest_archive

@@ -13,7 +13,6 @@ import requests
 from gpuimg import progress
 from gpuimg.cache.folders import cache_root, keep_from_pruning, locked, temporary_folder
 from gpuimg.console import human_size, say
-from gpuimg.edge import real_path
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking.git import restore_archive
 from gpuimg.locking.indexes import CHUNK_BYTES, Indexes, in_parallel, index_failure
@@ -21,6 +20,7 @@ from gpuimg.locking.lock import Package
 from gpuimg.locking.pages import IndexFile
 from gpuimg.locking.sources import Source
 from gpuimg.network import TIMEOUT_SECONDS, cause_of
+from gpuimg.untrusted_paths import real_path
 
 _MAX_ATTEMPTS_WITHOUT_PROGRESS = 3
 _BYTES_WORTH_SHOWING = 1_000_000

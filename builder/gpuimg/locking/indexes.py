@@ -11,16 +11,16 @@ import requests
 from packaging.utils import canonicalize_name
 
 from gpuimg.addresses import address_name, hosts_only
-from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking import pages
 from gpuimg.locking.index_session import IndexSession
 from gpuimg.locking.lock import Package
 from gpuimg.locking.pages import IndexFile
 from gpuimg.locking.settings import Settings, read_settings
-from gpuimg.locking.sources import ARCHIVE_SUFFIX, Declared, Source, settle
+from gpuimg.locking.sources import ARCHIVE_SUFFIX, DeclaredSources, Source, choose_offers
 from gpuimg.locking.variables import with_variables
 from gpuimg.network import TIMEOUT_SECONDS, cause_of
+from gpuimg.untrusted_paths import is_safely_inside
 
 PARALLEL_REQUESTS = 6
 CHUNK_BYTES = 1 << 18
@@ -66,7 +66,7 @@ class Indexes:
             self._settings = self._settings or read_settings()
             return self._settings
 
-    def add_others(self, sources: Iterable[Source]) -> None:
+    def add_sources(self, sources: Iterable[Source]) -> None:
         """Take note of the project's indexes, files and repositories, as it writes them.
 
         Its lock names them without their logins, which downloading needs.
@@ -95,7 +95,7 @@ class Indexes:
         if index:
             return self.listing(project, Source(index))
         files = []
-        for offer in settle(project, Declared(), self):
+        for offer in choose_offers(project, DeclaredSources(), self):
             files += offer.files
         return files
 
@@ -222,7 +222,7 @@ class Indexes:
     def file_of(self, source: Source) -> IndexFile:
         """Return the file of a source that is one file."""
         if source.path is None:
-            return pages.file_at(reachable(source))
+            return pages.file_at(with_variables_filled(source))
         return _refuse_link_out(pages.file_at(source.path.as_uri()), source)
 
     def sha256(self, file: IndexFile) -> str:
@@ -302,7 +302,7 @@ class Indexes:
 
     def _get(self, source: Source, page: str, accept: str) -> requests.Response:
         """Request a page of a source, with the source's login and query."""
-        address, _, query = reachable(source).partition("?")
+        address, _, query = with_variables_filled(source).partition("?")
         self.session.remember_login(address)
         if not source.is_flat:
             address = f"{address.rstrip('/')}/{page}"
@@ -313,7 +313,7 @@ class Indexes:
         return response
 
 
-def reachable(source: Source) -> str:
+def with_variables_filled(source: Source) -> str:
     """Return the source's address, with the variables that the project writes in it filled in."""
     return source.address if source.setting else with_variables(source.address)
 
@@ -340,9 +340,10 @@ def _in_local_index(index: Path, project: str) -> list[IndexFile]:
 
 def _refuse_link_out(file: IndexFile, source: Source) -> IndexFile:
     """Return the file, unless a link leads it out of the folder that the user agreed to."""
-    if file.path and source.edge and not is_within_edge(file.path, source.edge):
+    if file.path and source.confined_to and not is_safely_inside(file.path, source.confined_to):
         raise InputError(
-            f"{file.filename} of {source} leads out of {source.edge}. Put the file itself there."
+            f"{file.filename} of {source} leads out of {source.confined_to}. "
+            "Put the file itself there."
         )
     return file
 

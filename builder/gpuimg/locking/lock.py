@@ -166,7 +166,7 @@ class Lock(Record, frozen=True, kw_only=True):
         Such a wheel is locked only once it is needed.
         """
         has_outside_wheel = any(package.origin for package in self.layers.tensorflow)
-        return self.stack.needs_outside_wheel and not has_outside_wheel
+        return self.stack.needs_external_wheel and not has_outside_wheel
 
     def with_tensorflow(self, wheel: Package) -> "Lock":
         """Return the lock with this wheel as its TensorFlow from outside PyPI."""
@@ -239,7 +239,7 @@ def version_for(stack: Stack) -> int:
     """
     if stack.bridge or stack.variables:
         return 3
-    if stack.label or stack.brings_nvcc or stack.needs_outside_wheel:
+    if stack.is_further_build or stack.has_locked_nvcc or stack.needs_external_wheel:
         return 2
     return 1
 

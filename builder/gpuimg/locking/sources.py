@@ -31,7 +31,7 @@ class Source:
     is_flat: bool = False  # one page, folder or file for all packages, as --find-links takes
     setting: str | None = None  # the setting of this machine that names it, if the project does not
     path: Path | None = None  # where it lies on this machine, with every link followed
-    edge: Path | None = None  # what is read through it must lie within this
+    confined_to: Path | None = None  # what is read through it must lie within this
     # The project's file and line that name it.
     place: str = field(default="", compare=False, repr=False)
 
@@ -58,7 +58,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredSources:
     """Holds what a project says of its sources."""
 
     sources: tuple[Source, ...] = ()
@@ -93,7 +93,7 @@ def default_index() -> str:
     return PYPI_SIMPLE_ENDPOINT
 
 
-def settle(name: str, declared: Declared, indexes: "Indexes") -> list[Offer]:
+def choose_offers(name: str, declared: DeclaredSources, indexes: "Indexes") -> list[Offer]:
     """Decide which source a package is taken from, and return the offers that may be used.
 
     The first is that of the source which the package belongs to. The others are those of sources
@@ -119,14 +119,14 @@ def settle(name: str, declared: Declared, indexes: "Indexes") -> list[Offer]:
     return taken
 
 
-def is_private(name: str, declared: Declared, indexes: "Indexes") -> bool:
+def is_private(name: str, declared: DeclaredSources, indexes: "Indexes") -> bool:
     """Tell whether the name belongs to another package than the main index has under it."""
     main = indexes.settings.main
     others = [source for source in _sources_for(name, declared, indexes) if source != main]
     is_offered_elsewhere = any(indexes.listing(name, source) for source in others)
     if not is_offered_elsewhere and not indexes.has_refused(name):
         return False
-    offers = settle(name, declared, indexes)
+    offers = choose_offers(name, declared, indexes)
     public = Offer(main, indexes.listing(name, main))
     if not offers or not public.files:
         return False
@@ -135,7 +135,7 @@ def is_private(name: str, declared: Declared, indexes: "Indexes") -> bool:
     )
 
 
-def _sources_for(name: str, declared: Declared, indexes: "Indexes") -> list[Source]:
+def _sources_for(name: str, declared: DeclaredSources, indexes: "Indexes") -> list[Source]:
     """Return the sources to ask: the project's, then this machine's, and the main index last."""
     settings = indexes.settings
     if name in declared.by_package:

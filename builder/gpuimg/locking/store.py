@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.documents import read_document
-from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import (
     LOCK_VERSION,
@@ -29,8 +28,8 @@ from gpuimg.locking.lock import (
 )
 from gpuimg.matrix.stack import Stack
 from gpuimg.shipped import DATA
+from gpuimg.untrusted_paths import is_safely_inside
 
-PROJECT_LOCK = "gpuimg.lock"
 REQUIREMENTS = DATA / "locks" / "requirements.json"
 KEY_DIGITS = 20  # of a wheel's SHA-256, by which REQUIREMENTS lists it
 
@@ -90,7 +89,7 @@ def stack_lock(stack: Stack, base_image: str | None) -> Lock | None:
     return None
 
 
-def keep(lock: Lock) -> Path:
+def cache_stack_lock(lock: Lock) -> Path:
     """Save a stack's lock in the cache, where `stack_lock` finds it, and return its path."""
     path = _cached_path(lock.stack, lock.base_image)
     write_atomically(path, format_lock(lock))
@@ -107,17 +106,11 @@ def _cached_path(stack: Stack, base_image: str | None) -> Path:
     return cache_root() / "locks" / f"{stack.name}-{key}.lock"
 
 
-def further_lock_path(folder: Path, stack: Stack) -> Path:
-    """Return where a project keeps its lock for another stack than that of gpuimg.lock."""
-    suffix = "-devel" if stack.brings_nvcc else ""
-    return folder / f"gpuimg.{stack.name}{suffix}.lock"
-
-
-def committed_lock(path: Path) -> Lock | None:
+def read_lock_at(path: Path) -> Lock | None:
     """Read the lock at a path in the user's repository, or return None if there is none."""
     if not path.exists():
         return None
-    if not is_within_edge(path, path.parent):
+    if not is_safely_inside(path, path.parent):
         raise InputError(f"{path} is a link out of the project. Run `gpuimg lock` to replace it.")
     try:
         return read_lock(path)
@@ -125,7 +118,7 @@ def committed_lock(path: Path) -> Lock | None:
         raise InputError(f"{error}\n`gpuimg lock` writes it anew.") from error
 
 
-def commit(path: Path, lock: Lock) -> Path:
+def write_lock_at(path: Path, lock: Lock) -> Path:
     """Write a lock at a path in the user's repository, and return the path.
 
     A link is replaced and not followed, since it came with the repository.
@@ -156,7 +149,7 @@ def built_path(digest: str) -> Path:
     return cache_root() / "locks" / "built" / f"{digest.removeprefix('sha256:')}.lock"
 
 
-def kept_since(built: Lock) -> Lock | None:
+def cached_since_build(built: Lock) -> Lock | None:
     """Return the lock that `gpuimg lock` has cached for the stack since that image came, if any.
 
     An image that was pulled later overrules it.

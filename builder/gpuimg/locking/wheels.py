@@ -18,7 +18,7 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.locking.indexes import Indexes, in_parallel, index_failure
 from gpuimg.locking.lock import Package, Packages
 from gpuimg.locking.pages import IndexFile
-from gpuimg.locking.sources import Declared, Source, is_pypi, settle
+from gpuimg.locking.sources import DeclaredSources, Source, choose_offers, is_pypi
 from gpuimg.matrix.stack import Recipe
 from gpuimg.matrix.values import numbers
 from gpuimg.network import TIMEOUT_SECONDS, cause_of
@@ -80,7 +80,7 @@ class WheelSolver:
         """Tell whether any of the packages must come from another source than the main index."""
 
         def is_elsewhere(requirement: str) -> bool:
-            offers = settle(_name_in(requirement), Declared(), self._indexes)
+            offers = choose_offers(_name_in(requirement), DeclaredSources(), self._indexes)
             sources = [offer.source for offer in offers]
             return bool(sources) and self._indexes.settings.main not in sources
 

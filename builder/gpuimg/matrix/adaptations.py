@@ -24,7 +24,6 @@ class Provides:
     sonames: Sonames = ()  # further names under which TensorFlow finds a library
     machine_code: Capabilities = ()  # in TensorFlow's own kernels
     stated_cudnn: str | None = None  # the version that TensorFlow is told, in place of the real one
-    variables: Variables = ()
     # TensorFlow's calls are translated for libraries of a later CUDA. That loses some functions, so
     # such a stack is the last resort.
     translates_calls: bool = False
@@ -143,10 +142,6 @@ class EnvironmentVariables(Adaptation, frozen=True, kw_only=True):
     name = "settings"
     variables: Variables
 
-    @property
-    def provides(self) -> Provides:
-        return Provides(variables=self.variables)
-
 
 class XlaFlags(Adaptation, frozen=True, kw_only=True):
     """Gives XLA these flags in every Python of the image, beside the user's own."""
@@ -185,7 +180,6 @@ def provided_by(adaptations: tuple[Adaptation, ...]) -> Provides:
             sonames=total.sonames + own.sonames,
             machine_code=total.machine_code + own.machine_code,
             stated_cudnn=own.stated_cudnn or total.stated_cudnn,
-            variables=total.variables + own.variables,
             translates_calls=own.translates_calls or total.translates_calls,
             keeps_old_runtime=own.keeps_old_runtime or total.keeps_old_runtime,
             word_in_name=own.word_in_name or total.word_in_name,

@@ -9,7 +9,7 @@ from gpuimg.matrix.values import at_least, numbers
 
 def has_devel_flavour(tables: Tables, stack: Stack) -> bool:
     """Return whether the stack can have nvcc, from a base image or from locked packages."""
-    return stack.devel_image is not None or with_nvcc(tables, stack).brings_nvcc
+    return stack.devel_image is not None or with_nvcc(tables, stack).has_locked_nvcc
 
 
 def with_nvcc(tables: Tables, stack: Stack) -> Stack:

@@ -8,22 +8,18 @@ from dataclasses import replace
 
 import msgspec
 
-from gpuimg.matrix.devel import has_devel_flavour, with_nvcc
+from gpuimg.matrix.devel import with_nvcc
 from gpuimg.matrix.drivers import compatibility_note, oldest_driver
 from gpuimg.matrix.explain import reasons_for, why_passed_over
 from gpuimg.matrix.gpus import family_of
-from gpuimg.matrix.host_cards import fitting_cards, left_out_notes
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.ranking import best_stack, name_for, obstacles_for
 from gpuimg.matrix.refusal import refusal
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.rules import all_known_faults
-from gpuimg.matrix.siblings import sibling_tags
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import in_mirror
-
-__all__ = ["Target", "fitting_cards", "has_devel_flavour", "left_out_notes", "sibling_tags"]
 
 
 def resolve(matrix: Matrix, request: Request) -> Target:
@@ -94,7 +90,7 @@ def request_without_base(matrix: Matrix, request: Request) -> Request | None:
     for base in ("scratch", "bridged"):
         other = replace(request, base=base)
         stack = best_stack(matrix, other)
-        if stack and not stack.needs_outside_wheel:
+        if stack and not stack.needs_external_wheel:
             return other
     return None
 

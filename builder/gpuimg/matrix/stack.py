@@ -162,7 +162,7 @@ class Stack(AdaptationFields, frozen=True, kw_only=True):
         return self.provides.variant or variant_of_wheel(self.label)
 
     @property
-    def needs_outside_wheel(self) -> bool:
+    def needs_external_wheel(self) -> bool:
         """Return whether its TensorFlow comes from another index than PyPI."""
         return bool(self.recipe and self.recipe.index)
 
@@ -191,7 +191,7 @@ class Stack(AdaptationFields, frozen=True, kw_only=True):
         return self.own_nccl_sass or self.tensorflow_sass or self.cublas_sass
 
     @property
-    def brings_nvcc(self) -> bool:
+    def has_locked_nvcc(self) -> bool:
         """Return whether locked packages give it nvcc. On a base, the choice of image does that."""
         return bool(self.recipe and self.recipe.devel)
 

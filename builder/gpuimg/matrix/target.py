@@ -1,7 +1,6 @@
 """Defines the target: the answer to a request, with its name, its stack and the reasons for it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.request import Request
@@ -30,11 +29,8 @@ class Target:
     # The name of the project's images, where the target is a project's.
     project_image: str | None = None
     project_check: str | None = None  # a hash of that project's check, which its evidence needs
-    lock_path: Path | None = None  # where the project keeps the lock for it
     from_lock: bool = False  # a lock chose the stack
     tolerated: tuple[str, ...] = ()  # what the matrix has learned against that stack since
-    # The default base, where this target stands in for the one on it.
-    unreachable_base: str | None = None
 
     @property
     def image_name(self) -> str:

@@ -13,7 +13,7 @@ import sys
 from typing import List
 
 # Holds, as JSON, the variables that an engine's env file cannot carry.
-PACKED = "GPUIMG_PACKED_VARIABLES"
+PACKED_VARIABLES = "GPUIMG_PACKED_VARIABLES"
 _FORWARDED = {
     signal.SIGHUP,
     signal.SIGINT,
@@ -73,7 +73,7 @@ def _exit_code(status: int) -> int:
 
 if __name__ == "__main__":
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, *_FORWARDED})
-    os.environ.update(json.loads(os.environ.pop(PACKED, "{}")))
+    os.environ.update(json.loads(os.environ.pop(PACKED_VARIABLES, "{}")))
     if "PYTHONUSERBASE" in os.environ:  # the project's own programs
         os.environ["PATH"] = f"{os.environ['PYTHONUSERBASE']}/bin:{os.environ['PATH']}"
     for server in json.loads(sys.argv[1]):

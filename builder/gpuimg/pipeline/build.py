@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpuimg.checks.audit.gate import audit_for_target
+from gpuimg.checks.audit.for_target import audit_for_target
 from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.checks.smoke import SmokeTest
 from gpuimg.console import human_size, say

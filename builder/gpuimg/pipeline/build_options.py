@@ -24,9 +24,9 @@ class SmokeTestOptions:
         self, matrix: Matrix, driver: str | None, simulated_gpu: Gpu | None = None
     ) -> "SmokeTest":
         """Return the test for this machine. The driver and the GPU are those to simulate."""
-        from gpuimg.checks.smoke import Simulating, SmokeTest
+        from gpuimg.checks.smoke import SimulationOptions, SmokeTest
 
-        simulating = Simulating(self.simulate, driver, simulated_gpu)
+        simulating = SimulationOptions(self.simulate, driver, simulated_gpu)
         return SmokeTest(matrix, detect_host(), self.require_gpu, self.stall_limit, simulating)
 
 

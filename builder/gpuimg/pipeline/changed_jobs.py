@@ -11,7 +11,7 @@ from gpuimg.errors import InputError
 from gpuimg.locking.store import shipped_path
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.jobs import Job, all_jobs
 from gpuimg.programs import start_program
 from gpuimg.shipped import DATA

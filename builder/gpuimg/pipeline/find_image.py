@@ -8,7 +8,7 @@ from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import InputError, RefusedError
 from gpuimg.locking import store
 from gpuimg.locking.lock import Lock
-from gpuimg.matrix.resolve import sibling_tags
+from gpuimg.matrix.siblings import sibling_tags
 from gpuimg.matrix.values import is_image_reference
 from gpuimg.pipeline.lock_source import LockSource
 
@@ -122,7 +122,7 @@ def _lock_difference(lock_source: LockSource, image: Image, built_from: Lock | N
     elif built_from:
         # A shipped lock outdates no image, since one that was pulled may well be of another.
         name = "the one that `gpuimg lock` has made since"
-        wanted = store.kept_since(built_from)
+        wanted = store.cached_since_build(built_from)
 
     if wanted is None or (built_from and wanted.admits(built_from)):
         return None

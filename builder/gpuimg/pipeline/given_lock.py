@@ -8,7 +8,8 @@ from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.locking.lock import Lock, read_lock
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
-from gpuimg.matrix.resolve import Target, resolve_locked
+from gpuimg.matrix.resolve import resolve_locked
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.lock_source import LockSource
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def read_given_lock(
     """Read the lock, and resolve the request to its stack. Refuse if the two contradict."""
     lock = read_lock(path)
     stack = lock.stack
-    lacks_nvcc = request.devel and stack.base == "scratch" and not stack.brings_nvcc
+    lacks_nvcc = request.devel and stack.base == "scratch" and not stack.has_locked_nvcc
     if request.series != stack.series or not stack.is_on(request.base) or lacks_nvcc:
         raise InputError(
             f"{path} locks {stack.name}, so it cannot give {typed_name}. Change the target."
@@ -70,7 +71,7 @@ def read_given_lock(
     if not request.base_image and not request.base_mirror:
         request = replace(request, base_image=lock.base_image)
     is_on_devel_image = stack.base == "cuda" and lock.base_image == stack.devel_image
-    if stack.brings_nvcc or is_on_devel_image:
+    if stack.has_locked_nvcc or is_on_devel_image:
         request = replace(request, devel=True)
 
     try:

@@ -8,8 +8,8 @@ from gpuimg.matrix.gpus import Gpu, Host, parse_gpu
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.target import Target
 
 _DEFAULT_CPU_RUNNER = ("ubuntu-24.04",)
 

@@ -18,7 +18,7 @@ from gpuimg.errors import InputError
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.locker import Locker
 
 if TYPE_CHECKING:

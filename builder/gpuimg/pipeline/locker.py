@@ -40,7 +40,8 @@ class Locker:
                 f"The lock of {stack.name} has no TensorFlow yet", "Run `gpuimg lock`."
             )
             lock = self.with_external_wheel(lock)
-            say(f"Locked {lock.layers.tensorflow[-1].file} by its SHA-256 in {store.keep(lock)}")
+            path = store.cache_stack_lock(lock)
+            say(f"Locked {lock.layers.tensorflow[-1].file} by its SHA-256 in {path}")
         return lock.on_base(base_image)
 
     def solve(self, stack: Stack) -> Lock:
@@ -70,5 +71,5 @@ class Locker:
                 f"There is no lock for this row of {stack.name}", "Give one with --lock."
             )
             lock = self.solve(stack)
-            store.keep(lock)
+            store.cache_stack_lock(lock)
         return lock

@@ -45,7 +45,7 @@ def prepare_run(
     gpus = request_cards(engine, image.id, cards, host) if cards else None
     container = plan_container(image, target, preferences, gpus)
     if install or (install is None and preferences.install):
-        container = with_project_installed(engine, container, again=bool(install))
+        container = with_project_installed(engine, container, reinstall=bool(install))
     return PreparedRun(tag, image, container)
 
 

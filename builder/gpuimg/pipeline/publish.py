@@ -23,7 +23,7 @@ from gpuimg.pipeline.release import Release
 from gpuimg.progress import stage
 from gpuimg.registry import artifacts
 from gpuimg.registry.artifacts import Artifact
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.registry.tags import descriptive_tag, immutable_tags, staging_tag, target_tag
@@ -41,7 +41,7 @@ class PublishedTarget:
 class _Destination(NamedTuple):
     release: Release
     immutable_tag: str
-    existing: Published | None  # the image, if that tag has it already
+    existing: PublishedImage | None  # the image, if that tag has it already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class Publisher:
                     f"The targets {names} are two builds of one lock, and only one can have the "
                     f"tag {tag}. Run `gpuimg build {names}`, so that they share an image."
                 )
-            staged = release.source if isinstance(release.source, Published) else None
+            staged = release.source if isinstance(release.source, PublishedImage) else None
             planned += self._checked_targets(release, tag, staged)
         return planned
 
@@ -91,7 +91,7 @@ class Publisher:
     def _find_destination(self, release: Release) -> _Destination:
         """Return the first immutable tag that is free or holds this image, or else refuse."""
         for tag in _immutable_tags(release):
-            found = Published.find(self.repository, tag)
+            found = PublishedImage.find(self.repository, tag)
             if found is None or _is_same_image(release, found):
                 return _Destination(release, tag, found)
             # The next tag is only for a build by another gpuimg.
@@ -100,9 +100,9 @@ class Publisher:
         assert found is not None
         raise self._tag_is_taken(release, tag, found.digest)
 
-    def _push(self, release: Release) -> Published:
+    def _push(self, release: Release) -> PublishedImage:
         """Push the layers under a staging tag, and check that they arrived unchanged."""
-        if isinstance(release.source, Published):
+        if isinstance(release.source, PublishedImage):
             return release.source
         image_id = release.ids[0]
         tag = staging_tag(image_id)
@@ -112,7 +112,7 @@ class Publisher:
             raise ServiceError(
                 f"{error}\nThis image's tags have not moved. Run this again to finish."
             ) from error
-        image = Published.find(self.repository, tag)
+        image = PublishedImage.find(self.repository, tag)
         if image is None or image_id not in image.ids:
             raise ServiceError(
                 f"{self.repository.name}:{tag} is not the image that was tested, so the engine or "
@@ -122,7 +122,7 @@ class Publisher:
         return image
 
     def _attach_and_tag(
-        self, release: Release, immutable_tag: str, image: Published
+        self, release: Release, immutable_tag: str, image: PublishedImage
     ) -> list[PublishedTarget]:
         targets = self._checked_targets(release, immutable_tag, image, attached_receipts(image))
         with stage("Attaching the evidence"):
@@ -151,7 +151,7 @@ class Publisher:
         self,
         release: Release,
         immutable_tag: str,
-        image: Published | None,
+        image: PublishedImage | None,
         attached: Sequence[Receipt] = (),
     ) -> list[PublishedTarget]:
         """Return each target's evidence and tags. Refuse one whose evidence does not allow them."""
@@ -230,8 +230,8 @@ def _immutable_tags(release: Release) -> list[str]:
     return immutable_tags(release.lock, release.targets[0], release.builder)
 
 
-def _is_same_image(release: Release, found: Published) -> bool:
-    if isinstance(release.source, Published):
+def _is_same_image(release: Release, found: PublishedImage) -> bool:
+    if isinstance(release.source, PublishedImage):
         return found.digest == release.source.digest
     return release.ids[0] in found.ids
 

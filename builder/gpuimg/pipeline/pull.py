@@ -17,16 +17,18 @@ from gpuimg.matrix.gpus import Host, families_and_parts
 from gpuimg.matrix.grid import matches
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import Target, sibling_tags, try_resolve
+from gpuimg.matrix.resolve import try_resolve
+from gpuimg.matrix.siblings import sibling_tags
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.lock_source import LockSource
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.tags import descriptive_tag, immutable_tags, target_tag
 
 
 def find_published(
     lock_sources: Sequence[LockSource], repository: Repository, digest: str | None
-) -> Published:
+) -> PublishedImage:
     """Return the image that these targets share. Warn if it is not of the user's own lock file."""
     first = lock_sources[0]
     if digest:
@@ -41,11 +43,13 @@ def find_published(
 
 def published_with_lock(
     matrix: Matrix, repository: Repository, target: Target, lock: Lock
-) -> Published | None:
+) -> PublishedImage | None:
     """Return the image that building this lock would give, unless it has failed for the target."""
     existing = set(repository.tags())
     candidates = [*_candidate_tags(matrix, target), *immutable_tags(lock, target, None)]
-    for image in Published.find_each(repository, [tag for tag in candidates if tag in existing]):
+    for image in PublishedImage.find_each(
+        repository, [tag for tag in candidates if tag in existing]
+    ):
         if image and image.is_of(lock):
             if assess(target, attached_receipts(image)).failed:
                 return None
@@ -55,7 +59,7 @@ def published_with_lock(
 
 def pull_image(
     engine: Engine,
-    published: Published,
+    published: PublishedImage,
     receipts: Sequence[Receipt] = (),
     project_image: str | None = None,
 ) -> Image:
@@ -78,7 +82,7 @@ def pull_image(
     return image
 
 
-def tags_of_image(matrix: Matrix, image: Published, target: Target) -> list[str]:
+def tags_of_image(matrix: Matrix, image: PublishedImage, target: Target) -> list[str]:
     """Return those tags of the target, and of others that share its image, which point to it."""
     existing = set(image.repository.tags())
     candidates = [
@@ -115,8 +119,8 @@ def pullable(
     return list(offered.items())
 
 
-def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> Published:
-    image = Published.find(repository, digest)
+def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> PublishedImage:
+    image = PublishedImage.find(repository, digest)
     if image is None:
         raise InputError(
             f"{repository.name} has no image {digest}. "
@@ -133,13 +137,13 @@ def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -
     return image
 
 
-def _by_target(repository: Repository, matrix: Matrix, target: Target) -> Published:
+def _by_target(repository: Repository, matrix: Matrix, target: Target) -> PublishedImage:
     """Look under the target's own tag, and then under those of targets that share its image."""
     tags = set(repository.tags())
     for tag in _candidate_tags(matrix, target):
         if tag not in tags:
             continue
-        image = Published.find(repository, tag)
+        image = PublishedImage.find(repository, tag)
         if image and _is_image_of(image, target):
             return image
 
@@ -180,13 +184,13 @@ def _candidate_tags(matrix: Matrix, target: Target) -> list[str]:
     return [own, *of_family, *(tag for tag in others if tag not in of_family)]
 
 
-def _is_image_of(image: Published, target: Target) -> bool:
+def _is_image_of(image: PublishedImage, target: Target) -> bool:
     """Tell whether the image has the target's stack, and nvcc exactly if the target does."""
     lock = image.lock
     stack = target.stack
     wrong_base = stack.image if target.devel else stack.devel_image
     if stack.base == "cuda" and lock.has_base(wrong_base):
         return False
-    if lock.stack.brings_nvcc != stack.brings_nvcc:
+    if lock.stack.has_locked_nvcc != stack.has_locked_nvcc:
         return False
     return lock.stack.name == stack.name and bool(lock.project) == bool(target.project_image)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpuimg.checks.evidence.attached import attached_receipts
-from gpuimg.checks.evidence.imported import Subject, read_imported
+from gpuimg.checks.evidence.imported import KnownImage, read_imported
 from gpuimg.checks.evidence.receipt import Receipt, receipts_for
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.find_image import find_image, lock_of_image
 from gpuimg.pipeline.lock_source import LockSource
 from gpuimg.pipeline.pull import find_published
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
 
 
@@ -27,7 +27,7 @@ class Release:
     builder: str | None  # the label that tells which gpuimg built it; the first release wrote none
     targets: tuple[Target, ...]
     receipts: tuple[Receipt, ...]
-    source: Engine | Published  # what has its layers
+    source: Engine | PublishedImage  # what has its layers
 
 
 def local_releases(lock_sources: Sequence[LockSource], engine: Engine) -> list[Release]:
@@ -73,7 +73,7 @@ def import_receipts(lock_source: LockSource, image: Image, paths: Sequence[Path]
     """Read the image's receipts from these files and folders, and keep them in the cache."""
     target = lock_source.target
     lock = lock_of_image(lock_source, image)
-    subject = Subject((image.id,), lock, target, tuple(receipts_for(image.id)))
+    subject = KnownImage((image.id,), lock, target, tuple(receipts_for(image.id)))
     imported = read_imported(paths, [subject], lock_source.matrix)
     for receipt in imported:
         receipt.keep(target.project_image)
@@ -85,7 +85,7 @@ def with_imported_receipts(
 ) -> list[Release]:
     """Add the receipts in these files and folders to the releases that they belong to."""
     subjects = [
-        Subject(release.ids, release.lock, release.targets[0], release.receipts)
+        KnownImage(release.ids, release.lock, release.targets[0], release.receipts)
         for release in releases
     ]
     imported = read_imported(paths, subjects, matrix)

@@ -11,11 +11,11 @@ from gpuimg.matrix.gpus import Host, families_and_parts
 from gpuimg.matrix.grid import grid, matches
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.jobs import Job, Runners, group_into_jobs
 from gpuimg.pipeline.licence import holds_nvidias_tensorflow
 from gpuimg.pipeline.locker import Locker
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
 from gpuimg.registry.tags import target_tag
 
@@ -107,7 +107,7 @@ def is_published(
 
     With `require_same_builder`, the image must also have been built as this gpuimg would build it.
     """
-    for image in Published.find_each(repository, map(target_tag, job)):
+    for image in PublishedImage.find_each(repository, map(target_tag, job)):
         if image is None or image.attached_lock is None or not image.is_of(lock):
             return False
         builder = image.labels.get("gpuimg.builder")

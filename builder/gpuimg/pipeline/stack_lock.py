@@ -32,7 +32,7 @@ class StackLock(WritableLockSource):
         return lock.on_base(self.target.base_image)
 
     def save(self, lock: Lock) -> Path:
-        return store.keep(lock)
+        return store.cache_stack_lock(lock)
 
     def has_fixed_base(self) -> bool:
         # The shipped locks pin no base, so a digest means that an earlier build has used it.

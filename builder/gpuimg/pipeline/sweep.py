@@ -16,7 +16,7 @@ from gpuimg.image.builder import Builder
 from gpuimg.matrix.grid import grid
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import numbers
 from gpuimg.pipeline.build import TestedImage, build_and_test
 from gpuimg.pipeline.lock_source import LockSource
@@ -41,7 +41,7 @@ def targets_to_sweep(
     by_stack = {}
     for target in grid(matrix, flags, host, globs):  # from the oldest GPU to the newest
         # Further builds need a GPU to be named, since recompiling for every card would take hours.
-        if flags.gpu or not target.stack.label:
+        if flags.gpu or not target.stack.is_further_build:
             by_stack[target.stack.name] = target
     if not by_stack:
         raise NothingFitsError(

@@ -10,7 +10,7 @@ from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import ServiceError
 from gpuimg.locking.fetch import cached_path
 from gpuimg.locking.lock import Lock, Package
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 
 
 class SweepCleanup:

@@ -1,1 +1,5 @@
-"""A project: its gpuimg.yaml, its requirements and what they resolve to, and the user's trust in them."""
+"""All that knows of gpuimg.yaml.
+
+config.py is its format, and init/ drafts it. choose_lock.py picks the project's lock file,
+project_lock.py reads or writes it, and locking/ resolves its packages. own_check.py runs its check.
+"""

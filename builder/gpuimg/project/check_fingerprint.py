@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from gpuimg.locking.lock import fingerprint
 from gpuimg.project.config import Project
-from gpuimg.project.mounts import WORKSPACE
 from gpuimg.project.tree import Tree, UnreadableError
+from gpuimg.run.mounts import WORKSPACE
 
 _BARE_WORD = re.compile(r"""[^\s;&|()<>='"`]+""")
 _QUOTED_WORD = re.compile(r"""(['"])(.*?)\1""")

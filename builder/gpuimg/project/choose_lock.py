@@ -10,12 +10,13 @@ from pathlib import Path
 
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.locking.lock import Lock
-from gpuimg.locking.store import committed_lock
+from gpuimg.locking.store import read_lock_at
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, names_gpu, parse_request
-from gpuimg.matrix.resolve import Target, request_without_base, resolve, resolve_locked, try_resolve
+from gpuimg.matrix.resolve import request_without_base, resolve, resolve_locked, try_resolve
 from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.target import Target
 from gpuimg.project.config import PROJECT_FILE, Project
 
 MAIN_LOCK = "gpuimg.lock"
@@ -59,7 +60,7 @@ def choose_lock_file(
 
 
 def _further_lock_path(project: Project, stack: Stack) -> Path:
-    suffix = "-devel" if stack.brings_nvcc else ""
+    suffix = "-devel" if stack.has_locked_nvcc else ""
     return project.folder / f"gpuimg.{stack.name}{suffix}.lock"
 
 
@@ -68,7 +69,7 @@ def _use_committed(
 ) -> LockChoice | None:
     """Resolve the request to the stack of this lock. None if the lock cannot serve it."""
     try:
-        lock = committed_lock(path)
+        lock = read_lock_at(path)
         if lock is None:
             return None
         # An image stays that of its lock, however the files have changed since it was built.
@@ -111,7 +112,7 @@ def _resolve_anew(matrix: Matrix, request: Request, main_path: Path) -> tuple[Ta
 
 def _was_locked_without_base(path: Path) -> bool:
     try:
-        lock = committed_lock(path)
+        lock = read_lock_at(path)
     except InputError:
         return False  # a damaged lock is being replaced
     return bool(lock and lock.project and lock.project.unreachable_base)
@@ -161,7 +162,7 @@ def _may_replace_main_lock(
 ) -> bool:
     """Tell whether gpuimg.lock may be written. One that serves only other machines always stays."""
     try:
-        lock = committed_lock(project.folder / MAIN_LOCK)
+        lock = read_lock_at(project.folder / MAIN_LOCK)
         if lock is None or not _serves_written_target(project, matrix, lock.stack):
             return True
         if not relock and not _is_outdated(project, matrix, lock):
@@ -182,7 +183,7 @@ def _is_outdated(project: Project, matrix: Matrix, lock: Lock) -> bool:
 
 def _resolve_to_stack(matrix: Matrix, request: Request, stack: Stack) -> Target | None:
     """Return the request's target on a locked stack, or None if that stack does not fit it."""
-    if stack.base == "scratch" and stack.brings_nvcc != request.devel:
+    if stack.base == "scratch" and stack.has_locked_nvcc != request.devel:
         return None
     if request.series != stack.series or not stack.is_on(request.base):
         return None

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, field
 
 from gpuimg.documents import read_document
-from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import Compat, DebianPackage, fingerprint
 from gpuimg.matrix.values import ImageReference, Name, Record
+from gpuimg.untrusted_paths import PROJECT_FILE as PROJECT_FILE
+from gpuimg.untrusted_paths import is_safely_inside
 
 if TYPE_CHECKING:
     from gpuimg.project.inputs import Inputs
 
-PROJECT_FILE = "gpuimg.yaml"
 PROJECT_VERSION = 1
 
 _Line = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]+\Z", max_length=2000)]
@@ -101,7 +101,7 @@ def find_project(start: Path) -> Project | None:
 
 def read_project(folder: Path) -> ProjectSettings:
     path = folder / PROJECT_FILE
-    if not (path.is_file() and is_within_edge(path, folder.resolve())):
+    if not (path.is_file() and is_safely_inside(path, folder.resolve())):
         raise InputError(
             f"{path} is no file of the project, and links out of it are not followed. Copy it in."
         )

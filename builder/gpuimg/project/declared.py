@@ -10,11 +10,11 @@ from urllib.parse import quote, unquote
 
 from packaging.utils import canonicalize_name
 
-from gpuimg.edge import is_within_edge, real_path
-from gpuimg.locking.sources import Declared, Source, is_pypi
+from gpuimg.locking.sources import DeclaredSources, Source, is_pypi
 from gpuimg.project.config import ProjectSettings
 from gpuimg.project.requirements import IndexOption, checked_address
 from gpuimg.project.tree import Place, UnreadableError
+from gpuimg.untrusted_paths import is_safely_inside, real_path
 
 UNREADABLE_ADDRESS = "https://..."  # what init writes for one that it cannot read
 
@@ -26,7 +26,7 @@ def declared_sources(
     settings: ProjectSettings,
     file_options: Sequence[IndexOption],
     place_of: Callable[[str], Place],
-) -> Declared:
+) -> DeclaredSources:
     """Return the sources that gpuimg.yaml and the options in the requirements files name.
 
     PyPI's own address, which exported files state, means the user's mirror of it. `place_of` finds
@@ -58,7 +58,7 @@ def declared_sources(
 
     is_pypi_replaced = not settings.pypi or any(option.replaces_pypi for option in options)
     uses_main_index = names_pypi or not is_pypi_replaced
-    return Declared(tuple(dict.fromkeys(sources)), by_package, uses_main_index)
+    return DeclaredSources(tuple(dict.fromkeys(sources)), by_package, uses_main_index)
 
 
 def local_source(root: Path, written: str) -> Source:
@@ -70,7 +70,7 @@ def local_source(root: Path, written: str) -> Source:
     scheme = "file://" if written.startswith("/") else "file:"
     address = scheme + quote(written, safe="/+")
     return Source(
-        address, is_flat=True, path=path, edge=root if is_within_edge(path, root) else path
+        address, is_flat=True, path=path, confined_to=root if is_safely_inside(path, root) else path
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gpuimg.checks.evidence.receipt import Receipt
+from gpuimg.console import last_lines
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.findings import Finding
 from gpuimg.locking.lock import Lock
@@ -13,11 +14,11 @@ from gpuimg.payload.installation import DRIVER_STUB
 from gpuimg.progress import stage
 from gpuimg.project.config import PROJECT_FILE
 from gpuimg.project.imports import Import, third_party_imports
-from gpuimg.project.inside import last_lines, run_task
+from gpuimg.project.inside import run_task
 from gpuimg.project.package_tables import known_modules
 
 
-def with_import_trial(
+def with_import_check(
     receipt: Receipt, engine: Engine, image: Image, lock: Lock, folder: Path
 ) -> Receipt:
     """Return the receipt with a finding for each import that fails, for the report only.

@@ -10,7 +10,7 @@ import tomli
 from packaging.utils import canonicalize_name
 
 from gpuimg.locking.lock import MAX_HOOK_BYTES, fingerprint
-from gpuimg.locking.sources import Declared
+from gpuimg.locking.sources import DeclaredSources
 from gpuimg.project.config import PROJECT_FILE, Project, ProjectSettings
 from gpuimg.project.declared import declared_sources
 from gpuimg.project.requirements import (
@@ -38,7 +38,7 @@ class Inputs:
     folder: Path
     settings: ProjectSettings
     entries: tuple[RequirementEntry, ...]
-    declared: Declared  # the sources, besides the user's own
+    declared: DeclaredSources  # the sources, besides the user's own
     # Their code is in the project, so no package from an index may take their place.
     own_packages: frozenset[str]
     hook: str | None  # the script's text

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from gpuimg.checks.delivery import PayloadTask, read_report, run_in_container
-from gpuimg.console import printable
+from gpuimg.console import last_lines
 from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import ServiceError
 
@@ -54,9 +54,3 @@ def run_task(
             "Check that the image has `python`, 3.6 or later, with pip."
         )
     return report
-
-
-def last_lines(output: str, count: int) -> str:
-    """Return the last lines of a program's output that are not blank, shortened and printable."""
-    lines = [line[:300] for line in output.splitlines() if line.strip()]
-    return printable("\n".join(lines[-count:]))

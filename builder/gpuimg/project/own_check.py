@@ -17,20 +17,20 @@ from gpuimg.checks.evidence.receipt import (
     receipts_for,
 )
 from gpuimg.checks.gpu_access import request_cards
-from gpuimg.console import say_detail
+from gpuimg.console import last_lines, say_detail
 from gpuimg.engine.commands import ENGINE_FAILED, NoAnswerError
 from gpuimg.engine.protocol import ContainerSpec, Engine, Image
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.findings import Finding
 from gpuimg.host import detect_host
-from gpuimg.matrix.resolve import Target, fitting_cards
+from gpuimg.matrix.host_cards import fitting_cards
 from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.target import Target
 from gpuimg.progress import stage
 from gpuimg.project.check_fingerprint import check_fingerprint
 from gpuimg.project.config import PROJECT_FILE, Project, RunSettings
-from gpuimg.project.inside import last_lines
 from gpuimg.project.run_settings import read_preferences
-from gpuimg.run.container import plan_container, run_unasked
+from gpuimg.run.container import plan_container, run_project_code
 from gpuimg.run.editable_install import with_project_installed
 from gpuimg.run.mounts import WORKSPACE
 
@@ -125,8 +125,8 @@ def _run_check(
     started = time.monotonic()
     try:
         if settings.install:
-            container = with_project_installed(engine, container, again=False, for_check=True)
-        process = run_unasked(engine, container, command, limit + _SECONDS_TO_START)
+            container = with_project_installed(engine, container, reinstall=False, for_check=True)
+        process = run_project_code(engine, container, command, limit + _SECONDS_TO_START)
         code = process.returncode
         output = process.stdout + process.stderr
         ending = f"exited with {code}"

@@ -22,7 +22,7 @@ from gpuimg.pipeline.lock_source import WritableLockSource
 from gpuimg.pipeline.locker import Locker
 from gpuimg.project.choose_lock import MAIN_LOCK, choose_lock_file
 from gpuimg.project.config import PROJECT_FILE, Project
-from gpuimg.project.target import add_sources_of, as_target_of, project_lock_command
+from gpuimg.project.written_target import add_sources_of, as_target_of, project_lock_command
 
 if TYPE_CHECKING:
     from gpuimg.engine.protocol import Engine, Image
@@ -62,13 +62,13 @@ class ProjectLock(WritableLockSource):
         return self.path.name
 
     def stored(self) -> Lock | None:
-        committed = store.committed_lock(self.path)
+        committed = store.read_lock_at(self.path)
         if committed and self.target.from_lock:
             return committed.on_base(self.target.base_image)
         return None
 
     def _stored_or_new(self) -> Lock:
-        committed = store.committed_lock(self.path)
+        committed = store.read_lock_at(self.path)
         if committed and self.target.from_lock:
             add_sources_of(self.project, self.locker)
             return self._on_wanted_base(committed)
@@ -122,10 +122,10 @@ class ProjectLock(WritableLockSource):
         return lock
 
     def save(self, lock: Lock) -> Path:
-        return store.commit(self.path, lock)
+        return store.write_lock_at(self.path, lock)
 
     def save_base_digest(self, lock: Lock, pinned: Lock) -> None:
-        if store.committed_lock(self.path) != lock:
+        if store.read_lock_at(self.path) != lock:
             return  # an option has named the base, so the project's lock stays as it is
         self.locker.refuse_if_locked(
             f"{self.file_name} does not pin its base", "Build without it once, and commit."
@@ -177,7 +177,7 @@ class ProjectLock(WritableLockSource):
 
     def _earlier_lock(self) -> Lock | None:
         try:
-            return store.committed_lock(self.path)
+            return store.read_lock_at(self.path)
         except InputError:
             return None  # a damaged lock is being replaced
 
@@ -229,7 +229,7 @@ class ProjectLock(WritableLockSource):
 
 def _external_wheel_of(lock: Lock, stack: Stack) -> Package | None:
     """Return the lock's TensorFlow from outside PyPI. It is kept, since no index may have it."""
-    if not stack.needs_outside_wheel or stack.recipe is None or lock.stack.recipe != stack.recipe:
+    if not stack.needs_external_wheel or stack.recipe is None or lock.stack.recipe != stack.recipe:
         return None
     for package in lock.layers.tensorflow:
         # The lock came with the repository and may name any address, so only the stack's counts.

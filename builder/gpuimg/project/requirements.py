@@ -10,7 +10,7 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from gpuimg.console import quotable, split_address
+from gpuimg.addresses import quotable, split_address
 from gpuimg.locking.sources import ARCHIVE_SUFFIX
 from gpuimg.locking.variables import BROKEN_ADDRESS_ADVICE
 from gpuimg.project import pip_format

@@ -6,13 +6,18 @@ user's trust, which is settled here, before gpuimg.run gets to see it.
 
 from pathlib import Path
 
-from gpuimg.edge import is_in_repository, is_within_edge, real_path, repository_link
 from gpuimg.errors import InputError
 from gpuimg.project.config import PROJECT_FILE, Project, RunSettings
 from gpuimg.project.trust import permission_for_variable, permissions_for_mounts, require_consent
 from gpuimg.run.env_files import EnvFile, parse_env_file
 from gpuimg.run.mounts import WORKSPACE, parse_mount
 from gpuimg.run.preferences import Preferences, parse_cards, parse_port, parse_size, parse_variable
+from gpuimg.untrusted_paths import (
+    first_untrusted_link,
+    is_safely_inside,
+    is_untrusted_folder,
+    real_path,
+)
 
 
 def read_preferences(
@@ -30,7 +35,7 @@ def read_preferences(
     chosen_by_repository = [
         mount
         for mount in preferences.mounts.values()
-        if mount in project_mounts or repository_link(mount.written)
+        if mount in project_mounts or first_untrusted_link(mount.written)
     ]
     permissions = permissions_for_mounts(chosen_by_repository, preferences.folder)
     require_consent(preferences.folder, permissions, granted=trust)
@@ -54,10 +59,10 @@ def read_env_file(path: Path, folder: Path, *, trust: bool) -> EnvFile:
     A repository's file needs trust if it is a link out of the folder, and to use this machine's
     variables.
     """
-    if repository_link(path) and not is_within_edge(path, folder):
+    if first_untrusted_link(path) and not is_safely_inside(path, folder):
         require_consent(folder, [f"read {real_path(path)}"], granted=trust)
     env_file = parse_env_file(path)
-    if is_in_repository(real_path(path).parent):
+    if is_untrusted_folder(real_path(path).parent):
         permissions = [permission_for_variable(name) for name in sorted(env_file.taken_from_host)]
         require_consent(folder, permissions, granted=trust)
     return env_file

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from gpuimg.edge import is_within_edge, real_path
 from gpuimg.errors import InputError
+from gpuimg.untrusted_paths import is_safely_inside, real_path
 
 MAX_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 50_000_000  # they hold their output
@@ -69,7 +69,7 @@ class Tree:
         if "\0" in path:
             return None
         real = real_path(self.root / path)
-        if not is_within_edge(real, self.root):
+        if not is_safely_inside(real, self.root):
             return None
         return real.relative_to(self.root).as_posix()
 

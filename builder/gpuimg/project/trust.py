@@ -7,18 +7,19 @@ remembers the fingerprints of the phrases that were agreed to, so rewording one 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gpuimg.addresses import without_secrets
 from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
-from gpuimg.console import printable, say, without_secrets
+from gpuimg.console import printable, say
 from gpuimg.documents import read_document
-from gpuimg.edge import is_within_edge
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.matrix.values import Record
 from gpuimg.project.config import Project
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.consent import reaches_of_sources
+from gpuimg.project.locking.consent import permissions_for_sources
 from gpuimg.run.mounts import Mount, parse_mount
+from gpuimg.untrusted_paths import is_safely_inside
 
 _TRUST_VERSION = 1
 
@@ -64,7 +65,7 @@ def require_consent(folder: Path, permissions: Iterable[str], *, granted: bool) 
 def permissions_for_mounts(mounts: Iterable[Mount], folder: Path) -> Iterator[str]:
     """Yield a permission for each mount whose source is outside the folder, or in its .git."""
     for mount in mounts:
-        if not is_within_edge(mount.source, folder):
+        if not is_safely_inside(mount.source, folder):
             access = "reading" if mount.read_only else "reading and writing"
             yield f"mount {mount.source} for {access}"
 
@@ -76,7 +77,7 @@ def permission_for_variable(name: str) -> str:
 
 def _permissions_for_project(project: Project, inputs: Inputs) -> Iterator[str]:
     settings = project.settings
-    yield from reaches_of_sources(inputs)
+    yield from permissions_for_sources(inputs)
     if inputs.hook:
         digest = fingerprint(inputs.hook)[:12]
         yield f"run {settings.hook} (fingerprint {digest}) with this machine's network"

@@ -16,7 +16,7 @@ from gpuimg.errors import ServiceError
 from gpuimg.locking.indexes import in_parallel
 from gpuimg.registry import oci
 from gpuimg.registry.oci import Descriptor
-from gpuimg.registry.repository import Repository, Stored
+from gpuimg.registry.repository import Repository, StoredManifest
 from gpuimg.registry.session import UnsupportedError
 
 RECEIPT = "application/vnd.gpuimg.receipt.v1+json"
@@ -139,7 +139,7 @@ def _put_manifest(
         subject=subject,
         annotations={_KIND: artifact.kind, _FILE: file.digest},
     )
-    stored = Stored(msgspec.json.encode(manifest), oci.MANIFEST)
+    stored = StoredManifest(msgspec.json.encode(manifest), oci.MANIFEST)
     if repository.put_manifest(stored.descriptor.digest, stored):
         return None
     return replace(
@@ -176,7 +176,9 @@ def _add_to_list(repository: Repository, digest: str, entries: Sequence[Descript
             "mediaType": oci.INDEX,
             "manifests": [*present, *missing.values()],
         }
-        repository.put_manifest(_list_tag(digest), Stored(msgspec.json.encode(index), oci.INDEX))
+        repository.put_manifest(
+            _list_tag(digest), StoredManifest(msgspec.json.encode(index), oci.INDEX)
+        )
     raise ServiceError(
         f"Others keep changing {repository.name}:{_list_tag(digest)}. "
         "Run this again when they are done."

@@ -10,7 +10,7 @@ from gpuimg.console import printable, say
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.locking.lock import Lock, parse_lock
 from gpuimg.registry import artifacts, oci
-from gpuimg.registry.repository import Repository, Stored
+from gpuimg.registry.repository import Repository, StoredManifest
 
 
 class _ContainerConfig(msgspec.Struct, rename="pascal"):
@@ -26,20 +26,22 @@ class _ImageConfig(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedImage:
     """Stands for an image in a registry. It fetches each of its parts at first use."""
 
     repository: Repository
-    stored: Stored
+    stored: StoredManifest
 
     @classmethod
-    def find(cls, repository: Repository, tag_or_digest: str) -> "Published | None":
+    def find(cls, repository: Repository, tag_or_digest: str) -> "PublishedImage | None":
         """Return the image with this tag or digest, or None if the repository has none."""
         stored = repository.manifest(tag_or_digest)
         return cls(repository, stored) if stored else None
 
     @classmethod
-    def find_each(cls, repository: Repository, tags: Iterable[str]) -> "Iterator[Published | None]":
+    def find_each(
+        cls, repository: Repository, tags: Iterable[str]
+    ) -> "Iterator[PublishedImage | None]":
         """Yield each image once, however many of the tags it has, and None if any is missing."""
         for digest in dict.fromkeys(map(repository.digest, tags)):
             yield cls.find(repository, digest) if digest else None

@@ -27,7 +27,7 @@ Shape = TypeVar("Shape")
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredManifest:
     """Holds a manifest, byte for byte as the registry has it."""
 
     content: bytes
@@ -49,7 +49,7 @@ class Repository:
         actions = "pull,push" if writing else "pull"
         self._session = RegistrySession(host, scheme=scheme, scope=f"repository:{path}:{actions}")
 
-    def manifest(self, reference: str) -> Stored | None:
+    def manifest(self, reference: str) -> StoredManifest | None:
         """Return the manifest with this tag or digest, or None if there is none."""
         reply = self._session.request("GET", f"{self._root}/manifests/{reference}", headers=_ACCEPT)
         if reply.body is None:
@@ -58,7 +58,7 @@ class Repository:
         if is_digest:
             self._verify(reply.body, reference)
         media_type = reply.headers.get("Content-Type", "").partition(";")[0]
-        return Stored(reply.body, media_type)
+        return StoredManifest(reply.body, media_type)
 
     def is_hidden(self) -> bool:
         """Return whether the registry hides it, as it may one that the first push will create."""
@@ -82,7 +82,7 @@ class Repository:
         stored = self.manifest(reference)
         return stored.descriptor.digest if stored else None
 
-    def put_manifest(self, reference: str, manifest: Stored) -> bool:
+    def put_manifest(self, reference: str, manifest: StoredManifest) -> bool:
         """Upload a manifest. Return whether the registry says it lists it under its subject."""
         reply = self._session.request(
             "PUT",

@@ -8,7 +8,7 @@ from cyclonedx.model.component import Component, ComponentScope, ComponentType
 from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 
-from gpuimg.console import address_name
+from gpuimg.addresses import address_name
 from gpuimg.locking.lock import Layers, Lock, Package, fingerprint
 
 

@@ -1,7 +1,7 @@
 """Names the tags of a published image."""
 
 from gpuimg.locking.lock import Lock
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 
 # A project's image must never pass for its stack's.
 PROJECT_PREFIX = "project-"

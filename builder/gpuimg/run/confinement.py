@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from gpuimg.cache.folders import cache_folder
-from gpuimg.edge import GIT, git_places, real_path
 from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.errors import InputError
 from gpuimg.run.mounts import WORKSPACE
+from gpuimg.untrusted_paths import GIT, git_paths, real_path
 
 _MOST_LINKS = 40  # as in Linux
 
@@ -27,7 +27,7 @@ def confine(
     points that are missing in the user's folders are created.
     """
     _refuse_sources_that_became_links(container.mounts)
-    own_git = git_places(container.mounts[WORKSPACE])
+    own_git = git_paths(container.mounts[WORKSPACE])
     if any(source in own_git for source in container.mounts.values()):
         show_git = True  # whoever mounts the project's .git needs those of its submodules too
     unlinked_entries = [entry for entry in git_entries if not entry.is_symlink()]

@@ -15,15 +15,15 @@ from subprocess import CompletedProcess
 from gpuimg.cache.folders import cache_folder
 from gpuimg.cache.writing import write_atomically
 from gpuimg.console import say
-from gpuimg.edge import real_path
 from gpuimg.engine.commands import run_captured
 from gpuimg.engine.protocol import ContainerSpec, Engine, GpuRequest, Image
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.matrix.drivers import compatibility_note
 from gpuimg.matrix.gpus import Card, Host
-from gpuimg.matrix.resolve import Target, fitting_cards
+from gpuimg.matrix.host_cards import fitting_cards
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import at_least
 from gpuimg.payload import process_one
 from gpuimg.payload.installation import DRIVER_STUB
@@ -31,6 +31,7 @@ from gpuimg.run.confinement import confine
 from gpuimg.run.git_entries import renaming_new_git_entries, shallow_git_entries
 from gpuimg.run.mounts import WORKSPACE
 from gpuimg.run.preferences import Preferences
+from gpuimg.untrusted_paths import real_path
 
 _HOME = "/home/gpuimg"
 _INIT = "/.gpuimg-init.py"  # payload/process_one.py, the container's first process
@@ -131,7 +132,7 @@ def ready_to_start(
     return confine(_under_init(container, command, beside), git_entries, show_git=True)
 
 
-def run_unasked(
+def run_project_code(
     engine: Engine, container: ContainerSpec, command: Sequence[str], timeout: float
 ) -> CompletedProcess[str]:
     """Run code that the repository starts by itself, such as its setup.py or its check.

@@ -10,15 +10,14 @@ from pathlib import Path
 
 from gpuimg.cache.folders import cache_folder, locked
 from gpuimg.cache.writing import write_atomically
-from gpuimg.console import say_detail
-from gpuimg.edge import real_path
+from gpuimg.console import last_lines, say_detail
 from gpuimg.engine.protocol import ContainerSpec, Engine
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.progress import stage
-from gpuimg.project.inside import last_lines
-from gpuimg.run.container import run_unasked
+from gpuimg.run.container import run_project_code
 from gpuimg.run.mounts import WORKSPACE
+from gpuimg.untrusted_paths import real_path
 
 INSTALL_PREFIX = "/opt/installed"
 
@@ -33,7 +32,7 @@ _PIP_INSTALL = (
 
 
 def with_project_installed(
-    engine: Engine, container: ContainerSpec, *, again: bool, for_check: bool = False
+    engine: Engine, container: ContainerSpec, *, reinstall: bool, for_check: bool = False
 ) -> ContainerSpec:
     """Return the container with the project's install mounted.
 
@@ -58,7 +57,7 @@ def with_project_installed(
     )
     stamp = install / "installed"
     with locked(install):
-        if again or not stamp.exists() or stamp.read_text() != _setup_fingerprint(folder):
+        if reinstall or not stamp.exists() or stamp.read_text() != _setup_fingerprint(folder):
             stamp.unlink(missing_ok=True)
             _install(engine, container)
             write_atomically(stamp, _setup_fingerprint(folder))
@@ -77,7 +76,7 @@ def _install(engine: Engine, container: ContainerSpec) -> None:
     offline = replace(container, network="none", terminal=False, skip_entrypoint=True)
     command = [*_PIP_INSTALL.split(), "--editable", WORKSPACE]
     with stage("Installing the project itself"):
-        result = run_unasked(engine, offline, command, _MOST_SECONDS)
+        result = run_project_code(engine, offline, command, _MOST_SECONDS)
     say_detail(result.stdout)
     if result.returncode:
         output = textwrap.indent(last_lines(result.stderr, 25), "    ")

@@ -17,7 +17,7 @@ from pathlib import Path
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.engine.protocol import PROXY_VARIABLES, ContainerSpec
 from gpuimg.errors import InputError
-from gpuimg.payload.process_one import PACKED
+from gpuimg.payload.process_one import PACKED_VARIABLES
 from gpuimg.run.dotenv_parser import DotenvEntry, expand_references, parse_entries, referenced_names
 
 _MAX_BYTES = 1_000_000
@@ -70,14 +70,7 @@ def parse_env_file(path: Path) -> EnvFile:
     return EnvFile(path.absolute(), variables, frozenset(taken_from_host), is_plain)
 
 
-def read_env_file(path: Path, folder: Path, *, trust: bool) -> EnvFile:
-    """Delete this function once its callers import from gpuimg.project.run_settings."""
-    from gpuimg.project import run_settings
-
-    return run_settings.read_env_file(path, folder, trust=trust)
-
-
-def variables_of(files: Sequence[EnvFile], typed: Sequence[str]) -> dict[str, str]:
+def merged_variables(files: Sequence[EnvFile], typed: Sequence[str]) -> dict[str, str]:
     """Return the variables of all the files, less those that the user `typed` with --env."""
     typed_names = {text.partition("=")[0] for text in typed}
     variables: dict[str, str] = {}
@@ -86,7 +79,7 @@ def variables_of(files: Sequence[EnvFile], typed: Sequence[str]) -> dict[str, st
     return {name: value for name, value in variables.items() if name not in typed_names}
 
 
-def yielding_to(variables: Mapping[str, str], container: ContainerSpec) -> ContainerSpec:
+def without_variables(variables: Mapping[str, str], container: ContainerSpec) -> ContainerSpec:
     """Return the container without its own values for these variables of env files.
 
     An engine ranks every --env above its files, but gpuimg's own variables and the project's belong
@@ -98,7 +91,7 @@ def yielding_to(variables: Mapping[str, str], container: ContainerSpec) -> Conta
     return replace(container, environment=environment)
 
 
-def naming_originals(container: ContainerSpec, files: Sequence[EnvFile]) -> ContainerSpec:
+def with_original_env_files(container: ContainerSpec, files: Sequence[EnvFile]) -> ContainerSpec:
     """Return the container with the user's own files as its env files.
 
     This is for a container that another program will start, when gpuimg's copy would be gone.
@@ -114,7 +107,7 @@ def naming_originals(container: ContainerSpec, files: Sequence[EnvFile]) -> Cont
 
 
 @contextmanager
-def naming_plain_copy(
+def with_env_file_copy(
     container: ContainerSpec, variables: Mapping[str, str]
 ) -> Iterator[ContainerSpec]:
     """Yield the container with a temporary env file that holds the variables.
@@ -189,5 +182,5 @@ def _format_for_engine(variables: Mapping[str, str]) -> str:
         else:
             lines.append(f"{name}={value}\n")
     if packed:
-        lines.append(f"{PACKED}={json.dumps(packed)}\n")
+        lines.append(f"{PACKED_VARIABLES}={json.dumps(packed)}\n")
     return "".join(lines)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gpuimg.console import printable, say
-from gpuimg.edge import GIT
+from gpuimg.untrusted_paths import GIT
 
 _QUICK_DEPTH = 3
 _QUICK_ENTRIES = 500  # a folder with so many is taken for a dataset

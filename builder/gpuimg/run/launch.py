@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpuimg.console import printable, say
-from gpuimg.edge import real_path
 from gpuimg.engine.commands import AttachedResult
 from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.gpus import Gpu
@@ -17,6 +16,7 @@ from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.values import numbers
 from gpuimg.run.container import ready_to_start
 from gpuimg.run.mounts import WORKSPACE
+from gpuimg.untrusted_paths import real_path
 
 _PROMPT = r"gpuimg:\w\$ "  # bash's own would say "I have no name!"
 _KILLED_BY_SIGNAL = 128  # a shell adds the signal's number to this, for the exit code

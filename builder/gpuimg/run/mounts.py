@@ -5,8 +5,8 @@ import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpuimg.edge import real_path
 from gpuimg.errors import InputError
+from gpuimg.untrusted_paths import real_path
 
 WORKSPACE = "/workspace"  # where a container sees the user's folder
 

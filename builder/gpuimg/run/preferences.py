@@ -3,13 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gpuimg.errors import InputError
 from gpuimg.run.mounts import Mount
-
-if TYPE_CHECKING:
-    from gpuimg.project.config import Project, RunSettings
 
 _VARIABLE = re.compile(r"(?P<name>[A-Za-z_][A-Za-z0-9_.]*)(?:=(?P<value>[^\0]*))?")
 _PORT = re.compile(
@@ -98,12 +95,3 @@ def parse_cards(text: str) -> tuple[str, ...] | None:
             "Give all, none, or indexes or UUIDs from `nvidia-smi -L`, as in 0,2."
         )
     return names
-
-
-def read_preferences(
-    project: "Project | None", flags: "RunSettings", *, trust: bool = False
-) -> Preferences:
-    """Delete this function once its callers import from gpuimg.project.run_settings."""
-    from gpuimg.project import run_settings
-
-    return run_settings.read_preferences(project, flags, trust=trust)

@@ -78,7 +78,7 @@ def tensorboard(logdir: str) -> Server:
     )
 
 
-def connect(
+def publish_ports(
     engine: Engine, container: ContainerSpec, ports: Mapping[int, int], servers: Sequence[Server]
 ) -> Connected:
     """Publish the ports, find a free one for each server, and say where each will be.

@@ -9,8 +9,8 @@ from gpuimg.checks.audit.gather import survey_image
 from gpuimg.checks.simulator.compile import install_simulator
 from gpuimg.checks.simulator.describe import describe_modules
 from gpuimg.checks.simulator.events import Events, read_events
-from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not_simulated
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.checks.simulator.verdict import (
     fault_of_replaced_libraries,
     not_simulated,
@@ -33,13 +33,13 @@ def on_simulated_card(
     if reason := card_newer_than_driver(matrix, card):
         raise NothingFitsError(f"No card can be simulated: {reason}.")
     survey = survey_image(engine, image, matrix.tables)
-    if reason := why_not(survey, engine):
+    if reason := why_not_simulated(survey, engine):
         raise NothingFitsError(
             f"No card can be simulated: {reason.rstrip('.')}. Run without --simulate."
         )
     assert isinstance(survey, Survey)
     with temporary_folder() as folder:
-        stage = Stage(folder, install_simulator(), survey, card)
+        stage = StagedCard(folder, install_simulator(), survey, card)
         say(
             f"Running on {card}. It runs no kernel, so every number that the command computes "
             "will be meaningless."

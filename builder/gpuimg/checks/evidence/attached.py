@@ -3,10 +3,10 @@
 from gpuimg.checks.evidence.receipt import Receipt, convert_fields, parse_fields
 from gpuimg.console import printable, say
 from gpuimg.errors import InputError
-from gpuimg.registry.published import Published
+from gpuimg.registry.published import PublishedImage
 
 
-def attached_receipts(image: Published) -> list[Receipt]:
+def attached_receipts(image: PublishedImage) -> list[Receipt]:
     """Return the receipts that name this image. Anyone who can push can attach others."""
     receipts = []
     origin = f"A receipt attached to {image.reference}"

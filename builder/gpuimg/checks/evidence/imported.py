@@ -25,8 +25,8 @@ from gpuimg.errors import InputError, RefusedError
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.rules import obstacles
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import Capability
 from gpuimg.payload.selftest import IMAGE_ID_VARIABLE
 
@@ -52,7 +52,7 @@ class _SelfTestReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Subject:
+class KnownImage:
     """Describes an image that a receipt may be about."""
 
     ids: tuple[str, ...]  # the first is the one under which its receipts are kept
@@ -62,7 +62,7 @@ class Subject:
 
 
 def read_imported(
-    paths: Sequence[Path], subjects: Sequence[Subject], matrix: Matrix
+    paths: Sequence[Path], subjects: Sequence[KnownImage], matrix: Matrix
 ) -> list[Receipt]:
     """Return the receipts in these files and folders, each matched to one of the images.
 
@@ -87,7 +87,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, subjects: Sequence[Subject], matrix: Matrix) -> Receipt:
+def _read_file(path: Path, subjects: Sequence[KnownImage], matrix: Matrix) -> Receipt:
     """Return the file's receipt, with the id under which its image's receipts are kept."""
     fields = read_fields(path)
     if fields.get("selftest"):
@@ -107,8 +107,8 @@ def _read_file(path: Path, subjects: Sequence[Subject], matrix: Matrix) -> Recei
 
 
 def _subject_of(
-    path: Path, subjects: Sequence[Subject], *, image_id: str | None, lock_hash: str | None
-) -> Subject:
+    path: Path, subjects: Sequence[KnownImage], *, image_id: str | None, lock_hash: str | None
+) -> KnownImage:
     """Return the image with this id and lock, or refuse the file. None matches any."""
     for subject in subjects:
         is_same_lock = lock_hash is None or lock_hash == subject.lock.digest
@@ -124,7 +124,7 @@ def _subject_of(
 
 
 def _receipt_of_selftest(
-    path: Path, report: _SelfTestReport, subject: Subject, matrix: Matrix
+    path: Path, report: _SelfTestReport, subject: KnownImage, matrix: Matrix
 ) -> Receipt:
     """Turn a self-test's report into a receipt, or refuse one that proves nothing of the image."""
     lock = subject.lock
@@ -170,7 +170,7 @@ def _receipt_of_selftest(
     return with_evidence(receipt, target, subject.receipts)
 
 
-def _refuse_unpinned_lock(path: Path, subject: Subject) -> None:
+def _refuse_unpinned_lock(path: Path, subject: KnownImage) -> None:
     """Refuse to match a report by a lock from which different images can be built."""
     lock = subject.lock
     has_unpinned_base = lock.base_image and not lock.base_digest
@@ -181,7 +181,7 @@ def _refuse_unpinned_lock(path: Path, subject: Subject) -> None:
         )
 
 
-def _refuse_unfit_card(path: Path, card: Card, subject: Subject, matrix: Matrix) -> None:
+def _refuse_unfit_card(path: Path, card: Card, subject: KnownImage, matrix: Matrix) -> None:
     """Refuse a report from a card that the stack never fitted.
 
     The self-test runs on any card, and a failure on such a one says nothing of the image.

@@ -19,7 +19,7 @@ from gpuimg.checks.evidence.receipt import (
     now,
 )
 from gpuimg.findings import Verdict
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import at_least
 
 EVIDENCE_VERSION = 1

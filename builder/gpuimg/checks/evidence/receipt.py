@@ -43,7 +43,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     log: tuple[str, ...] = ()
 
 
-class Module(msgspec.Struct, frozen=True, kw_only=True):
+class PtxModule(msgspec.Struct, frozen=True, kw_only=True):
     """Describes a module of GPU code that the driver would have to compile from PTX."""
 
     kernel: str  # the first in it
@@ -61,7 +61,7 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     status: Literal["passed", "failed", "unsupported"]
     detail: str
     seconds: float = 0
-    modules: tuple[Module, ...] = ()
+    modules: tuple[PtxModule, ...] = ()
     unused_modules: int = 0  # that have only PTX for the card, and were not needed
     unused_seconds: float | None = None  # to compile those, at the rate of the others
     findings: tuple[Finding, ...] = ()

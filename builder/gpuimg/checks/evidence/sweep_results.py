@@ -15,8 +15,8 @@ from gpuimg.checks.evidence.receipt import Evidence, Receipt, readable_receipts
 from gpuimg.checks.evidence.summary import as_receipt, read_summary
 from gpuimg.locking.store import stack_lock
 from gpuimg.matrix.gpus import Card, Gpu
-from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.target import Target
 from gpuimg.shipped import DATA
 
 SHIPPED_RECEIPTS = DATA / "receipts.yaml"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gpuimg.checks.evidence.receipt import Module, Simulation
+from gpuimg.checks.evidence.receipt import PtxModule, Simulation
 from gpuimg.checks.simulator.stage import PTXAS_SECONDS
 from gpuimg.console import human_duration, printable
 
@@ -52,7 +52,7 @@ def describe_modules(simulation: Simulation) -> Iterator[str]:
         yield line
 
 
-def _name(module: Module) -> str:
+def _name(module: PtxModule) -> str:
     kernel = module.kernel or "a module with no kernel"
     library = module.library or "made at run time"
     return f"{kernel} ({library})"

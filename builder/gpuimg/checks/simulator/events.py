@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from gpuimg.checks.evidence.receipt import Module
+from gpuimg.checks.evidence.receipt import PtxModule
 
 _MAX_LOG_BYTES = 20_000_000
 _GIVEN_TO_PTXAS = ("compiled", "too-large", "unjudged")
@@ -70,7 +70,7 @@ class Events:
         """Return the first event of a kind, if there is one."""
         return next(iter(self.of_kind(kind)), None)
 
-    def modules(self) -> tuple[Module, ...]:
+    def modules(self) -> tuple[PtxModule, ...]:
         """Return the modules that the driver had to compile, the slowest first.
 
         A real driver caches what it has compiled, so each counts once.
@@ -112,7 +112,7 @@ def _module_key(event: Event) -> tuple[str, str | int]:
     return (event.kernel, event.ptx_bytes)
 
 
-def _module_of(event: Event) -> Module:
+def _module_of(event: Event) -> PtxModule:
     fields = {
         "kernel": _function_name(event.kernel),
         "library": event.library,
@@ -120,7 +120,7 @@ def _module_of(event: Event) -> Module:
         "seconds": event.seconds,
         "outcome": event.kind,
     }
-    return msgspec.convert(fields, Module)
+    return msgspec.convert(fields, PtxModule)
 
 
 def _function_name(kernel: str) -> str:

@@ -19,7 +19,7 @@ from gpuimg.checks.evidence.receipt import Simulation
 from gpuimg.checks.results import read_checks
 from gpuimg.checks.simulator.compile import install_simulator
 from gpuimg.checks.simulator.events import read_events
-from gpuimg.checks.simulator.stage import SimulatedCard, Stage
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.checks.simulator.verdict import (
     COULD_NOT_RUN,
     fault_of_replaced_libraries,
@@ -45,7 +45,7 @@ _WITHOUT_COMPAT = {"GPUIMG_COMPAT": ""}
 _Finished = subprocess.CompletedProcess[str]
 # The two things in which an image and an interpreter differ.
 _NewFolder = Callable[[], AbstractContextManager[Path | str]]
-_RunTask = Callable[[Stage, PayloadTask], _Finished]
+_RunTask = Callable[[StagedCard, PayloadTask], _Finished]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Simulations:
         self, engine: Engine, image: Image, survey: Survey | Finding
     ) -> tuple[Simulation, ...]:
         """Run the smoke test on each card, in the Python that the image's survey found."""
-        if reason := why_not(survey, engine):
+        if reason := why_not_simulated(survey, engine):
             return self._skip_all(reason)
         assert isinstance(survey, Survey)
         bare = bare_container(image)
@@ -77,7 +77,7 @@ class Simulations:
             skip_entrypoint=bool(survey.skipped_entrypoint),
         )
 
-        def run(staged: Stage, task: PayloadTask) -> _Finished:
+        def run(staged: StagedCard, task: PayloadTask) -> _Finished:
             result = run_in_container(
                 engine,
                 staged.added_to(container),
@@ -93,11 +93,11 @@ class Simulations:
 
     def in_interpreter(self, python: str, survey: Survey | Finding) -> tuple[Simulation, ...]:
         """Run the smoke test on each card, in a Python on this machine."""
-        if reason := why_not(survey):
+        if reason := why_not_simulated(survey):
             return self._skip_all(reason)
         assert isinstance(survey, Survey)
 
-        def run(staged: Stage, task: PayloadTask) -> _Finished:
+        def run(staged: StagedCard, task: PayloadTask) -> _Finished:
             variables = staged.variables()
             return run_in_interpreter(python, task, timeout=self._timeout, variables=variables)
 
@@ -150,7 +150,7 @@ class Simulations:
                 "fail on such a card"
             )
             return replace(not_simulated(card, detail), status="failed", findings=(fault,))
-        staged = Stage(folder, install_simulator(), survey, card)
+        staged = StagedCard(folder, install_simulator(), survey, card)
         plan = Plan(tensorflow=survey.series, simulated=True, stall_seconds=self._stall_limit)
         started = time.monotonic()
         progress.report(f"capability {card.capability}")
@@ -159,7 +159,7 @@ class Simulations:
         return replace(result, seconds=round(time.monotonic() - started, 2))
 
 
-def why_not(survey: Survey | Finding, engine: Engine | None = None) -> str | None:
+def why_not_simulated(survey: Survey | Finding, engine: Engine | None = None) -> str | None:
     """Return why no card can be simulated in this environment, or None if one can."""
     if engine and engine.is_remote:
         return f"{engine.name} runs on another machine, and so cannot mount the simulation"

@@ -50,7 +50,7 @@ class SimulatedCard:
         return f"a simulated card of capability {self.capability} with driver {self.driver.version}"
 
 
-class Stage:
+class StagedCard:
     """Holds the files and the variables that make one environment see a simulated card."""
 
     def __init__(

@@ -8,11 +8,11 @@ from gpuimg.cache.folders import cache_folder, locked
 from gpuimg.cli.commands import build
 from gpuimg.cli.options import engine_option, json_option, selection_options
 from gpuimg.console import say
-from gpuimg.edge import refuse_repository_link
 from gpuimg.errors import InputError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.project.config import PROJECT_FILE
 from gpuimg.selection import Selection, choose_with_trust
+from gpuimg.untrusted_paths import refuse_untrusted_link
 
 
 @click.command("add")
@@ -59,7 +59,7 @@ def command(packages: tuple[str, ...], selection: Selection, as_json: bool) -> N
     try:
         fall_back_before_locking(choose_with_trust(selection, None)).find()
     except BaseException:
-        refuse_repository_link(path)
+        refuse_untrusted_link(path)
         path.write_bytes(before)
         say(f"{PROJECT_FILE} stays as it was.")
         raise

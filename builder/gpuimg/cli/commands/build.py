@@ -83,7 +83,7 @@ def command(
 
     prebuilt = None
     if prefer_published:
-        from gpuimg.registry.config import open_registry
+        from gpuimg.registry.user_config import open_registry
 
         if no_cache:
             raise InputError(
@@ -139,12 +139,12 @@ def build_targets(
             )
             target = lock_source.target
             if target.project_image:
-                from gpuimg.project.import_check import with_import_trial
+                from gpuimg.project.import_check import with_import_check
                 from gpuimg.project.own_check import with_project_check
 
                 project = selection.required_project
                 tables = selection.matrix.tables
                 receipt = with_project_check(receipt, project, tables, target, engine, image)
-                receipt = with_import_trial(receipt, engine, image, lock, project.folder)
+                receipt = with_import_check(receipt, engine, image, lock, project.folder)
             batch.record(target, image, receipt)
     batch.finish()

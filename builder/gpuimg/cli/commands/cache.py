@@ -14,7 +14,7 @@ from gpuimg.console import human_size, say
 if TYPE_CHECKING:
     from gpuimg.engine.prune import Usage
 
-_DEFAULT_KINDS = [name for name, kind in KINDS.items() if kind.by_default]
+_DEFAULT_KINDS = [name for name, kind in KINDS.items() if kind.pruned_by_default]
 
 
 class _CacheGroup(click.Group):

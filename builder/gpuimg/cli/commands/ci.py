@@ -94,7 +94,7 @@ def matrix_command(
     from gpuimg.pipeline.changed_jobs import changed_jobs
     from gpuimg.pipeline.jobs import Runners, all_jobs, describe_job
     from gpuimg.pipeline.release_plan import release_jobs, unpublished_jobs
-    from gpuimg.registry.config import open_registry, read_config
+    from gpuimg.registry.user_config import open_registry, read_config
 
     settings = read_config(config_file)
     matrix = selection.matrix

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from gpuimg.cli.options import FILE, json_option
+from gpuimg.cli.options import json_option, matrix_option
 from gpuimg.cli.output import print_json, show
 from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError
@@ -47,13 +47,7 @@ _NO_CAUSE = (
 @click.option(
     "--driver", metavar="V", help="The NVIDIA driver's version, if the log does not show it."
 )
-@click.option(
-    "--matrix",
-    "matrix_files",
-    type=FILE,
-    multiple=True,
-    help="A file that adds or replaces matrix rows.",
-)
+@matrix_option
 @json_option
 def command(
     file: Path, gpu: str | None, driver: str | None, matrix_files: tuple[Path, ...], as_json: bool

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gpuimg import __version__
-from gpuimg.cli.options import FILE, engine_option, json_option
+from gpuimg.cli.options import engine_option, json_option, matrix_option
 from gpuimg.cli.output import print_json, show
 from gpuimg.console import printable
 from gpuimg.errors import CHECK_FAILED, InputError
@@ -21,13 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("doctor")
 @engine_option
-@click.option(
-    "--matrix",
-    "matrix_files",
-    type=FILE,
-    multiple=True,
-    help="A file that adds or replaces matrix rows.",
-)
+@matrix_option
 @click.option(
     "--markdown",
     is_flag=True,

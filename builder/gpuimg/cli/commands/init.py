@@ -15,12 +15,12 @@ from gpuimg.console import printable, say
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.findings import Finding
 from gpuimg.host import detect_host
-from gpuimg.selection import Selection
 from gpuimg.project.config import PROJECT_FILE
+from gpuimg.selection import Selection
 
 if TYPE_CHECKING:
+    from gpuimg.project.init.choose_target import ProposedTarget
     from gpuimg.project.init.detection import Detection
-    from gpuimg.project.init.target import ProposedTarget
 
 _SHOWN = 8  # lines of evidence; --json has them all
 
@@ -58,10 +58,10 @@ def command(
       gpuimg init --gpu "RTX 3090"
       gpuimg init --tensorflow 1.14 --dry-run
     """
+    from gpuimg.project.init.choose_target import choose_for_project
     from gpuimg.project.init.detection import detect
     from gpuimg.project.init.draft import draft_project
     from gpuimg.project.init.edits import find_edits
-    from gpuimg.project.init.target import choose_for_project
 
     path = folder / PROJECT_FILE
     if os.path.lexists(path) and not (force or dry_run):

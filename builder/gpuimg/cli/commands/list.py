@@ -15,7 +15,7 @@ from gpuimg.matrix.drivers import COMPATIBILITY_COST
 from gpuimg.matrix.gpus import Gpu, Host, arm_only_reason, families, parse_gpu
 from gpuimg.matrix.grid import grid, why_empty
 from gpuimg.matrix.request import choose_driver
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.selection import Selection
 
 if TYPE_CHECKING:

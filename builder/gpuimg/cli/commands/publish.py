@@ -71,7 +71,7 @@ def command(
     from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.publish import Publisher
     from gpuimg.pipeline.release import local_releases, staged_release, with_imported_receipts
-    from gpuimg.registry.config import open_registry
+    from gpuimg.registry.user_config import open_registry
 
     if stage and staged_digest:
         raise InputError("--stage and --promote are two steps. Give one of them.")

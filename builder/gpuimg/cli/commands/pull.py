@@ -49,7 +49,7 @@ def command(
     from gpuimg.checks.evidence.level import assess
     from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.pull import find_published, pull_image, tags_of_image
-    from gpuimg.registry.config import open_registry
+    from gpuimg.registry.user_config import open_registry
 
     repository = open_registry(registry, config_file)
     lock_source = choose_built(selection, name)

@@ -8,8 +8,9 @@ from gpuimg.cli.options import json_option, lock_option, selection_options
 from gpuimg.cli.output import print_json, print_table, show, target_fields
 from gpuimg.host import detect_host
 from gpuimg.matrix.drivers import driver_end
-from gpuimg.matrix.resolve import Target, left_out_notes
+from gpuimg.matrix.host_cards import left_out_notes
 from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.target import Target
 from gpuimg.selection import Selection, choose
 
 

@@ -162,21 +162,22 @@ def command(
       gpuimg run tf1.15-turing -- python train.py
       gpuimg run --mount ~/data:/data:ro --jupyter
     """
-    from gpuimg.engine.commands import run_attached, run_line
+    from gpuimg.engine.commands import run_attached
     from gpuimg.engine.podman import announce_first_copy
+    from gpuimg.engine.run_options import run_line
     from gpuimg.engine.select import open_engine
     from gpuimg.pipeline.prepare_run import prepare_run, simulated_card
     from gpuimg.project.config import RunSettings
     from gpuimg.project.run_settings import read_env_file, read_preferences
     from gpuimg.run.devcontainer import devcontainer_path, write_devcontainer
     from gpuimg.run.env_files import (
-        naming_originals,
-        naming_plain_copy,
-        variables_of,
-        yielding_to,
+        merged_variables,
+        with_env_file_copy,
+        with_original_env_files,
+        without_variables,
     )
     from gpuimg.run.launch import explain_failure, with_command
-    from gpuimg.run.servers import connect, jupyter, tensorboard
+    from gpuimg.run.servers import jupyter, publish_ports, tensorboard
 
     name, arguments = _target_and_command(name, arguments, selection)
     servers = [jupyter()] if with_jupyter else []
@@ -215,15 +216,17 @@ def command(
     tag, image, container = prepare_run(
         lock_source, engine, preferences, install, use_real_cards=not simulate
     )
-    variables = variables_of(files, typed=env)
-    container = yielding_to(variables, container)
+    variables = merged_variables(files, typed=env)
+    container = without_variables(variables, container)
     if path:
-        container = naming_originals(replace(container, engine_options=engine_arguments), files)
+        container = with_original_env_files(
+            replace(container, engine_options=engine_arguments), files
+        )
         write_devcontainer(path, engine, tag, container, preferences.ports)
         click.echo(path)
         return
 
-    container, server_commands = connect(engine, container, preferences.ports, servers)
+    container, server_commands = publish_ports(engine, container, preferences.ports, servers)
     container = replace(
         container,
         name=container_name,
@@ -234,11 +237,11 @@ def command(
 
     if dry_run:
         click.echo(
-            shlex.join(run_line(engine, naming_originals(container, files), detached=detach))
+            shlex.join(run_line(engine, with_original_env_files(container, files), detached=detach))
         )
         return
     announce_first_copy(engine, image)
-    container = click.get_current_context().with_resource(naming_plain_copy(container, variables))
+    container = click.get_current_context().with_resource(with_env_file_copy(container, variables))
     if detach:
         _detach(engine, container)
         return

@@ -6,9 +6,9 @@ import click
 
 from gpuimg.cli.options import engine_option, json_option, selection_options, smoke_test_options
 from gpuimg.console import say
-from gpuimg.edge import refuse_repository_link
 from gpuimg.pipeline.build_options import SmokeTestOptions
 from gpuimg.selection import Selection
+from gpuimg.untrusted_paths import refuse_untrusted_link
 
 
 @click.command("sweep")
@@ -50,7 +50,7 @@ def command(
     flags = selection.flags
     folder = out or sweep_results_folder()
     targets = targets_to_sweep(matrix, flags, globs, require_gpu=testing.require_gpu)
-    refuse_repository_link(folder)  # now, and not after the first build
+    refuse_untrusted_link(folder)  # now, and not after the first build
     smoke_test = testing.smoke_test(matrix, flags.driver)
     done = passed_already(targets, folder, smoke_test)
     if done:

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from gpuimg.diagnose.doctor.result import HostCheck, failed
 from gpuimg.findings import Severity
-from gpuimg.host import Driver, is_wsl, names_card, text_of, visible_cards, visible_names
+from gpuimg.host import Driver, is_wsl, names_card, read_text_or_empty, visible_cards, visible_names
 from gpuimg.matrix.advice import lowest_driver
 from gpuimg.matrix.drivers import driver_end, too_new_driver
 from gpuimg.matrix.gpus import Card, Gpu, arm_only_reason
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
-from gpuimg.matrix.resolve import Target, try_resolve
+from gpuimg.matrix.resolve import try_resolve
 from gpuimg.matrix.tables import DriverEnd, Tables
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import at_least, numbers
 
 _NVIDIA_VENDOR = "0x10de"
@@ -71,7 +72,10 @@ def check_driver(driver: Driver, root: Path) -> HostCheck:
             "Run `sudo modprobe nvidia`. "
             "If that fails, `sudo dmesg` says why: often Secure Boot, or a new kernel."
         )
-    elif any(_NVIDIA_VENDOR in text_of(path) for path in root.glob("sys/bus/pci/devices/*/vendor")):
+    elif any(
+        _NVIDIA_VENDOR in read_text_or_empty(path)
+        for path in root.glob("sys/bus/pci/devices/*/vendor")
+    ):
         message = "This machine has an NVIDIA card, but no driver for it."
         fix = "Install the driver, as with `sudo ubuntu-drivers install` on Ubuntu, and restart."
     else:
@@ -228,7 +232,7 @@ def _names_any_card(name: str, driver: Driver) -> bool:
 
 
 def _kernel_module_version(root: Path) -> str | None:
-    text = text_of(root / "proc/driver/nvidia/version")
+    text = read_text_or_empty(root / "proc/driver/nvidia/version")
     module = re.search(r"Kernel Module\D+(?:x86_64\s+)?(\d{3}\.[\d.]+)", text)
     return module[1] if module else None
 
@@ -240,7 +244,7 @@ def _is_container(root: Path) -> bool:
 def _nvidia_cards_on_bus(root: Path) -> Iterator[str]:
     """Yield the PCI device id of each card, in hex digits."""
     for folder in sorted(root.glob("sys/bus/pci/devices/*")):
-        vendor = text_of(folder / "vendor").strip()
-        device_class = text_of(folder / "class").strip()
+        vendor = read_text_or_empty(folder / "vendor").strip()
+        device_class = read_text_or_empty(folder / "class").strip()
         if vendor == _NVIDIA_VENDOR and device_class.startswith(_DISPLAY_CLASS):
-            yield text_of(folder / "device").strip().removeprefix("0x")
+            yield read_text_or_empty(folder / "device").strip().removeprefix("0x")

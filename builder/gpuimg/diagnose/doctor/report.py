@@ -19,7 +19,7 @@ from gpuimg.findings import Finding, by_severity
 from gpuimg.host import ROOT, Driver
 from gpuimg.matrix.gpus import Gpu, arm_only_reason
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import numbers
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gpuimg.console import human_size
 from gpuimg.diagnose.doctor.result import HostCheck, failed
-from gpuimg.host import is_wsl, text_of
+from gpuimg.host import is_wsl, read_text_or_empty
 
 # Roughly what image/disk.py asks for before a build of the smallest stack, and of one on NGC.
 _BYTES_FOR_A_SMALL_BUILD = 6e9
@@ -20,7 +20,7 @@ def check_wsl(root: Path) -> HostCheck:
     """Check that a Linux under Windows gets the GPU, and has no driver of its own in the way."""
     if not is_wsl(root):
         return HostCheck("WSL2", "not in use")
-    if text_of(root / "proc/sys/kernel/osrelease").strip().endswith("-Microsoft"):
+    if read_text_or_empty(root / "proc/sys/kernel/osrelease").strip().endswith("-Microsoft"):
         return failed(
             "WSL2",
             "wsl-without-gpu",
@@ -56,7 +56,7 @@ def check_cpu(root: Path) -> HostCheck:
             f"This CPU is {platform.machine()}, and every target is for x86-64 with AVX.",
             fix="Build and run on an x86-64 machine.",
         )
-    flags = re.search(r"^flags\s*:(.*)", text_of(root / "proc/cpuinfo"), re.MULTILINE)
+    flags = re.search(r"^flags\s*:(.*)", read_text_or_empty(root / "proc/cpuinfo"), re.MULTILINE)
     if flags is None:
         return failed(
             "CPU",

@@ -7,7 +7,7 @@ from gpuimg.project.init import api
 from gpuimg.project.init.api_use import ApiUse
 from gpuimg.project.init.code_scan import SourceFile
 from gpuimg.project.init.date_written import WorkDates
-from gpuimg.project.init.declarations import VERSIONS, Claim, Subject, series_for_python
+from gpuimg.project.init.declarations import VERSIONS, Claim, KnownImage, series_for_python
 
 # What a series gains by having wheels for the project's Python. It is less than a version in a
 # notebook, since the Python is often only that of the last person who ran the code.
@@ -54,7 +54,7 @@ def _series_with_wheels(claims: list[Claim], python: str | None) -> frozenset[st
     return frozenset().union(*map(series_for_python, pythons[pythons.index(python) :]))
 
 
-def _support(claims: Iterable[Claim], subject: Subject) -> dict[str, float]:
+def _support(claims: Iterable[Claim], subject: KnownImage) -> dict[str, float]:
     """Return for each version how strongly the claims speak for it.
 
     Each kind of file votes once, by its weightiest claim. Exact versions, repeats and lower bounds

@@ -5,7 +5,7 @@ import re
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from gpuimg.console import quotable
+from gpuimg.addresses import quotable
 from gpuimg.project.init.declarations import DependencyManifest, is_tensorflow
 from gpuimg.project.package_tables import known_packages, read_table
 from gpuimg.project.requirements import RequirementEntry

@@ -18,12 +18,12 @@ from gpuimg.project.requirements import (
 )
 from gpuimg.project.tree import Place, Quote, Tree, UnreadableError
 
-Subject = Literal["tensorflow", "python"]
+KnownImage = Literal["tensorflow", "python"]
 Kind = Literal[
     "lock", "requirements", "conda", "project", "dockerfile", "readme", "script", "notebook"
 ]
 
-VERSIONS: dict[Subject, tuple[str, ...]] = {
+VERSIONS: dict[KnownImage, tuple[str, ...]] = {
     "tensorflow": SERIES,
     "python": ("2.7", *(f"3.{minor}" for minor in range(3, 16))),
 }
@@ -47,7 +47,7 @@ _TENSORFLOW = re.compile(
 class Claim:
     """Holds one statement of a file about the version of TensorFlow or Python."""
 
-    subject: Subject
+    subject: KnownImage
     kind: Kind
     place: Place
     text: str  # to show as evidence
@@ -113,7 +113,7 @@ class DependencyManifest:
         entries.append(without_secret(entry))
 
     def claim(
-        self, subject: Subject, specifier: str, line: int, text: str, *, share: float = 1
+        self, subject: KnownImage, specifier: str, line: int, text: str, *, share: float = 1
     ) -> None:
         """Note that a line asks for these versions, with a `share` of this file's usual weight."""
         self._claim_at(subject, specifier, Quote(Place(self.file, line), text), share)
@@ -129,7 +129,7 @@ class DependencyManifest:
             elif implied := _tensorflow_implied_by_pin(entry):
                 self._claim_at("tensorflow", implied, Quote(entry.place, str(entry)), share=0.3)
 
-    def _claim_at(self, subject: Subject, specifier: str, quote: Quote, share: float) -> None:
+    def _claim_at(self, subject: KnownImage, specifier: str, quote: Quote, share: float) -> None:
         versions = allowed_versions(subject, specifier)
         if len(versions) in (0, len(VERSIONS[subject])):
             return  # it allows every version, or none that exists, and so says nothing
@@ -154,7 +154,7 @@ def is_tensorflow(package: str | None) -> bool:
 
 
 @functools.cache
-def allowed_versions(subject: Subject, specifier: str) -> frozenset[str]:
+def allowed_versions(subject: KnownImage, specifier: str) -> frozenset[str]:
     """Return the series in which some release meets the specifier."""
     if pin := re.fullmatch(r"===?(\d+\.\d+)[^,]*", specifier):
         series = pin[1]

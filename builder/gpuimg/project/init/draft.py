@@ -7,10 +7,10 @@ from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import at_least
 from gpuimg.project.config import PROJECT_VERSION
 from gpuimg.project.editing import as_scalar
+from gpuimg.project.init.choose_target import ProposedTarget
 from gpuimg.project.init.declarations import DraftItem
 from gpuimg.project.init.detection import Detection
 from gpuimg.project.init.index_settings import KeptIndexes
-from gpuimg.project.init.target import ProposedTarget
 from gpuimg.project.package_tables import read_table
 
 
@@ -79,7 +79,7 @@ def _sources(kept: KeptIndexes) -> Iterator[str]:
 
 def _compilers(detection: Detection, stack: Stack) -> list[DraftItem]:
     """Return the compilers to add, if the project compiles code and the stack has none."""
-    if detection.native.compiler is None or stack.brings_nvcc:
+    if detection.native.compiler is None or stack.has_locked_nvcc:
         return []
     version = next(
         row["gcc"] for row in read_table("compilers") if at_least(stack.cuda, row["cuda"])

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from gpuimg.project.init.declarations import DependencyManifest, Subject
+from gpuimg.project.init.declarations import DependencyManifest, KnownImage
 from gpuimg.project.init.install_commands import logical_lines, read_command
 from gpuimg.project.tree import Place, Quote, Tree
 
@@ -105,7 +105,7 @@ def _read_clause(manifest: DependencyManifest, clause: str, line: int) -> None:
     """Note a claim for each version that a clause mentions."""
     words = clause.lower()
     for mention in _MENTION.finditer(words):
-        subject: Subject = "python" if mention["name"] == "python" else "tensorflow"
+        subject: KnownImage = "python" if mention["name"] == "python" else "tensorflow"
         if subject == "python" and not _has_minor(mention) and " " not in mention[0]:
             continue  # the command, as in `python3`
         text = clause if len(clause) <= 70 else clause[mention.start() : mention.end()]

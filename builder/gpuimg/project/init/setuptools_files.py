@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from packaging.utils import canonicalize_name
 from tree_sitter import Node
 
-from gpuimg.console import address_name
+from gpuimg.addresses import address_name
 from gpuimg.locking.sources import is_pypi
 from gpuimg.project.code import Code, read_code, text_of
 from gpuimg.project.init.declarations import DependencyManifest, is_tensorflow, line_of

@@ -2,7 +2,7 @@
 
 import re
 
-from gpuimg.console import without_secrets
+from gpuimg.addresses import without_secrets
 from gpuimg.project.init.declarations import DraftItem
 from gpuimg.project.init.scope import Scope
 from gpuimg.project.tree import Place, Tree

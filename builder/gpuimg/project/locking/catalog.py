@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package
 from gpuimg.locking.pages import IndexFile
-from gpuimg.locking.sources import Declared, Offer, Source, settle
+from gpuimg.locking.sources import DeclaredSources, Offer, Source, choose_offers
 from gpuimg.locking.wheels import FileChooser
 from gpuimg.matrix.values import numbers, series_of
 from gpuimg.project.requirements import RequirementEntry, without_stray_stars
@@ -54,7 +54,7 @@ class Catalog:
     def __init__(
         self,
         indexes: Indexes,
-        declared: Declared,
+        declared: DeclaredSources,
         *,
         python: str,
         glibc: str,
@@ -65,7 +65,7 @@ class Catalog:
         self._python = python
         self._chooser = FileChooser(indexes, python, glibc)
         self._releases: dict[str, list[PackageRelease]] = {}
-        self._offers = functools.cache(lambda name: settle(name, declared, indexes))
+        self._offers = functools.cache(lambda name: choose_offers(name, declared, indexes))
 
     def releases(self, name: str) -> list[PackageRelease]:
         """Return a package's releases, newest first.

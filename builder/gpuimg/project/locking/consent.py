@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from gpuimg.locking.sources import Source
 from gpuimg.locking.variables import VARIABLE
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.addresses import direct_entries, is_git, named_sources, source_of
+from gpuimg.project.locking.requirement_sources import (
+    direct_entries,
+    is_git,
+    named_sources,
+    source_of,
+)
 
 
-def reaches_of_sources(inputs: Inputs) -> Iterator[str]:
+def permissions_for_sources(inputs: Inputs) -> Iterator[str]:
     """Yield a phrase for each permission that the project's sources of packages need.
 
     Every address counts, since a request to it carries the logins that this machine has stored for
@@ -31,5 +36,5 @@ def _permissions_for(source: Source, action: str, inputs: Inputs) -> Iterator[st
         yield f"{action} {source.address}"
         for variable in VARIABLE.findall(source.address):
             yield f"send this machine's variable {variable} to {source.address}"
-    elif source.edge != inputs.folder:
+    elif source.confined_to != inputs.folder:
         yield f"{action} {source.path}"

@@ -14,7 +14,7 @@ from gpuimg.locking.git import archive_revision
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package
 from gpuimg.locking.sources import Source
-from gpuimg.project.locking.addresses import RequirementUrl, is_git, split_url
+from gpuimg.project.locking.requirement_sources import RequirementUrl, is_git, split_url
 from gpuimg.project.requirements import RequirementEntry
 from gpuimg.project.tree import UnreadableError
 

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from gpuimg.console import address_name
+from gpuimg.addresses import address_name
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.indexes import in_parallel
 from gpuimg.matrix.values import series_of

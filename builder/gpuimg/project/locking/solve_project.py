@@ -12,7 +12,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from gpuimg.console import say, without_secrets
+from gpuimg.addresses import without_secrets
+from gpuimg.console import say
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Change, Layers, Lock, Package, Packages, ProjectPart, version_for
 from gpuimg.locking.sources import is_private
@@ -21,7 +22,6 @@ from gpuimg.matrix.tables import System
 from gpuimg.progress import stage
 from gpuimg.project.config import PROJECT_FILE
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.addresses import source_of
 from gpuimg.project.locking.catalog import Catalog, PackageRelease
 from gpuimg.project.locking.direct import fetch_direct
 from gpuimg.project.locking.environment import Environment, base_environment, locked_environment
@@ -45,6 +45,7 @@ from gpuimg.project.locking.provider import (
     ResolverInputs,
     cannot_use_error,
 )
+from gpuimg.project.locking.requirement_sources import source_of
 from gpuimg.project.locking.resolution_dates import ResolutionDates, stack_date
 from gpuimg.project.locking.resolver import RootRequirement, resolve
 from gpuimg.project.locking.solution import Solution

@@ -18,14 +18,14 @@ import tomli
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gpuimg.cache.answers import remembered
-from gpuimg.console import say
+from gpuimg.cache.answers import cached_answer
+from gpuimg.console import last_lines, say
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 from gpuimg.progress import report
-from gpuimg.project.inside import last_lines, run_task
+from gpuimg.project.inside import run_task
 from gpuimg.project.locking.metadata import UnusableError
 from gpuimg.project.locking.package_facts import TENSORFLOW, packages_in_role, twin_name
 from gpuimg.project.locking.system_packages import SystemPackages
@@ -82,7 +82,7 @@ class SourceBuilder:
         """Build a package, unless the cache knows the result of the same build."""
         source = [package.sha256, package.subdirectory, package.name in self.online]
         key = fingerprint([source, self.lock, self.system.specs, self.circumstances])
-        return remembered(f"built-{key}", BuildResult, lambda: self._build(package))
+        return cached_answer(f"built-{key}", BuildResult, lambda: self._build(package))
 
     def _build(self, package: Package) -> BuildResult:
         """Try the build with the least first, and add what each failure shows to be missing."""

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from packaging.version import Version
 
-from gpuimg.cache.answers import remembered
+from gpuimg.cache.answers import cached_answer
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.lock import Change, Layers, Packages, fingerprint
 from gpuimg.locking.settings import Settings
@@ -134,7 +134,7 @@ class SystemPackages:
             return ()
         # The date bounds the channel, so the answer lasts.
         circumstances = [sorted(specs), self.glibc, self.table.date, self.settings.conda_forge]
-        return remembered(
+        return cached_answer(
             f"solved-{fingerprint(circumstances)}",
             Packages,
             lambda: self._solver.environment(specs),

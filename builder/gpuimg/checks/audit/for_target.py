@@ -13,8 +13,8 @@ from gpuimg.checks.evidence.receipt import AUDIT_CHECK, CheckResult
 from gpuimg.engine.protocol import Engine, Image
 from gpuimg.findings import Finding, Verdict, has_error
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.resolve import Target
 from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.target import Target
 
 
 @dataclass(frozen=True)

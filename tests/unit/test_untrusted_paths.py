@@ -13,7 +13,7 @@ from gpuimg.engine.protocol import Image
 from gpuimg.errors import InputError
 from gpuimg.project.config import Project, ProjectSettings, RunSettings
 from gpuimg.project.run_settings import read_preferences
-from gpuimg.run.container import plan_container, ready_to_start, run_unasked
+from gpuimg.run.container import plan_container, ready_to_start, run_project_code
 from receipts import target_named
 from repositories import write_files
 
@@ -48,7 +48,7 @@ TARGET = target_named("tf2.6-turing")
 def repository():
     """Yield a repository beside a folder `outside`, as the current folder.
 
-    Meanwhile `run_unasked` returns its container in place of starting it.
+    Meanwhile `run_project_code` returns its container in place of starting it.
     """
     with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
         files = [
@@ -99,7 +99,7 @@ def test_no_mount_reaches_beyond_whatever_changes_between_two_steps(
             if typed:
                 container = ready_to_start(planned, ["true"])
             else:
-                container = run_unasked(None, planned, ["true"], 1)
+                container = run_project_code(None, planned, ["true"], 1)
         except InputError:
             assert mounts
             assert protected_files(folder) == before

@@ -8,7 +8,7 @@ from gpuimg.host import detect_host
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import Target
+from gpuimg.matrix.target import Target
 from gpuimg.pipeline.given_lock import GivenLock, read_given_lock
 from gpuimg.pipeline.locker import Locker
 from gpuimg.project.check_fingerprint import check_fingerprint
@@ -38,9 +38,9 @@ def as_target_of(project: Project, target: Target) -> Target:
 
 def add_sources_of(project: Project, locker: Locker) -> None:
     """Let locking and building fetch from the indexes and addresses that the project names."""
-    from gpuimg.project.locking.addresses import sources_in
+    from gpuimg.project.locking.requirement_sources import sources_in
 
-    locker.indexes.add_others(sources_in(project.inputs))
+    locker.indexes.add_sources(sources_in(project.inputs))
 
 
 def project_lock_command(target: Target, flags: Flags) -> str:

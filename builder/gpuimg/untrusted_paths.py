@@ -10,7 +10,7 @@ from pathlib import Path
 from gpuimg.errors import InputError
 
 GIT = ".git"
-PROJECT_FILE = "gpuimg.yaml"
+PROJECT_FILE = "gpuimg.yaml"  # here it only marks a folder as a project's
 
 
 def real_path(path: Path) -> Path:
@@ -18,7 +18,7 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def is_within_edge(path: Path, folder: Path) -> bool:
+def is_safely_inside(path: Path, folder: Path) -> bool:
     """Tell whether the path, with its links followed, is in the folder and outside git's files."""
     real = real_path(path)
     if not real.is_relative_to(folder):
@@ -27,10 +27,10 @@ def is_within_edge(path: Path, folder: Path) -> bool:
     names = [name.lower() for name in real.relative_to(folder).parts]
     if GIT in names:
         return False
-    return not any(real.is_relative_to(git) for git in git_places(folder))
+    return not any(real.is_relative_to(git) for git in git_paths(folder))
 
 
-def git_places(folder: Path) -> list[Path]:
+def git_paths(folder: Path) -> list[Path]:
     """Return the folder's .git and, if that is a file that points to it, git's real folder."""
     git = real_path(folder / GIT)
     if not git.exists():
@@ -45,20 +45,20 @@ def git_places(folder: Path) -> list[Path]:
     return [git]
 
 
-def repository_link(path: Path) -> Path | None:
+def first_untrusted_link(path: Path) -> Path | None:
     """Return the first link on the way to the path that lies in an untrusted folder."""
     root, *names = path.absolute().parts
     folder = Path(root)
     for name in names:
-        if (folder / name).is_symlink() and is_in_repository(folder):
+        if (folder / name).is_symlink() and is_untrusted_folder(folder):
             return folder / name
         folder = real_path(folder / name)
     return None
 
 
-def refuse_repository_link(path: Path) -> None:
+def refuse_untrusted_link(path: Path) -> None:
     """Refuse to write to a path that goes through a link in an untrusted folder."""
-    if link := repository_link(path):
+    if link := first_untrusted_link(path):
         raise InputError(
             f"{link} is a link to {real_path(link)}, "
             "and gpuimg writes through no link of a repository's. "
@@ -66,7 +66,7 @@ def refuse_repository_link(path: Path) -> None:
         )
 
 
-def is_in_repository(folder: Path) -> bool:
+def is_untrusted_folder(folder: Path) -> bool:
     """Tell whether the folder is untrusted: within a project, a git checkout or the current folder.
 
     The current folder counts because `gpuimg run` lets code write there. The home folder and those

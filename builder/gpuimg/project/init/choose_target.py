@@ -5,12 +5,15 @@ from pathlib import Path
 
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.lock import Compat
+from gpuimg.matrix.devel import has_devel_flavour
 from gpuimg.matrix.gpus import Host, families
+from gpuimg.matrix.host_cards import left_out_notes
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, parse_request, target_name
-from gpuimg.matrix.resolve import Target, has_devel_flavour, left_out_notes, resolve, try_resolve
+from gpuimg.matrix.resolve import resolve, try_resolve
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.tables import Oldest
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import at_least, numbers
 from gpuimg.project.init.api import LAST_WITH_KERAS_2
 from gpuimg.project.init.api_use import ApiUse
@@ -122,13 +125,13 @@ def _fitting_targets(matrix: Matrix, request: Request, candidates: list[str]) ->
     targets = []
     for series in candidates:
         target = try_resolve(matrix, replace(request, series=series))
-        if target and (target.stack.variant != "bridged" or at_least(series, written_for)):
+        if target and (not target.stack.provides.translates_calls or at_least(series, written_for)):
             targets.append(target)
 
     def rank(target: Target) -> tuple[bool, bool]:
         series = target.stack.series
         needs_compat = compat_for(written_for, series) is not None
-        bridges_other_series = target.stack.variant == "bridged" and series != written_for
+        bridges_other_series = target.stack.provides.translates_calls and series != written_for
         return needs_compat, bridges_other_series
 
     return sorted(targets, key=rank)
