@@ -7,22 +7,26 @@ from concurrent.futures import ProcessPoolExecutor
 
 from environments import compile_so
 
-# Takes any function's whole numbers and addresses. Of a 32-bit argument, only the low half means anything.
+# Takes any function's whole numbers and addresses. Of a 32-bit one, only the low half counts.
 ANSWER = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_uint64] * 24)
+
+
+_JUMP_TO_ANSWER = r"""
+void *{name}_answer;
+__asm__(".pushsection .text\n.globl {name}\n.type {name}, @function\n"
+        "{name}: mov {name}_answer@GOTPCREL(%rip), %r11\njmp *(%r11)\n.popsection");
+"""
 
 
 class Spy:
     def __init__(self, path):
-        self.path, self._answers = path, []
+        self.path = path
+        self._answers = []
 
     @classmethod
     def compile(cls, path, functions, *, behind=None):
-        """Any other function is that of the library behind it."""
-        source = "".join(
-            f'void *{name}_answer;\n__asm__(".pushsection .text\\n.globl {name}\\n.type {name}, @function\\n{name}: '
-            f'mov {name}_answer@GOTPCREL(%rip), %r11\\njmp *(%r11)\\n.popsection");\n'
-            for name in sorted(functions)
-        )
+        """Compile a spy with these functions. Any other is that of the library behind it."""
+        source = "".join(_JUMP_TO_ANSWER.format(name=name) for name in sorted(functions))
         compile_so(path, source, needs=[behind] if behind else [], options=["-Wl,-rpath,$ORIGIN"])
         return cls(path)
 
@@ -37,13 +41,13 @@ class Spy:
 
 
 def in_own_process(function, *arguments):
-    """A library that was loaded stays, and other tests would find it by its name."""
+    """Call a function in a new process, since other tests would find a library that it loads."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
 def parameter_names(header, function):
-    """As NVIDIA's header has them, in lower case."""
+    """Return the names of a function's parameters in NVIDIA's header, in lower case."""
     text = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.DOTALL)
     parameters = re.search(rf"\b{function}\s*\(([^)]*)\)", text)[1]
     return [re.findall(r"\w+", parameter)[-1].lower() for parameter in parameters.split(",")]

@@ -30,7 +30,8 @@ def unzip(package, folder, pattern):
 
 class BridgeCompiler:
     def __init__(self, folder):
-        self.prefix, self.sources = folder / "compiler", folder / "sources"
+        self.prefix = folder / "compiler"
+        self.sources = folder / "sources"
         install_tools(
             (fetched("micromamba"), *LOCK.layers.bridge), self.prefix, name="GCC", way_out=""
         )

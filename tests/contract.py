@@ -9,7 +9,7 @@ from support import ROOT
 RELEASE = ROOT / "tests" / "released" / "7559661"
 
 
-# Command lines whose refusal has become an answer, as CHANGELOG.md says, each with one that is still refused.
+# Command lines whose refusal has become an answer, each with one that is still refused.
 NOW_SERVED = {"resolve --json tf1.14-ampere": "resolve --json tf1.14-ampere-cuda"}
 
 
@@ -18,7 +18,10 @@ def recorded(part):
 
 
 def key_paths(value, path=""):
-    """Each key at any depth with the type of its value, such as `images[].size: int`. A null says nothing of that."""
+    """Return each key at any depth with its value's type, such as `images[].size: int`.
+
+    A key whose value is null has no type.
+    """
     paths = set() if value is None or not path else {f"{path}: {type(value).__name__}"}
     if isinstance(value, dict):
         for key, inner in value.items():
@@ -35,7 +38,7 @@ def working_copy(folder):
 
 
 def replay(gpuimg, step, folder):
-    """Runs a recorded command line, which must end as it did and answer with at least the same keys."""
+    """Run a recorded command line, which must end as it did and give at least the same keys."""
     gpuimg = gpuimg.with_environment(**step.get("environment", {}))
     command = NOW_SERVED.get(step["command"], step["command"])
     result = gpuimg(*shlex.split(command), exits=step["exits"], cwd=folder / step["folder"])

@@ -1,7 +1,7 @@
 """Finds the functions of CUDA's maths libraries that a library of TensorFlow can reach.
 
-TensorFlow 1.13 links them or looks them up by name. Later series have a stub for every function of a library, which
-looks up its own name, so a stub counts only where something leads to it.
+TensorFlow 1.13 links them or looks them up by name. Later series have a stub for every function
+of a library, which looks up its own name, so a stub counts only where something leads to it.
 """
 
 import re
@@ -51,9 +51,10 @@ class Library:
         return table[::2].astype("i8") + self.sections[".eh_frame_hdr"].offset
 
     def addresses_in_code(self):
-        """The places that may be a call, a jump or the taking of an address, and where each would lead."""
+        """Return the places that may call, jump or take an address, and where each would lead."""
         code = np.frombuffer(self.section(".text"), "u1")
-        before, last = code[:-6], code[1:-5]
+        before = code[:-6]
+        last = code[1:-5]
         operands = np.flatnonzero((last == CALL) | (last == JUMP) | (before == LOAD_ADDRESS)) + 2
         distances = code[operands[:, None] + np.arange(4)].view("<i4").ravel()
         places = operands + self.sections[".text"].offset

@@ -1,4 +1,6 @@
-"""Usage: cudnn_answers.py LIBRARY real|zeroed. Prints, as JSON, what a cuDNN 7 says over a seeded grid of questions.
+"""Prints, as JSON, what a cuDNN 7 says over a seeded grid of questions.
+
+Usage: cudnn_answers.py LIBRARY real|zeroed
 
 cuDNN 9 needs a card to make a handle, but takes zeroed memory for one in these questions.
 """
@@ -39,7 +41,10 @@ def some(count, low, high):
 
 
 def tensor_read_back(shape, data_type):
-    read_type, rank, sizes, strides = ctypes.c_int(), ctypes.c_int(), ints(*[0] * 8), ints(*[0] * 8)
+    read_type = ctypes.c_int()
+    rank = ctypes.c_int()
+    sizes = ints(*[0] * 8)
+    strides = ints(*[0] * 8)
     tensor = cudnn.tensor(*shape, data_type=data_type)
     cudnn.GetTensorNdDescriptor(
         tensor, 8, ctypes.byref(read_type), ctypes.byref(rank), sizes, strides
@@ -52,7 +57,8 @@ def filter_read_back(shape, data_type, layout):
 
 
 def convolution_shape(image, kernel, padding, stride, dilation, groups):
-    convolution, shape = cudnn.convolution(padding, stride, dilation), ints(*[0] * len(image))
+    convolution = cudnn.convolution(padding, stride, dilation)
+    shape = ints(*[0] * len(image))
     cudnn.SetConvolutionGroupCount(convolution, groups)
     cudnn.GetConvolutionNdForwardOutputDim(
         convolution, cudnn.tensor(*image), cudnn.filter(*kernel), len(image), shape
@@ -61,7 +67,8 @@ def convolution_shape(image, kernel, padding, stride, dilation, groups):
 
 
 def pooling_shape(image, mode, window, padding, stride):
-    pooling, shape = cudnn.create("PoolingDescriptor"), ints(*[0] * len(image))
+    pooling = cudnn.create("PoolingDescriptor")
+    shape = ints(*[0] * len(image))
     cudnn.SetPoolingNdDescriptor(
         pooling, mode, 0, len(window), ints(*window), ints(*padding), ints(*stride)
     )
@@ -116,10 +123,8 @@ def questions():
             chance.randint(1, 3),
             some(3, 1, 6),
         )
-        image, kernel = (
-            [batch, channels * groups, *some(axes, 16, 50)],
-            [filters * groups, channels, *some(axes, 1, 5)],
-        )
+        image = [batch, channels * groups, *some(axes, 16, 50)]
+        kernel = [filters * groups, channels, *some(axes, 1, 5)]
         yield (
             convolution_shape,
             image,
@@ -168,11 +173,9 @@ def questions():
 
 
 if __name__ == "__main__":
-    cudnn, chance, zeros = (
-        OldCudnn(sys.argv[1]),
-        random.Random(7),
-        ctypes.create_string_buffer(1 << 16),
-    )
+    cudnn = OldCudnn(sys.argv[1])
+    chance = random.Random(7)
+    zeros = ctypes.create_string_buffer(1 << 16)
     handle = cudnn.create("") if sys.argv[2] == "real" else ctypes.addressof(zeros)
     print(
         json.dumps(

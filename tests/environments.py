@@ -1,4 +1,4 @@
-"""Small TensorFlow environments, compiled for the test: real shared libraries that hold made-up GPU code."""
+"""Small TensorFlow environments: real shared libraries that hold made-up GPU code."""
 
 import shutil
 import struct
@@ -29,11 +29,9 @@ _COMPILED = {}
 
 
 def entry(kind, target, payload=b"payload!", *, packed=False):
-    architecture, flags, size = (
-        int(target.rstrip("af")),
-        0x11 | FLAGS.get(target[-1], 0),
-        len(payload),
-    )
+    architecture = int(target.rstrip("af"))
+    flags = 0x11 | FLAGS.get(target[-1], 0)
+    size = len(payload)
     if packed:
         flags, payload = flags | 0x2000, lz4.block.compress(payload, store_size=False)
     fields = (
@@ -76,10 +74,12 @@ def module(sass="", ptx="", *, version="7.0", text_target=None, ptx_bytes=300_00
 def compile_so(path, source="", *, code=b"", constants=b"", needs=(), options=()):
     path.parent.mkdir(parents=True, exist_ok=True)
     if code:
-        source += f'\n__attribute__((section(".nv_fatbin"))) const char code[] = {{{",".join(map(str, code))}}};'
+        section = '__attribute__((section(".nv_fatbin")))'
+        source += f"\n{section} const char code[] = {{{','.join(map(str, code))}}};"
     if constants:
         source += f"\nconst char constants[] = {{{','.join(map(str, constants))}}};"
-    # Most tests start from the same libraries, so each is compiled once. An option may name a file that changes.
+    # Most tests start from the same libraries, so each is compiled once. One with options is
+    # compiled each time, since an option may name a file that changes.
     recipe = (
         path.name,
         source,
@@ -124,7 +124,9 @@ class Environment:
 
     def __init__(self, root, gpuimg):
         self.root, self.gpuimg = root, gpuimg
-        self.site, self.cuda, self.lib = root / "site", root / "cuda", root / "cuda/lib64"
+        self.site = root / "site"
+        self.cuda = root / "cuda"
+        self.lib = root / "cuda/lib64"
         self.package = self.site / "tensorflow"
         self.library_path = [self.lib]
         self.tensorflow()
@@ -145,7 +147,8 @@ class Environment:
         options=(),
     ):
         functions = "".join(f"void Get{name}DsoHandle(void) {{}}" for name in OPENED)
-        functions += "\n#include <dlfcn.h>\nvoid *open_as_tensorflow(char *name) { return dlopen(name, RTLD_NOW); }"
+        functions += "\n#include <dlfcn.h>\n"
+        functions += "void *open_as_tensorflow(char *name) { return dlopen(name, RTLD_NOW); }"
         compile_so(self.package / "libtensorflow_framework.so.2", functions, options=options)
         self.kernels(module(sass, ptx))
         versions = {"CUDA": cuda, "CUDART": "11.0", "CUBLAS": "911", "CUPTI": "911", "CUDNN": cudnn}
@@ -163,13 +166,15 @@ class Environment:
         )
 
     def nvidias_tensorflow(self, name, folder):
-        """In place of all else: NVIDIA/tensorflow r1.15.5+nv23.03, with CUDA 12.1 and cuDNN 8.8 in `folder(package)`.
+        """Replace everything with NVIDIA/tensorflow r1.15.5+nv23.03, on CUDA 12.1 and cuDNN 8.8.
 
-        The kernels are in libtensorflow_cc, which is linked to NCCL, and each library has a number of its own.
+        Each library goes in `folder(package)`, and has a number of its own. The kernels are in
+        libtensorflow_cc, which is linked to NCCL.
         """
         shutil.rmtree(self.site)
         shutil.rmtree(self.lib)
-        core, code = self.site / "tensorflow_core", module("52 60 61 70 75 80 86 90", "90")
+        core = self.site / "tensorflow_core"
+        code = module("52 60 61 70 75 80 86 90", "90")
         versions = {"cublas": 912, "cufft": 911, "curand": 910, "cusolver": 911, "cusparse": 912}
         for library, version in versions.items():
             compile_so(folder(library) / f"lib{library}.so.{version}", code=code)
@@ -245,7 +250,10 @@ class Environment:
         self, version=(8, 1, 0), *, sass="35 50 60 70 75 80 86", ptx="70", folder=None, options=()
     ):
         folder, numbers = folder or self.lib, ",".join(map(str, version))
-        source = f"int cudnnGetProperty(int part, int *v) {{ *v = (int[]){{{numbers}}}[part]; return 0; }}"
+        source = (
+            "int cudnnGetProperty(int part, int *v) "
+            f"{{ *v = (int[]){{{numbers}}}[part]; return 0; }}"
+        )
         parts = CUDNN_PARTS.get(version[0], [])
         code = b"" if parts else fatbin(sass, ptx)
         compile_so(folder / f"libcudnn.so.{version[0]}", source, code=code, options=options)

@@ -1,6 +1,7 @@
-"""Runs the files in .github/ on this machine, by the rules of GitHub's "Workflow syntax" and "Expressions".
+"""Runs the files in .github/ on this machine, by GitHub's "Workflow syntax" and "Expressions".
 
-Each job has a folder and a cache of its own. Other people's actions do nothing, but for those that pass artifacts.
+Each job has a folder and a cache of its own. Other people's actions do nothing, but for those that
+pass artifacts.
 """
 
 import json
@@ -9,6 +10,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,7 +23,7 @@ _FUNCTIONS = {"toJSON": json.dumps, "format": str.format, "cancelled": lambda: F
 
 
 class Context(dict):
-    """What is not set is an empty string."""
+    """A context of expressions, such as `github`, in which what is not set is an empty string."""
 
     def __getattr__(self, name):
         value = self.get(name, self.get(name.replace("_", "-"), _Unset()))
@@ -34,21 +36,22 @@ class _Unset(str):
 
 
 def evaluate(expression, contexts):
-    def translate(token):
-        return (
-            token[0]
-            if token[0].startswith("'")
-            else _WORDS.get(token[0]) or token[0].replace("-", "_")
-        )
+    """Return the value of one of GitHub's expressions, by translating it to Python."""
+
+    def translate(match):
+        token = match[0]
+        if token.startswith("'"):
+            return token
+        return _WORDS.get(token, token.replace("-", "_"))
 
     source = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[\w-]+", translate, expression)
     names = {name: Context(value) for name, value in contexts.items()}
-    return eval(
-        f"({source})", _FUNCTIONS | names | {"fromJSON": lambda text: Context(json.loads(text))}
-    )
+    names["fromJSON"] = lambda text: Context(json.loads(text))
+    return eval(f"({source})", _FUNCTIONS | names)
 
 
 def filled(value, contexts):
+    """Return a value of a workflow with each ${{ expression }} in it evaluated."""
     if isinstance(value, dict):
         return {key: filled(inner, contexts) for key, inner in value.items()}
     if not isinstance(value, str):
@@ -68,15 +71,17 @@ def holds(condition, contexts):
 
 @dataclass
 class Run:
-    """One run of a workflow. `machines` gives the variables of each runner, by its last label."""
+    """One run of a workflow."""
 
     checkout: Path
+    # By a runner's last label, a function from a job's name and folder to its variables.
     machines: dict
     github: dict
     variables: dict
     replacements: dict  # in the text of every file
-    skipped_steps: tuple
-    results: dict = field(default_factory=dict)
+    skipped_steps: tuple  # by name, or by the action that they use
+    results: dict = field(default_factory=dict)  # by job, as are the summaries
+    summaries: dict = field(default_factory=lambda: defaultdict(str))
     log: str = ""
     artifacts: dict = field(default_factory=dict)
 
@@ -84,90 +89,87 @@ class Run:
     def is_green(self):
         return "failure" not in self.results.values()
 
-    def read(self, path):
+    def workflow(self, path, inputs):
+        """Run a workflow's jobs in their order. Return its outputs, or None if it fails."""
+        workflow = self._read(path)
+        done = {}
+        for name, job in workflow["jobs"].items():
+            needed = job.get("needs", [])
+            if isinstance(needed, str):
+                needed = [needed]
+            contexts = {
+                "github": self.github | {"job": name},
+                "vars": self.variables,
+                "inputs": inputs,
+                "needs": {other: done[other] for other in needed},
+            }
+            done[name] = self._job_for_each_row(job, workflow, contexts)
+            self.results[name] = done[name]["result"]
+        return None if any(job["result"] == "failure" for job in done.values()) else {}
+
+    def _read(self, path):
         text = (ROOT / path).read_text()
         for old, new in self.replacements.items():
             text = text.replace(old, new)
         return yaml.safe_load(text)
 
-    def workflow(self, path, inputs):
-        workflow, done = self.read(path), {}
-        for name, job in workflow["jobs"].items():
-            wanted = job.get("needs", [])
-            needs = {
-                other: done[other] for other in ([wanted] if isinstance(wanted, str) else wanted)
-            }
-            contexts = {
-                "github": self.github,
-                "vars": self.variables,
-                "inputs": inputs,
-                "needs": needs,
-            }
-            condition = job.get("if", "true")
-            is_ready = "cancelled()" in condition or all(
-                other["result"] == "success" for other in needs.values()
-            )
-            done[name] = {"result": "skipped", "outputs": {}}
-            if is_ready and holds(condition, contexts):
-                rows = filled(job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts)[
-                    "include"
-                ]
-                ended = [
-                    self.job(
-                        job, workflow, contexts | {"matrix": row, "strategy": {"job-index": number}}
-                    )
-                    for number, row in enumerate(rows)
-                ]
-                done[name] = {
-                    "result": "failure" if None in ended else "success",
-                    "outputs": ended[-1] or {},
-                }
-            self.results[name] = done[name]["result"]
-        return None if "failure" in [job["result"] for job in done.values()] else {}
+    def _job_for_each_row(self, job, workflow, contexts):
+        """Run a job for each row of its matrix, and return what `needs` then says of it."""
+        condition = job.get("if", "true")
+        all_succeeded = all(other["result"] == "success" for other in contexts["needs"].values())
+        is_ready = all_succeeded or "cancelled()" in condition
+        if not (is_ready and holds(condition, contexts)):
+            return {"result": "skipped", "outputs": {}}
+        matrix = job.get("strategy", {}).get("matrix", {"include": [{}]})
+        outputs = []
+        for number, row in enumerate(filled(matrix, contexts)["include"]):
+            of_row = {"matrix": row, "strategy": {"job-index": number}}
+            outputs.append(self._job(job, workflow, contexts | of_row))
+        return {"result": "failure" if None in outputs else "success", "outputs": outputs[-1] or {}}
 
-    def job(self, job, workflow, contexts):
-        """Its outputs, or None if it fails."""
+    def _job(self, job, workflow, contexts):
+        """Run a job once. Return its outputs, or None if it fails."""
         if "uses" in job:
             return self.workflow(job["uses"], filled(job["with"], contexts))
-        labels, temporary = (
-            filled(job["runs-on"], contexts),
-            tempfile.mkdtemp(dir=self.checkout.parent),
-        )
-        machine = self.machines[labels if isinstance(labels, str) else labels[-1]](Path(temporary))
+        labels = filled(job["runs-on"], contexts)
+        label = labels if isinstance(labels, str) else labels[-1]
+        temporary = tempfile.mkdtemp(dir=self.checkout.parent)
+        machine = self.machines[label](contexts["github"]["job"], Path(temporary))
         machine |= {"RUNNER_TEMP": temporary, "GITHUB_ACTOR": self.github["actor"]}
         variables = filled(workflow.get("env", {}) | job.get("env", {}), contexts)
         contexts = contexts | {"env": variables, "runner": {"temp": temporary}, "steps": {}}
-        return (
-            filled(job.get("outputs", {}), contexts)
-            if self.steps(job["steps"], contexts, machine)
-            else None
-        )
+        if not self._steps(job["steps"], contexts, machine):
+            return None
+        return filled(job.get("outputs", {}), contexts)
 
-    def steps(self, steps, contexts, machine):
-        for step in steps:
-            if step.get("name") in self.skipped_steps or not holds(
-                step.get("if", "true"), contexts
-            ):
-                continue
-            action, given = step.get("uses", ""), filled(step.get("with", {}), contexts)
-            if action.startswith("./"):
-                inner = self.read(f"{action}/action.yml")
-                inputs = {
-                    name: as_text(given.get(name, it["default"]))
-                    for name, it in inner["inputs"].items()
-                }
-                if not self.steps(inner["runs"]["steps"], contexts | {"inputs": inputs}, machine):
-                    return False
-            elif "upload-artifact" in action:
-                self.artifacts[given["name"]] = given["path"]
-            elif "download-artifact" in action:
-                for name in filter(lambda name: Path(name).match(given["pattern"]), self.artifacts):
-                    shutil.copytree(self.artifacts[name], Path(given["path"], name))
-            elif "run" in step and not self.script(step, contexts, machine):
-                return False
+    def _steps(self, steps, contexts, machine):
+        """Run steps up to the first that fails, and return whether none did."""
+        return all(self._step(step, contexts, machine) for step in steps)
+
+    def _step(self, step, contexts, machine):
+        action = step.get("uses", "").partition("@")[0]
+        is_skipped = step.get("name") in self.skipped_steps or action in self.skipped_steps
+        if is_skipped or not holds(step.get("if", "true"), contexts):
+            return True
+        if "run" in step:
+            return self._script(step, contexts, machine)
+        given = filled(step.get("with", {}), contexts)
+        if action.startswith("./"):
+            composite = self._read(f"{action}/action.yml")
+            inputs = {
+                name: as_text(given.get(name, declared["default"]))
+                for name, declared in composite["inputs"].items()
+            }
+            return self._steps(composite["runs"]["steps"], contexts | {"inputs": inputs}, machine)
+        if action == "actions/upload-artifact":
+            self.artifacts[given["name"]] = given["path"]
+        elif action == "actions/download-artifact":
+            for name, path in self.artifacts.items():
+                if Path(name).match(given["pattern"]):
+                    shutil.copytree(path, Path(given["path"], name))
         return True
 
-    def script(self, step, contexts, machine):
+    def _script(self, step, contexts, machine):
         folder = Path(tempfile.mkdtemp(dir=machine["RUNNER_TEMP"]))
         files = {
             name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_STEP_SUMMARY")
@@ -182,10 +184,13 @@ class Run:
         result = subprocess.run(
             shell, env=environment, cwd=self.checkout, capture_output=True, text=True
         )
-        outputs, settings, summary = (file.read_text() for file in files.values())
+        summary = files["GITHUB_STEP_SUMMARY"].read_text()
+        self.summaries[contexts["github"]["job"]] += summary
         self.log += result.stdout + result.stderr + summary
-        contexts["steps"][step.get("id")] = {
-            "outputs": dict(line.split("=", 1) for line in outputs.splitlines())
-        }
-        contexts["env"].update(line.split("=", 1) for line in settings.splitlines())
+        contexts["steps"][step.get("id")] = {"outputs": _assignments(files["GITHUB_OUTPUT"])}
+        contexts["env"].update(_assignments(files["GITHUB_ENV"]))
         return result.returncode == 0
+
+
+def _assignments(path):
+    return dict(line.split("=", 1) for line in path.read_text().splitlines())

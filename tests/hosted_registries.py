@@ -1,7 +1,8 @@
 """One loopback server that answers as the hosted registries do.
 
-What they share is from the OCI distribution specification 1.1 and distribution's docs/spec/auth/token.md. Where they
-differ, each service below names its sources. "Measured" is github.com/lajstrom/lajstrom, docs/registries/.
+What they share is from the OCI distribution specification 1.1 and distribution's
+docs/spec/auth/token.md. Where they differ, each service below names its sources.
+"Measured" is github.com/lajstrom/lajstrom, docs/registries/.
 """
 
 import json
@@ -13,6 +14,7 @@ from urllib.parse import parse_qs, urlsplit
 from registries import digest_of, encoded_login
 
 INDEX = "application/vnd.oci.image.index.v1+json"
+CHALLENGE = 'Bearer realm="{origin}/token",service="a, b"'
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,12 @@ class Service:
 
 # Measured: no referrers API, and 403 from the token service for a private package.
 GHCR = Service("GHCR", referrers=404, anonymous_token=403)
-# 401 for what does not exist: terraform-provider-docker, issue 140. The limit, which spares HEAD: docker/docs,
-# docker-hub/usage/pulls.md, and hub-feedback, issue 2464.
+# 401 for what does not exist: terraform-provider-docker, issue 140.
+# The limit, which spares HEAD: docker/docs, docker-hub/usage/pulls.md, and hub-feedback, 2464.
 DOCKER_HUB = Service("Docker Hub", new_repository=401, pulls=100)
-# Some of the types in the registry's docs/supported-media-types.md; the refusal is in ocx-sh/ocx, issue 480. The token:
-# container_registry_authentication_service.rb. The tag sha256-DIGEST on gitlab.com: oras-go, issue 1396.
+# Some of the types in the registry's docs/supported-media-types.md; the refusal is in ocx-sh/ocx,
+# issue 480. The token: container_registry_authentication_service.rb.
+# The tag sha256-DIGEST on gitlab.com: oras-go, issue 1396.
 GITLAB = Service(
     "GitLab",
     referrers=404,
@@ -46,7 +49,8 @@ GITLAB = Service(
         "application/vnd.docker.container.image.v1+json",
     ),
 )
-# quay/quay, endpoints/v2/v2auth.py and referrers.py. Measured: no OCI-Subject, and lists that stay for 60 s.
+# quay/quay, endpoints/v2/v2auth.py and referrers.py.
+# Measured: no OCI-Subject, and lists that stay for 60 s.
 QUAY = Service("Quay", new_repository=401, caches_referrers=True)
 # Measured on 7.161. The 406 of earlier releases: go-containerregistry, issues 1962 and 2026.
 ARTIFACTORY = Service("Artifactory", tells_subject=True)
@@ -55,25 +59,24 @@ SERVICES = [GHCR, DOCKER_HUB, GITLAB, QUAY, ARTIFACTORY, OLDER_ARTIFACTORY]
 
 
 class HostedRegistry(ThreadingHTTPServer):
-    """One repository in memory. Its lists have few entries to a page, so that every client must turn pages."""
+    """One repository in memory. Its lists have short pages, so that every client must turn them."""
 
     def __init__(self, service):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.service, self.blobs, self.manifests, self.uploads, self.cached = (
-            service,
-            {},
-            {},
-            {},
-            {},
-        )
-        self.scheme, self.is_public, self.logins, self.pulls = "http", False, [], 0
+        self.service = service
+        self.blobs = {}
+        self.manifests = {}
+        self.uploads = {}
+        self.cached = {}
+        self.scheme = "http"
+        self.is_public = False
+        self.logins = []
+        self.pulls = 0
         # Faults that a test may set:
-        self.writes_left, self.redirect, self.token_reply, self.retry_after = (
-            float("inf"),
-            None,
-            None,
-            None,
-        )
+        self.writes_left = float("inf")
+        self.redirect = None
+        self.token_reply = None
+        self.retry_after = None
 
     @property
     def tags(self):
@@ -84,17 +87,14 @@ class HostedRegistry(ThreadingHTTPServer):
         }
 
     def referrers(self, digest):
-        entries = [
-            {"digest": name, "size": len(content)}
-            | {
-                key: manifest[key]
-                for key in ("mediaType", "artifactType", "annotations")
-                if key in manifest
-            }
-            for name, (content, _) in list(self.manifests.items())
-            if ":" in name
-            and (manifest := json.loads(content)).get("subject", {}).get("digest") == digest
-        ]
+        """Return the entries of the manifests whose subject is this digest."""
+        entries = []
+        for name, (content, _) in list(self.manifests.items()):
+            manifest = json.loads(content)
+            if ":" in name and manifest.get("subject", {}).get("digest") == digest:
+                keys = manifest.keys() & {"mediaType", "artifactType", "annotations"}
+                described = {key: manifest[key] for key in sorted(keys)}
+                entries.append({"digest": name, "size": len(content)} | described)
         return self.cached.setdefault(digest, entries) if self.service.caches_referrers else entries
 
 
@@ -137,13 +137,14 @@ class _Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def answer(self, path, query, body):
-        server, writes = self.server, self.command not in ("GET", "HEAD")
+        server = self.server
+        writes = self.command not in ("GET", "HEAD")
         if server.redirect:
             return 307, b"", {"Location": server.redirect + path}
         if path == "/token":
             return self.token(query or parse_qs(body.decode()))
         challenge = {
-            "WWW-Authenticate": f'Bearer realm="{server.scheme}://{server.address}/token",service="a, b"'
+            "WWW-Authenticate": CHALLENGE.format(origin=f"{server.scheme}://{server.address}")
         }
         granted = re.fullmatch("Bearer may:(.*)", self.headers.get("Authorization", ""))
         if granted and path == "/v2/":
@@ -157,12 +158,9 @@ class _Handler(BaseHTTPRequestHandler):
             return _error(400, "UNKNOWN", "cut off")
         kind, name = re.search("/(blobs|manifests|tags|referrers)/(.*)", path).groups()
         if kind != "blobs" and not writes and not server.manifests:
-            is_hidden = server.service.new_repository == 401
-            return (
-                _error(401, "UNAUTHORIZED", headers=challenge)
-                if is_hidden
-                else _error(404, "NAME_UNKNOWN")
-            )
+            if server.service.new_repository == 401:
+                return _error(401, "UNAUTHORIZED", headers=challenge)
+            return _error(404, "NAME_UNKNOWN")
         if kind == "blobs":
             return self.blob(path, name, query, body)
         if kind == "manifests":
@@ -174,7 +172,8 @@ class _Handler(BaseHTTPRequestHandler):
         return self.page(path, query, "manifests", server.referrers(name), {"Content-Type": INDEX})
 
     def token(self, fields):
-        server, login = self.server, self.headers.get("Authorization", "")
+        server = self.server
+        login = self.headers.get("Authorization", "")
         server.logins.append(login)
         wanted = ",".join(
             scope.rpartition(":")[2] for text in fields.get("scope", ()) for scope in text.split()
@@ -194,12 +193,9 @@ class _Handler(BaseHTTPRequestHandler):
     def blob(self, path, name, query, body):
         server = self.server
         if self.command in ("GET", "HEAD"):
-            found = name in server.blobs
-            return (
-                (200, server.blobs[name], {"Docker-Content-Digest": name})
-                if found
-                else _error(404, "BLOB_UNKNOWN")
-            )
+            if name not in server.blobs:
+                return _error(404, "BLOB_UNKNOWN")
+            return 200, server.blobs[name], {"Docker-Content-Digest": name}
         if self.command == "POST":
             path += str(id(self)) + str(len(server.uploads))
         content = server.uploads[path] = server.uploads.get(path, b"") + body
@@ -214,7 +210,8 @@ class _Handler(BaseHTTPRequestHandler):
         return created if query["digest"] == [digest_of(content)] else _error(400, "DIGEST_INVALID")
 
     def put_manifest(self, name, body):
-        service, manifest = self.server.service, json.loads(body)
+        service = self.server.service
+        manifest = json.loads(body)
         for kind in filter(
             None, [manifest.get("artifactType"), manifest.get("config", {}).get("mediaType")]
         ):

@@ -50,7 +50,10 @@ class Project:
     folder: Path
 
     def write(self, *requirements, settings="", date="2020-06-01", files=None):
-        text = f"version: 1\ntarget: tf1.15-turing\ndate: {date}\nrequirements: [requirements.txt]\n{settings}"
+        text = (
+            f"version: 1\ntarget: tf1.15-turing\ndate: {date}\n"
+            f"requirements: [requirements.txt]\n{settings}"
+        )
         write_files(
             self.folder,
             {"gpuimg.yaml": text, "requirements.txt": "\n".join(requirements), **(files or {})},
@@ -62,7 +65,7 @@ class Project:
         return result
 
     def lock(self, *requirements, options=(), **settings):
-        """The project's layer, and the changes by what was asked."""
+        """Lock these. Return the project's layer, and the changes by what was asked."""
         self.write(*requirements, **settings)
         changes = json.loads(self("lock", "--json", *options).stdout)["changes"]
         layer = {package.name: package.version for package in self.locked.layers.project}

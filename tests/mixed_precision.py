@@ -1,4 +1,7 @@
-"""Trains three kinds of model in mixed precision, and names each as it finishes. For TensorFlow 2.5 and later."""
+"""Trains three kinds of model in mixed precision, and names each as it finishes.
+
+It is for TensorFlow 2.5 and later.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -30,7 +33,8 @@ def train(body, shape, policy):
     inputs = keras.Input(shape, batch_size=BATCH)
     model = keras.Model(inputs, layers.Dense(CLASSES)(body(inputs)))
     assert model.layers[-1].compute_dtype == policy.partition("_")[2]
-    x, y = np.ones((BATCH, *shape), "float32"), np.ones((BATCH, CLASSES), "float32")
+    x = np.ones((BATCH, *shape), "float32")
+    y = np.ones((BATCH, CLASSES), "float32")
 
     @tf.function(jit_compile=True)
     def gradients(x):

@@ -1,4 +1,4 @@
-"""A package index on loopback, with packages that the tests make up. It answers as PyPI or a private index does."""
+"""A package index on loopback, with made-up packages. It answers as PyPI or a private one does."""
 
 import hashlib
 import io
@@ -29,7 +29,8 @@ class Kind:
     left_out: tuple[str, ...] = ()  # of a file's keys in JSON
 
 
-# PEP 691, 700 and 658. Its file server answers 501 to a range that counts from the end: pypi/warehouse, issue 12823.
+# PEP 691, 700 and 658. Its file server answers 501 to a range that counts from the end:
+# pypi/warehouse, issue 12823.
 PYPI = Kind("PyPI", is_html=False, links="{origin}/files", metadata_files=True)
 CACHE = Kind("a cache of PyPI", is_html=False)
 PYTORCH = Kind("PyTorch", missing=403)  # uv, issue 9746
@@ -37,17 +38,16 @@ KINDS = [
     PYPI,
     CACHE,
     PYTORCH,
-    Kind("Artifactory", links="../../files", missing=403),  # uv, issue 16340 and pull request 18823
-    Kind(
-        "Nexus", links="../../files", ranges=False
-    ),  # nexus-public, issues 296 and 998; uv, issue 5351
-    Kind(
-        "devpi", is_html=False, links="../../files", left_out=("size", "upload-time")
-    ),  # its API is at version 1.0
-    Kind("GitLab", links="{origin}/files"),  # gitlab, app/presenters/packages/pypi/
-    Kind(
-        "Azure Artifacts", links="{origin}/files", head=False
-    ),  # uv, issue 10394 and pull request 1713
+    # uv, issue 16340 and pull request 18823
+    Kind("Artifactory", links="../../files", missing=403),
+    # nexus-public, issues 296 and 998; uv, issue 5351
+    Kind("Nexus", links="../../files", ranges=False),
+    # Its API is at version 1.0.
+    Kind("devpi", is_html=False, links="../../files", left_out=("size", "upload-time")),
+    # gitlab, app/presenters/packages/pypi/
+    Kind("GitLab", links="{origin}/files"),
+    # uv, issue 10394 and pull request 1713
+    Kind("Azure Artifacts", links="{origin}/files", head=False),
 ]
 
 
@@ -76,8 +76,12 @@ def wheel_bytes(
 class PackageIndex(ThreadingHTTPServer):
     def __init__(self, kind=CACHE):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.kind, self.origin = kind, f"http://127.0.0.1:{self.server_port}"
-        self.projects, self.contents, self.requests, self.sent = {}, {}, [], 0
+        self.kind = kind
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.projects = {}
+        self.contents = {}
+        self.requests = []
+        self.sent = 0
         self.is_closed = False  # as Artifactory is to a token that has expired
         self.login = None  # as in name:password
         self.forbidden = set()  # projects
@@ -113,7 +117,8 @@ class PackageIndex(ThreadingHTTPServer):
         with tarfile.open(fileobj=content, mode="w:gz") as archive:
             for path, text in files.items():
                 member = tarfile.TarInfo(f"{name}-{version}/{path}")
-                member.size, member.mtime = len(text), 1_500_000_000
+                member.size = len(text)
+                member.mtime = 1_500_000_000
                 archive.addfile(member, io.BytesIO(text.encode()))
         return self._add(name, version, f"{name}-{version}.tar.gz", content.getvalue(), date, False)
 
@@ -130,7 +135,7 @@ class PackageIndex(ThreadingHTTPServer):
 
 
 def without_other_sources(monkeypatch):
-    """Leaves out the indexes and folders that this machine's own pip and uv name."""
+    """Leave out the indexes and folders that this machine's own pip and uv name."""
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_CONFIG_FILE", os.devnull)
     for name in [name for name in os.environ if re.match(r"(PIP|UV)_.*(INDEX|FIND_LINKS)", name)]:
@@ -148,47 +153,49 @@ def serving_index(kind=CACHE, prepare=lambda index: None):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests.append(self.path)
-        if (
-            self.server.login
-            and self.headers["Authorization"]
-            != f"Basic {b64encode(self.server.login.encode()).decode()}"
-        ):
+        server = self.server
+        server.requests.append(self.path)
+        if not self.has_login():
             return self.answer(401, b"")
-        if self.server.is_closed:
+        if server.is_closed:
             return self.answer(403, b"")
-        if self.server.fault:
-            return self.answer(*self.server.fault)
-        path, _, query = self.path.partition("?")
-        self.path, is_file = unquote(path), "/files/" in path
-        if not (is_file or self.server.query in (None, unquote(query))) or not self.path.startswith(
-            self.server.prefix
-        ):
+        if server.fault:
+            return self.answer(*server.fault)
+        path, _, query = map(unquote, self.path.partition("?"))
+        has_query = "/files/" in path or server.query in (None, query)
+        if not (has_query and path.startswith(server.prefix)):
             return self.answer(401, b"")
-        self.path = self.path.removeprefix(self.server.prefix)
-        if self.path == "/simple/":  # PEP 503
-            return self.links(f'<a href="{name}/">{name}</a>' for name in self.server.projects)
-        if (
-            self.path == "/links.html"
-        ):  # as PyTorch's torch_stable.html, with no hashes and a folder in each name
-            return self.links(
-                f'<a href="files/{quote(file)}">files/{quote(file)}</a>'
-                for file in self.server.contents
-            )
-        *_, area, name = self.path.rstrip("/").split("/")
-        kind = self.server.kind
-        if name in self.server.forbidden:
+        path = path.removeprefix(server.prefix)
+        if path == "/simple/":  # PEP 503
+            return self.links(f'<a href="{name}/">{name}</a>' for name in server.projects)
+        # As PyTorch's torch_stable.html, with no hashes and a folder in each name.
+        if path == "/links.html":
+            paths = [f"files/{quote(file)}" for file in server.contents]
+            return self.links(f'<a href="{path}">{path}</a>' for path in paths)
+        area, name = path.rstrip("/").split("/")[-2:]
+        if name in server.forbidden:
             return self.answer(403, b"")
-        if area == "simple" and name in self.server.projects:
+        if area == "simple" and name in server.projects:
             return self.page(name)
-        if kind.metadata_files and name.endswith(".whl.metadata"):
-            wheel = zipfile.ZipFile(
-                io.BytesIO(self.server.contents[name.removesuffix(".metadata")])
-            )
-            return self.answer(
-                200,
-                wheel.read(next(path for path in wheel.namelist() if path.endswith("/METADATA"))),
-            )
+        if server.kind.metadata_files and name.endswith(".whl.metadata"):
+            return self.metadata(name.removesuffix(".metadata"))
+        return self.file(name)
+
+    do_HEAD = do_GET  # noqa: N815
+
+    def has_login(self):
+        if not self.server.login:
+            return True
+        expected = b64encode(self.server.login.encode()).decode()
+        return self.headers["Authorization"] == f"Basic {expected}"
+
+    def metadata(self, file):
+        wheel = zipfile.ZipFile(io.BytesIO(self.server.contents[file]))
+        path = next(path for path in wheel.namelist() if path.endswith("/METADATA"))
+        return self.answer(200, wheel.read(path))
+
+    def file(self, name):
+        kind = self.server.kind
         if name not in self.server.contents:
             return self.answer(kind.missing, b"")
         if self.command == "HEAD" and not kind.head:
@@ -205,32 +212,23 @@ class _Handler(BaseHTTPRequestHandler):
             206, part, {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"}
         )
 
-    do_HEAD = do_GET  # noqa: N815
-
     def page(self, name):
-        kind, files = self.server.kind, []
+        kind = self.server.kind
+        prefix = quote(self.server.prefix)
+        if kind.links.startswith("/"):
+            folder = prefix + kind.links
+        else:
+            folder = kind.links.format(origin=self.server.origin + prefix)
+        files = []
         for file in self.server.projects[name]:
-            prefix = quote(self.server.prefix)
-            folder = (
-                prefix + kind.links
-                if kind.links[0] == "/"
-                else kind.links.format(origin=self.server.origin + prefix)
-            )
-            link = {"url": f"{folder}/{file['filename']}"}
-            served = {"core-metadata": kind.metadata_files and file["filename"].endswith(".whl")}
-            files.append(
-                {
-                    key: value
-                    for key, value in (link | served | file).items()
-                    if key not in kind.left_out
-                }
-            )
+            has_metadata = kind.metadata_files and file["filename"].endswith(".whl")
+            entry = {"url": f"{folder}/{file['filename']}", "core-metadata": has_metadata} | file
+            files.append({key: value for key, value in entry.items() if key not in kind.left_out})
         if kind.is_html:
-            links = (
-                f'<a href="{it["url"]}#sha256={it["hashes"]["sha256"]}">{it["filename"]}</a>'
-                for it in files
+            return self.links(
+                f'<a href="{file["url"]}#sha256={file["hashes"]["sha256"]}">{file["filename"]}</a>'
+                for file in files
             )
-            return self.links(links)
         page = {
             "meta": {"api-version": "1.0" if kind.left_out else "1.1"},
             "name": name,

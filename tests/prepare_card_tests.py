@@ -1,6 +1,9 @@
-"""Usage: prepare_card_tests.py [FOLDER]. Writes what tests/card needs, by default into card-kit/. It needs no GPU.
+"""Writes what tests/card needs, by default into card-kit/. It needs no GPU.
 
-The kit holds the bridge, CUDA 10.0's runtime, and one module of TensorFlow 1.15's kernels, recompiled for each card.
+Usage: prepare_card_tests.py [FOLDER]
+
+The kit holds the bridge, CUDA 10.0's runtime, and one module of TensorFlow 1.15's kernels,
+recompiled for each card.
 """
 
 import re
@@ -22,7 +25,7 @@ NAMES_BYTES = 100_000  # of a module's PTX, enough to hold that name
 
 
 def prepare(kit, bridge_compiler, work):
-    # The machine with the card may have any CUDA from 12 on, so its tests link these names to what it has.
+    # The machine with the card may have any CUDA from 12 on, so its tests link these names to it.
     pairs = {
         library.old: f"{library.old.partition('.')[0]}-of-machine.so"
         for library in LOCK.stack.bridge.libraries
@@ -61,5 +64,6 @@ if __name__ == "__main__":
         prepare(folder, BridgeCompiler(Path(temporary)), Path(temporary))
     size = sum(path.stat().st_size for path in folder.iterdir())
     print(
-        f"Wrote {folder}, {size / 1e6:.1f} MB. Copy the checkout with it to a GPU, and run scripts/check-card there."
+        f"Wrote {folder}, {size / 1e6:.1f} MB. "
+        "Copy the checkout with it to a GPU, and run scripts/check-card there."
     )

@@ -9,7 +9,7 @@ def ptx(target="sm_70", version="7.0", body="ret;", kernel="twice"):
     return f"{header}.visible .entry {kernel}()\n{{\n{body}\n}}\n"
 
 
-class Maker:
+class GpuCodeMaker:
     def __init__(self, tools, folder):
         self.tools, self.folder = tools, folder
 
@@ -32,7 +32,8 @@ class Maker:
         return (self.folder / "module").read_bytes()
 
     def machine_code(self, target):
-        source, result = self.folder / "source.ptx", self.folder / f"{target}.cubin"
+        source = self.folder / "source.ptx"
+        result = self.folder / f"{target}.cubin"
         source.write_text(ptx(target, "8.8"))
         output_of(self.tools / "ptxas", f"-arch={target}", "-o", result, source)
         return result.read_bytes()

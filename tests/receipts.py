@@ -22,7 +22,12 @@ def target_named(name, matrix=None, **flags):
 
 
 def receipt(*, capability=None, minute=0, passed=True, **fields):
+    """Return the receipt of a test on the CPU, or on a card of this capability."""
     status = "passed" if passed else "failed"
+    evidence = "gpu-tested" if capability else "cpu-tested"
+    card = (
+        Card(index=0, name="Stand-in", uuid="GPU-0", capability=capability) if capability else None
+    )
     values = {
         "version": RECEIPT_VERSION,
         "gpuimg": "0",
@@ -34,9 +39,9 @@ def receipt(*, capability=None, minute=0, passed=True, **fields):
         "base_image": None,
         "engine": "a test",
         "passed": passed,
-        "evidence": "declared" if not passed else "gpu-tested" if capability else "cpu-tested",
-        "gpu": capability and Card(index=0, name="Stand-in", uuid="GPU-0", capability=capability),
-        "driver": capability and "570.86.10",
+        "evidence": evidence if passed else "declared",
+        "gpu": card,
+        "driver": "570.86.10" if capability else None,
         "notes": (),
         "checks": (
             CheckResult(name="matmul", layer="TensorFlow", status=status, detail="", seconds=1),

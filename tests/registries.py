@@ -45,10 +45,12 @@ class RealRegistry:
         settings |= {"http": {"addr": self.address}}
         if guarded:
             settings["auth"] = {"htpasswd": {"realm": "tests", "path": "/htpasswd"}}
-        script = 'echo "$SETTINGS" > /registry.yml; echo "$USERS" > /htpasswd; exec docker-registry serve /registry.yml'
-        self._container = DockerContainer(image, network_mode="host").with_command(
-            ["sh", "-c", script]
-        )
+        script = """
+            echo "$SETTINGS" > /registry.yml; echo "$USERS" > /htpasswd
+            exec docker-registry serve /registry.yml
+        """
+        self._container = DockerContainer(image, network_mode="host")
+        self._container.with_command(["sh", "-c", script])
         self._container.with_envs(SETTINGS=json.dumps(settings), USERS=f"{USER}:{PASSWORD_HASH}")
 
     def __enter__(self):
@@ -71,11 +73,11 @@ class RealRegistry:
             self._wait()
 
     def get(self, repository, path):
-        """Asks without any of gpuimg's code."""
+        """Ask the registry, without any of gpuimg's code."""
         accept = (
             "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, "
+            "application/vnd.docker.distribution.manifest.v2+json"
         )
-        accept += "application/vnd.docker.distribution.manifest.v2+json"
         url = f"http://{self.address}/v2/{repository.partition('/')[2]}/{path}"
         return requests.get(url, auth=(USER, PASSWORD), headers={"Accept": accept}, timeout=30)
 
@@ -87,16 +89,13 @@ class RealRegistry:
         }
 
     def attachments(self, repository, digest):
-        """The contents of the files attached to an image, by their kind."""
+        """Return the contents of the files attached to an image, by their kind."""
         files = {}
-        for entry in self.get(repository, f"manifests/{digest.replace(':', '-')}").json()[
-            "manifests"
-        ]:
+        index = self.get(repository, f"manifests/{digest.replace(':', '-')}").json()
+        for entry in index["manifests"]:
             manifest = self.get(repository, f"manifests/{entry['digest']}").json()
-            assert (manifest["subject"]["digest"], manifest["artifactType"]) == (
-                digest,
-                entry["artifactType"],
-            )
+            assert manifest["subject"]["digest"] == digest
+            assert manifest["artifactType"] == entry["artifactType"]
             content = self.get(repository, f"blobs/{manifest['layers'][0]['digest']}").text
             files.setdefault(entry["artifactType"], []).append(content)
         return files
@@ -111,6 +110,7 @@ class RealRegistry:
 
 @contextlib.contextmanager
 def serving(server):
+    """Run a server on a thread, and give it an `address`."""
     server.daemon_threads, server.block_on_close = True, False
     server.address = f"127.0.0.1:{server.server_address[1]}"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -122,84 +122,79 @@ def serving(server):
 
 
 def use_tls(server, folder):
-    """Returns its certificate, which lies in a folder that can serve as a system's store."""
-    (store := folder / "store").mkdir(exist_ok=True)
-    certificate, key, authority_key = (
-        store / "authority.pem",
-        folder / "key",
-        folder / "authority-key",
-    )
-    request = [
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-    ]
-    if not certificate.exists():
-        signing = ("-addext", "keyUsage=keyCertSign")
-        output_of(
-            *request,
-            "-subj",
-            "/CN=company",
-            *signing,
-            "-out",
-            certificate,
-            "-keyout",
-            authority_key,
-        )
+    """Make a server speak TLS, and return the certificate of the authority that vouches for it.
+
+    That lies in a folder that can serve as a system's store.
+    """
+    store = folder / "store"
+    store.mkdir(exist_ok=True)
+    authority = store / "authority.pem"
+    authority_key = folder / "authority-key"
+    if not authority.exists():
+        _write_certificate(authority, authority_key, "company", "-addext", "keyUsage=keyCertSign")
         output_of("openssl", "rehash", store)
-    request += [
-        "-subj",
-        "/CN=server",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-        "-addext",
-        "basicConstraints=CA:FALSE",
-    ]
-    output_of(
-        *request,
-        "-CA",
-        certificate,
-        "-CAkey",
-        authority_key,
-        "-out",
+    _write_certificate(
         folder / "server.pem",
-        "-keyout",
-        key,
+        folder / "key",
+        "server",
+        *("-addext", "subjectAltName=IP:127.0.0.1"),
+        *("-addext", "basicConstraints=CA:FALSE"),
+        *("-CA", authority, "-CAkey", authority_key),
     )
     context = SSLContext(PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "server.pem", key)
+    context.load_cert_chain(folder / "server.pem", folder / "key")
     server.socket = context.wrap_socket(server.socket, server_side=True)
-    return certificate
+    return authority
 
 
-class Bottleneck(socketserver.ThreadingTCPServer):
-    """Passes connections on to a server, and holds them once a megabyte has gone there, until `resume` is set."""
+def _write_certificate(path, key, name, *options):
+    new_key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", key]
+    output_of("openssl", "req", "-x509", *new_key, "-subj", f"/CN={name}", *options, "-out", path)
 
-    def __init__(self, address):
+
+class HoldingProxy(socketserver.ThreadingTCPServer):
+    """Passes connections on, and holds back what a client sends until `resume` is set.
+
+    A subclass says where to `connect`, and which data it `should_hold`.
+    """
+
+    def __init__(self):
         super().__init__(("127.0.0.1", 0), None)
-        self.reached, self.resume = threading.Event(), threading.Event()
-        self._port, self._sent = int(address.rpartition(":")[2]), 0
+        self.holding = threading.Event()
+        self.resume = threading.Event()
 
     def finish_request(self, client, _):
-        with (
-            contextlib.suppress(OSError),
-            socket.create_connection(("127.0.0.1", self._port)) as server,
-        ):
-            threading.Thread(target=self._pump, args=(server, client, False), daemon=True).start()
-            self._pump(client, server, True)
+        with contextlib.suppress(OSError), self.connect() as server:
+            answers = threading.Thread(target=self._pass_on, args=(server, client), daemon=True)
+            answers.start()
+            self._pass_on(client, server, may_hold=True)
+            answers.join()
 
-    def _pump(self, source, sink, counts):
-        with contextlib.suppress(OSError):
+    def _pass_on(self, source, sink, *, may_hold=False):
+        try:
             while data := source.recv(1 << 16):
-                self._sent += len(data) * counts
-                if self._sent > 1 << 20:
-                    self.reached.set()
+                if may_hold and self.should_hold(data):
+                    self.holding.set()
                     self.resume.wait()
                 sink.sendall(data)
+            how = socket.SHUT_WR
+        except OSError:
+            how = socket.SHUT_RDWR
         with contextlib.suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
+            sink.shutdown(how)
+
+
+class SlowUpload(HoldingProxy):
+    """Stands before a registry, and holds a push once a megabyte of it has gone there."""
+
+    def __init__(self, address):
+        super().__init__()
+        self._port = int(address.rpartition(":")[2])
+        self._sent = 0
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self._port))
+
+    def should_hold(self, data):
+        self._sent += len(data)
+        return self._sent > 1 << 20

@@ -5,14 +5,13 @@ import textwrap
 
 
 def write_files(root, files):
+    """Write files under a folder, and return that. Text loses its common indentation."""
     for name, content in files.items():
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(
-            content
-            if isinstance(content, bytes)
-            else textwrap.dedent(content).lstrip("\n").encode()
-        )
+        if isinstance(content, str):
+            content = textwrap.dedent(content).lstrip("\n").encode()
+        path.write_bytes(content)
     return root
 
 

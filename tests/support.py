@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import time
-import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from gpuimg import console
 from gpuimg.cache import folders
 from gpuimg.cli.main import gpuimg as command_line
 from gpuimg.host import detect_host
+from gpuimg.locking.fetch import cached_path
 
 ROOT = Path(__file__).parent.parent
 STAND_INS = ROOT / "tests" / "stand_ins"
@@ -28,7 +28,7 @@ SMALL_MATRIX = STAND_INS / "small-matrix.yaml"
 
 @dataclass(frozen=True)
 class Gpuimg:
-    """The real command. It runs in this process, which is much quicker, unless it needs one of its own."""
+    """Runs the real command: in this process, which is much quicker, unless it needs its own."""
 
     environment: dict = field(default_factory=dict)
     launcher: tuple = ()  # a command that runs it, as another user or in another network
@@ -45,6 +45,7 @@ class Gpuimg:
         )
 
     def start(self, *arguments, **options):
+        """Start it in a process of its own, and return that."""
         command = list(map(str, [*self.launcher, sys.executable, "-m", "gpuimg", *arguments]))
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
@@ -52,19 +53,22 @@ class Gpuimg:
         )
 
     def __call__(self, *arguments, exits=0, stdin="", cwd=None, bug=False):
-        """With `exits=None`, any exit code will do."""
-        if self.own_process or self.launcher or "-" in arguments:  # which reads the real stdin
+        """Run it and check its exit code. With `exits=None`, any code will do."""
+        reads_stdin = "-" in arguments
+        if self.own_process or self.launcher or reads_stdin:
             process = self.start(*arguments, cwd=cwd)
             stdout, stderr = process.communicate(stdin)
             code = process.returncode
         else:
             with pytest.MonkeyPatch.context() as patch, _as_a_new_process(patch):
                 patch.chdir(cwd or Path.cwd())
-                words, settings = (
+                result = CliRunner().invoke(
+                    command_line,
                     list(map(str, arguments)),
-                    {"env": self.environment, "prog_name": "gpuimg"},
+                    catch_exceptions=False,
+                    env=self.environment,
+                    prog_name="gpuimg",
                 )
-                result = CliRunner().invoke(command_line, words, catch_exceptions=False, **settings)
             code, stdout, stderr = result.exit_code, result.stdout, result.stderr
         assert exits in (code, None), stdout + stderr
         # A bug has the exit code of a failed check.
@@ -79,7 +83,7 @@ class Gpuimg:
 
 @contextmanager
 def _as_a_new_process(patch):
-    """Forgets what gpuimg keeps for the life of a process."""
+    """Forget what gpuimg keeps for the life of a process."""
     patch.setattr(console, "verbose", False)
     detect_host.cache_clear()
     try:
@@ -96,7 +100,7 @@ def output_of(*command, **options):
 
 
 def read_until(stream, text):
-    """The line that holds the text."""
+    """Read up to the line that holds the text, and return that line."""
     lines = []
     for line in stream:
         if text in line:
@@ -106,7 +110,10 @@ def read_until(stream, text):
 
 
 def as_foreground_job():
-    """Options for `start`: a process group for Ctrl-C to go to, and SIGINT not ignored as a background job's is."""
+    """Return the options of `start` under which a test can press Ctrl-C.
+
+    It needs a process group to go to, and SIGINT must not be ignored, as a background job's is.
+    """
     return {
         "start_new_session": True,
         "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -114,12 +121,20 @@ def as_foreground_job():
 
 
 def copy_of_cache(cache, folder):
-    """A cache with the same packages and locks, in which nothing was built."""
+    """Return a cache with the same packages and locks, in which nothing was built."""
     shutil.copytree(
         cache / "packages", folder / "packages", copy_function=os.link, ignore=lambda *_: [".lock"]
     )
     shutil.copytree(cache / "locks", folder / "locks", ignore=lambda *_: ["built"])
     return folder
+
+
+def copy_packages(packages, other_cache):
+    """Put these downloads in another cache as new files, which share no time or mode with ours."""
+    for package in set(packages):
+        copy = other_cache / "packages" / package.sha256 / package.file
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(cached_path(package), copy)
 
 
 def temporary_files(cache):
@@ -134,16 +149,9 @@ def wait_for(condition, seconds=120):
     return answer
 
 
-def compile_library(source, destination):
-    output_of(
-        "gcc",
-        "-shared",
-        "-fPIC",
-        f"-Wl,-soname,{destination.name}",
-        "-o",
-        destination,
-        STAND_INS / source,
-    )
+def compile_stand_in(source, library):
+    soname = f"-Wl,-soname,{library.name}"
+    output_of("gcc", "-shared", "-fPIC", soname, "-o", library, STAND_INS / source)
 
 
 def free_port():
@@ -158,76 +166,36 @@ class Workbench:
 
     engine: object
     gpuimg: Gpuimg
+    is_private: bool = True  # it holds no image and no build cache of the developer's
 
     def ask(self, *arguments):
+        """Run a command of the engine's own, and return its output."""
         return output_of(self.engine.executable, *arguments)
 
     def shell(self, image, script, *options):
-        return self.ask(
-            "run", "--rm", "--network=none", "--entrypoint=", *options, image, "bash", "-ec", script
-        )
+        """Run a script in an image with no network and no entrypoint, and return its output."""
+        isolated = ["run", "--rm", "--network=none", "--entrypoint="]
+        return self.ask(*isolated, *options, image, "bash", "-ec", script)
 
     def build_small(self, target, *options):
-        """With no TensorFlow in it the image fails its test, so it is tagged here."""
-        [image] = self.gpuimg.json("build", target, "--matrix", SMALL_MATRIX, *options, exits=1)[
-            "images"
-        ]
+        """Build a target of the small matrix, and return its tag.
+
+        With no TensorFlow in it the image fails its test, so it is tagged here.
+        """
+        answer = self.gpuimg.json("build", target, "--matrix", SMALL_MATRIX, *options, exits=1)
+        [image] = answer["images"]
         assert [finding["id"] for finding in image["findings"]] == ["tensorflow-missing"], image
         self.engine.tag(image["id"], f"gpuimg:{target}")
         return f"gpuimg:{target}"
 
+    def remove_if_present(self, *tags):
+        subprocess.run([self.engine.executable, "rmi", *tags], capture_output=True)
 
-class PrivateDocker:
-    """A daemon that a test may fill or kill. With `bridge` it gets one, in a network of its own."""
+    def skip_unless_private(self):
+        if not self.is_private:
+            pytest.skip("needs --private-docker, since it could remove what you have built")
 
-    def __init__(self, folder, *options, bridge=False, environment=None):
-        self.folder, self.host, self._environment = folder, f"unix://{folder}/sock", environment
-        (folder / "daemon.json").write_text("{}")
-        own_network = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-        self._command = [*own_network, "dockerd"] if bridge else ["dockerd", "--bridge=none"]
-        self._command += [
-            f"--host={self.host}",
-            f"--data-root={folder}/data",
-            f"--exec-root={folder}/exec",
-        ]
-        self._command += [f"--pidfile={folder}/pid", f"--config-file={folder}/daemon.json"]
-        # Not the folder's name, whose random underscores may make it no valid namespace.
-        self._command += [f"--containerd-namespace=gpuimg-test-{uuid.uuid4().hex}", *options]
-        self._command += [
-            "--iptables=false",
-            "--ip6tables=false",
-            "--ip-forward=false",
-            "--ip-masq=false",
-        ]
 
-    @staticmethod
-    def is_possible():
-        return os.getuid() == 0 and shutil.which("dockerd") is not None
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
-        subprocess.run(["umount", self.folder / "exec/netns/default"], capture_output=True)
-
-    def start(self):
-        with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(
-                self._command, env=self._environment, stdout=log, stderr=log
-            )
-        while subprocess.run(
-            ["docker", "--host", self.host, "info"], capture_output=True
-        ).returncode:
-            assert self.process.poll() is None, (self.folder / "log").read_text()
-            time.sleep(0.2)
-        return self
-
-    def ask(self, *arguments):
-        return output_of("docker", "--host", self.host, *arguments)
-
-    def copy_image(self, source, tag):
-        source.ask("save", "--output", self.folder / "image.tar", tag)
-        self.ask("load", "--input", self.folder / "image.tar")
-        (self.folder / "image.tar").unlink()
+def empty_embedded_podman(cache):
+    """Remove all its images. `system reset` would take the machine's Podman networks too."""
+    output_of(cache / "engine/podman", "rmi", "--all", "--force")

@@ -67,7 +67,7 @@ def test_descriptors_shapes_and_weights_are_those_of_cudnn_7(
 
 
 def test_no_part_of_cudnn_9_calls_tensorflows_global_stubs(bridge_compiler, cudnn9, tmp_path):
-    """cuDNN opens its parts itself, and one part calls another by the names that TensorFlow has stubs for."""
+    """cuDNN opens its parts itself, and they call each other by names that TensorFlow also has."""
     stubs = compile_so(
         tmp_path / "libstubs.so", "int cublasCreate_v2(void) {} int cudnnGetStream(void) {}"
     )
@@ -91,10 +91,12 @@ def test_the_table_and_the_old_constants_are_those_of_cudnn_7s_header(bridge_com
                 f"{function.result or 'cudnnStatus_t'}({', '.join(function.parameters) or 'void'})"
             )
             lines.append(
-                f"_Static_assert(__builtin_types_compatible_p(__typeof__({function.name}), {stated}));"
+                "_Static_assert(__builtin_types_compatible_p("
+                f"__typeof__({function.name}), {stated}));"
             )
     lines.append(
-        "#define SAME(name, number) _Static_assert(CUDNN_STATUS_##name == number);\nOLD_STATUSES(SAME)"
+        "#define SAME(name, number) _Static_assert(CUDNN_STATUS_##name == number);\n"
+        "OLD_STATUSES(SAME)"
     )
     for direction in ("FWD", "BWD_DATA", "BWD_FILTER"):
         for wish in ("NO_WORKSPACE", "PREFER_FASTEST", "SPECIFY_WORKSPACE_LIMIT"):
@@ -134,7 +136,8 @@ def test_a_signature_that_the_current_header_contradicts_does_not_compile(
         "libcurand.so.1=libcurand.so.2",
     ]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, "curandSetGeneratorOffset has changed" in result.stderr) == (1, True)
+    assert result.returncode == 1
+    assert "curandSetGeneratorOffset has changed" in result.stderr
 
 
 def test_each_library_exports_its_functions_of_the_table_under_its_soname(
@@ -174,7 +177,8 @@ def test_the_table_has_every_function_that_a_wheel_references(series, count, tmp
     assert len(referenced) == count
 
 
-# An RNN's passes need a card. So the real cuDNN 9 keeps the descriptors, and a spy sees what reaches each pass.
+# An RNN's passes need a card. So the real cuDNN 9 keeps the descriptors, and a spy sees what
+# reaches each pass.
 
 PASSES = {
     "RNNForwardInference": "cudnnRNNForward",
@@ -189,10 +193,12 @@ RENAMED = {
     "workspacesizeinbytes": "workspacesize",
     "reservespacesizeinbytes": "reservespacesize",
 }
-INPUTS, HIDDEN, BATCHES, LENGTHS = 5, 7, [3, 3, 2, 1], [4, 3, 2]
-ZEROS = ctypes.create_string_buffer(
-    1 << 16
-)  # cuDNN 9 takes these for a handle, as long as nothing is computed
+INPUTS = 5
+HIDDEN = 7
+BATCHES = [3, 3, 2, 1]
+LENGTHS = [4, 3, 2]
+# cuDNN 9 takes these for a handle, as long as nothing is computed.
+ZEROS = ctypes.create_string_buffer(1 << 16)
 
 
 @pytest.fixture(scope="module")
@@ -203,7 +209,8 @@ def spied_cudnn(bridge_compiler, cudnn9):
 
 
 def sequence_as_cudnn_9_sees_it(spy, descriptor):
-    numbers, lengths = [ctypes.c_int() for _ in range(5)], ints(0, 0, 0)
+    numbers = [ctypes.c_int() for _ in range(5)]
+    lengths = ints(0, 0, 0)
     arguments = (
         ctypes.c_void_p(descriptor),
         *map(ctypes.byref, numbers),
@@ -217,8 +224,10 @@ def sequence_as_cudnn_9_sees_it(spy, descriptor):
 
 def call_pass(spy, bridge, old_name, old_names, current_names):
     """Gives each buffer and size a number of its own. Returns what was sent and what arrived."""
-    cudnn, handle = OldCudnn(bridge), ctypes.addressof(ZEROS)
-    rnn, is_whole_sequence = cudnn.rnn(handle, LSTM, HIDDEN), old_name.endswith("Ex")
+    cudnn = OldCudnn(bridge)
+    handle = ctypes.addressof(ZEROS)
+    rnn = cudnn.rnn(handle, LSTM, HIDDEN)
+    is_whole_sequence = old_name.endswith("Ex")
     cudnn.SetRNNPaddingMode(rnn, is_whole_sequence)
 
     def sequence(size):
@@ -229,7 +238,8 @@ def call_pass(spy, bridge, old_name, old_names, current_names):
         return described
 
     sent = {name: 1000 + number for number, name in enumerate(old_names)}
-    state, cell_state = cudnn.tensor(1, 3, HIDDEN), cudnn.tensor(1, 3, HIDDEN)
+    state = cudnn.tensor(1, 3, HIDDEN)
+    cell_state = cudnn.tensor(1, 3, HIDDEN)
     sent |= {f"{d}h{end}desc": state for d in ("", "d") for end in "xy"}
     sent |= {f"{d}c{end}desc": cell_state for d in ("", "d") for end in "xy"}
     sent |= {
@@ -284,11 +294,13 @@ def test_each_argument_of_an_rnn_pass_arrives_under_its_name(
 
 
 def ask_for_memory(spy, bridge):
-    cudnn, handle = OldCudnn(bridge), ctypes.addressof(ZEROS)
+    cudnn = OldCudnn(bridge)
+    handle = ctypes.addressof(ZEROS)
     built = []
 
     def give_sizes(handle, rnn, mode, x, workspace, reserve, *_):
-        is_training, layout = mode & 1, sequence_as_cudnn_9_sees_it(spy, x)["layout"]
+        is_training = mode & 1
+        layout = sequence_as_cudnn_9_sees_it(spy, x)["layout"]
         ctypes.c_size_t.from_address(workspace).value = (100 if is_training else 200) + layout
         ctypes.c_size_t.from_address(reserve).value = 300 + layout if is_training else 0
         return 0
@@ -297,11 +309,9 @@ def ask_for_memory(spy, bridge):
     spy.answer(
         "cudnnBuildRNNDynamic", lambda handle, rnn, batch, *_: built.append(batch & 0xFFFFFFFF) or 0
     )
-    rnn, steps, sizes = (
-        cudnn.rnn(handle, LSTM, HIDDEN, algorithm=2),
-        cudnn.steps(BATCHES, INPUTS),
-        [],
-    )
+    rnn = cudnn.rnn(handle, LSTM, HIDDEN, algorithm=2)
+    steps = cudnn.steps(BATCHES, INPUTS)
+    sizes = []
     cudnn.SetPersistentRNNPlan(
         rnn, cudnn.ask("CreatePersistentRNNPlan", rnn, 3, 0, kind=ctypes.c_void_p)
     )

@@ -1,4 +1,4 @@
-"""What the bridge's hand-written functions pass on, where the current library could answer only with a card."""
+"""What the bridge's own functions pass on, where the current library would need a card."""
 
 import ctypes
 import itertools
@@ -26,11 +26,8 @@ pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
 LOW_HALF = 0xFFFFFFFF
 GEMMS = ["GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx"]
-DIRECTIONS = {
-    "Forward": 7,
-    "BackwardData": 5,
-    "BackwardFilter": 5,
-}  # with the number of WINOGRAD_NONFUSED in cudnn.h
+# Each with the number of WINOGRAD_NONFUSED in cudnn.h.
+DIRECTIONS = {"Forward": 7, "BackwardData": 5, "BackwardFilter": 5}
 SPIED = {
     "cublas": [*GEMMS, "Destroy_v2"],
     "cudnn": [
@@ -115,10 +112,8 @@ def test_a_gemm_gets_the_plain_compute_type_and_all_else_as_it_was(
     eight_bits = 3
     calls = [arguments(old) for old in (*types, eight_bits)]
     statuses, arrived = in_own_process(passed_on, folder, "cublas", function, calls)
-    assert (statuses, arrived) == (
-        [0] * len(types) + [15],
-        [arguments(current) for current in types.values()],
-    )
+    assert statuses == [0] * len(types) + [15]
+    assert arrived == [arguments(current) for current in types.values()]
 
 
 @pytest.mark.parametrize("function", SPIED["cusparse"])
@@ -239,7 +234,11 @@ def positions_read(sizes, embedding, stride, distance, batch):
 
 def transform_with_a_cufft_that_overwrites(folder):
     cufft, spy = opened(folder, "cufft")
-    driver, chance, stream, held, calls = Spy(folder / "libcuda.so.1"), random.Random(3), 77, {}, []
+    driver = Spy(folder / "libcuda.so.1")
+    chance = random.Random(3)
+    stream = 77
+    held = {}
+    calls = []
 
     def allocate(place, size, on_stream, *_):
         memory = np.full(size, 255, "u1")
@@ -274,11 +273,9 @@ def transform_with_a_cufft_that_overwrites(folder):
         assert not held
 
     for plan in range(1, 101):
-        sizes, batch, stride = (
-            [chance.randint(1, 7) for _ in range(chance.randint(1, 3))],
-            chance.randint(1, 4),
-            chance.randint(1, 3),
-        )
+        sizes = [chance.randint(1, 7) for _ in range(chance.randint(1, 3))]
+        batch = chance.randint(1, 4)
+        stride = chance.randint(1, 3)
         embedding = chance.choice([None, [size + chance.randint(0, 2) for size in sizes]])
         distance = stride * int(np.prod(embedding or sizes))
         layout = embedding and ints(*embedding), stride, distance, None, 1, 1
@@ -325,7 +322,8 @@ def test_a_lost_function_is_not_supported_and_says_its_name_once(folder):
 def test_without_the_current_library_a_call_fails_and_names_it(bridge_compiler, tmp_path):
     bridge_compiler.compile(tmp_path, {"libcublas.so.0": "libgone.so.12"})
     result = run_python(f"print(ctypes.CDLL('{tmp_path}/libcublas.so.0').cublasDestroy_v2(None))")
-    assert (result.stdout, "cannot open libgone.so.12" in result.stderr) == ("1\n", True)
+    assert result.stdout == "1\n"
+    assert "cannot open libgone.so.12" in result.stderr
 
 
 def test_a_current_library_never_calls_tensorflows_global_stubs(bridge_compiler, tmp_path):
@@ -335,5 +333,8 @@ def test_a_current_library_never_calls_tensorflows_global_stubs(bridge_compiler,
     source = "int cusolverDnCreate(void) { return cublasCreate_v2(); }"
     compile_so(tmp_path / "libnewsolver.so", source, needs=[cublas], options=["-Wl,-rpath,$ORIGIN"])
     bridge_compiler.compile(tmp_path, {"libcusolver.so.0": "libnewsolver.so"})
-    program = f"ctypes.CDLL('{stubs}', os.RTLD_GLOBAL); print(ctypes.CDLL('{tmp_path}/libcusolver.so.0').cusolverDnCreate(0))"
+    program = (
+        f"ctypes.CDLL('{stubs}', os.RTLD_GLOBAL); "
+        f"print(ctypes.CDLL('{tmp_path}/libcusolver.so.0').cusolverDnCreate(0))"
+    )
     assert run_python(program).stdout == "0\n"

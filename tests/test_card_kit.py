@@ -72,7 +72,8 @@ def test_without_a_card_they_skip_and_say_why(kit, tmp_path):
 def test_on_a_card_that_computes_nothing_each_gets_to_its_numbers_and_fails_there(
     kit, matrix, tmp_path
 ):
-    simulator, libraries = install_simulator(), tmp_path / "machine"
+    simulator = install_simulator()
+    libraries = tmp_path / "machine"
     card = SimulatedCard("9.0", describe_driver(matrix.tables, None))
     stage = StagedCard(tmp_path, simulator, Survey(python=sys.executable, python_version="3"), card)
     libraries.mkdir()

@@ -19,7 +19,7 @@ OLD_CARDS = ("sm_60", "sm_70", "sm_75", "sm_80", "sm_89")
 
 @pytest.fixture
 def library(make, tmp_path):
-    """As in a stock wheel: an ordinary module, NCCL with no PTX, and a generated kernel among the constants."""
+    """As in a stock wheel: a plain module, NCCL with no PTX, and a generated kernel in .rodata."""
 
     def write(generated=None):
         code = make(*OLD_CARDS, ptx("sm_80")) + make("sm_80")
@@ -100,7 +100,8 @@ def test_a_damaged_file_in_the_cache_is_compiled_again(library, run, tmp_path, d
     first.write_bytes(damaged[damage])
     library()
     run("12.0")
-    assert (path.read_bytes() == sound, first.read_bytes() == content) == (True, True)
+    assert path.read_bytes() == sound
+    assert first.read_bytes() == content
 
 
 def test_the_ptx_goes_where_only_the_machine_code_has_room(make, run, tmp_path):

@@ -26,19 +26,18 @@ from support import output_of
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
 
 # From cuda.h.
-SUCCESS, INSUFFICIENT_DRIVER, NO_BINARY, INVALID_PTX, UNSUPPORTED_PTX, NOT_SUPPORTED = (
-    0,
-    35,
-    209,
-    218,
-    222,
-    801,
-)
+SUCCESS = 0
+INSUFFICIENT_DRIVER = 35
+NO_BINARY = 209
+INVALID_PTX = 218
+UNSUPPORTED_PTX = 222
+NOT_SUPPORTED = 801
 
 LOAD = """
 import ctypes, sys
 module = ctypes.c_void_p()
-print(ctypes.CDLL("libcuda.so.1").cuModuleLoadData(ctypes.byref(module), open(sys.argv[1], "rb").read()))
+content = open(sys.argv[1], "rb").read()
+print(ctypes.CDLL("libcuda.so.1").cuModuleLoadData(ctypes.byref(module), content))
 """
 # What nvcc writes around a kernel: see crt/host_runtime.h and fatbinary_section.h in the toolkit.
 CUSTOM_OP = """
@@ -48,7 +47,8 @@ extern const char code[];
 static struct { int magic, version; const void *data, *unused; } wrapper = {0x466243b1, 1, code, 0};
 static void twice(void) {}
 __attribute__((constructor)) static void add(void) {
-    __cudaRegisterFunction(__cudaRegisterFatBinary(&wrapper), twice, "_ZN3ops5twiceEPf", "_ZN3ops5twiceEPf");
+    const char *name = "_ZN3ops5twiceEPf";
+    __cudaRegisterFunction(__cudaRegisterFatBinary(&wrapper), twice, name, name);
 }
 int launch(void) {
     cudaLaunchKernel(twice, (struct dim3){1, 1, 1}, (struct dim3){1, 1, 1}, 0l, 0l, 0l);
@@ -122,10 +122,8 @@ def test_ptx_is_judged_however_it_is_packed(make, load, options, flag):
         make(ptx(body=f"{'ret;' * 500}{end}"), options=options) for end in ("", "nonsense;")
     )
     assert int.from_bytes(sound[56:64], "little") & 0xA000 == flag
-    assert (load(sound, "8.6"), load(unsound, "8.6")) == (
-        (SUCCESS, ["compiled"]),
-        (INVALID_PTX, ["refused"]),
-    )
+    assert load(sound, "8.6") == (SUCCESS, ["compiled"])
+    assert load(unsound, "8.6") == (INVALID_PTX, ["refused"])
 
 
 def test_the_ptx_itself_counts_where_its_header_is_wrong(make, load):
@@ -196,7 +194,8 @@ def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(
         int(output_of(sys.executable, "-c", LOAD, tmp_path / "module", env=environment)) == SUCCESS
     )
     run = judge_run(matrix, "2.20", card, (), read_events(stage.log))
-    assert (run.status, "its ptxas gave no verdict" in run.detail) == ("unsupported", True)
+    assert run.status == "unsupported"
+    assert "its ptxas gave no verdict" in run.detail
 
 
 @pytest.mark.parametrize("name", [CARD_LIBRARY, "ptxas"])
@@ -236,11 +235,9 @@ def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, m
     [finding] = refusals(
         matrix, "2.15", SimulatedCard("8.6", describe_driver(matrix.tables, None)), events
     )
-    assert (int(status), finding.id, finding.evidence) == (
-        NO_BINARY,
-        "unsupported-gpu-arch",
-        ("its code is for sm_75",),
-    )
+    assert int(status) == NO_BINARY
+    assert finding.id == "unsupported-gpu-arch"
+    assert finding.evidence == ("its code is for sm_75",)
     assert "the module of twice in twice_op.so" in finding.message
     assert "arch=compute_86,code=sm_86" in finding.fix
 
@@ -250,7 +247,10 @@ def test_a_module_is_compiled_only_when_it_is_launched_and_then_once(make, on_ca
         compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx()))
         for name in ("used.so", "unused.so")
     )
-    program = f"import ctypes; ctypes.CDLL('{unused}'); op = ctypes.CDLL('{used}'); op.launch(); op.launch()"
+    program = (
+        f"import ctypes; ctypes.CDLL('{unused}'); op = ctypes.CDLL('{used}'); "
+        "op.launch(); op.launch()"
+    )
     _, events = on_card("8.6", "-c", program)
     assert [(event.kernel, event.library) for event in events.of_kind("compiled")] == [
         ("_ZN3ops5twiceEPf", "used.so")
@@ -304,7 +304,7 @@ print(capturing.value, captured.value == graph.value, roots.value, bool(node))
 
 @pytest.mark.parametrize(("cuda", "answers"), [("11.8", "0 0"), ("12.2", "0 7")])
 def test_a_graph_is_updated_with_the_arguments_of_the_runtimes_version(on_card, cuda, answers):
-    """CUDA 11 takes a node and a result. CUDA 12 takes one structure, which begins with the result."""
+    """CUDA 11 takes a node and a result. CUDA 12 takes a structure that begins with the result."""
     program = """
 from ctypes import CDLL, byref, c_int
 third, fourth = (c_int * 6)(7), c_int(7)
@@ -328,7 +328,10 @@ print(third[0], fourth.value)
 def test_a_failure_after_a_call_that_got_no_answer_is_put_down_to_the_simulation(
     on_card, gpuimg, tmp_path, function, owes_an_answer
 ):
-    program = f"import ctypes, os; os.dup2(1, 2); call = ctypes.CDLL(None).{function}; print(call(), call())"
+    program = (
+        "import ctypes, os; os.dup2(1, 2); "
+        f"call = ctypes.CDLL(None).{function}; print(call(), call())"
+    )
     printed, _ = on_card("9.0", "-c", program)
     assert (printed.count(function), printed[-3:]) == (owes_an_answer, "0 0")
     (tmp_path / "log").write_text(f"{printed}\nInternalError: the stream is in a bad state")
@@ -356,7 +359,8 @@ def environment(simulator, gpuimg, tmp_path):
     environment = Environment(tmp_path, gpuimg)
 
     def simulate(action, *, verdict):
-        on_the_card = f"import ctypes, os\nif 'GPUIMG_SIMULATED_LOG' in os.environ:\n{textwrap.indent(action, '  ')}"
+        on_the_card = "import ctypes, os\nif 'GPUIMG_SIMULATED_LOG' in os.environ:\n"
+        on_the_card += textwrap.indent(action, "  ")
         environment.on_import(
             f"__version__ = '2.6.5'\nclass keras:\n  class layers: Dense = 1\n{on_the_card}"
         )
@@ -386,14 +390,18 @@ def environment(simulator, gpuimg, tmp_path):
 def test_a_crash_or_a_hang_ends_in_a_finding_and_fails_nothing(environment, action, detail):
     answer = environment(action, verdict="native")
     [run] = answer["simulation"]
-    assert (run["status"], detail in run["detail"]) == ("unsupported", True)
+    assert run["status"] == "unsupported"
+    assert detail in run["detail"]
     assert ("simulation-stopped", "warning") in [
         (found["id"], found["severity"]) for found in answer["findings"]
     ]
 
 
 def test_an_abort_with_a_known_cause_makes_the_verdict_broken(environment):
-    line = "LLVM ERROR: PTX version 8.5 does not support target 'sm_100'. Minimum required PTX version is 8.6."
+    line = (
+        "LLVM ERROR: PTX version 8.5 does not support target 'sm_100'. "
+        "Minimum required PTX version is 8.6."
+    )
     answer = environment(f"os.write(2, b{line!r}); os.abort()", verdict="broken")
     assert (answer["simulation"][0]["status"], answer["verdicts"]["ampere"]) == ("failed", "broken")
     assert answer["findings"][0]["id"] == "unsupported-gpu-arch"
@@ -402,7 +410,8 @@ def test_an_abort_with_a_known_cause_makes_the_verdict_broken(environment):
 def test_it_states_the_environments_cudnn_and_supplies_nothing_that_is_missing(environment):
     action = """
 cudnn = ctypes.CDLL("libcudnn.so.8")
-os.write(2, f"{cudnn.cudnnGetVersion()} {cudnn.cudnnConvolutionForward()} {hasattr(cudnn, 'cudnnAddTensor')}".encode())
+version, status = cudnn.cudnnGetVersion(), cudnn.cudnnConvolutionForward()
+os.write(2, f"{version} {status} {hasattr(cudnn, 'cudnnAddTensor')}".encode())
 os.abort()
 """
     [finding] = environment(action, verdict="native")["simulation"][0]["findings"]

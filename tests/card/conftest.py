@@ -39,7 +39,8 @@ def bridge_to(kit, name):
     current = find_library(name)
     if current is None or int(current.suffix[1:]) < OLDEST_CURRENT[name]:
         pytest.skip(
-            f"needs lib{name}.so.{OLDEST_CURRENT[name]} or later; name its folder in LD_LIBRARY_PATH"
+            f"needs lib{name}.so.{OLDEST_CURRENT[name]} or later; "
+            "name its folder in LD_LIBRARY_PATH"
         )
     ctypes.CDLL(str(current))  # by its own path, so that it finds the libraries beside it
     (kit / f"lib{name}-of-machine.so").symlink_to(current)

@@ -23,7 +23,9 @@ class Card:
             raise NoCardError("this machine has no NVIDIA driver") from error
         if status := self.driver.cuInit(0):
             raise NoCardError(f"the driver offers no GPU (CUDA error {status})")
-        context, major, minor = ctypes.c_void_p(), ctypes.c_int(), ctypes.c_int()
+        context = ctypes.c_void_p()
+        major = ctypes.c_int()
+        minor = ctypes.c_int()
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
         self.call("cuCtxSetCurrent", context)
         self.call("cuDeviceGetAttribute", ctypes.byref(major), CAPABILITY_MAJOR, 0)
@@ -48,7 +50,7 @@ class Card:
         return address
 
     def room_for(self, array, dtype="float32"):
-        """For a result of that shape. It holds NaN, so that a result which was never written cannot pass."""
+        """Allocate a result of that shape, full of NaN so that an unwritten one cannot pass."""
         return self.upload(np.full(np.shape(array), np.nan), dtype)
 
     def download(self, address, shape, dtype="float32"):
@@ -69,7 +71,7 @@ class Card:
 
 
 def find_library(name):
-    """From the first folder that has it: those of LD_LIBRARY_PATH, NVIDIA's wheels, then the system's."""
+    """Return a library's path: on LD_LIBRARY_PATH, else in NVIDIA's wheels, else the system's."""
     folders = [
         Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder
     ]

@@ -1,4 +1,7 @@
-"""Calls CUDA 10's and cuDNN 7's functions, in a bridge or in the real library. It needs only the standard library."""
+"""Calls CUDA 10's and cuDNN 7's functions, in a bridge or in the real library.
+
+It needs only the standard library.
+"""
 
 import csv
 import ctypes
@@ -44,10 +47,11 @@ def ints(*values):
 
 
 class OldLibrary:
-    """`library.Create(...)` calls cudnnCreate, for example, and raises StatusError unless that succeeds."""
+    """`library.Create(...)` calls cudnnCreate, for example, and raises StatusError if it fails."""
 
     def __init__(self, path, prefix):
-        self.raw, self._prefix = ctypes.CDLL(str(path)), prefix
+        self.raw = ctypes.CDLL(str(path))
+        self._prefix = prefix
 
     def __getattr__(self, name):
         function = getattr(self.raw, self._prefix + name)
@@ -88,12 +92,10 @@ class OldCudnn(OldLibrary):
         return described
 
     def read_filter(self, described):
-        data_type, layout, rank, shape = (
-            ctypes.c_int(),
-            ctypes.c_int(),
-            ctypes.c_int(),
-            ints(*[-1] * 8),
-        )
+        data_type = ctypes.c_int()
+        layout = ctypes.c_int()
+        rank = ctypes.c_int()
+        shape = ints(*[-1] * 8)
         self.GetFilterNdDescriptor(
             described, 8, *map(ctypes.byref, (data_type, layout, rank)), shape
         )
@@ -123,7 +125,8 @@ class OldCudnn(OldLibrary):
         precision=FLOAT,
         algorithm=0,
     ):
-        rnn, dropout = self.create("RNNDescriptor"), self.create("DropoutDescriptor")
+        rnn = self.create("RNNDescriptor")
+        dropout = self.create("DropoutDescriptor")
         # With no dropout, TensorFlow leaves its descriptor unset.
         self.SetRNNDescriptor_v6(
             handle, rnn, hidden, layers, dropout, skip_input, both_ways, cell, algorithm, precision
@@ -136,7 +139,10 @@ class OldCudnn(OldLibrary):
         return size.value
 
     def weights_part(self, handle, rnn, layer, x, weights_filter, gate, part):
-        """The offset in bytes and the filter of a Matrix or a Bias, asked for at address NULL as TensorFlow does."""
+        """Return the offset in bytes and the filter of a Matrix or a Bias.
+
+        It asks at address NULL, as TensorFlow does.
+        """
         described = self.create("FilterDescriptor")
         arguments = handle, rnn, layer, x, weights_filter, None, gate, described
         offset = self.ask(f"GetRNNLinLayer{part}Params", *arguments, kind=ctypes.c_void_p)

@@ -22,8 +22,9 @@ from gpuimg.payload.reference import coarse_array, random_array
 
 pytestmark = pytest.mark.gpu
 
-ONE, ZERO = ctypes.byref(ctypes.c_float(1)), ctypes.byref(ctypes.c_float(0))
-# The algorithms that TensorFlow 1.15 tries on every convolution: GetConvolve*Algorithms in its cuda_dnn.cc.
+ONE = ctypes.byref(ctypes.c_float(1))
+ZERO = ctypes.byref(ctypes.c_float(0))
+# What TensorFlow 1.15 tries on every convolution: GetConvolve*Algorithms in its cuda_dnn.cc.
 TRIED = {
     "Forward": [0, 1, 2, 3, 4, 5, 6, 7],
     "BackwardData": [0, 1, 2, 3, 4, 5],
@@ -42,7 +43,10 @@ TENSOR_OP_MATH = 1
 
 
 def windows(images, shape):
-    """Each place of a filter, with SAME padding. The axes are batch, channel, row, column and those of the filter."""
+    """Return each place of a filter, with SAME padding.
+
+    The axes are batch, channel, row, column and those of the filter.
+    """
     padding = [(0, 0), (0, 0), *((size // 2, size // 2) for size in shape)]
     return np.lib.stride_tricks.sliding_window_view(np.pad(images, padding), shape, axis=(2, 3))
 
@@ -55,7 +59,9 @@ class Convolution:
             (HALF, coarse_array) if self.dtype == "float16" else (FLOAT, random_array)
         )
         height = 12 if shape[0] > 1 else 1
-        x, w, dy = values(8, 32, height, 20), values(16, 32, *shape), values(8, 16, height, 20)
+        x = values(8, 32, height, 20)
+        w = values(16, 32, *shape)
+        dy = values(8, 16, height, 20)
         y = np.einsum("ncrsij,kcij->nkrs", windows(x, shape), w)
         dx = np.einsum("nkrsij,kcij->ncrs", windows(dy, shape), w[:, :, ::-1, ::-1])
         dw = np.einsum("ncrsij,nkrs->kcij", windows(x, shape), dy)
@@ -82,10 +88,8 @@ class Convolution:
         )
 
     def check(self, algorithm, tolerance):
-        size, result = (
-            self.ask("WorkspaceSize", algorithm),
-            self.card.room_for(self.expected, self.dtype),
-        )
+        size = self.ask("WorkspaceSize", algorithm)
+        result = self.card.room_for(self.expected, self.dtype)
         how = self.settings, algorithm, self.card.allocate(size), size
         run = getattr(self.cudnn, f"Convolution{self.direction}")
         run(self.handle, ONE, *self.first, *self.second, *how, ZERO, self.of_result, result)
@@ -113,7 +117,8 @@ def test_the_algorithm_that_the_bridge_chooses_fits_and_is_right(
 def test_each_algorithm_that_tensorflow_tries_is_right_or_not_supported(
     card, cudnn, handle, direction, case
 ):
-    convolution, refusals = Convolution(card, cudnn, handle, direction, case), []
+    convolution = Convolution(card, cudnn, handle, direction, case)
+    refusals = []
     for algorithm in TRIED[direction]:
         try:
             convolution.check(algorithm, 1e-3)
@@ -131,7 +136,8 @@ def test_batch_normalisation(card, cudnn, handle):
         1e-3,
     )
     expected = reference.batch_norm(images, scale, offset, epsilon).transpose(0, 3, 1, 2)
-    of_images, result = cudnn.tensor(*expected.shape), card.room_for(expected)
+    of_images = cudnn.tensor(*expected.shape)
+    result = card.room_for(expected)
     data = of_images, card.upload(images.transpose(0, 3, 1, 2)), of_images, result
     weights = cudnn.tensor(1, 8, 1, 1), card.upload(scale), card.upload(offset)
     cudnn.BatchNormalizationForwardTraining(
@@ -148,17 +154,15 @@ def gru(sequences, kernel, recurrent_kernel, bias, recurrent_bias):
     """The last output, by the equations of cudnnRNNMode_t in cuDNN's manual."""
     output = np.zeros((len(sequences), HIDDEN))
     for step in sequences.swapaxes(0, 1):
-        new, old = (
-            np.split(step @ kernel + bias, 3, 1),
-            np.split(output @ recurrent_kernel + recurrent_bias, 3, 1),
-        )
+        new = np.split(step @ kernel + bias, 3, 1)
+        old = np.split(output @ recurrent_kernel + recurrent_bias, 3, 1)
         reset, kept = (1 / (1 + np.exp(-new[gate] - old[gate])) for gate in (0, 1))
         output = (1 - kept) * np.tanh(new[2] + reset * old[2]) + kept * output
     return output
 
 
 class Rnn:
-    """One layer. With `lengths` it makes the `Ex` calls on a padded batch, and otherwise the plain ones."""
+    """One layer. With `lengths` it makes the `Ex` calls on a padded batch, else the plain ones."""
 
     def __init__(self, card, cudnn, handle, cell, lengths):
         self.cudnn, self.handle, self.cell, self.lengths = cudnn, handle, cell, lengths
@@ -167,12 +171,12 @@ class Rnn:
         cudnn.SetRNNPaddingMode(self.rnn, bool(lengths))
         self.one_step = cudnn.tensor(1, INPUTS, 1)
         size = cudnn.weights_size(handle, self.rnn, self.one_step)
-        self.of_weights, self.of_state = cudnn.filter(size, 1, 1), cudnn.tensor(1, BATCH, HIDDEN)
-        self.x, self.weights = (
-            random_array(STEPS, BATCH, INPUTS),
-            random_array(self.gates * HIDDEN * (INPUTS + HIDDEN + 2)) / 2,
-        )
-        self.on_x, self.on_weights = card.upload(self.x), card.upload(self.weights)
+        self.of_weights = cudnn.filter(size, 1, 1)
+        self.of_state = cudnn.tensor(1, BATCH, HIDDEN)
+        self.x = random_array(STEPS, BATCH, INPUTS)
+        self.weights = random_array(self.gates * HIDDEN * (INPUTS + HIDDEN + 2)) / 2
+        self.on_x = card.upload(self.x)
+        self.on_weights = card.upload(self.weights)
         self.offsets = {
             (part, gate): cudnn.weights_part(
                 handle, self.rnn, 0, self.one_step, self.of_weights, gate, part
@@ -187,19 +191,21 @@ class Rnn:
             for kind in ("Workspace", "TrainingReserve")
         )
         self.workspace, self.reserve = ((card.allocate(size), size) for size in sizes)
-        self.of_x, self.of_y = self._sequence(INPUTS), self._sequence(HIDDEN)
+        self.of_x = self._sequence(INPUTS)
+        self.of_y = self._sequence(HIDDEN)
 
     def _sequence(self, size):
         if not self.lengths:
             return self.cudnn.steps([BATCH] * STEPS, size)
-        described, padding = self.cudnn.create("RNNDataDescriptor"), ctypes.byref(ctypes.c_float(0))
+        described = self.cudnn.create("RNNDataDescriptor")
+        padding = ctypes.byref(ctypes.c_float(0))
         self.cudnn.SetRNNDataDescriptor(
             described, FLOAT, TIME_MAJOR_PADDED, STEPS, BATCH, size, ints(*self.lengths), padding
         )
         return described
 
     def last_outputs(self, x, weights):
-        """In NumPy. The first half of the gates are those of the input, and the second the recurrent ones."""
+        """Compute it in NumPy. The input's gates come first, and then the recurrent ones."""
 
         def gates(part, first, *shape):
             starts = [self.offsets[part, first + gate] for gate in range(self.gates)]
@@ -260,20 +266,16 @@ def test_an_rnn_infers(card, rnn):
 
 
 def test_an_rnns_gradients(card, rnn):
-    upstream, zero_state, memory = (
-        random_array(BATCH, HIDDEN),
-        (rnn.of_state, None),
-        (*rnn.workspace, *rnn.reserve),
-    )
+    upstream = random_array(BATCH, HIDDEN)
+    zero_state = (rnn.of_state, None)
+    memory = (*rnn.workspace, *rnn.reserve)
     by_x, by_weights = reference.gradients(
         lambda *arrays: np.sum(rnn.last_outputs(*arrays) * upstream), [rnn.x, rnn.weights]
     )
     y, dy = (card.upload(np.zeros((STEPS, BATCH, HIDDEN))) for _ in range(2))
-    last, dx, dw = (
-        card.room_for(upstream),
-        card.upload(np.zeros_like(by_x)),
-        card.upload(np.ones_like(by_weights)),
-    )
+    last = card.room_for(upstream)
+    dx = card.upload(np.zeros_like(by_x))
+    dw = card.upload(np.ones_like(by_weights))
     rnn.forward("Training", y, last, *memory)
     outputs = (
         rnn.of_y,

@@ -1,4 +1,4 @@
-"""Recompiled kernels of TensorFlow 1.15, launched through CUDA 10.0's own runtime as TensorFlow launches them."""
+"""Recompiled kernels of TensorFlow 1.15, launched as it does through CUDA 10.0's own runtime."""
 
 import ctypes
 
@@ -70,7 +70,8 @@ def address(value):
 
 
 def test_a_plain_kernel(card, runtime):
-    values, bias = random_array(500, 24), random_array(24)
+    values = random_array(500, 24)
+    bias = random_array(24)
     result = card.room_for(values)
     arrays = map(address, (card.upload(values), card.upload(bias), result))
     runtime.launch(ADD_BIAS, 7, 0, ctypes.c_int(values.size), *arrays, ctypes.c_int(len(bias)))
@@ -78,14 +79,17 @@ def test_a_plain_kernel(card, runtime):
 
 
 def test_a_kernel_with_barriers_and_atomics(card, runtime):
-    values, sums = random_array(500, 24), card.upload(np.zeros(24))
+    values = random_array(500, 24)
+    sums = card.upload(np.zeros(24))
     arrays = map(address, (card.upload(values), sums))
     runtime.launch(SUM_BY_ATOMICS, 7, 4 * 24, ctypes.c_int(values.size), *arrays, ctypes.c_int(24))
     card.assert_holds(sums, values.sum(0))
 
 
 def test_a_kernel_with_shuffles(card, runtime):
-    values, sums, groups = random_array(6, 24, 300), card.upload(np.zeros(24)), 2
+    values = random_array(6, 24, 300)
+    sums = card.upload(np.zeros(24))
+    groups = 2
     arrays = map(address, (card.upload(values), sums))
     runtime.launch(
         SUM_BY_SHUFFLES, 24 * groups, 0, *arrays, *map(ctypes.c_int, (*values.shape, groups))

@@ -11,8 +11,10 @@ from gpuimg.payload.reference import coarse_array, random_array
 pytestmark = pytest.mark.gpu
 
 AS_IT_IS, TRANSPOSED = 0, 1
-DEFAULT_ALGORITHM, TENSOR_CORES = -1, 99
-ALPHA, BETA = ctypes.byref(ctypes.c_float(0.5)), ctypes.byref(ctypes.c_float(2))
+DEFAULT_ALGORITHM = -1
+TENSOR_CORES = 99
+ALPHA = ctypes.byref(ctypes.c_float(0.5))
+BETA = ctypes.byref(ctypes.c_float(2))
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,9 @@ def in_columns(matrices):
 # On Ampere, cuBLAS 10 gets a product of 2 by 2 right and fails on larger ones.
 @pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 4), (96, 64, 256), (1024, 1000, 1024)])
 def test_a_product_is_right_to_float32s_own_precision(card, cublas, handle, m, n, k):
-    a, b, c = random_array(k, m), random_array(k, n) / 2, random_array(m, n)
+    a = random_array(k, m)
+    b = random_array(k, n) / 2
+    c = random_array(m, n)
     on_a, on_b, on_c = (card.upload(in_columns(matrix)) for matrix in (a, b, c))
     cublas.Sgemm_v2(handle, TRANSPOSED, AS_IT_IS, m, n, k, ALPHA, on_a, k, on_b, k, BETA, on_c, m)
     card.assert_holds(on_c, in_columns(0.5 * a.T @ b + 2 * c), tolerance=1e-5)
@@ -39,11 +43,16 @@ def test_a_product_is_right_to_float32s_own_precision(card, cublas, handle, m, n
     [("float32", R_32F, DEFAULT_ALGORITHM), ("float16", R_16F, TENSOR_CORES)],
 )
 def test_the_gemms_that_changed(card, cublas, handle, form, dtype, code, algorithm):
-    batch, m, n, k = 1 if form == "Ex" else 3, 32, 48, 16
+    batch = 1 if form == "Ex" else 3
+    m = 32
+    n = 48
+    k = 16
     matrices = coarse_array(batch, m, k), coarse_array(batch, k, n), coarse_array(batch, m, n)
-    addresses, operands = [card.upload(in_columns(matrix), dtype) for matrix in matrices], []
+    addresses = [card.upload(in_columns(matrix), dtype) for matrix in matrices]
+    operands = []
     for address, matrix in zip(addresses, matrices, strict=True):
-        rows, size = matrix.shape[1], matrix[0].size
+        rows = matrix.shape[1]
+        size = matrix[0].size
         if form == "BatchedEx":
             operands.append(
                 [
@@ -69,9 +78,11 @@ def test_the_gemms_that_changed(card, cublas, handle, form, dtype, code, algorit
 def test_an_inverse_real_fft_is_right_and_leaves_its_input_alone(
     card, cufft, sizes, function, code, real
 ):
-    signal, complex_type = random_array(3, *sizes), np.result_type(real, "complex64")
+    signal = random_array(3, *sizes)
+    complex_type = np.result_type(real, "complex64")
     spectrum = np.fft.rfftn(signal, axes=range(1, signal.ndim)).astype(complex_type)
-    source, result = card.upload(spectrum, complex_type), card.room_for(signal, real)
+    source = card.upload(spectrum, complex_type)
+    result = card.room_for(signal, real)
     # As TensorFlow plans it.
     plan = cufft.ask("Create", kind=ctypes.c_int)
     cufft.SetAutoAllocation(plan, 0)
@@ -88,9 +99,11 @@ def test_an_inverse_real_fft_is_right_and_leaves_its_input_alone(
 
 
 def test_a_cholesky_factor(card, cusolver):
-    root, lower = coarse_array(32, 32), 0
+    root = coarse_array(32, 32)
+    lower = 0
     matrix = root @ root.T + 8 * np.eye(32)
-    solver, on_card = cusolver.create(""), card.upload(in_columns(np.tril(matrix)))
+    solver = cusolver.create("")
+    on_card = card.upload(in_columns(np.tril(matrix)))
     length = cusolver.ask("Spotrf_bufferSize", solver, lower, 32, on_card, 32, kind=ctypes.c_int)
     cusolver.Spotrf(
         solver, lower, 32, on_card, 32, card.allocate(4 * length), length, card.allocate(4)

@@ -5,12 +5,14 @@ import datetime
 import json
 import os
 import shutil
-import subprocess
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from apt_mirror import mirror_url
+from docker_daemons import PrivateDocker, image_ids_by_tag, restoring_tags
 from environments import compile_so, search_path
 from gpuimg.engine.select import open_engine
 from gpuimg.errors import ServiceError
@@ -18,56 +20,76 @@ from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.settings import read_settings
 from gpuimg.locking.tools import install_tools
 from registries import RealRegistry, login_to
-from support import SMALL_MATRIX, STAND_INS, Workbench, output_of
+from support import SMALL_MATRIX, STAND_INS, Workbench, empty_embedded_podman, output_of
 
 os.environ["TESTCONTAINERS_RYUK_DISABLED"] = "true"  # its image would come from a public registry
 
 
-def opened(choice):
+def open_or_skip(choice):
     try:
         return open_engine(choice)
     except ServiceError as error:
         pytest.skip(str(error))
 
 
-def tags_and_ids(engine):
-    listing = output_of(engine.executable, "images", "--format={{.Repository}}:{{.Tag}} {{.ID}}")
-    return dict(line.split() for line in listing.splitlines() if "<none>" not in line)
-
-
 @pytest.fixture(scope="session")
 def gpuimg(gpuimg):
-    """Engines write to its real streams, and tests send it signals."""
+    """The command in a process of its own: engines write to its streams, and it gets signals."""
     return dataclasses.replace(gpuimg, own_process=True)
 
 
-@pytest.fixture(scope="session")
-def docker(gpuimg):
-    """The machine's Docker, whose tags are afterwards as they were."""
-    engine = opened("docker")
-    before = tags_and_ids(engine)
-    yield Workbench(engine, gpuimg.with_environment(GPUIMG_ENGINE="docker"))
-    for tag, image in tags_and_ids(engine).items():
-        if tag in before and before[tag] != image:
-            engine.tag(before[tag], tag)
-        elif tag not in before and tag.startswith(("gpuimg", "127.0.0.1:")):
-            subprocess.run([engine.executable, "rmi", tag], capture_output=True)
+@pytest.fixture(scope="session", autouse=True)
+def docker_is_private(pytestconfig, tmp_path_factory):
+    """Under --private-docker, starts the daemon that this worker's tests and programs reach."""
+    if not pytestconfig.getoption("--private-docker"):
+        yield False
+        return
+    PrivateDocker.skip_unless_possible()
+    with (
+        PrivateDocker(tmp_path_factory.mktemp("docker")) as daemon,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("DOCKER_HOST", daemon.host)
+        yield True
 
 
 @pytest.fixture(scope="session")
-def podman(gpuimg, tmp_path_factory):
-    """The embedded Podman, found on PATH as the user's own would be."""
-    engine, folder = opened("embedded"), tmp_path_factory.mktemp("podman")
+def docker(gpuimg, docker_is_private, tmp_path_factory):
+    """The worker's own Docker, or else the machine's, whose tags are afterwards as they were."""
+    command = gpuimg.with_environment(GPUIMG_ENGINE="docker")
+    bench = Workbench(open_or_skip("docker"), command, docker_is_private)
+
+    def is_built_by_tests(image_id):
+        """gpuimg leaves a record in the cache, and each cache is at most two folders deep."""
+        record = f"locks/built/{image_id.removeprefix('sha256:')}.image"
+        folder = tmp_path_factory.getbasetemp()
+        return any(folder.glob(f"*/{record}")) or any(folder.glob(f"*/*/{record}"))
+
+    with nullcontext() if docker_is_private else restoring_tags(bench, is_built_by_tests):
+        yield bench
+
+
+@pytest.fixture
+def private_docker(docker):
+    """The Docker of a test that prunes the build cache, as every sweep does."""
+    docker.skip_unless_private()
+    return docker
+
+
+@pytest.fixture(scope="session")
+def podman(gpuimg, cache, tmp_path_factory):
+    """The embedded Podman of the tests' cache, found on PATH as the user's own would be."""
+    engine = open_or_skip("embedded")
+    folder = tmp_path_factory.mktemp("podman")
     (folder / "podman").symlink_to(engine.executable)
-    yield Workbench(
-        engine,
-        gpuimg.with_environment(GPUIMG_ENGINE="podman", PATH=f"{folder}:{os.environ['PATH']}"),
-    )
-    output_of(engine.executable, "system", "reset", "--force")
+    path = f"{folder}:{os.environ['PATH']}"
+    yield Workbench(engine, gpuimg.with_environment(GPUIMG_ENGINE="podman", PATH=path))
+    empty_embedded_podman(cache)
 
 
 @pytest.fixture(scope="session", params=["docker", "podman"])
 def bench(request):
+    """Each of the two engines in turn."""
     return request.getfixturevalue(request.param)
 
 
@@ -78,27 +100,34 @@ def debian(docker, tmp_path_factory):
         return "gpuimg-test/debian"
     if shutil.which("mmdebstrap") is None:
         pytest.skip("needs mmdebstrap to make a Debian image")
-    mirror = output_of(
-        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"
-    ).split()[0]
     archive = tmp_path_factory.mktemp("debian") / "root.tar"
     packages = "--include=apt,docker-registry,libstdc++6"
-    output_of("mmdebstrap", "--variant=essential", packages, "bookworm", archive, mirror)
+    output_of("mmdebstrap", "--variant=essential", packages, "bookworm", archive, mirror_url())
     docker.ask("import", archive, "gpuimg-test/debian")
     archive.unlink()
     return "gpuimg-test/debian"
 
 
 @pytest.fixture(scope="session")
-def registry(debian):
+def registry(docker, debian):
+    """The address of a registry that is open to all."""
     with RealRegistry(debian) as server:
         yield server.address
+    remove_images_pulled_from(docker, server.address)
 
 
 @pytest.fixture(scope="session")
-def guarded_registry(debian):
+def guarded_registry(docker, debian):
+    """A registry that asks for a password."""
     with RealRegistry(debian, guarded=True) as server:
         yield server
+    remove_images_pulled_from(docker, server.address)
+
+
+def remove_images_pulled_from(docker, address):
+    for tag in image_ids_by_tag(docker):
+        if tag.startswith(f"{address}/"):
+            docker.remove_if_present(tag)
 
 
 @pytest.fixture
@@ -109,7 +138,7 @@ def repository(guarded_registry):
 
 @pytest.fixture
 def logged_in(guarded_registry, tmp_path, monkeypatch):
-    """Gives this process and its children Docker's configuration with a login, and returns a way to change it."""
+    """Gives Docker's configuration a login, and returns a function that writes another one."""
     plugins = Path(os.environ.get("DOCKER_CONFIG", Path.home() / ".docker"), "cli-plugins")
     folder = tmp_path / "docker"
     folder.mkdir()
@@ -127,16 +156,13 @@ def logged_in(guarded_registry, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def lenient():
     """Settings under which gpuimg passes an image of the small matrix."""
-    return {
-        "PYTHONPATH": os.pathsep.join(
-            filter(None, [str(STAND_INS / "lenient"), os.environ.get("PYTHONPATH")])
-        )
-    }
+    folders = [str(STAND_INS / "lenient"), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
 
 
 @pytest.fixture(scope="session")
 def conda_programs(tmp_path_factory):
-    """Installs from conda-forge as the embedded engine is installed, and returns the folder of programs."""
+    """Installs programs from conda-forge, and returns their folder."""
 
     def install(*specs, prefix=None):
         solver = CondaSolver(read_settings(), glibc="2.28", date=datetime.date(2026, 12, 1))
@@ -154,7 +180,7 @@ def conda_programs(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def build_stand_in(docker, debian, tmp_path_factory):
-    """Builds a stage of base.Dockerfile with an image's packages, whose series of CUDA is `cuda`."""
+    """Builds a stage of base.Dockerfile from the packages of an image with CUDA `cuda`."""
     compiled = tmp_path_factory.mktemp("compiled")
     compile_so(
         compiled / "libcuda.so.1",
@@ -168,14 +194,17 @@ def build_stand_in(docker, debian, tmp_path_factory):
     )
 
     def build(flavour, contents, tag, cuda="11.8"):
-        arguments = [
+        docker.ask(
+            "build",
+            "--network=none",
             f"--build-arg=SYSTEM={debian}",
             f"--build-arg=CONTENTS={contents}",
             f"--build-arg=CUDA={cuda}",
-        ]
-        arguments += [f"--build-context=compiled={compiled}", f"--target={flavour}", f"--tag={tag}"]
-        docker.ask(
-            "build", "--network=none", *arguments, "-f", STAND_INS / "base.Dockerfile", STAND_INS
+            f"--build-context=compiled={compiled}",
+            f"--target={flavour}",
+            f"--tag={tag}",
+            f"--file={STAND_INS}/base.Dockerfile",
+            STAND_INS,
         )
         return tag
 
@@ -206,9 +235,14 @@ def small_mirror(docker, serve_stand_in, registry):
 
 
 @pytest.fixture(scope="session")
-def small(bench):
+def small_image(bench):
+    """Builds the small image on scratch, gpuimg:tf1.1-turing-scratch, once for each engine."""
+    return bench.build_small("tf1.1-turing-scratch")
+
+
+@pytest.fixture(scope="session")
+def run_small(bench, small_image):
     """Runs a command in the small image on scratch, through `gpuimg run`."""
-    bench.build_small("tf1.1-turing-scratch")
 
     def run(*command, gpuimg=bench.gpuimg, **options):
         return gpuimg(
@@ -220,11 +254,12 @@ def small(bench):
 
 @pytest.fixture(scope="session")
 def first_build(docker):
-    """A stock TensorFlow, from an empty cache."""
+    """What gpuimg printed as it built a stock TensorFlow 1.15 for the first time."""
     return docker.gpuimg("build", "tf1.15-turing")
 
 
 @pytest.fixture(scope="session")
 def tf115(docker, first_build):
+    """That image, as `build --json` describes it."""
     [image] = docker.gpuimg.json("build", "tf1.15-turing")["images"]
     return image

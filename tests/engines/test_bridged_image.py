@@ -6,7 +6,8 @@ pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("simulator")]
 
 TARGET = "tf1.15-ampere"
 LIBRARIES = "/usr/local/cuda/lib64"
-# It also prints which cuFFT was loaded. The simulation replaces the current one, and must leave the bridge in place.
+# It also prints which cuFFT was loaded. The simulation replaces the current one, and must leave the
+# bridge in place.
 TRAIN = """
 import numpy as np, tensorflow as tf
 x = tf.placeholder(tf.float32, (6, 2, 4))
@@ -31,11 +32,9 @@ def built(podman, gpuimg_without_ngc):
 
 
 def test_it_is_built_from_public_packages_and_passes_on_simulated_cards(podman, built):
-    assert (built["tag"], built["evidence"], built["verdict"]) == (
-        f"gpuimg:{TARGET}-bridged",
-        "cpu-tested",
-        "native",
-    )
+    assert built["tag"] == f"gpuimg:{TARGET}-bridged"
+    assert built["evidence"] == "cpu-tested"
+    assert built["verdict"] == "native"
     runs = [
         (run["capability"], run["status"], run["detail"][:13], run.get("modules", []))
         for run in built["simulation"]
@@ -84,7 +83,5 @@ def test_the_audit_names_a_library_that_the_bridge_misses(podman, built, tmp_pat
         "findings"
     ]
     podman.ask("rmi", "gpuimg-test/spoilt")
-    assert (findings[0]["id"], findings[0]["evidence"]) == (
-        "missing-cuda-library",
-        ["libcufft.so.11, which the bridge needs"],
-    )
+    assert findings[0]["id"] == "missing-cuda-library"
+    assert findings[0]["evidence"] == ["libcufft.so.11, which the bridge needs"]

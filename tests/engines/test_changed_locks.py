@@ -1,4 +1,4 @@
-"""An image whose lock has changed since: `run` and `pull` say so, and `verify` and `publish` refuse."""
+"""An image whose lock has changed since: `run` and `pull` say so, `verify` and `publish` refuse."""
 
 import json
 import re
@@ -42,7 +42,10 @@ def command(docker, lenient, own_cache, tmp_path, repository):
 
 def test_a_projects_image_after_gpuimg_lock(command, guarded_registry, repository):
     with serving_index() as index:
-        settings = f"version: 1\ntarget: {TARGET}\ndate: 2021-06-01\nindexes: ['{index.url}']\npackages: [plots]\n"
+        settings = (
+            f"version: 1\ntarget: {TARGET}\ndate: 2021-06-01\n"
+            f"indexes: ['{index.url}']\npackages: [plots]\n"
+        )
         write_files(command.folder, {"gpuimg.yaml": settings})
         index.wheel("plots", "1.0")
         command("build")
@@ -58,11 +61,13 @@ def test_a_projects_image_after_gpuimg_lock(command, guarded_registry, repositor
         )
         command("lock")
         result = command("run", "--", "python", "-c", "import plots; print(plots.VERSION)")
-        assert (result.stdout, f"{ANOTHER} gpuimg.lock" in result.stderr) == ("1.0\n", True)
+        assert result.stdout == "1.0\n"
+        assert f"{ANOTHER} gpuimg.lock" in result.stderr
         assert f"{ANOTHER} gpuimg.lock" in command("pull").stderr
         assert ANOTHER in command("verify", exits=1).stderr
         refusal = command("publish", "--allow-untested", exits=1).stderr
-        assert (ANOTHER in refusal, guarded_registry.release_tags(repository)) == (True, released)
+        assert ANOTHER in refusal
+        assert guarded_registry.release_tags(repository) == released
         command("publish", "--allow-untested", "--lock", re.search(r"--lock (\S+)", refusal)[1])
 
         command("build", "--locked")

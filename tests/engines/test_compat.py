@@ -9,7 +9,7 @@ from repositories import write_files
 
 pytestmark = pytest.mark.engine
 
-TARGET = "tf2.20-ampere-scratch"
+DEVEL_TARGET = "tf2.20-ampere-scratch-devel"
 KERAS_2 = """
 import numpy as np
 import keras
@@ -21,7 +21,8 @@ from keras.utils import np_utils
 from tensorflow.keras.layers import Dense
 assert keras.layers.Dense is Dense and Dense.__module__.startswith("tf_keras")
 assert Model is keras.Model and issubclass(Dense, Layer) and not hasattr(keras.layers, "Absent")
-model = keras.Sequential([Dense(4, input_shape=(2,)), BatchNormalization(), Dense(2, activation="softmax")])
+layers = [Dense(4, input_shape=(2,)), BatchNormalization(), Dense(2, activation="softmax")]
+model = keras.Sequential(layers)
 model.compile(keras.optimizers.Adam(0.1), "categorical_crossentropy")
 losses = model.fit(np.eye(2), np_utils.to_categorical([0, 1]), epochs=10, verbose=0).history["loss"]
 assert losses[-1] < losses[0]
@@ -30,7 +31,8 @@ TF_1 = """
 from tensorflow.train import GradientDescentOptimizer
 assert not tf.executing_eagerly() and not hasattr(tf, "contrib")
 x = tf.placeholder(tf.float32, [None, 1])
-loss = tf.reduce_mean(tf.square(tf.layers.dense(x, 1, use_bias=False, kernel_initializer=tf.ones_initializer())))
+y = tf.layers.dense(x, 1, use_bias=False, kernel_initializer=tf.ones_initializer())
+loss = tf.reduce_mean(tf.square(y))
 step = GradientDescentOptimizer(0.25).minimize(loss)
 with tf.Session() as session:
     session.run(tf.global_variables_initializer())
@@ -54,8 +56,9 @@ struct Triple : OpKernel {
     const Tensor& in = context->input(0);
     Tensor* out;
     OP_REQUIRES_OK(context, context->allocate_output(0, in.shape(), &out));
-    OP_REQUIRES_OK(context, GpuLaunchKernel(TripleKernel, 1, 32, 0, context->eigen_gpu_device().stream(),
-                                            in.NumElements(), in.flat<float>().data(), out->flat<float>().data()));
+    OP_REQUIRES_OK(context, GpuLaunchKernel(
+        TripleKernel, 1, 32, 0, context->eigen_gpu_device().stream(),
+        in.NumElements(), in.flat<float>().data(), out->flat<float>().data()));
   }
 };
 REGISTER_OP("Triple").Input("x: float").Output("y: float");
@@ -63,33 +66,38 @@ REGISTER_KERNEL_BUILDER(Name("Triple").Device(DEVICE_GPU), Triple);
 """
 COMPILE = """
 flags() { python -c "import tensorflow as tf; print(*tf.sysconfig.get_$1_flags())"; }
-nvcc -c op.cu -o op.o $(flags compile) -DGOOGLE_CUDA=1 -DNDEBUG -Xcompiler -fPIC --expt-relaxed-constexpr \\
-    -gencode arch=compute_80,code=sm_80
+nvcc -c op.cu -o op.o $(flags compile) -DGOOGLE_CUDA=1 -DNDEBUG -Xcompiler -fPIC \\
+    --expt-relaxed-constexpr -gencode arch=compute_80,code=sm_80
 g++ -shared op.o -o op.so -L/usr/local/cuda/lib64 -lcudart $(flags link)
 """
 
 
+# With test_simulated_card.py, whose image on Podman has the layers of CUDA and TensorFlow.
+@pytest.mark.xdist_group("simulator")
 @pytest.mark.parametrize(
     ("compat", "code"), [("keras2", KERAS_2), ("tf1", KERAS_2 + TF_1)], ids=["keras2", "tf1"]
 )
-def test_older_code_trains(docker, tmp_path, compat, code):
+def test_older_code_trains(podman, tmp_path, compat, code):
     # The second package has metadata that today's pip refuses.
-    packages = "packages: [keras==2.2.4, omegaconf==2.0.6]"
-    settings = f"version: 1\ntarget: {TARGET}\ncompat: {compat}\n{packages}\ncheck: python old.py"
+    settings = f"""
+        version: 1
+        target: tf2.20-sm80-scratch
+        compat: {compat}
+        packages: [keras==2.2.4, omegaconf==2.0.6]
+        check: python old.py
+    """
     folder = write_files(tmp_path, {"gpuimg.yaml": settings, "old.py": code})
-    result = docker.gpuimg("build", "--json", cwd=folder)
+    result = podman.gpuimg("build", "--json", cwd=folder)
     [image] = json.loads(result.stdout)["images"]
-    assert (image["evidence"], {run["status"] for run in image["simulation"]}) == (
-        "cpu-tested",
-        {"passed"},
-    )
+    assert image["evidence"] == "cpu-tested"
+    assert {run["status"] for run in image["simulation"]} == {"passed"}
     assert "keras==2.2.4 -> tf-keras 2.20" in result.stderr
     assert json.loads(Path(image["receipt"]).read_text())["checks"][-1]["name"] == "check"
 
 
 @pytest.mark.slow
 def test_a_custom_op_compiles_on_scratch_and_loads_on_the_card_that_it_is_for(docker, tmp_path):
-    files = {"gpuimg.yaml": f"version: 1\ntarget: {TARGET}-devel\ncheck: bash -e compile.sh"}
+    files = {"gpuimg.yaml": f"version: 1\ntarget: {DEVEL_TARGET}\ncheck: bash -e compile.sh"}
     docker.gpuimg(
         "build",
         "--no-simulate",

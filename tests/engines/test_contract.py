@@ -18,7 +18,8 @@ pytestmark = pytest.mark.engine
 
 SCRATCH = "gpuimg:tf1.1-turing-scratch"
 IN_WORKING_ORDER = """
-python -c 'import ctypes, sqlite3, ssl, termcolor; ctypes.CDLL("libcudart.so.11.0"); ctypes.CDLL("libcupti.so.11.8")'
+python -c 'import sqlite3, ssl, termcolor'
+python -c 'import ctypes; ctypes.CDLL("libcudart.so.11.0"); ctypes.CDLL("libcupti.so.11.8")'
 python -c 'import site; assert not site.ENABLE_USER_SITE'
 test "$TF_FORCE_GPU_ALLOW_GROWTH" = true
 test -r /usr/local/cuda/nvvm/libdevice/libdevice.10.bc
@@ -31,34 +32,36 @@ test -s /etc/ld.so.cache -a -d /etc/ld.so.conf.d -a -x /bin/sh -a -s /etc/passwd
 grep -qx 'include /etc/ld.so.conf.d/\\*.conf' /etc/ld.so.conf
 for folder in /etc /usr/bin /usr/lib64 /run; do test -d $folder -a ! -L $folder; done
 for link in /lib /lib64 /bin; do [[ $(readlink $link) == usr/* ]]; done
-test ! -e /etc/debian_version -a ! -e /usr/local/nvidia -a ! -e /usr/local/cuda/compat -a "$(stat -c %a /tmp)" = 1777
-[[ $LD_LIBRARY_PATH == /usr/local/nvidia/lib:/usr/local/nvidia/lib64 && $PATH == *:/usr/local/nvidia/bin:* ]]
+test ! -e /etc/debian_version -a ! -e /usr/local/nvidia -a ! -e /usr/local/cuda/compat
+test "$(stat -c %a /tmp)" = 1777
+[[ $LD_LIBRARY_PATH == /usr/local/nvidia/lib:/usr/local/nvidia/lib64 ]]
+[[ $PATH == *:/usr/local/nvidia/bin:* ]]
 test "$NVIDIA_DRIVER_CAPABILITIES" = compute,utility -a -z "$CUDA_VERSION"
 rm /etc/ld.so.cache && ldconfig
-for name in dl.so.2 pthread.so.0 rt.so.1 m.so.6 stdc++.so.6 gcc_s.so.1 z.so.1 cudart.so cudart.so.11.0; do
+for name in dl.so.2 pthread.so.0 rt.so.1 m.so.6 stdc++.so.6 gcc_s.so.1 z.so.1 cudart.so{,.11.0}; do
     ldconfig -p | grep -qF lib$name
 done
 ldconfig -p | grep -cE 'libcuda\\.so\\.|libnvidia-' || true
 """
 
 
-def test_scratch_works_under_any_uid(bench, small):
+def test_scratch_works_under_any_uid(bench, small_image):
     assert "release 11.8" in bench.shell(SCRATCH, IN_WORKING_ORDER, "--user=12345:12345")
 
 
-def test_scratch_is_ready_for_the_driver(bench, small):
+def test_scratch_is_ready_for_the_driver(bench, small_image):
     assert bench.shell(SCRATCH, DRIVER_CHECKLIST) == "0\n"
 
 
-def test_scratch_keeps_nvidias_licences_and_no_build_tools(bench, small):
+def test_scratch_keeps_nvidias_licences_and_no_build_tools(bench, small_image):
     found = bench.shell(
         SCRATCH, "find /usr/local/cuda/licenses /tmp /root -type f; ls -d /tools /packages || true"
     )
     assert len(found.splitlines()) == found.count("/usr/local/cuda/licenses/") == 4
 
 
-def test_scratch_keeps_every_shared_library_of_its_packages(bench, small):
-    """TensorFlow 1.13 and many wheels need libgomp.so.1, a link from one package to the file of another."""
+def test_scratch_keeps_every_shared_library_of_its_packages(bench, small_image):
+    """TensorFlow 1.13 and many wheels need libgomp.so.1, a link to another package's file."""
     records = bench.shell(SCRATCH, "cat /opt/conda/conda-meta/*.json")
     listed = set(re.findall(r'"_path": "(lib/[^/"]+\.so[.\d]*)"', records))
     assert "lib/libgomp.so.1" in listed
@@ -67,7 +70,7 @@ def test_scratch_keeps_every_shared_library_of_its_packages(bench, small):
     )
 
 
-def test_an_image_that_fails_gets_no_tag(bench, small):
+def test_an_image_that_fails_gets_no_tag(bench, small_image):
     [image] = bench.gpuimg.json("build", "tf1.1-volta-scratch", "--matrix", SMALL_MATRIX, exits=1)[
         "images"
     ]
@@ -76,7 +79,7 @@ def test_an_image_that_fails_gets_no_tag(bench, small):
     assert bench.engine.inspect("gpuimg:tf1.1-volta-scratch") is None
 
 
-def test_a_warm_cache_builds_the_same_image_with_no_index(bench, small, closed_port):
+def test_a_warm_cache_builds_the_same_image_with_no_index(bench, small_image, closed_port):
     nowhere = f"http://127.0.0.1:{closed_port}"
     offline = bench.gpuimg.with_environment(GPUIMG_PYPI=nowhere, GPUIMG_CONDA_FORGE=nowhere)
     [image] = offline.json("build", "tf1.1-sm80-scratch", "--matrix", SMALL_MATRIX, exits=1)[
@@ -85,7 +88,7 @@ def test_a_warm_cache_builds_the_same_image_with_no_index(bench, small, closed_p
     assert image["id"] == bench.engine.inspect(SCRATCH).id
 
 
-def test_a_build_step_has_no_network(bench, small, tmp_path):
+def test_a_build_step_has_no_network(bench, small_image, tmp_path):
     interfaces = "grep : /proc/net/dev | cut -d: -f1 | tr -d ' ' > /interfaces"
     (tmp_path / "Dockerfile").write_text(f"FROM {SCRATCH}\nRUN {interfaces}\n")
     image = bench.engine.build(BuildContext(tmp_path, {}), no_cache=True).id
@@ -109,10 +112,8 @@ def test_templates_on_stand_in_bases(bench, small_mirror, target):
     assert keeps_its_own_ptxas == (target != "tf1.1-turing")
     output = bench.gpuimg("run", target, "--matrix", SMALL_MATRIX, "--", "echo", "hello").stdout
     *banner, last = output.splitlines()
-    assert (banner[:1], last) == (
-        ["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else [],
-        "hello",
-    )
+    assert banner[:1] == ["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else []
+    assert last == "hello"
 
 
 def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, small_mirror, cache):
@@ -152,27 +153,27 @@ def test_an_unreachable_base_names_the_options(bench, registry, closed_port, whe
     assert all(option in message for option in ("--base-mirror", "--base-image", "--base scratch"))
 
 
-def test_run_passes_streams_and_the_exit_code_through(small):
-    result = small(
+def test_run_passes_streams_and_the_exit_code_through(run_small):
+    result = run_small(
         "sh", "-c", 'cat; echo "$1" >&2; exit 7', "sh", "--json $HOME", stdin="in", exits=7
     )
     assert (result.stdout, result.stderr.splitlines()[-1]) == ("in", "--json $HOME")
 
 
-def test_run_gives_the_folder_a_home_and_room(small, tmp_path):
+def test_run_gives_the_folder_a_home_and_room(run_small, tmp_path):
     folder = tmp_path / 'a "földer", with: signs'
     folder.mkdir()
-    small(
+    run_small(
         "sh",
         "-c",
         'id -u > made; mkdir -p "$CUDA_CACHE_PATH"; echo kept > "$CUDA_CACHE_PATH/entry"',
         cwd=folder,
     )
     assert (folder / "made").stat().st_uid == int((folder / "made").read_text()) == os.getuid()
-    assert small("sh", "-c", 'cat "$CUDA_CACHE_PATH/entry"').stdout == "kept\n"
+    assert run_small("sh", "-c", 'cat "$CUDA_CACHE_PATH/entry"').stdout == "kept\n"
     assert (
         int(
-            small(
+            run_small(
                 "python", "-c", "import shutil; print(shutil.disk_usage('/dev/shm').total)"
             ).stdout
         )
@@ -180,7 +181,7 @@ def test_run_gives_the_folder_a_home_and_room(small, tmp_path):
     )
 
 
-def test_run_takes_the_callers_uid(bench, small, monkeypatch):
+def test_run_takes_the_callers_uid(bench, small_image, monkeypatch):
     if os.getuid() == 0:
         monkeypatch.setattr(os, "getuid", lambda: 12345)
     container = ContainerSpec(SCRATCH, ("id", "-u"), as_caller=True)
@@ -188,7 +189,7 @@ def test_run_takes_the_callers_uid(bench, small, monkeypatch):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_a_command_that_has_no_handler(bench, small, number):
+def test_a_signal_ends_a_command_that_has_no_handler(bench, small_image, number):
     script = "echo ready; exec sleep 60"
     process = bench.gpuimg.start(
         "run", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--", "sh", "-c", script
@@ -200,11 +201,11 @@ def test_a_signal_ends_a_command_that_has_no_handler(bench, small, number):
     assert bench.ask("ps", "--quiet", "--filter=name=gpuimg-") == ""
 
 
-def test_run_names_a_command_that_does_not_exist(small):
-    assert "trian.py: No such file" in small("trian.py", exits=127).stderr
+def test_run_names_a_command_that_does_not_exist(run_small):
+    assert "trian.py: No such file" in run_small("trian.py", exits=127).stderr
 
 
-def test_run_finds_the_image_of_a_cards_family_and_names_a_missing_one(bench, small):
+def test_run_finds_the_image_of_a_cards_family_and_names_a_missing_one(bench, small_image):
     options = ["--matrix", SMALL_MATRIX, "--base=scratch"]
     assert (
         bench.gpuimg("run", "tf1.1", "--gpu=T4", *options, "--", "echo", "found").stdout
@@ -216,13 +217,13 @@ def test_run_finds_the_image_of_a_cards_family_and_names_a_missing_one(bench, sm
     )
 
 
-def test_a_container_that_never_answers_is_removed(bench, small):
+def test_a_container_that_never_answers_is_removed(bench, small_image):
     with pytest.raises(ServiceError, match="no answer"):
         run_captured(bench.engine, ContainerSpec(SCRATCH, ("sleep", "600")), timeout=3)
     assert bench.ask("ps", "--all", "--quiet", "--filter=name=gpuimg-") == ""
 
 
-def test_the_smoke_test_runs_on_python_3_6(bench, small):
+def test_the_smoke_test_runs_on_python_3_6(bench, small_image):
     [image] = bench.gpuimg.json("test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, exits=1)[
         "images"
     ]
@@ -251,7 +252,7 @@ def test_the_smoke_test_runs_on_python_3_6(bench, small):
     ],
 )
 def test_an_image_that_cannot_be_audited_gets_a_clear_message(
-    bench, small, tmp_path, steps, verdict, message
+    bench, small_image, tmp_path, steps, verdict, message
 ):
     (tmp_path / "Dockerfile").write_text(f"FROM {SCRATCH}\n{steps}\n")
     image = bench.engine.build(BuildContext(tmp_path, {}), no_cache=False)
@@ -260,7 +261,7 @@ def test_an_image_that_cannot_be_audited_gets_a_clear_message(
     assert message in answer["findings"][0]["message"]
 
 
-def test_an_audited_image_has_its_entrypoints_settings_and_no_network(bench, small, tmp_path):
+def test_an_audited_image_has_its_entrypoints_settings_and_no_network(bench, small_image, tmp_path):
     (tmp_path / "entrypoint.sh").write_text(
         'ls /sys/class/net > $TMPDIR/seen; PYTHONPATH=/site exec "$@"'
     )
@@ -289,7 +290,7 @@ def test_audit_pulls_an_image_that_the_engine_lacks(bench, small_mirror):
     assert set(answer["verdicts"].values()) == {"unknown"}
 
 
-def test_require_gpu_fails_without_a_fitting_card(bench, small):
+def test_require_gpu_fails_without_a_fitting_card(bench, small_image):
     host = bench.gpuimg.with_cards(61)
     [image] = host.json(
         "test", "tf1.1-turing-scratch", "--matrix", SMALL_MATRIX, "--require-gpu", exits=1

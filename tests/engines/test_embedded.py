@@ -1,3 +1,5 @@
+"""The embedded Podman, on a machine that runs no engine."""
+
 import pytest
 
 from support import SMALL_MATRIX

@@ -54,9 +54,8 @@ def test_the_self_test_runs_on_python_3_6_and_its_failure_is_taken_back(docker, 
 
 
 def test_the_self_test_passes_with_real_tensorflow_as_any_user(docker, tf115, cache, tmp_path):
-    shutil.copytree(
-        cache / "locks", tmp_path / "cache/locks"
-    )  # without the failed receipts of other tests
+    # A cache without the failed receipts of other tests.
+    shutil.copytree(cache / "locks", tmp_path / "cache/locks")
     gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "cache")
     (tmp_path / "receipt.json").write_text(
         docker.shell(tf115["id"], "gpuimg-selftest", "--user=12345")

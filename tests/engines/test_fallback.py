@@ -15,8 +15,8 @@ TARGET = "tf1.12-turing"
 
 
 @pytest.fixture
-def small(lenient, tmp_path):
-    """On a series of its own, so that no image of another test answers to its names."""
+def command_on(lenient, tmp_path):
+    """Gives gpuimg on an engine, with a series whose names no other test's image answers to."""
     rows = (
         SMALL_MATRIX.read_text()
         .replace("termcolor", "six")
@@ -44,24 +44,19 @@ def silent_mirror():
 
 
 def test_build_does_without_the_base_and_the_typed_name_finds_that_image(
-    bench, small, silent_mirror, tmp_path
+    bench, command_on, silent_mirror, tmp_path
 ):
-    gpuimg, mirror = small(bench), f"--base-mirror={silent_mirror}"
+    gpuimg = command_on(bench)
+    mirror = f"--base-mirror={silent_mirror}"
     built = gpuimg("build", TARGET, mirror, "--verbose")
     assert f"small-runtime is out of reach, so this builds {TARGET}-scratch" in built.stderr
     assert "no answer in 15 s" in built.stderr
     assert f"gpuimg:{TARGET}-scratch: cpu-tested" in built.stdout
     assert bench.engine.inspect(f"gpuimg:{TARGET}") is None
     again = gpuimg("build", TARGET, mirror, "--verbose").stderr
-    assert (
-        "was out of reach before" in again,
-        " pull " in again,
-        "Nothing has changed" in again,
-    ) == (
-        True,
-        False,
-        True,
-    )
+    assert "was out of reach before" in again
+    assert " pull " not in again
+    assert "Nothing has changed" in again
 
     for command in (
         ["run", "--", "true"],
@@ -84,16 +79,15 @@ def test_build_does_without_the_base_and_the_typed_name_finds_that_image(
 
 
 def test_a_deleted_tag_is_out_of_reach_and_one_that_is_there_is_pulled(
-    docker, small, registry, small_mirror
+    docker, command_on, registry, small_mirror
 ):
     assert (
-        "out of reach" in small(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
+        "out of reach"
+        in command_on(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
     )
-    built = small(docker)("build", TARGET, f"--base-mirror={small_mirror}")
-    assert ("out of reach" in built.stderr, f"gpuimg:{TARGET}: cpu-tested" in built.stdout) == (
-        False,
-        True,
-    )
+    built = command_on(docker)("build", TARGET, f"--base-mirror={small_mirror}")
+    assert "out of reach" not in built.stderr
+    assert f"gpuimg:{TARGET}: cpu-tested" in built.stdout
     docker.ask("rmi", f"gpuimg:{TARGET}", f"gpuimg:{TARGET}-scratch")
 
 
@@ -103,8 +97,8 @@ def test_the_engine_tells_a_registry_that_sends_the_image(bench, small_mirror):
         bench.engine.try_pull(f"{small_mirror}/nvidia/cuda:small-gone", 60)
 
 
-def test_a_base_that_was_chosen_is_never_replaced(docker, small, tmp_path):
-    gpuimg = small(docker)
+def test_a_base_that_was_chosen_is_never_replaced(docker, command_on, tmp_path):
+    gpuimg = command_on(docker)
     gpuimg("lock", TARGET, "--out=given.lock")
     gpuimg("lock", TARGET)
     for options in (
@@ -123,19 +117,17 @@ def test_a_base_that_was_chosen_is_never_replaced(docker, small, tmp_path):
 
 @pytest.mark.parametrize("first", [["build"], ["add", "iniconfig"]])
 def test_a_project_with_no_lock_does_without_it_too_and_keeps_that_choice(
-    docker, small, small_mirror, tmp_path, first
+    docker, command_on, small_mirror, tmp_path, first
 ):
-    gpuimg = small(docker)
+    gpuimg = command_on(docker)
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}\n")
     assert "out of reach" in gpuimg(*first).stderr
     gpuimg("run", "--", "true")
     for later in (["add", "toml"], ["lock"], ["build", "--locked"]):
         assert "out of reach" not in gpuimg(*later, f"--base-mirror={small_mirror}").stderr
         lock = read_lock(tmp_path / "gpuimg.lock")
-        assert (lock.stack.name, lock.project.unreachable_base) == (
-            "tf1.12-scratch",
-            "127.0.0.1:9/nvidia/cuda:small-runtime",
-        )
+        assert lock.stack.name == "tf1.12-scratch"
+        assert lock.project.unreachable_base == "127.0.0.1:9/nvidia/cuda:small-runtime"
     assert [path.name for path in tmp_path.glob("*.lock")] == ["gpuimg.lock"]
     (tmp_path / "gpuimg.yaml").write_text(f"version: 1\ntarget: {TARGET}-cuda\n")
     gpuimg("lock")

@@ -1,32 +1,32 @@
-"""After each fault: a clear message, the right exit code, nothing left behind, and a second run that succeeds."""
+"""After each fault: a clear message, the right exit code, nothing left, and a second run works."""
 
 import contextlib
 import os
 import shutil
 import signal
 import socket
-import socketserver
 import subprocess
 import tempfile
-import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from docker_daemons import PrivateDocker
 from environments import compile_so
 from gpuimg.engine.protocol import BuildContext
-from gpuimg.locking.fetch import cached_path
 from gpuimg.matrix.request import Flags
 from gpuimg.selection import Selection, choose
-from registries import serving
+from registries import HoldingProxy, serving
 from support import (
     SMALL_MATRIX,
-    PrivateDocker,
     as_foreground_job,
     copy_of_cache,
+    copy_packages,
+    empty_embedded_podman,
     output_of,
     read_until,
     temporary_files,
@@ -37,6 +37,7 @@ pytestmark = pytest.mark.engine
 
 TARGET = ("tf1.1-turing-scratch", "--matrix", SMALL_MATRIX)
 STUCK = ("tf1.1-sm70-scratch", "--matrix", SMALL_MATRIX)
+NEVER_STARTS = 'ENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
 USER = 12345
 INTERRUPTIONS = {
     "Ctrl-C": (os.killpg, signal.SIGINT),
@@ -47,19 +48,19 @@ INTERRUPTIONS = {
 
 @pytest.fixture
 def own_cache(cache, tmp_path):
-    """Called once the small image is built. Every test here so also has a path with spaces and accents."""
+    """Copies the cache, once the small image is built, to a path with spaces and accents."""
     return lambda: copy_of_cache(cache, tmp_path / "mémoire cachée")
 
 
 def build(gpuimg):
-    """With no TensorFlow in it, the small image goes as far as the audit's finding."""
+    """Build the small image and return its id. With no TensorFlow, it gets as far as the audit."""
     [image] = gpuimg.json("build", *TARGET, exits=1)["images"]
     assert [finding["id"] for finding in image["findings"]] == ["tensorflow-missing"]
     return image["id"]
 
 
 def start_building(gpuimg):
-    """Returns in the middle of a step."""
+    """Start a build, and return its process in the middle of a step."""
     process = gpuimg.start("build", *TARGET, "--no-cache", **as_foreground_job())
     logs = Path(gpuimg.environment["GPUIMG_CACHE"], "logs")
     wait_for(lambda: any(b"Unpacking " in log.read_bytes() for log in logs.glob("*")))
@@ -67,11 +68,12 @@ def start_building(gpuimg):
 
 
 def containers(bench):
-    external = ["--external"] * (bench.engine.name != "Docker")  # those of Podman's builds
+    # Those of Podman's builds count too.
+    external = [] if bench.engine.name == "Docker" else ["--external"]
     return set(bench.ask("ps", "--all", "--quiet", *external).split())
 
 
-def last_words(process, code):
+def stderr_at_exit(process, code):
     message = process.communicate(timeout=300)[1]
     assert process.returncode == code, message
     assert "Traceback" not in message
@@ -85,54 +87,51 @@ def interrupt(process, how, bench, cache, before):
         process.wait()
         assert temporary_files(cache)
     else:
-        assert "Interrupted" in last_words(process, 130)
+        assert "Interrupted" in stderr_at_exit(process, 130)
         assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
 @pytest.mark.parametrize("how", INTERRUPTIONS)
-def test_an_interrupted_build(bench, small, own_cache, how):
-    cache, before = own_cache(), containers(bench)
+def test_an_interrupted_build(bench, small_image, own_cache, how):
+    cache = own_cache()
+    before = containers(bench)
     gpuimg = bench.gpuimg.with_environment(GPUIMG_CACHE=cache)
     interrupt(start_building(gpuimg), how, bench, cache, before)
     build(gpuimg)
     assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
-def test_an_interrupted_build_leaves_no_step_running(bench, small, tmp_path, monkeypatch):
-    (tmp_path / "Dockerfile").write_text(
-        f"FROM gpuimg:{TARGET[0]}\nRUN exec -a {tmp_path.name}-step sleep 600\n"
-    )
+def test_an_interrupted_build_leaves_no_step_running(bench, small_image, tmp_path, monkeypatch):
+    step = f"step-{uuid.uuid4().hex}"
+    (tmp_path / "Dockerfile").write_text(f"FROM {small_image}\nRUN exec -a {step} sleep 600\n")
 
     def is_running():
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if (process / "cmdline").read_bytes().startswith(f"{tmp_path.name}-step".encode()):
+                if (process / "cmdline").read_bytes().startswith(step.encode()):
                     return True
         return False
 
-    def interrupted_wait(client):
+    real_wait = subprocess.Popen.wait
+
+    def wait_but_interrupt_the_build(process, *arguments, **options):
+        if "build" not in process.args:
+            return real_wait(process, *arguments, **options)
         monkeypatch.undo()
         wait_for(is_running)
         raise KeyboardInterrupt
 
-    real_wait = subprocess.Popen.wait
-    monkeypatch.setattr(
-        subprocess.Popen,
-        "wait",
-        lambda p, *a, **k: interrupted_wait(p) if "build" in p.args else real_wait(p, *a, **k),
-    )
+    monkeypatch.setattr(subprocess.Popen, "wait", wait_but_interrupt_the_build)
     with pytest.raises(KeyboardInterrupt):
         bench.engine.build(BuildContext(tmp_path, {}), no_cache=True)
     wait_for(lambda: not is_running())
 
 
 @pytest.fixture(scope="module")
-def stuck(bench, small, tmp_path_factory):
+def stuck(bench, small_image, tmp_path_factory):
     """A target whose image never gets as far as the smoke test."""
     folder = tmp_path_factory.mktemp("stuck")
-    (folder / "Dockerfile").write_text(
-        f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
-    )
+    (folder / "Dockerfile").write_text(f"FROM {small_image}\n{NEVER_STARTS}")
     bench.engine.tag(
         bench.engine.build(BuildContext(folder, {}), no_cache=False).id, f"gpuimg:{STUCK[0]}"
     )
@@ -142,7 +141,8 @@ def stuck(bench, small, tmp_path_factory):
 
 @pytest.mark.parametrize("how", INTERRUPTIONS)
 def test_an_interrupted_test(bench, stuck, tmp_path, how):
-    gpuimg, before = bench.gpuimg.with_environment(GPUIMG_CACHE=tmp_path), containers(bench)
+    gpuimg = bench.gpuimg.with_environment(GPUIMG_CACHE=tmp_path)
+    before = containers(bench)
     process = gpuimg.start("test", *STUCK, **as_foreground_job())
     wait_for(lambda: bench.ask("ps", "--quiet", "--filter=name=gpuimg-"))
     interrupt(process, how, bench, tmp_path, before)
@@ -151,29 +151,17 @@ def test_an_interrupted_test(bench, stuck, tmp_path, how):
     assert (temporary_files(tmp_path), containers(bench)) == ([], before)
 
 
-class SlowCreation(socketserver.ThreadingTCPServer):
-    """Stands before Docker's socket, and holds back the request that creates a container, as a busy daemon would."""
+class SlowCreation(HoldingProxy):
+    """Stands before Docker's socket, and is as slow to create a container as a busy daemon."""
 
-    def __init__(self, socket_path):
-        super().__init__(("127.0.0.1", 0), None)
-        self._path, self.asked, self.resume = socket_path, threading.Event(), threading.Event()
+    def connect(self):
+        path = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+        daemon = socket.socket(socket.AF_UNIX)
+        daemon.connect(path)
+        return daemon
 
-    def finish_request(self, client, _):
-        with socket.socket(socket.AF_UNIX) as daemon:
-            daemon.connect(self._path)
-            answers = threading.Thread(target=self._pump, args=(daemon, client), daemon=True)
-            answers.start()
-            self._pump(client, daemon)
-            answers.join()
-
-    def _pump(self, source, sink):
-        with contextlib.suppress(OSError):
-            while data := source.recv(1 << 16):
-                if b"/containers/create" in data:
-                    self.asked.set()
-                    self.resume.wait()
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
+    def should_hold(self, data):
+        return b"/containers/create" in data
 
 
 @pytest.mark.parametrize(
@@ -182,38 +170,40 @@ class SlowCreation(socketserver.ThreadingTCPServer):
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_while_docker_creates_the_container(docker, tmp_path, command, presses):
     docker.build_small(TARGET[0])
-    before, path = (
-        containers(docker),
-        os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://"),
-    )
-    with serving(SlowCreation(path)) as proxy:
+    before = containers(docker)
+    with serving(SlowCreation()) as proxy:
         gpuimg = docker.gpuimg.with_environment(
             GPUIMG_CACHE=tmp_path, DOCKER_HOST=f"tcp://{proxy.address}"
         )
         process = gpuimg.start(*command, **as_foreground_job())
-        assert proxy.asked.wait(120)
+        assert proxy.holding.wait(120)
         for _ in range(presses):
             os.killpg(process.pid, signal.SIGINT)
             time.sleep(1)
         proxy.resume.set()
-        assert "Interrupted" in last_words(process, 130)
+        assert "Interrupted" in stderr_at_exit(process, 130)
         time.sleep(1)
     assert (temporary_files(tmp_path), containers(docker)) == ([], before)
 
 
-def test_output_that_a_full_disk_swallows_is_no_success(bench, small):
+def test_output_that_a_full_disk_swallows_is_no_success(bench, small_image):
     with Path("/dev/full").open("w") as full:
         process = bench.gpuimg.start("run", *TARGET, "--", "echo", "results", stdout=full)
-    assert "where the output goes" in last_words(process, 4)
+    assert "where the output goes" in stderr_at_exit(process, 4)
 
 
-def test_a_folder_whose_name_is_not_utf_8_cannot_be_mounted(small, tmp_path):
-    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
-    assert "caf\\xe9 is not UTF-8" in small("true", cwd=folder, exits=2).stderr
+def test_a_folder_whose_name_is_not_utf_8_cannot_be_mounted(run_small, tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    assert "caf\\xe9 is not UTF-8" in run_small("true", cwd=folder, exits=2).stderr
 
 
-def test_a_cache_with_no_hard_links(bench, small, own_cache, tmp_path):
-    refusal = "#include <errno.h>\nint link() { errno = EPERM; return -1; }\nint linkat() { return link(); }"
+def test_a_cache_with_no_hard_links(bench, small_image, own_cache, tmp_path):
+    refusal = """
+        #include <errno.h>
+        int link() { errno = EPERM; return -1; }
+        int linkat() { return link(); }
+    """
     # Only gpuimg itself, since an engine's own storage is elsewhere.
     only_here = (
         '#include <stdlib.h>\n__attribute__((constructor)) void start() { unsetenv("LD_PRELOAD"); }'
@@ -222,15 +212,15 @@ def test_a_cache_with_no_hard_links(bench, small, own_cache, tmp_path):
     build(bench.gpuimg.with_environment(GPUIMG_CACHE=own_cache(), LD_PRELOAD=library))
 
 
-def test_a_run_that_is_alive_is_not_swept_up(bench, small):
+def test_a_run_that_is_alive_is_not_taken_for_abandoned(bench, run_small):
     process = bench.gpuimg.start("run", *TARGET, "--", "sh", "-c", "echo ready; cat")
     read_until(process.stdout, "ready")
-    small("true")
+    run_small("true")
     assert process.communicate("still here")[0] == "still here"
     assert process.returncode == 0
 
 
-def test_two_builds_at_once_on_one_cache(bench, small, own_cache):
+def test_two_builds_at_once_on_one_cache(bench, small_image, own_cache):
     cache = own_cache()
     [missing] = cache.glob("packages/*/termcolor-1.1.0*")
     missing.unlink()
@@ -242,7 +232,7 @@ def test_two_builds_at_once_on_one_cache(bench, small, own_cache):
     assert (temporary_files(cache), containers(bench)) == ([], before)
 
 
-def test_an_altered_note_of_a_built_image_is_made_again(bench, small, own_cache):
+def test_an_altered_note_of_a_built_image_is_made_again(bench, small_image, own_cache):
     cache = own_cache()
     gpuimg = bench.gpuimg.with_environment(GPUIMG_CACHE=cache)
     first = build(gpuimg)
@@ -254,8 +244,7 @@ def test_an_altered_note_of_a_built_image_is_made_again(bench, small, own_cache)
 @pytest.fixture(scope="module")
 def daemon(docker):
     """On a small disk of its own, and open to an ordinary user."""
-    if not PrivateDocker.is_possible():
-        pytest.skip("needs root and dockerd to start a Docker daemon")
+    PrivateDocker.skip_unless_possible()
     docker.build_small(TARGET[0])
     with mounted_disk() as folder, PrivateDocker(folder, f"--group={USER}") as daemon:
         daemon.gpuimg = docker.gpuimg.with_environment(DOCKER_HOST=daemon.host)
@@ -284,7 +273,7 @@ def kill_and_restart(daemon, process):
     daemon.process.kill()
     daemon.process.wait()
     try:
-        return last_words(process, 4)
+        return stderr_at_exit(process, 4)
     finally:
         (daemon.folder / "pid").unlink()
         daemon.start()
@@ -297,9 +286,7 @@ def test_the_engine_dies_in_a_build_and_in_a_test(daemon, own_cache, tmp_path):
     daemon.ask("tag", build(gpuimg), f"gpuimg:{TARGET[0]}")
     assert temporary_files(cache) == []
 
-    (tmp_path / "Dockerfile").write_text(
-        f'FROM gpuimg:{TARGET[0]}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
-    )
+    (tmp_path / "Dockerfile").write_text(f"FROM gpuimg:{TARGET[0]}\n{NEVER_STARTS}")
     daemon.ask(
         "build", f"--tag=gpuimg:{STUCK[0]}", "--file", tmp_path / "Dockerfile", cache / "tmp"
     )
@@ -328,7 +315,7 @@ def check_a_full_disk(gpuimg, cache, disk, engine):
 
     try:
         wait_for(fill)
-        assert f"{engine} ran out of disk space" in last_words(process, 4)
+        assert f"{engine} ran out of disk space" in stderr_at_exit(process, 4)
         assert temporary_files(cache) == []
         assert "Free some space" in gpuimg("build", *TARGET, exits=4).stderr
     finally:
@@ -344,7 +331,7 @@ def own_podman(podman, small_disk, own_cache):
     (cache / "engine").mkdir()
     (cache / "engine/storage").symlink_to(small_disk)
     yield podman.gpuimg.with_environment(GPUIMG_CACHE=cache, GPUIMG_ENGINE="embedded"), cache
-    output_of(cache / "engine/podman", "rmi", "--all", "--force")
+    empty_embedded_podman(cache)
 
 
 def kill_client(process):
@@ -355,23 +342,22 @@ def kill_client(process):
 
 def test_podman_dies_in_a_build_and_in_a_test(own_podman, tmp_path):
     gpuimg, cache = own_podman
-    process, podman = start_building(gpuimg), cache / "engine/podman"
+    process = start_building(gpuimg)
+    podman = cache / "engine/podman"
     kill_client(process)
-    assert "Embedded Podman was killed" in last_words(process, 4)
-    assert (temporary_files(cache), output_of(podman, "ps", "--all", "--quiet", "--external")) == (
-        [],
-        "",
-    )
+    assert "Embedded Podman was killed" in stderr_at_exit(process, 4)
+    assert temporary_files(cache) == []
+    assert output_of(podman, "ps", "--all", "--quiet", "--external") == ""
 
-    (folder := tmp_path / "stuck").mkdir()
-    (folder / "Dockerfile").write_text(
-        f'FROM {build(gpuimg)}\nENTRYPOINT ["sh", "-c", "exec sleep 600"]\n'
-    )
+    folder = tmp_path / "stuck"
+    folder.mkdir()
+    (folder / "Dockerfile").write_text(f"FROM {build(gpuimg)}\n{NEVER_STARTS}")
     output_of(podman, "build", f"--tag=gpuimg:{STUCK[0]}", folder)
-    receipts, process = set(cache.glob("receipts/*/*")), gpuimg.start("test", *STUCK)
+    receipts = set(cache.glob("receipts/*/*"))
+    process = gpuimg.start("test", *STUCK)
     wait_for(lambda: output_of(podman, "ps", "--quiet"))
     kill_client(process)
-    assert "Embedded Podman was killed" in last_words(process, 4)
+    assert "Embedded Podman was killed" in stderr_at_exit(process, 4)
     assert (temporary_files(cache), output_of(podman, "ps", "--all", "--quiet")) == ([], "")
     assert set(cache.glob("receipts/*/*")) == receipts
 
@@ -383,9 +369,8 @@ def test_podmans_disk_fills_in_a_build(own_podman, small_disk):
 def test_an_ordinary_user_builds_runs_and_prunes(daemon, cache):
     home = daemon.folder / "Zoë Müller"
     selection = Selection(Flags(), (SMALL_MATRIX,))
-    for package in choose(selection, TARGET[0]).find().layers.packages:  # the disk is small
-        folder = cached_path(package).parent
-        shutil.copytree(folder, home / "cache/packages" / folder.name, dirs_exist_ok=True)
+    lock = choose(selection, TARGET[0]).find()
+    copy_packages(lock.layers.packages, home / "cache")  # and no others, since the disk is small
     shutil.copytree(cache / "locks", home / "cache/locks", ignore=lambda *_: ["built"])
     shutil.copytree(os.environ.get("DOCKER_CONFIG", "/etc/docker"), home / ".docker", symlinks=True)
     (home / "project/data").mkdir(parents=True)
@@ -423,7 +408,8 @@ def test_an_ordinary_user_builds_runs_and_prunes(daemon, cache):
 
 
 def test_pruning_takes_gpuimgs_images_and_no_others(daemon, own_cache, conda_programs, tmp_path):
-    cache, tag = own_cache(), f"gpuimg:{TARGET[0]}"
+    cache = own_cache()
+    tag = f"gpuimg:{TARGET[0]}"
     gpuimg = daemon.gpuimg.with_environment(GPUIMG_CACHE=cache)
 
     def images():

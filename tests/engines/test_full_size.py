@@ -1,4 +1,4 @@
-"""Full-size builds on scratch and on a `cuda` base. That is a stand-in, so nothing here has met NVIDIA's images."""
+"""Full-size builds on scratch and on a `cuda` base, which is a stand-in and not NVIDIA's image."""
 
 import pytest
 

@@ -1,32 +1,26 @@
 """The request for a GPU, through real engines, to stand-ins for nvidia-container-toolkit."""
 
 import json
-import os
 import shutil
 
 import pytest
 
-from support import SMALL_MATRIX, STAND_INS, PrivateDocker
+from docker_daemons import docker_with_toolkit
+from support import SMALL_MATRIX
 
 pytestmark = pytest.mark.engine
 
 TARGET = ["tf1.1-turing-scratch", "--matrix", SMALL_MATRIX]
-# Three whole cards and a fourth in MIG mode, which has no entry of its own: the toolkit's pkg/nvcdi/lib-nvml.go.
+# Three whole cards and a fourth in MIG mode, which has no entry of its own:
+# the toolkit's pkg/nvcdi/lib-nvml.go.
 NAMES = ("0", "1", "2", "3:0", "MIG-stand-in-3-0", "3:2", "MIG-stand-in-3-2", "all")
 RUN_CUDA_STEP = "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0))"
 
 
 @pytest.fixture(scope="module")
 def docker_with_hook(docker, stand_in_cuda, tmp_path_factory):
-    """A second daemon: Docker looks for the toolkit's hook only when it starts."""
-    if not PrivateDocker.is_possible():
-        pytest.skip("needs root and dockerd to start a Docker daemon")
     folder = tmp_path_factory.mktemp("hook")
-    shutil.copy(STAND_INS / "runtime_hook.py", folder / "nvidia-container-runtime-hook")
-    shutil.copy(stand_in_cuda / "libcuda.so.1", folder)
-    with PrivateDocker(
-        folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
-    ) as daemon:
+    with docker_with_toolkit(folder, stand_in_cuda / "libcuda.so.1") as daemon:
         daemon.copy_image(docker, docker.build_small(TARGET[0]))
         yield docker.gpuimg.with_environment(DOCKER_HOST=daemon.host), folder / "requests"
 
@@ -40,7 +34,7 @@ def podman_with_cdi(podman, stand_in_cuda, tmp_path_factory):
 
 
 def write_spec(folder, library, names):
-    """Each device records that it was asked for."""
+    """Write a CDI spec in which each device records that it was asked for."""
 
     def device(name):
         record = ["sh", "-c", f"echo {name} >> {folder}/requests"]
@@ -68,14 +62,17 @@ def with_specs_in(podman, *folders):
     return podman.gpuimg.with_environment(CONTAINERS_CONF_OVERRIDE=settings)
 
 
-@pytest.fixture(params=["docker_with_hook", "podman_with_cdi"])
+@pytest.fixture(params=["docker", "podman"])
 def toolkit(request):
-    """A gpuimg whose engine has the stand-in toolkit, and a function that gives the cards asked of it."""
-    gpuimg, record = request.getfixturevalue(request.param)
+    """A gpuimg whose engine has the stand-in toolkit, and a function for the cards asked of it."""
+    fixture = {"docker": "docker_with_hook", "podman": "podman_with_cdi"}[request.param]
+    gpuimg, record = request.getfixturevalue(fixture)
     record.write_text("")
-    return gpuimg, lambda: set(
-        record.read_text().replace("GPU-stand-in-", "").replace(",", " ").split()
-    )
+
+    def requested():
+        return set(record.read_text().replace("GPU-stand-in-", "").replace(",", " ").split())
+
+    return gpuimg, requested
 
 
 @pytest.mark.parametrize(("cards", "asked_for"), [((75,), {"all"}), ((61, 75, 80), {"1", "2"})])
@@ -167,9 +164,8 @@ def test_a_card_in_mig_mode_with_no_slice_is_left_out_aloud(toolkit):
 
 @pytest.mark.usefixtures("podman_with_cdi")
 def test_with_wsl2s_spec_cuda_picks_the_card(podman, stand_in_cuda, tmp_path):
-    write_spec(
-        tmp_path, stand_in_cuda / "libcuda.so.1", ["all"]
-    )  # the toolkit's pkg/nvcdi/lib-wsl.go
+    # As the toolkit's pkg/nvcdi/lib-wsl.go writes it.
+    write_spec(tmp_path, stand_in_cuda / "libcuda.so.1", ["all"])
     host = with_specs_in(podman, tmp_path).with_cards(61, 75)
     assert (
         host("run", *TARGET, "--", "printenv", "CUDA_VISIBLE_DEVICES").stdout == "GPU-stand-in-1\n"
@@ -186,7 +182,8 @@ def toolkit_findings(host):
 
 @pytest.mark.usefixtures("podman_with_cdi")
 def test_doctor_and_podman_agree_that_the_later_folder_wins(podman, stand_in_cuda, tmp_path):
-    stale, fresh = tmp_path / "stale", tmp_path / "fresh"
+    stale = tmp_path / "stale"
+    fresh = tmp_path / "fresh"
     write_spec(stale, "/usr/lib64/libcuda.so.535.104.05", NAMES)
     write_spec(fresh, stand_in_cuda / "libcuda.so.1", NAMES)
     host = with_specs_in(podman, stale, fresh).with_cards(75)
@@ -205,7 +202,8 @@ def test_doctor_test_and_run_give_one_cause(podman, stand_in_cuda, tmp_path, fau
         write_spec(tmp_path, stand_in_cuda / "libcuda.so.1", NAMES)
         shutil.copy(tmp_path / "nvidia.json", tmp_path / "copy.json")
     host = with_specs_in(podman, tmp_path).with_cards(75)
-    [foreseen], [met] = toolkit_findings(host), host.json("test", *TARGET, exits=4)["findings"]
+    [foreseen] = toolkit_findings(host)
+    [met] = host.json("test", *TARGET, exits=4)["findings"]
     assert words in met["message"]
     assert (foreseen["message"], foreseen["fix"]) == (met["message"], met["fix"])
     assert met["fix"] in host("run", *TARGET, "--", "true", exits=4).stderr
@@ -217,9 +215,9 @@ def test_doctor_test_and_run_give_one_cause(podman, stand_in_cuda, tmp_path, fau
 @pytest.mark.skipif(
     shutil.which("nvidia-ctk"), reason="needs a machine without nvidia-container-toolkit"
 )
-def test_a_fitting_card_with_no_toolkit_exits_4(bench, small):
+def test_a_fitting_card_with_no_toolkit_exits_4(bench, run_small):
     host = bench.gpuimg.with_cards(75)
     [finding] = host.json("test", *TARGET, exits=4)["findings"]
     assert finding["id"] == "container-toolkit-missing"
     assert "nvidia-ctk" in finding["fix"]
-    assert "container-toolkit-missing" in small("true", gpuimg=host, exits=4).stderr
+    assert "container-toolkit-missing" in run_small("true", gpuimg=host, exits=4).stderr

@@ -1,6 +1,7 @@
 """Training in mixed precision on simulated cards, in every series that gpuimg recompiles.
 
-A `-jit` or stock target has the XLA, ptxas and libraries of the recompiled one, and builds in a fraction of its time.
+A `-jit` or stock target has the XLA, ptxas and libraries of the recompiled one, and builds in a
+fraction of its time.
 """
 
 import shutil
@@ -29,7 +30,8 @@ def image(request, docker, tmp_path):
     ]
     yield image
     docker.ask("rmi", image["tag"])
-    docker.gpuimg("cache", "prune", "build-cache")
+    if docker.is_private:  # the machine's also holds the cache of the developer's own builds
+        docker.gpuimg("cache", "prune", "build-cache")
 
 
 def trained(docker, image, folder, *options, program=TRAIN):

@@ -1,4 +1,4 @@
-"""Images on stand-ins for NVIDIA's bases. tests/stand_ins/base.Dockerfile says what those imitate, and from where."""
+"""Images on stand-ins for NVIDIA's bases. tests/stand_ins/base.Dockerfile gives their sources."""
 
 import json
 import zipfile
@@ -26,8 +26,10 @@ with tf.Session() as session:
     for _ in range(4):
         metadata = tf.RunMetadata()
         session.run(y, {x: [1, 2, 3, 4]}, options=options, run_metadata=metadata)
-        ran = {node.node_name for device in metadata.step_stats.dev_stats for node in device.node_stats}
-        operations = {node.op for graph in metadata.partition_graphs for node in graph.node if node.name in ran}
+        devices = metadata.step_stats.dev_stats
+        ran = {node.node_name for device in devices for node in device.node_stats}
+        nodes = [node for graph in metadata.partition_graphs for node in graph.node]
+        operations = {node.op for node in nodes if node.name in ran}
         print("xla" if "_XlaRun" in operations else "plain")
 """
 
@@ -68,11 +70,9 @@ def test_the_selftest_on_ngc(docker, on_ngc):
     """As under `apptainer exec`: no entrypoint, and a user whom the image does not know."""
     receipt = json.loads(docker.shell(on_ngc["id"], "gpuimg-selftest", "--user=12345"))
     statuses = {check["name"]: check["status"] for check in receipt["checks"]}
-    assert (statuses["cuda-libraries"], statuses["xla"], statuses["keras-fit"]) == (
-        "passed",
-        "passed",
-        "passed",
-    )
+    assert statuses["cuda-libraries"] == "passed"
+    assert statuses["xla"] == "passed"
+    assert statuses["keras-fit"] == "passed"
 
 
 def test_the_audit_judges_an_ngc_base_by_its_files_and_not_its_name(docker, ngc_tf1):
@@ -91,36 +91,45 @@ def test_a_project_on_ngc_gets_nvidias_tensorflow_by_any_name(docker, ngc_tf1, t
         settings = f"version: 1\ntarget: tf1.15-turing-ngc23.03\nindexes: ['{index.url}']\n"
         packages = "packages: [tensorflow-gpu==1.15.5, nvidia-tensorflow, models, old]\n"
         folder = write_files(tmp_path, {"gpuimg.yaml": settings + packages})
-        result = docker.gpuimg("build", "--json", "--trust", "--base-image", ngc_tf1, cwd=folder)
+        options = "--json", "--trust", "--no-simulate", "--base-image", ngc_tf1
+        result = docker.gpuimg("build", *options, cwd=folder)
     lock = read_lock(folder / "gpuimg.lock")
-    assert ([package.name for package in lock.layers.project], lock.project.changes) == (
-        ["models", "old"],
-        (),
-    )
+    assert [package.name for package in lock.layers.project] == ["models", "old"]
+    assert lock.project.changes == ()
     [image] = json.loads(result.stdout)["images"]
-    script = "python -c 'import models, old'; pip list --format=freeze | grep -E '^(nvidia-)?tensorflow(-gpu)?='"
+    script = """
+        python -c 'import models, old'
+        pip list --format=freeze | grep -E '^(nvidia-)?tensorflow(-gpu)?='
+    """
     assert docker.shell(image["id"], script) == "tensorflow==1.15.5+nv23.3\n"
 
 
 def test_requirements_are_held_against_the_version_in_the_base(docker, small_mirror, tmp_path):
     """The matrix knows only the series of some NGC releases. This row says 1.1.0."""
-    context, base = tmp_path / "base", "gpuimg-test/ngc-with-a-patch-release"
+    context = tmp_path / "base"
+    base = "gpuimg-test/ngc-with-a-patch-release"
     zipfile.ZipFile(BytesIO(wheel_bytes("tensorflow", "1.1.2+nv"))).extractall(context / "site")
-    dockerfile = f"FROM {small_mirror}/nvidia/tensorflow:small\nCOPY site /usr/local/lib/python3.6/dist-packages\n"
+    dockerfile = f"""
+        FROM {small_mirror}/nvidia/tensorflow:small
+        COPY site /usr/local/lib/python3.6/dist-packages
+    """
     docker.ask(
         "build", "--network=none", "-t", base, write_files(context, {"Dockerfile": dockerfile})
     )
     with serving_index() as index:
         index.wheel("models", "1.0", "tensorflow")
         index.wheel("models", "2.0", "tensorflow>=1.1.2")
-        settings = f"version: 1\ntarget: {SMALL_NGC}\nindexes: ['{index.url}']\npackages: [tensorflow==1.1.2, models]\n"
+        settings = f"""
+            version: 1
+            target: {SMALL_NGC}
+            indexes: ['{index.url}']
+            packages: [tensorflow==1.1.2, models]
+        """
         folder = write_files(tmp_path / "project", {"gpuimg.yaml": settings})
         docker.gpuimg("lock", "--trust", "--matrix", SMALL_MATRIX, "--base-image", base, cwd=folder)
     lock = read_lock(folder / "gpuimg.lock")
-    assert ([package.version for package in lock.layers.project], lock.project.changes) == (
-        ["2.0"],
-        (),
-    )
+    assert [package.version for package in lock.layers.project] == ["2.0"]
+    assert lock.project.changes == ()
 
 
 @pytest.mark.parametrize("flavour", ["runtime", "runtime-12.9"])
@@ -135,7 +144,9 @@ def test_a_driver_mounted_as_on_gke_is_found_on_any_cuda_base(
     write_files(tmp_path, {"bin/nvidia-smi": "#!/bin/sh\necho mounted\n"})
     (tmp_path / "bin/nvidia-smi").chmod(0o755)
     script = """
-        nvidia-smi; python -c 'import ctypes; print(ctypes.CDLL("libcuda.so.1").cuInit(0))'; echo $LD_LIBRARY_PATH
+        nvidia-smi
+        python -c 'import ctypes; print(ctypes.CDLL("libcuda.so.1").cuInit(0))'
+        echo $LD_LIBRARY_PATH
     """
     *found, search_path = docker.shell(
         image, script, f"--volume={tmp_path}:/usr/local/nvidia:ro"

@@ -1,4 +1,4 @@
-"""Projects on the small stacks: source packages, git, system packages, hooks, the import trial and NGC."""
+"""Projects on the small stacks: source and system packages, git, hooks, trial imports and NGC."""
 
 import hashlib
 import json
@@ -79,7 +79,10 @@ def test_a_project_locks_and_builds(bench, index, tmp_path):
     witness = tmp_path / "setup-ran-here"
     # It needs one package to build that it declares in setup.py, and one that it only imports.
     before = f"import os, sys, six\nos.system('touch {witness}')"
-    arguments = "py_modules=['old'], setup_requires=['helper'], install_requires=['py%d%d' % sys.version_info[:2]]"
+    arguments = (
+        "py_modules=['old'], setup_requires=['helper'], "
+        "install_requires=['py%d%d' % sys.version_info[:2]]"
+    )
     index.source("old", "1.0", {"setup.py": setup_script("old", arguments, before), "old.py": ""})
     index.wheel("helper", "1.0")
     index.wheel("py36", "1.0")
@@ -123,7 +126,8 @@ def test_a_project_locks_and_builds(bench, index, tmp_path):
     assert "`system`" in trial["train.py:2 imports viewer, which fails in the image."]["fix"]
     script = """
         python -c "import ctypes, old, tool; ctypes.CDLL('libogg.so.0'); print(tool.ERA)"
-        tree --version > /dev/null; cat /hooked; python -c "import helper" 2> /dev/null || echo no helper
+        tree --version > /dev/null; cat /hooked
+        python -c "import helper" 2> /dev/null || echo no helper
     """
     assert bench.shell(image["id"], script).splitlines() == ["then", '$HOME "a"', "no helper"]
 
@@ -207,12 +211,11 @@ def test_daily_work_adds_checks_and_moves(bench, index, lenient, tmp_path):
     histories = "cat /opt/*/conda-meta/history"  # they would hold the time of the build
     assert bench.shell(first["id"], histories) == ""
     added, _ = outcome("add", "bars")
-    assert (
-        added["id"] != first["id"],
-        "packages: [old, bars]" in (folder / "gpuimg.yaml").read_text(),
-    ) == (True, True)
+    assert added["id"] != first["id"]
+    assert "packages: [old, bars]" in (folder / "gpuimg.yaml").read_text()
     before, after = (folder / "builds").read_text().split()
-    assert (before, (folder / ".git/hook").exists()) == (after, False)
+    assert before == after
+    assert not ((folder / ".git/hook").exists())
 
     moved = shutil.copytree(folder, tmp_path / "second")
     run = "run", "--matrix", SMALL_MATRIX
@@ -224,15 +227,11 @@ def test_daily_work_adds_checks_and_moves(bench, index, lenient, tmp_path):
 
     (folder / "proof.sh").write_text("echo the loss is NaN; exit 3")
     failed, result = outcome("build", "--no-simulate", exits=1)
-    assert (failed["tag"], failed["passed"], failed["evidence"]) == (
-        added["tag"],
-        False,
-        "declared",
-    )
-    assert (result["detail"], failed["findings"][-1]["evidence"]) == (
-        "it exited with 3",
-        ["the loss is NaN"],
-    )
+    assert failed["tag"] == added["tag"]
+    assert failed["passed"] is False
+    assert failed["evidence"] == "declared"
+    assert result["detail"] == "it exited with 3"
+    assert failed["findings"][-1]["evidence"] == ["the loss is NaN"]
     (folder / "proof.sh").write_text("sleep 600")
     write_files(folder, {"gpuimg.yaml": (folder / "gpuimg.yaml").read_text() + "check_seconds: 1"})
     assert outcome("build", "--no-simulate", exits=1)[1]["detail"].endswith("did not end in 1 s")
@@ -249,20 +248,23 @@ def test_a_compiler_is_added_for_an_extension(docker, index, tmp_path):
 def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(
     docker, small_mirror, index, tmp_path
 ):
-    control = "Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: Tests\nDescription: A greeting\n"
+    control = (
+        "Package: greeter\nVersion: 1\nArchitecture: all\n"
+        "Maintainer: Tests\nDescription: A greeting\n"
+    )
     write_files(tmp_path / "deb", {"DEBIAN/control": control, "usr/share/greeting": "hello\n"})
     output_of("dpkg-deb", "--build", tmp_path / "deb")
     deb = index.contents["greeter.deb"] = (tmp_path / "deb.deb").read_bytes()
-    listed = f"{control}Filename: greeter.deb\nSize: {len(deb)}\nSHA256: {hashlib.sha256(deb).hexdigest()}\n"
+    checksum = hashlib.sha256(deb).hexdigest()
+    listed = f"{control}Filename: greeter.deb\nSize: {len(deb)}\nSHA256: {checksum}\n"
     index.contents["Packages"] = listed.encode()
     sources = f"echo 'deb [trusted=yes] {index.origin}/files/ ./' > /etc/apt/sources.list"
     write_files(
         tmp_path / "base",
         {"Dockerfile": f"FROM {small_mirror}/nvidia/cuda:small-runtime\nRUN {sources}"},
     )
-    docker.ask(
-        "build", "--network=none", "-t", base := "gpuimg-test/cuda-with-apt", tmp_path / "base"
-    )
+    base = "gpuimg-test/cuda-with-apt"
+    docker.ask("build", "--network=none", "-t", base, tmp_path / "base")
 
     wheel = index.wheel("direct", "1.0", "indirect")
     archive = index.source(
@@ -270,34 +272,40 @@ def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(
     )
     index.wheel("indirect", "1.0")
     del index.projects["direct"], index.projects["old"]
-    lines = f"direct @ {index.origin}/files/{wheel.file}#sha256={wheel.sha256}\n{index.origin}/files/{archive.file}"
+    files = f"{index.origin}/files"
+    lines = f"direct @ {files}/{wheel.file}#sha256={wheel.sha256}\n{files}/{archive.file}"
     settings = "requirements: [requirements.txt]\napt: [greeter]"
     folder = write_project(
         tmp_path / "project", index, settings, {"requirements.txt": lines}, "tf1.1-turing-cuda"
     )
     image = build(docker, folder, "--base-image", base)
-    script = "cat /usr/share/greeting; python -c 'import direct, indirect, old; print(direct.VERSION, old.A)'"
+    script = """
+        cat /usr/share/greeting
+        python -c 'import direct, indirect, old; print(direct.VERSION, old.A)'
+    """
     assert docker.shell(image["id"], script).split() == ["hello", "1.0", "1"]
 
     write_project(folder, index, settings.replace("greeter", "greetr"), target="tf1.1-turing-cuda")
     failed = docker.gpuimg(
         "build", "--trust", "--matrix", SMALL_MATRIX, "--base-image", base, cwd=folder, exits=None
     )
-    assert (failed.returncode != 0, "Unable to locate package greetr" in failed.stderr) == (
-        True,
-        True,
-    )
+    assert failed.returncode != 0
+    assert "Unable to locate package greetr" in failed.stderr
 
 
 def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(docker, index, tmp_path):
-    """As apptainer's 99-base.sh and etc/nvliblist.conf have it. This libGL needs glibc 2.34, as in its issue 945."""
+    """As apptainer's 99-base.sh and etc/nvliblist.conf have it.
+
+    This libGL needs glibc 2.34, as in its issue 945.
+    """
     host = compile_so(
         tmp_path / "libGL.so.1", "#include <dlfcn.h>\nvoid *start() { return dlopen(0, 0); }"
     )
     image = build(docker, write_project(tmp_path / "project", index, "system: [libgl]"))
 
     def loads(path):
-        script = f"LD_LIBRARY_PATH={path}:/.singularity.d/libs python -c 'import ctypes; ctypes.CDLL(\"libGL.so.1\")'"
+        program = 'import ctypes; ctypes.CDLL("libGL.so.1")'
+        script = f"LD_LIBRARY_PATH={path}:/.singularity.d/libs python -c '{program}'"
         return docker.shell(
             image["id"],
             f"{script} 2>&1 || true",
@@ -309,14 +317,18 @@ def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(docker, in
 
 
 def test_nvidias_tensorflow_stays_whatever_is_asked(docker, small_mirror, index, tmp_path):
-    context, base = tmp_path / "base", "gpuimg-test/ngc-with-tensorflow"
+    context = tmp_path / "base"
+    base = "gpuimg-test/ngc-with-tensorflow"
     for name, version, requires in [
         ("nvidia-tensorflow", "1.1.0+nv99.1", ["arrays>=1.5", "nvidia-absent"]),
         ("arrays", "2.0", []),
         ("tables", "1.0", []),
     ]:
         zipfile.ZipFile(BytesIO(wheel_bytes(name, version, requires))).extractall(context / "site")
-    dockerfile = f"FROM {small_mirror}/nvidia/tensorflow:small\nCOPY site /usr/local/lib/python3.6/dist-packages\n"
+    dockerfile = f"""
+        FROM {small_mirror}/nvidia/tensorflow:small
+        COPY site /usr/local/lib/python3.6/dist-packages
+    """
     write_files(context, {"Dockerfile": dockerfile, "site/tensorflow.py": "BUILD = 'NVIDIA'"})
     docker.ask("build", "--network=none", "-t", base, context)
 

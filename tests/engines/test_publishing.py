@@ -1,6 +1,5 @@
 """Publishing and pulling with real engines, against a real registry with a password."""
 
-import functools
 import json
 import os
 import signal
@@ -16,8 +15,8 @@ from gpuimg.locking.store import remember_built
 from gpuimg.registry import artifacts
 from hosted_registries import SERVICES, HostedRegistry
 from receipts import receipt
-from registries import PASSWORD, USER, Bottleneck, encoded_login, login_to, serving
-from support import ROOT, SMALL_MATRIX, copy_of_cache
+from registries import PASSWORD, USER, SlowUpload, encoded_login, login_to, serving
+from support import ROOT, SMALL_MATRIX, as_foreground_job, copy_of_cache
 
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("logged_in")]
 
@@ -27,7 +26,7 @@ TARGET = "tf2.6-turing-scratch"
 
 @pytest.fixture
 def noise(bench, tmp_path):
-    """The id of an image that only claims a lock: random bytes that no registry has, with a made-up GPU receipt."""
+    """The id of an image of random bytes, which claims a lock and has a made-up GPU receipt."""
     (tmp_path / "noise").write_bytes(os.urandom(16 << 20))
     (tmp_path / "Dockerfile").write_text(
         f"FROM scratch\nCOPY noise /\nLABEL gpuimg.lock=sha256:{fingerprint(LOCK)}\n"
@@ -45,7 +44,7 @@ def names_in(bench):
 
 
 def round_trip(bench, builder, target, registry, repository, new_cache):
-    """Builds, publishes, removes the image, and pulls it into an empty cache."""
+    """Build, publish, remove the image and pull it into an empty cache. Return that gpuimg."""
     [built] = builder.json("build", *target)["images"]
     assert (
         "no passing receipt"
@@ -73,11 +72,9 @@ def round_trip(bench, builder, target, registry, repository, new_cache):
     assert bench.engine.inspect(built["id"]) is None
     elsewhere = bench.gpuimg.with_environment(GPUIMG_CACHE=new_cache, GPUIMG_REGISTRY=repository)
     [pulled] = elsewhere.json("pull", *target)["images"]
-    assert (pulled["id"], pulled["digest"], pulled["evidence"]) == (
-        built["id"],
-        published["digest"],
-        "cpu-tested",
-    )
+    assert pulled["id"] == built["id"]
+    assert pulled["digest"] == published["digest"]
+    assert pulled["evidence"] == "cpu-tested"
     for name in names:  # other tests share the image
         bench.engine.tag(built["id"], name)
     return elsewhere
@@ -115,10 +112,8 @@ def test_a_build_prefers_the_published_image_and_tests_it_here(
 ):
     matrix = tmp_path / "matrix.yaml"
     matrix.write_text(SMALL_MATRIX.read_text().replace("sass: [7.0, 8.0]", "sass: [7.0, 7.5]"))
-    target, gpuimg = (
-        ["tf1.1-sm75-scratch", "--matrix", matrix],
-        docker.gpuimg.with_environment(**lenient),
-    )
+    target = ["tf1.1-sm75-scratch", "--matrix", matrix]
+    gpuimg = docker.gpuimg.with_environment(**lenient)
     build = ["build", *target, "--json", "--prefer-published", "--registry"]
     assert "cannot take a published image" in gpuimg(*build, f"127.0.0.1:{closed_port}/tf").stderr
     first = gpuimg(*build, repository, "--source=https://me:secret@example.org/a $b")
@@ -146,6 +141,7 @@ def test_a_build_prefers_the_published_image_and_tests_it_here(
 
 @pytest.mark.slow
 def test_the_same_with_real_tensorflow(bench, guarded_registry, repository, tmp_path):
+    bench.skip_unless_private()  # it removes the image by its id, which yours may share
     elsewhere = round_trip(
         bench, bench.gpuimg, ["tf1.15-turing"], guarded_registry, repository, tmp_path / "cache"
     )
@@ -191,7 +187,8 @@ def test_a_receipt_of_another_digest_promotes_nothing(
         GPUIMG_CACHE=tmp_path / "cache", GPUIMG_REGISTRY=repository
     )
     promote = ["publish", "tf2.6-ampere-scratch", "--promote", staged["digest"], "--receipt"]
-    foreign, own = receipt(capability="8.6"), receipt(capability="8.6", image_id=noise)
+    foreign = receipt(capability="8.6")
+    own = receipt(capability="8.6", image_id=noise)
     foreign.save()
     own.save()
     assert "belongs to another image" in elsewhere(*promote, foreign.path, exits=1).stderr
@@ -202,20 +199,16 @@ def test_a_receipt_of_another_digest_promotes_nothing(
 
 @pytest.fixture
 def cut_push(bench, noise, guarded_registry, repository, logged_in, cache):
-    """A publish that is held in the middle of a layer. Whatever the test does to it, a second one must finish."""
+    """A publish held in the middle of a layer. Whatever the test does, a second must finish."""
     before = names_in(bench)
-    with serving(Bottleneck(guarded_registry.address)) as bottleneck:
-        logged_in(auths=login_to(bottleneck.address))
-        arguments = [TARGET, "--registry", f"{bottleneck.address}/{repository.partition('/')[2]}"]
-        # A shell's background job, as the tests may be, starts with Ctrl-C ignored.
-        as_in_a_terminal = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-        with bench.gpuimg.start(
-            "publish", *arguments, start_new_session=True, preexec_fn=as_in_a_terminal
-        ) as process:
-            assert bottleneck.reached.wait(120)
-            yield process, bottleneck
+    with serving(SlowUpload(guarded_registry.address)) as proxy:
+        logged_in(auths=login_to(proxy.address))
+        arguments = [TARGET, "--registry", f"{proxy.address}/{repository.partition('/')[2]}"]
+        with bench.gpuimg.start("publish", *arguments, **as_foreground_job()) as process:
+            assert proxy.holding.wait(120)
+            yield process, proxy
         assert guarded_registry.release_tags(repository) == {}
-        bottleneck.resume.set()
+        proxy.resume.set()
         [image] = bench.gpuimg.json("publish", *arguments)["images"]
     assert guarded_registry.release_tags(repository) == dict.fromkeys(
         image["tags"], image["digest"]
@@ -225,9 +218,9 @@ def cut_push(bench, noise, guarded_registry, repository, logged_in, cache):
 
 
 def test_a_registry_stopped_in_the_middle_of_a_push(bench, cut_push, guarded_registry):
-    process, bottleneck = cut_push
+    process, proxy = cut_push
     with guarded_registry.stopped():
-        bottleneck.resume.set()
+        proxy.resume.set()
         _, stderr = process.communicate(timeout=180)
     assert process.returncode == 4
     assert "tags have not moved" in stderr
@@ -249,8 +242,8 @@ def test_ctrl_c_or_a_cancelled_job_in_the_middle_of_a_push(bench, cut_push, numb
 
 
 def test_a_kill_in_the_middle_of_a_push(cut_push):
-    process, bottleneck = cut_push
+    process, proxy = cut_push
     process.kill()
     assert process.wait() == -signal.SIGKILL
-    bottleneck.resume.set()
+    proxy.resume.set()
     time.sleep(1)  # for the engine's own client, which outlives gpuimg until it next prints

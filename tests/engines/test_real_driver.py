@@ -1,4 +1,4 @@
-"""NVIDIA's own libcuda, brought into the images as nvidia-container-toolkit brings it. It needs no GPU."""
+"""NVIDIA's own libcuda, added to images as nvidia-container-toolkit adds it. It needs no GPU."""
 
 import json
 import os
@@ -6,7 +6,9 @@ import shutil
 
 import pytest
 
-from support import STAND_INS, PrivateDocker, output_of
+from apt_mirror import unpack_package
+from docker_daemons import docker_with_toolkit
+from support import output_of
 
 pytestmark = pytest.mark.engine
 
@@ -23,28 +25,12 @@ print(json.dumps([os.getuid(), version.value, driver.cuInit(0)]))
 
 @pytest.fixture(scope="module")
 def libcuda(tmp_path_factory):
-    """Driver 550 from Debian 13's non-free, through the mirror that apt uses. Nothing is installed."""
+    """Driver 550, from Debian 13."""
     if shutil.which("apt-get") is None:
         pytest.skip("needs apt-get to download NVIDIA's driver")
     folder = tmp_path_factory.mktemp("driver")
-    (folder / "lists/partial").mkdir(parents=True)
-    mirror = output_of(
-        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"
-    ).split()[0]
-    keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (folder / "sources.list").write_text(f"deb [signed-by={keyring}] {mirror} trixie non-free\n")
-    settings = {
-        "Dir::Etc::SourceList": folder / "sources.list",
-        "Dir::Etc::SourceParts": "-",
-        "Dir::State::Lists": folder / "lists",
-        "Dir::Cache": folder,
-        "APT::Sandbox::User": "root",
-    }
-    apt = ["apt-get", "-qq", *(f"--option={name}={value}" for name, value in settings.items())]
-    output_of(*apt, "update")
-    output_of(*apt, "download", "libcuda1/trixie", cwd=folder)
-    output_of("dpkg", "-x", *folder.glob("*.deb"), folder / "files")
-    [library] = folder.glob("files/**/libcuda.so.550.*")
+    files = unpack_package("libcuda1", folder, suite="trixie", component="non-free")
+    [library] = files.glob("**/libcuda.so.550.*")
     return library
 
 
@@ -57,8 +43,9 @@ def images(docker, small_mirror):
 def through_cdi(docker, podman, images, libcuda, tmp_path_factory):
     """The file keeps the host's path, and only the loader's cache leads to it.
 
-    NVIDIA/nvidia-container-toolkit@d34b304: internal/discover/mounts.go and internal/ldconfig/ldconfig.go.
-    The link libcuda.so leads nowhere until ldconfig has run, as in v1.17.8's internal/discover/symlinks.go.
+    NVIDIA/nvidia-container-toolkit@d34b304: internal/discover/mounts.go and
+    internal/ldconfig/ldconfig.go. The link libcuda.so leads nowhere until ldconfig has run, as in
+    v1.17.8's internal/discover/symlinks.go.
     """
     folder = tmp_path_factory.mktemp("real-cdi")
     for tag in images.values():
@@ -68,7 +55,8 @@ def through_cdi(docker, podman, images, libcuda, tmp_path_factory):
     update_cache = (
         """root=$(jq -r .root.path "$(jq -r .bundle)/config.json") && """
         f"""ln -s libcuda.so.1 "$root{HOST_LIBRARIES}/libcuda.so" && """
-        f"""echo {HOST_LIBRARIES} >"$root/etc/ld.so.conf.d/00-nvcr.conf" && /sbin/ldconfig -r "$root" """
+        f"""echo {HOST_LIBRARIES} >"$root/etc/ld.so.conf.d/00-nvcr.conf" && """
+        """/sbin/ldconfig -r "$root" """
     )
     mount = {"hostPath": str(libcuda), "containerPath": f"{HOST_LIBRARIES}/{libcuda.name}"}
     hook = {"hookName": "createContainer", "path": "/bin/sh", "args": ["sh", "-c", update_cache]}
@@ -93,14 +81,7 @@ def through_cdi(docker, podman, images, libcuda, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def through_hook(docker, images, libcuda, tmp_path_factory):
-    if not PrivateDocker.is_possible():
-        pytest.skip("needs root and dockerd to start a Docker daemon")
-    folder = tmp_path_factory.mktemp("real-hook")
-    shutil.copy(STAND_INS / "runtime_hook.py", folder / "nvidia-container-runtime-hook")
-    shutil.copy(libcuda, folder)
-    with PrivateDocker(
-        folder, environment=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
-    ) as daemon:
+    with docker_with_toolkit(tmp_path_factory.mktemp("real-hook"), libcuda) as daemon:
         for tag in images.values():
             daemon.copy_image(docker, tag)
         yield ["docker", "--host", daemon.host, "run", "--gpus=all"]
@@ -132,7 +113,5 @@ def test_with_no_driver_there_is_no_such_name(docker, images):
         "import ctypes.util; print(ctypes.util.find_library('cuda')); ctypes.CDLL('libcuda.so')"
     )
     printed = docker.shell(images["tf1.1-turing-scratch"], f'python -c "{program}" 2>&1 || true')
-    assert ("None" in printed.split(), "libcuda.so: cannot open shared object file" in printed) == (
-        True,
-        True,
-    )
+    assert "None" in printed.split()
+    assert "libcuda.so: cannot open shared object file" in printed

@@ -1,3 +1,5 @@
+"""gpuimg's own tests on this machine's GPU, if it has one."""
+
 import ctypes.util
 
 import pytest

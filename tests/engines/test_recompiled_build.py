@@ -1,4 +1,4 @@
-"""The further builds, with a small stand-in for TensorFlow that comes from a file or an index on loopback."""
+"""Adapted builds, with a small stand-in for TensorFlow from a file or an index on loopback."""
 
 import json
 
@@ -46,9 +46,8 @@ def rows(make, tmp_path):
 
 
 def test_the_image_has_the_new_code_and_none_of_the_tools(bench, rows):
-    result = bench.gpuimg(
-        "build", "tf1.1-hopper", "--matrix", rows, "--json", "--verbose", exits=1
-    )  # it is a stand-in
+    # It fails its test, since its TensorFlow is a stand-in.
+    result = bench.gpuimg("build", "tf1.1-hopper", "--matrix", rows, "--json", "--verbose", exits=1)
     [image] = json.loads(result.stdout)["images"]
     assert "Compiled 100% of" in result.stderr
     [binary] = (

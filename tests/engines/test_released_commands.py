@@ -8,10 +8,10 @@ from support import copy_of_cache
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("logged_in")]
 
 
-def test_from_lock_to_registry(docker, lenient, repository, cache, tmp_path):
-    docker.build_small("tf1.1-turing-scratch")
+def test_from_lock_to_registry(private_docker, lenient, repository, cache, tmp_path):
+    private_docker.build_small("tf1.1-turing-scratch")
     own_cache = copy_of_cache(cache, tmp_path / "cache")
-    gpuimg = docker.gpuimg.with_environment(
+    gpuimg = private_docker.gpuimg.with_environment(
         GPUIMG_CACHE=own_cache, GPUIMG_REGISTRY=repository, **lenient
     )
     folder = working_copy(tmp_path)

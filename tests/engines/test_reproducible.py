@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
+from docker_daemons import PrivateDocker
 from gpuimg.clock import FILE_TIME
 from gpuimg.engine.protocol import BuildContext
-from support import SMALL_MATRIX, PrivateDocker, output_of
+from gpuimg.locking.store import built_lock, tool_packages
+from support import SMALL_MATRIX, copy_packages, empty_embedded_podman
 
 pytestmark = pytest.mark.engine
 
@@ -16,8 +18,8 @@ SCRATCH = f"gpuimg:{TARGET}"
 SECOND_STACK = """
 version: 1
 wheels:
-  - {name: tf1.16, version: 1.16.0, package: six, python: 3.6, date: 2021-06-01, cuda: 11.8, cudnn: 8.9, sass: [7.0],
-     platforms: [small-scratch], source: a test}
+  - {name: tf1.16, version: 1.16.0, package: six, python: 3.6, date: 2021-06-01,
+     cuda: 11.8, cudnn: 8.9, sass: [7.0], platforms: [small-scratch], source: a test}
 """
 
 
@@ -25,40 +27,43 @@ def layers_of(bench, image):
     return json.loads(bench.ask("inspect", image))[0]["RootFS"]["Layers"]
 
 
-def id_of_a_build_elsewhere(gpuimg, cache, folder, *arguments):
-    """From another folder, time zone, umask and cache, which has an embedded engine of its own."""
+def id_when_built_elsewhere(gpuimg, image, folder, *arguments):
+    """Build an image again from another folder, time zone, umask, cache and embedded engine."""
     other_cache = folder / "another cäche"
-    shutil.copytree(cache / "packages", other_cache / "packages", copy_function=shutil.copyfile)
+    lock = built_lock(image.labels["gpuimg.lock"])
+    copy_packages([*lock.layers.packages, *tool_packages("embedded-engine")], other_cache)
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=other_cache, TZ="Pacific/Kiritimati")
     process = elsewhere.start(
         "build", *arguments, "--engine=embedded", "--json", cwd=folder, umask=0o077
     )
     stdout, stderr = process.communicate()
-    output_of(other_cache / "engine/podman", "system", "reset", "--force")
-    shutil.rmtree(other_cache / "packages")  # gigabytes, after the other tests
+    empty_embedded_podman(other_cache)
+    shutil.rmtree(other_cache / "packages")  # gigabytes, for a full-size image
     assert "images" in json.loads(stdout), stderr
     return json.loads(stdout)["images"][0]["id"]
 
 
-def test_the_embedded_engine_gives_one_id_wherever_it_builds(podman, cache, tmp_path):
-    first = podman.engine.inspect(podman.build_small(TARGET)).id
-    assert (
-        id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, TARGET, "--matrix", SMALL_MATRIX)
-        == first
-    )
+def test_the_embedded_engine_gives_one_id_wherever_it_builds(podman, tmp_path):
+    first = podman.engine.inspect(podman.build_small(TARGET))
+    arguments = TARGET, "--matrix", SMALL_MATRIX
+    assert id_when_built_elsewhere(podman.gpuimg, first, tmp_path, *arguments) == first.id
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["tf1.15-turing", "tf2.6-ampere-scratch", "tf2.20-sm120-jit"])
-def test_full_size_images_have_one_id(podman, cache, tmp_path, target):
-    [first] = podman.gpuimg.json("build", target, "--engine=embedded")["images"]
-    assert id_of_a_build_elsewhere(podman.gpuimg, cache, tmp_path, target) == first["id"]
+def test_full_size_images_have_one_id(podman, tmp_path, target):
+    [built] = podman.gpuimg.json("build", target, "--engine=embedded")["images"]
+    first = podman.engine.inspect(built["id"])
+    assert id_when_built_elsewhere(podman.gpuimg, first, tmp_path, target) == built["id"]
 
 
 def test_verify_lists_exactly_the_files_and_settings_that_a_new_build_does_not_share(
     docker, tmp_path
 ):
-    steps = "rm /etc/nsswitch.conf; touch /extra /etc/group; chmod 600 /etc/passwd; chown 7 /opt; echo >> /etc/ld.so.conf"
+    steps = (
+        "rm /etc/nsswitch.conf; touch /extra /etc/group; chmod 600 /etc/passwd; "
+        "chown 7 /opt; echo >> /etc/ld.so.conf"
+    )
     settings = "ENV LANG=C MINE=1\nUSER 7\n"
     (tmp_path / "Dockerfile").write_text(
         f"FROM {docker.build_small(TARGET)}\nRUN {steps}\n{settings}"
@@ -93,7 +98,7 @@ def test_verify_does_not_take_another_lock_for_the_images_own(docker, tmp_path):
     assert "does not have the lock" in result.stderr
 
 
-def test_every_file_has_the_one_time_and_its_bytecode_is_used(bench, small):
+def test_every_file_has_the_one_time_and_its_bytecode_is_used(bench, small_image):
     assert set(bench.shell(SCRATCH, "find /opt /usr /var /workspace -printf '%Ts\n'").split()) == {
         str(FILE_TIME)
     }
@@ -107,7 +112,7 @@ def test_no_step_leaves_a_temporary_file(docker, tf115):
     assert docker.shell(tf115["id"], "ls -A /tmp") == ""
 
 
-def test_stacks_on_one_cuda_share_its_layer(bench, small, tmp_path):
+def test_stacks_on_one_cuda_share_its_layer(bench, small_image, tmp_path):
     (tmp_path / "second.yaml").write_text(SECOND_STACK)
     second = bench.build_small("tf1.16-turing", "--matrix", tmp_path / "second.yaml")
     assert layers_of(bench, second)[:2] == layers_of(bench, SCRATCH)[:2]
@@ -116,8 +121,7 @@ def test_stacks_on_one_cuda_share_its_layer(bench, small, tmp_path):
 
 @pytest.mark.slow
 def test_dockers_containerd_store_builds_and_verifies(docker, tmp_path_factory):
-    if not PrivateDocker.is_possible():
-        pytest.skip("needs root and dockerd to start a Docker daemon")
+    PrivateDocker.skip_unless_possible()
     daemon = PrivateDocker(tmp_path_factory.mktemp("store"))
     (daemon.folder / "daemon.json").write_text('{"features": {"containerd-snapshotter": true}}')
     with daemon:

@@ -16,9 +16,10 @@ from dataclasses import replace
 import pytest
 import requests
 
+from docker_daemons import PrivateDocker
 from gpuimg.engine.transcript import HEAD_BYTES, TAIL_BYTES
 from gpuimg.project.config import find_project
-from support import SMALL_MATRIX, STAND_INS, PrivateDocker, output_of, read_until, wait_for
+from support import SMALL_MATRIX, STAND_INS, free_port, output_of, read_until, wait_for
 
 pytestmark = pytest.mark.engine
 
@@ -27,17 +28,21 @@ RUN = ("run", "--matrix", SMALL_MATRIX)
 PROMPT = b"gpuimg:/workspace"
 SETUP = """
 import socket, setuptools
-open("setups", "a").write(socket.gethostname() + " " + open("/proc/net/route").read().partition("\\n")[2] + "\\n")
+routes = open("/proc/net/route").read().partition("\\n")[2]
+open("setups", "a").write(socket.gethostname() + " " + routes + "\\n")
 setuptools.setup(
     name="mine", version="3", package_dir={"": "src"}, py_modules=["mine"],
     entry_points={"console_scripts": ["mine=mine:main"]},
 )
 """
-NO_KERNEL = "F tensorflow/core/util/gpu.cc:1] Internal: no kernel image is available for execution on the device"
+NO_KERNEL = (
+    "F tensorflow/core/util/gpu.cc:1] "
+    "Internal: no kernel image is available for execution on the device"
+)
 
 
 @pytest.fixture
-def project(bench, small, tmp_path, monkeypatch):
+def project(bench, small_image, tmp_path, monkeypatch):
     """Writes gpuimg.yaml in the current folder, and gives the project its image."""
     folder = tmp_path / "mon prôjet"
     folder.mkdir()
@@ -54,7 +59,7 @@ def project(bench, small, tmp_path, monkeypatch):
 
 
 @contextmanager
-def serving(gpuimg, *arguments):
+def running(gpuimg, *arguments):
     process = gpuimg.start(*RUN, *arguments)
     try:
         yield process
@@ -80,8 +85,10 @@ def test_settings_come_from_the_file_and_flags_overrule_them(bench, project, tmp
     (folder / "sub").mkdir()
     gpuimg = bench.gpuimg.with_environment(TOKEN="secret", OTHER="secret")
     assert "--trust" in gpuimg(*RUN, "--", "true", exits=2).stderr
-    script = 'pwd; cat ../data/mnist/digits /one; echo " $A $B $TOKEN ${OTHER-}${ABSENT-}"; ! touch ../data/mnist/new'
-    script += " && touch ~/.netrc"
+    script = """
+        pwd; cat ../data/mnist/digits /one; echo " $A $B $TOKEN ${OTHER-}${ABSENT-}"
+        ! touch ../data/mnist/new && touch ~/.netrc
+    """
     flags = ["--trust", "-e", "B=$(flag), 'x'", "-v", "../../one file:/one"]
     result = gpuimg(*RUN, *flags, "--", "sh", "-c", script, cwd=folder / "sub")
     assert result.stdout == "/workspace/sub\n1234 file $(flag), 'x' secret \n"
@@ -135,23 +142,20 @@ def test_on_the_hosts_network_servers_listen_on_loopback_and_a_free_port(
         "--tensorboard",
         "my logs",
         f"--port={closed_port}:8888",
+        f"--port={free_port()}:6006",  # the same test may be running on the other engine
     ]
     with (
         socket.create_server(("127.0.0.1", closed_port)),
-        serving(bench.gpuimg, *options) as process,
+        running(bench.gpuimg, *options) as process,
     ):
         jupyter, tensorboard = (
             read_until(process.stderr, name).split()[-1] for name in ("Jupyter", "TensorBoard")
         )
         assert str(closed_port) not in jupyter
-        for stream in (
-            process.stdout,
-            process.stderr,
-        ):  # the second server's output stays off the first's stdout
-            assert read_until(stream, "listening on").split()[2] in (
-                "127.0.0.1",
-                *("0.0.0.0",) * has_bridge(bench),
-            )
+        allowed = ["127.0.0.1", "0.0.0.0"] if has_bridge(bench) else ["127.0.0.1"]
+        # The second server's output stays off the first's stdout.
+        for stream in (process.stdout, process.stderr):
+            assert read_until(stream, "listening on").split()[2] in allowed
         assert "jupyter-lab --no-browser" in requests.get(jupyter).text
         assert "--logdir=my logs" in requests.get(tensorboard).text
     assert bench.ask("ps", "--all", "--quiet", "--filter=name=gpuimg-") == ""
@@ -167,8 +171,7 @@ def has_bridge(bench):
 def test_on_a_bridge_ports_are_published_on_loopback(
     docker, tmp_path_factory, tmp_path, monkeypatch
 ):
-    if not PrivateDocker.is_possible():
-        pytest.skip("needs root and dockerd to start a Docker daemon")
+    PrivateDocker.skip_unless_possible(bridge=True)
     monkeypatch.chdir(tmp_path)
     with PrivateDocker(tmp_path_factory.mktemp("bridge"), bridge=True) as daemon:
         daemon.copy_image(docker, docker.build_small(TARGET))
@@ -177,12 +180,15 @@ def test_on_a_bridge_ports_are_published_on_loopback(
             docker.gpuimg.with_environment(DOCKER_HOST=daemon.host), launcher=its_network
         )
         options = [TARGET, *with_servers(tmp_path), "--tensorboard=logs", "--port=7000:5000"]
-        with serving(gpuimg, *options, "--", "jupyter-lab", "--port=5000") as process:
+        with running(gpuimg, *options, "--", "jupyter-lab", "--port=5000") as process:
             read_until(process.stdout, "listening on")
             read_until(process.stderr, "listening on")
             published = daemon.ask("ps", "--format={{.Ports}}").strip().split(", ")
             assert sorted(published) == ["127.0.0.1:6006->6006/tcp", "127.0.0.1:7000->5000/tcp"]
-            fetch = "import sys, urllib.request as u; print(u.urlopen(f'http://127.0.0.1:{sys.argv[1]}').read())"
+            fetch = (
+                "import sys; from urllib.request import urlopen; "
+                "print(urlopen(f'http://127.0.0.1:{sys.argv[1]}').read())"
+            )
             assert "tensorboard" in output_of(*its_network, sys.executable, "-c", fetch, 6006)
             assert "--port=5000" in output_of(*its_network, sys.executable, "-c", fetch, 7000)
 
@@ -197,7 +203,8 @@ class Terminal:
     def __init__(self, gpuimg):
         self.keyboard, self.device = os.openpty()
         os.set_blocking(self.keyboard, False)
-        self.settings, self._screen = termios.tcgetattr(self.device), bytearray()
+        self.settings = termios.tcgetattr(self.device)
+        self._screen = bytearray()
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.device)
         self.process = gpuimg.start(
             *RUN, start_new_session=True, preexec_fn=self._take_control, **streams
@@ -254,7 +261,10 @@ def test_closing_the_terminal_ends_the_container(bench, terminal):
 
 def test_a_failure_is_diagnosed_after_its_own_output(bench, project):
     filler = HEAD_BYTES + 3 * TAIL_BYTES
-    script = f"import sys; print('x' * {filler}); sys.stderr.write(sys.argv[1] + '\\n'); sys.exit(int(sys.argv[2]))"
+    script = (
+        f"import sys; print('x' * {filler}); "
+        "sys.stderr.write(sys.argv[1] + '\\n'); sys.exit(int(sys.argv[2]))"
+    )
     result = bench.gpuimg(*RUN, "--", "python", "-c", script, NO_KERNEL, 9, exits=9)
     assert result.stdout == "x" * filler + "\n"
     assert "error [" in result.stderr.partition(f"{NO_KERNEL}\n\nThe command exited with 9.")[2]
@@ -341,6 +351,8 @@ def test_a_dry_run_prints_the_command_that_would_run(bench, project):
     line = bench.gpuimg(
         *RUN, "--dry-run", "--name=mine", "--", "sh", "-c", "echo 'a  b' > made"
     ).stdout
-    assert (line.count("\n"), "--name=mine" in line, (folder / "made").exists()) == (1, True, False)
+    assert line.count("\n") == 1
+    assert "--name=mine" in line
+    assert not ((folder / "made").exists())
     output_of("sh", "-c", line, stdin=subprocess.DEVNULL)
     assert (folder / "made").read_text() == "a  b\n"

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-# On an engine of their own, these tests can run beside the others.
+# They need no Docker, so they can always run beside the other engine tests.
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("simulator")]
 
 TARGET = "tf2.20-hopper-scratch"
@@ -39,19 +39,15 @@ def errors(answer):
 
 def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(podman, built):
     [run] = built["simulation"]
-    assert (run["capability"], run["status"], run["detail"][:13]) == (
-        "9.0",
-        "passed",
-        "20 checks ran",
-    )
+    assert run["capability"] == "9.0"
+    assert run["status"] == "passed"
+    assert run["detail"][:13] == "20 checks ran"
     assert (built["evidence"], built["gpu"]) == ("cpu-tested", None)
     assert json.loads(Path(built["receipt"]).read_text())["simulation"] == [run]
     cast = next(module for module in run["modules"] if module["kernel"].startswith("Cast_GPU"))
-    assert (cast["library"], cast["outcome"], cast["seconds"] > 0) == (
-        "libtensorflow_cc.so.2",
-        "compiled",
-        True,
-    )
+    assert cast["library"] == "libtensorflow_cc.so.2"
+    assert cast["outcome"] == "compiled"
+    assert cast["seconds"] > 0
     assert (
         podman.shell(built["id"], "find / -xdev -iname '*gpuimg-simul*'; echo $LD_PRELOAD") == "\n"
     )
@@ -59,10 +55,8 @@ def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(podman, built
 
 def test_an_unchanged_build_simulates_nothing(podman, built):
     result = podman.gpuimg("build", TARGET)
-    assert ("Nothing has changed" in result.stderr, "Trying a simulated card" in result.stderr) == (
-        True,
-        False,
-    )
+    assert "Nothing has changed" in result.stderr
+    assert "Trying a simulated card" not in result.stderr
 
 
 def test_on_an_rtx_5090_it_fails_as_users_report(podman, built):
@@ -72,10 +66,8 @@ def test_on_an_rtx_5090_it_fails_as_users_report(podman, built):
     assert (answer["verdict"], run["capability"], run["status"]) == ("broken", "12.0", "failed")
     evidence = "\n".join(errors(run)[0]["evidence"])
     assert "'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_INVALID_PTX'" in evidence
-    assert (
-        "'cuModuleGetFunction(&function, module, kernel_name)' failed with 'CUDA_ERROR_INVALID_HANDLE'"
-        in evidence
-    )
+    call = "cuModuleGetFunction(&function, module, kernel_name)"
+    assert f"'{call}' failed with 'CUDA_ERROR_INVALID_HANDLE'" in evidence
     assert run["unused_modules"] > 100
 
 
@@ -125,10 +117,8 @@ def test_a_product_that_xla_gathers_into_a_cuda_graph_runs(podman, built, tmp_pa
     result = podman.gpuimg(
         "run", TARGET, "--simulate", "--", "python", "-c", LARGE_PRODUCT, cwd=tmp_path
     )
-    assert (result.stdout.strip().endswith("GPU:0"), "gives no answer" in result.stderr) == (
-        True,
-        False,
-    )
+    assert result.stdout.strip().endswith("GPU:0")
+    assert "gives no answer" not in result.stderr
 
 
 def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):

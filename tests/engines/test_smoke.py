@@ -1,4 +1,4 @@
-"""The smoke test in an image with real TensorFlow: passing, and failing in each way that it must."""
+"""The smoke test in an image with real TensorFlow: passing, and failing in each way it must."""
 
 import json
 import shlex
@@ -18,17 +18,21 @@ from support import STAND_INS, output_of
 pytestmark = pytest.mark.engine
 
 WORKLOAD = [
-    *(
-        "matmul",
-        "matmul-half",
-        "conv1d-width-3",
-        "conv1d-width-4",
-        "conv1d-width-5",
-        "batch-norm",
-        "fft",
-        "cholesky",
-    ),
-    *("eager", "xla", "xla-matmul-half", "training", "conv2d-fit", "lstm-fit", "keras-fit"),
+    "matmul",
+    "matmul-half",
+    "conv1d-width-3",
+    "conv1d-width-4",
+    "conv1d-width-5",
+    "batch-norm",
+    "fft",
+    "cholesky",
+    "eager",
+    "xla",
+    "xla-matmul-half",
+    "training",
+    "conv2d-fit",
+    "lstm-fit",
+    "keras-fit",
 ]
 
 
@@ -40,22 +44,16 @@ def run_with_payload(docker, image, program, *options):
 
 def test_tf115_turing_is_built_tested_and_tagged(docker, tf115):
     image = docker.engine.inspect("gpuimg:tf1.15-turing")
-    assert (tf115["tag"], tf115["id"], tf115["size"]) == (
-        "gpuimg:tf1.15-turing",
-        image.id,
-        image.size,
-    )
+    assert tf115["tag"] == "gpuimg:tf1.15-turing"
+    assert tf115["id"] == image.id
+    assert tf115["size"] == image.size
     receipt = json.loads(Path(tf115["receipt"]).read_text())
-    assert (receipt["version"], receipt["image_id"], receipt["lock"]) == (
-        1,
-        image.id,
-        image.labels["gpuimg.lock"],
-    )
-    assert (tf115["evidence"], receipt["evidence"], receipt["gpu"]) == (
-        "cpu-tested",
-        "cpu-tested",
-        None,
-    )
+    assert receipt["version"] == 1
+    assert receipt["image_id"] == image.id
+    assert receipt["lock"] == image.labels["gpuimg.lock"]
+    assert tf115["evidence"] == "cpu-tested"
+    assert receipt["evidence"] == "cpu-tested"
+    assert receipt["gpu"] is None
     assert receipt["notes"][0].startswith(
         "No GPU ran the test: this machine's NVIDIA driver does not answer"
     )
@@ -90,7 +88,10 @@ def test_an_ampere_card_is_left_out_and_junit_says_what_was_skipped(docker, tf11
 
 
 def test_keras_works_under_a_uid_that_the_image_does_not_know(docker, tf115):
-    program = "import numpy, tensorflow as tf; print(tf.keras.Sequential([tf.keras.layers.Dense(3)])(numpy.eye(1)).shape)"
+    program = (
+        "import numpy, tensorflow as tf; "
+        "print(tf.keras.Sequential([tf.keras.layers.Dense(3)])(numpy.eye(1)).shape)"
+    )
     assert docker.shell(tf115["id"], f"python -c '{program}'", "--user=12345:12345") == "(1, 3)\n"
 
 
@@ -137,11 +138,9 @@ def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(
         "build", target, "--base-image=gpuimg-test/never-compiles", exits=1
     )["images"]
     [broken] = [finding for finding in image["findings"] if finding["severity"] == "error"]
-    assert (broken["id"], image["tag"], image["evidence"]) == (
-        "smoke-test-broken",
-        None,
-        "declared",
-    )
+    assert broken["id"] == "smoke-test-broken"
+    assert image["tag"] is None
+    assert image["evidence"] == "declared"
     assert broken["message"].startswith("The check xla failed")
 
     output_of(*shlex.split(broken["fix"].split("`")[1]))
@@ -150,7 +149,7 @@ def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(
 
 
 def test_each_check_notices_a_wrong_number(docker, tf115):
-    """The smoke test stops at the first failure, so here each check runs by itself on a spoilt TensorFlow."""
+    """The smoke test stops at its first failure, so here each check runs by itself."""
     program = """
 import json
 from gpuimg_payload import checks, workload
@@ -174,8 +173,11 @@ def test_tf115_has_a_gpu_kernel_for_each_check_and_one_that_it_lacks_is_skipped(
 from gpuimg_payload import checks, framework
 found = framework.Framework(checks.Plan(gpu=True, tensorflow="1.15"))
 found.load()
-wanted = [("MatMul", "float16"), ("FusedBatchNormV3", "float32"), ("Cholesky", "float32"), ("CudnnRNN", "float32")]
-for operation, dtype in [*wanted, ("FFT", "complex64"), ("NcclAllReduce", "float32"), ("MatMul", "int64")]:
+wanted = [
+    ("MatMul", "float16"), ("FusedBatchNormV3", "float32"), ("Cholesky", "float32"),
+    ("CudnnRNN", "float32"), ("FFT", "complex64"), ("NcclAllReduce", "float32"),
+]
+for operation, dtype in [*wanted, ("MatMul", "int64")]:
     try:
         found.require_kernel(operation, T=found.tf.as_dtype(dtype).as_datatype_enum)
     except checks.SkipError as reason:
@@ -193,7 +195,8 @@ def test_the_reference_for_cudnnlstm_agrees_with_kerass_own_conversion_of_its_we
 from gpuimg_payload import reference
 from tensorflow import keras
 from tensorflow.python.keras.saving.hdf5_format import preprocess_weights_for_loading
-sequences, *weights = (reference.random_array(*shape) for shape in [(8, 6, 4), (4, 32), (8, 32), (64,)])
+shapes = [(8, 6, 4), (4, 32), (8, 32), (64,)]
+sequences, *weights = (reference.random_array(*shape) for shape in shapes)
 layer = keras.layers.LSTM(8, recurrent_activation="sigmoid", input_shape=(6, 4))
 model = keras.Sequential([layer])
 model.set_weights(preprocess_weights_for_loading(layer, weights))
@@ -220,9 +223,8 @@ def test_stock_tensorflow_in_an_ngc_base_is_rejected_for_ampere_and_only_noted_f
         "unsupported-gpu-arch"
     ]
 
-    [image] = docker.gpuimg.json("build", "tf1.15-sm75-ngc23.03", "--base-image", tf115["tag"])[
-        "images"
-    ]
+    options = "--base-image", tf115["tag"], "--no-simulate"
+    [image] = docker.gpuimg.json("build", "tf1.15-sm75-ngc23.03", *options)["images"]
     [warning] = json.loads(Path(image["receipt"]).read_text())["findings"]
     assert (warning["id"], warning["severity"]) == ("stack-mismatch", "warning")
     assert "CUDA is 10.0, not 12.1.0" in warning["evidence"]
@@ -232,10 +234,8 @@ def test_a_target_is_audited_for_its_own_gpu_or_for_another(docker, tf115):
     answer = docker.gpuimg.json("audit", "tf1.15-turing")
     assert (tf115["verdict"], answer["verdict"], answer["findings"]) == ("native", "native", [])
     [cudnn] = [library for library in answer["libraries"] if library["soname"] == "libcudnn.so.7"]
-    assert (cudnn["sass"], cudnn["ptx"]) == (
-        ["3.0", "3.5", "5.0", "6.0", "6.1", "7.0", "7.5"],
-        ["7.0"],
-    )
+    assert cudnn["sass"] == ["3.0", "3.5", "5.0", "6.0", "6.1", "7.0", "7.5"]
+    assert cudnn["ptx"] == ["7.0"]
     answer = docker.gpuimg.json(
         "audit", "tf1.15-turing", "--gpu=RTX 3090", "--driver=470.103.01", exits=1
     )
@@ -281,25 +281,22 @@ def test_tensorflow_falling_back_to_the_cpu_fails(docker, tf115, matrix, stand_i
     assert (statuses["cudnn-convolution"], statuses["device"]) == ("passed", "failed")
     assert receipt.findings[0].id == "cpu-fallback"
     assert "cuInit" in " ".join(receipt.findings[0].evidence)
-    assert (receipt.passed, receipt.evidence) == (False, "declared")
+    assert receipt.passed is False
+    assert receipt.evidence == "declared"
 
 
 def test_with_its_own_cuda_runtime_it_passes_on_a_simulated_turing_and_is_refused_on_ampere(
     docker, tf115
 ):
     [run] = tf115["simulation"]
-    assert (run["capability"], run["status"], run["detail"][:13]) == (
-        "7.5",
-        "passed",
-        "20 checks ran",
-    )
+    assert run["capability"] == "7.5"
+    assert run["status"] == "passed"
+    assert run["detail"][:13] == "20 checks ran"
     [image] = docker.gpuimg.json("test", "tf1.15-turing", "--simulate", "--gpu=sm86", exits=1)[
         "images"
     ]
     [run] = image["simulation"]
-    assert (run["status"], [finding["id"] for finding in run["findings"]]) == (
-        "failed",
-        ["unsupported-gpu-arch"],
-    )
+    assert run["status"] == "failed"
+    assert [finding["id"] for finding in run["findings"]] == ["unsupported-gpu-arch"]
     told = docker.gpuimg("run", "tf1.15-turing", "--simulate", "--gpu=sm86", "--", "true").stderr
     assert "A real card would fail where this one does not" in told

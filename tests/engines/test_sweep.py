@@ -28,7 +28,8 @@ def test_a_build_carries_on_past_failures_and_sums_them_up(docker, tf115, tmp_pa
     assert (tmp_path / "junit.xml").read_text().count("<failure") == 2
 
 
-def test_a_sweep_resumes_and_keeps_an_image_that_was_there_before(docker, tf115, tmp_path):
+def test_a_sweep_resumes_and_keeps_an_image_that_was_there_before(private_docker, tf115, tmp_path):
+    docker = private_docker
     answer = docker.gpuimg.json("sweep", "tf1.15", "--out", tmp_path)
     assert [image["evidence"] for image in answer["images"]] == ["cpu-tested"]
     assert json.loads((tmp_path / "tf1.15-scratch-cpu.json").read_text())["image_id"] == tf115["id"]
@@ -37,7 +38,8 @@ def test_a_sweep_resumes_and_keeps_an_image_that_was_there_before(docker, tf115,
     assert (again["images"], again["skipped"]) == ([], ["tf1.15-turing"])
 
 
-def test_a_sweep_removes_what_it_brought_and_nothing_else(docker, cache, tmp_path):
+def test_a_sweep_removes_what_it_brought_and_nothing_else(private_docker, cache, tmp_path):
+    docker = private_docker
     before = docker.build_small("tf1.1-turing-scratch")
     row = (
         SMALL_MATRIX.read_text()
@@ -45,9 +47,8 @@ def test_a_sweep_removes_what_it_brought_and_nothing_else(docker, cache, tmp_pat
         .replace("version: 1.1.0", "version: 1.12.0")
     )
     (tmp_path / "row.yaml").write_text(row.replace("package: termcolor", "package: six"))
-    cache = copy_of_cache(
-        cache, tmp_path / "cache"
-    )  # this process counts on the packages of the shared one
+    # A sweep removes nothing from the shared cache, since this process counts on its packages.
+    cache = copy_of_cache(cache, tmp_path / "cache")
     folders_and_files = "packages/**/[!.]*"  # a download's .lock is no package
     packages = set(cache.glob(folders_and_files))
     gpuimg = docker.gpuimg.with_environment(GPUIMG_CACHE=cache)

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from functools import partial
 
@@ -69,11 +68,15 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
     if shutil.which("jq") is None:
         pytest.skip("needs jq")
     logged_in(auths=login_to("earlier.example"))
-    checkout, programs = tmp_path / "checkout", tmp_path / "bin"
-    # A matrix of its own gives an image of its own. Only the downloads are shared with the other tests.
+    checkout = tmp_path / "checkout"
+    programs = tmp_path / "bin"
+    # A matrix of its own gives an image of its own. Other tests share only the downloads.
     matrix = SMALL_MATRIX.read_text().replace("[7.0, 8.0]", "[7.5, 8.0]")
     write_files(checkout, {"matrix.yaml": matrix, ".github/gpuimg-config.yaml": "version: 1"})
-    cosign = f'#!/bin/sh\ngrep -q earlier.example "$DOCKER_CONFIG/config.json" && echo "$3" >> {tmp_path}/signed'
+    cosign = f"""
+        #!/bin/sh
+        grep -q earlier.example "$DOCKER_CONFIG/config.json" && echo "$3" >> {tmp_path}/signed
+    """
     write_files(
         programs,
         {
@@ -84,38 +87,45 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
     for program in programs.iterdir():
         program.chmod(0o755)
 
-    def machine(gpuimg, temporary):
+    def machine(gpuimg, job, temporary):
         (temporary / "cache").mkdir()
-        (cache / "packages").mkdir(exist_ok=True)
-        (temporary / "cache/packages").symlink_to(cache / "packages")
+        for downloads in ("packages", "repodata", "metadata"):
+            (cache / downloads).mkdir(exist_ok=True)
+            (temporary / "cache" / downloads).symlink_to(cache / downloads)
         path = f"{programs}:{gpuimg.environment.get('PATH', os.environ['PATH'])}"
-        return gpuimg.environment | lenient | {"GPUIMG_CACHE": temporary / "cache", "PATH": path}
+        own = {"GPUIMG_CACHE": temporary / "cache", "PATH": path}
+        if job == "promote":  # it must need no engine
+            own |= {"GPUIMG_ENGINE": "docker", "DOCKER_HOST": f"unix://{temporary}/absent"}
+        return gpuimg.environment | lenient | own
 
     def run(
-        event="workflow_dispatch", *, globs="tf1.1-turing tf1.1-ampere", branch="main", **variables
+        event="workflow_dispatch",
+        *,
+        globs="tf1.1-turing tf1.1-ampere",
+        branch="main",
+        skipped_steps=(),
+        **variables,
     ):
-        github = {
-            "event_name": event,
-            "ref": f"refs/heads/{branch}",
-            "repository": project,
-            "actor": USER,
-        }
-        github |= {"token": PASSWORD, "server_url": "https://github.example"}
-        machines = {
-            "ubuntu-24.04": partial(machine, podman.gpuimg),
-            "t4": partial(machine, docker.gpuimg.with_cards(75)),
-        }
         run = Run(
-            checkout,
-            machines,
-            github,
-            variables,
-            {"ghcr.io": guarded_registry.address},
-            ("Install",),
+            checkout=checkout,
+            machines={
+                "ubuntu-24.04": partial(machine, podman.gpuimg),
+                "t4": partial(machine, docker.gpuimg.with_cards(75)),
+            },
+            github={
+                "event_name": event,
+                "ref": f"refs/heads/{branch}",
+                "repository": project,
+                "actor": USER,
+                "token": PASSWORD,
+                "server_url": "https://github.example",
+            },
+            variables=variables | {"GPUIMG_TARGETS": globs},  # the shipped matrix would take hours
+            replacements={"ghcr.io": guarded_registry.address},
+            skipped_steps=("Install", *skipped_steps),
         )
         inputs = WORKFLOWS["images"][True]["workflow_dispatch"]["inputs"]  # YAML reads `on` as true
-        defaults = {name: it.get("default", "") for name, it in inputs.items()}
-        run.variables["GPUIMG_TARGETS"] = globs  # the shipped matrix would take hours
+        defaults = {name: declared.get("default", "") for name, declared in inputs.items()}
         run.workflow(
             ".github/workflows/images.yml", defaults if event == "workflow_dispatch" else {}
         )
@@ -123,13 +133,11 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
 
     yield run
     for bench in (docker, podman):
-        subprocess.run(
-            [bench.engine.executable, "rmi", *(f"gpuimg:{name}" for name in TARGETS)],
-            capture_output=True,
-        )
+        bench.remove_if_present(*(f"gpuimg:{name}" for name in TARGETS))
 
 
 def ran(run):
+    """Return the jobs that succeeded in a run that must be green."""
     assert run.is_green, run.log
     return {name for name, result in run.results.items() if result == "success"}
 
@@ -142,7 +150,9 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
     assert guarded_registry.release_tags(repository) == {}
     (tmp_path / "signed").rmdir()
 
-    assert ran(run_images()) == {"plan", "release", "stage", "promote"}
+    release = run_images()
+    assert ran(release) == {"plan", "release", "stage", "promote"}
+    assert f"{TARGETS[1]}: cpu-tested" in release.summaries["stage"]
     tags = guarded_registry.release_tags(repository)
     [digest] = set(tags.values())
     assert tags.keys() > set(TARGETS)
@@ -151,10 +161,8 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
 
     logged_in(auths=login_to(guarded_registry.address))
     user = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "user")
-    options, program = (
-        ("--matrix", tmp_path / "checkout/matrix.yaml"),
-        ("python", "-c", "print(6 * 7)"),
-    )
+    options = ("--matrix", tmp_path / "checkout/matrix.yaml")
+    program = ("python", "-c", "print(6 * 7)")
     [offer] = user.with_cards(86).json("list", "--registry", repository, *options)["targets"]
     assert docker.ask("run", "--rm", "--network=none", offer["reference"], *program) == "42\n"
     docker.ask("rmi", offer["reference"])
@@ -167,13 +175,23 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
 
 def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, repository, tmp_path):
     refused = run_images(GPUIMG_ALLOW_UNTESTED="false")
-    assert (refused.is_green, "Nothing can be released" in refused.log) == (False, True)
+    assert not (refused.is_green)
+    assert "Nothing can be released" in refused.log
 
     write_files(
         tmp_path / "checkout",
         {".github/gpuimg.yaml": "version: 1\nrunners: {turing: [self-hosted, t4]}"},
     )
-    assert "test" in ran(run_images(GPUIMG_ALLOW_UNTESTED="false"))
+    no_receipts = run_images(
+        GPUIMG_ALLOW_UNTESTED="false", skipped_steps=["actions/download-artifact"]
+    )
+    assert (no_receipts.results["test"], no_receipts.results["promote"]) == ("success", "failure")
+    assert "has no passing receipt from one of its GPUs" in no_receipts.log
+    assert guarded_registry.release_tags(repository) == {}
+
+    with_receipts = run_images(GPUIMG_ALLOW_UNTESTED="false")
+    assert {"test", "promote"} <= ran(with_receipts)
+    assert f"{TARGETS[0]}: gpu-tested" in with_receipts.summaries["promote"]
     assert guarded_registry.release_tags(repository).keys() & set(TARGETS) == {TARGETS[0]}
 
     assert "promote" in ran(run_images("push", GPUIMG_REGISTRY=repository))
@@ -189,10 +207,12 @@ def test_what_was_not_asked_to_release_only_builds_and_takes_globs_as_text(
 ):
     variables = {"GPUIMG_REGISTRY": repository} if event == "pull_request" else {}
     run = run_images(event, globs="tf1.1-turing\r\n$(>ran)\r\ntf1.1-amp*\r\n", **variables)
-    assert (ran(run), (tmp_path / "checkout/ran").exists()) == ({"plan", "build"}, False)
+    assert ran(run) == {"plan", "build"}
+    assert not ((tmp_path / "checkout/ran").exists())
     assert " ".join(TARGETS) in run.log
 
 
 def test_only_main_is_released(run_images):
     run = run_images(branch="trial")
-    assert (run.is_green, "Only main is released" in run.log) == (False, True)
+    assert not (run.is_green)
+    assert "Only main is released" in run.log

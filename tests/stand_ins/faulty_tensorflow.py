@@ -1,4 +1,7 @@
-"""Goes into an image as sitecustomize.py, and spoils one value in each result of TensorFlow as STAND_IN_FAULT says."""
+"""Spoils one value in each result of TensorFlow, as STAND_IN_FAULT says.
+
+It goes into an image as sitecustomize.py.
+"""
 
 import builtins
 import os

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""A stand-in for nvidia-container-runtime-hook. It records the request, then adds the driver as the real one does."""
+"""A stand-in for nvidia-container-runtime-hook: it records the request, and adds the driver."""
 
 import json
 import shutil
@@ -7,14 +7,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-here, bundle = Path(__file__).parent, Path(json.load(sys.stdin)["bundle"])
+here = Path(__file__).parent
+bundle = Path(json.load(sys.stdin)["bundle"])
 configuration = json.loads((bundle / "config.json").read_text())
 environment = dict(entry.split("=", 1) for entry in configuration["process"]["env"])
 with (here / "requests").open("a") as record:
     print(environment["NVIDIA_VISIBLE_DEVICES"], file=record)
 
 root = bundle / configuration["root"]["path"]
-# NVIDIA/libnvidia-container, src/nvc_container.c and src/nvc_ldcache.c. The link libcuda.so.1 is left to ldconfig.
+# NVIDIA/libnvidia-container, src/nvc_container.c and src/nvc_ldcache.c.
+# The link libcuda.so.1 is left to ldconfig.
 libraries = "/usr/lib/x86_64-linux-gnu" if (root / "etc/debian_version").exists() else "/usr/lib64"
 for library in here.glob("libcuda.so.*"):
     shutil.copy(library, f"{root}{libraries}")

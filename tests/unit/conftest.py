@@ -1,4 +1,4 @@
-"""A stand-in machine: a PATH, a Docker daemon and a root folder that hold only what a test puts there."""
+"""A stand-in machine: a PATH, a Docker daemon and a root folder with only what a test adds."""
 
 import json
 import socketserver

@@ -1,6 +1,7 @@
-"""On PYTHONPATH, lets gpuimg take an image of the small matrix, which has no TensorFlow, for a sound one.
+"""On PYTHONPATH, makes gpuimg pass an image of the small matrix, which has no TensorFlow.
 
-The image is really built, and its containers really start. Only the two verdicts are made up, and no GPU is asked for.
+The image is really built, and its containers really start. Only the two verdicts are made up, and
+no GPU is asked for.
 """
 
 import sys

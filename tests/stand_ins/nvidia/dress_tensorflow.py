@@ -1,5 +1,6 @@
-"""Makes an installed stock TensorFlow 1.15.5 pass for NVIDIA's. Its argument is the folder of compiled libraries.
+"""Makes an installed stock TensorFlow 1.15.5 pass for NVIDIA's.
 
+Its argument is the folder of compiled libraries.
 The paths in the comments are in github.com/NVIDIA/tensorflow, branch r1.15.5+nv23.03.
 """
 
@@ -11,33 +12,32 @@ import sys
 from pathlib import Path
 
 VERSION = "1.15.5+nv23.03"
-# tensorflow/tools/pip_package/setup.py. What is installed here does not meet those of NumPy, gast and astunparse.
+# tensorflow/tools/pip_package/setup.py. What is installed here does not meet those of NumPy, gast
+# and astunparse.
 REQUIREMENTS = [
-    *(
-        "absl-py (>=0.9.0)",
-        "astunparse (==1.6.3)",
-        "astor (==0.8.1)",
-        "gast (==0.3.3)",
-        "google-pasta (>=0.1.6)",
-    ),
-    *(
-        "keras-applications (>=1.0.8)",
-        "keras-preprocessing (>=1.0.5)",
-        "opt-einsum (>=2.3.2)",
-        "six (>=1.10.0)",
-    ),
-    *(
-        "protobuf (<4.0.0,>=3.6.1)",
-        "tensorboard (<1.16.0,>=1.15.0)",
-        "tensorflow-estimator (==1.15.1)",
-    ),
-    *("termcolor (>=1.1.0)", "wrapt (>=1.11.1)", "h5py (==2.10.0)", "grpcio (>=1.8.6)"),
+    "absl-py (>=0.9.0)",
+    "astunparse (==1.6.3)",
+    "astor (==0.8.1)",
+    "gast (==0.3.3)",
+    "google-pasta (>=0.1.6)",
+    "keras-applications (>=1.0.8)",
+    "keras-preprocessing (>=1.0.5)",
+    "opt-einsum (>=2.3.2)",
+    "six (>=1.10.0)",
+    "protobuf (<4.0.0,>=3.6.1)",
+    "tensorboard (<1.16.0,>=1.15.0)",
+    "tensorflow-estimator (==1.15.1)",
+    "termcolor (>=1.1.0)",
+    "wrapt (>=1.11.1)",
+    "h5py (==2.10.0)",
+    "grpcio (>=1.8.6)",
     'numpy (~=1.19.0) ; python_version < "3.7"',
     'numpy (<1.24,>=1.22.0) ; python_version >= "3.7"',
     'wheel (>=0.26) ; python_version >= "3"',
 ]
-# The two ways in which tensorflow/compiler/jit/xla_compilation_cache.{h,cc} differ from stock's, as edits of the
-# stock wheel's machine code. TensorFlow itself then defers, and whatever makes NVIDIA's compile at once works here too.
+# The two ways in which tensorflow/compiler/jit/xla_compilation_cache.{h,cc} differ from stock's, as
+# edits of the stock wheel's machine code. TensorFlow itself then defers, and whatever makes
+# NVIDIA's compile at once works here too.
 LATE_COMPILATION = [
     # Compile: kDefaultCompilationThreshold is 3, not 2.
     ("41b501 41be02000000 bf18000000", "41b501 41be03000000 bf18000000"),
@@ -56,7 +56,10 @@ def compile_late(library):
 
 
 def split_library(core, compiled):
-    """.bazelrc's dynamic_pywrap: libtensorflow_cc has the kernels. README.md's TF_NCCL_VERSION: NCCL is linked."""
+    """Move the kernels to libtensorflow_cc, and link NCCL.
+
+    The sources are .bazelrc's dynamic_pywrap and README.md's TF_NCCL_VERSION.
+    """
     module = core / "python/_pywrap_tensorflow_internal.so"
     module.rename(core / "libtensorflow_cc.so.1")
     shutil.copy(compiled / module.name, module)
@@ -64,7 +67,7 @@ def split_library(core, compiled):
 
 
 def state_each_library(core):
-    """third_party/gpus/cuda/cuda_config.h.tpl has a number for each library, and no TF_CUDA_LIB_VERSION."""
+    """Give each library a number of its own, as third_party/gpus/cuda/cuda_config.h.tpl does."""
     header = core / "include/external/local_config_cuda/cuda/cuda/cuda_config.h"
     names = ["CUDART", "CUPTI", "CUBLAS", "CUSOLVER", "CURAND", "CUFFT", "CUSPARSE"]
     lines = "".join(rf"#define TF_{name}_VERSION \1\n" for name in names)
@@ -74,11 +77,9 @@ def state_each_library(core):
 
 
 def rename_distribution(packages):
-    """README.md builds it as `tensorflow`; only the wheel on NVIDIA's index is `nvidia-tensorflow`."""
-    stock, folder = (
-        packages / "tensorflow_gpu-1.15.5.dist-info",
-        packages / f"tensorflow-{VERSION}.dist-info",
-    )
+    """Name it `tensorflow`, as README.md does. Only NVIDIA's index has `nvidia-tensorflow`."""
+    stock = packages / "tensorflow_gpu-1.15.5.dist-info"
+    folder = packages / f"tensorflow-{VERSION}.dist-info"
     stock.rename(folder)
     fields = ["Metadata-Version: 2.1", "Name: tensorflow", f"Version: {VERSION}"]
     fields += [f"Requires-Dist: {requirement}" for requirement in REQUIREMENTS]

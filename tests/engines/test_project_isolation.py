@@ -1,4 +1,4 @@
-"""A stranger's project on real engines: what it can reach, what it leaks, and when it has evidence."""
+"""A stranger's project on real engines: what it can reach or leak, and when it has evidence."""
 
 import json
 import os
@@ -72,14 +72,10 @@ def test_a_setup_script_cannot_swap_a_mounted_folder_for_a_link(project, tmp_pat
     )
     project.write(f"{mounts}\ninstall: true\ncheck: {script}")
     result = project(command, *(["--", "sh", "-c", script] if command == "run" else []), exits=None)
-    assert (list(contents(outside)), (project.folder / "copied").exists()) == (
-        [outside / "key"],
-        False,
-    )
-    assert (result.returncode != 0, f"has become a link to {outside}" in result.stderr) == (
-        True,
-        True,
-    )
+    assert list(contents(outside)) == [outside / "key"]
+    assert not ((project.folder / "copied").exists())
+    assert result.returncode != 0
+    assert f"has become a link to {outside}" in result.stderr
     assert "--trust" in project(command, exits=2).stderr
 
 
@@ -102,7 +98,8 @@ def test_no_mount_creates_a_file_in_git(project, mounts):
     (project.folder / "to-lock").symlink_to("/workspace/.git/index.lock")
     before = contents(project.folder / ".git")
     code = project("build", exits=None).returncode
-    assert (contents(project.folder / ".git"), code != 0) == (before, True)
+    assert contents(project.folder / ".git") == before
+    assert code != 0
 
 
 def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mounted(
@@ -113,7 +110,8 @@ def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mou
     project("build")
     assert (project.folder / "seen").read_text() == ""
     refused = project("run", "--", "sh", "-c", "cat .git/config && touch .git/hook", exits=1)
-    assert (refused.stdout, "--mount .git:.git" in refused.stderr) == (SECRET, True)
+    assert refused.stdout == SECRET
+    assert "--mount .git:.git" in refused.stderr
     project("run", "--", "touch", "vendored/tool/.git/hook", exits=1)
     project("run", "--mount", ".git:.git", "--", "touch", ".git/hook")
     assert (project.folder / ".git/hook").exists()
@@ -124,7 +122,10 @@ def test_git_is_hidden_from_a_check_and_read_only_for_a_command_unless_it_is_mou
 
 
 def test_a_check_leaves_no_git_folder_of_its_own(project):
-    script = "rm .git; mv vendor moved; mkdir -p .git vendor/lib/.git; touch .git/config vendor/lib/.git/config"
+    script = (
+        "rm .git; mv vendor moved; mkdir -p .git vendor/lib/.git; "
+        "touch .git/config vendor/lib/.git/config"
+    )
     project.write(f"check: {script}", {"vendor/lib/.git": "gitdir: elsewhere"})
     (project.folder / ".git").symlink_to("../elsewhere")
     assert project("build").stderr.count("whose settings git would obey") == 2
@@ -211,7 +212,8 @@ def test_no_file_and_no_registry_gets_what_a_check_prints(project, registry, cac
 
 def test_a_project_has_evidence_only_while_its_own_check_has_passed(project, tmp_path):
     def has_evidence(project):
-        evidence, may_publish = project.evidence(), project.may_publish()
+        evidence = project.evidence()
+        may_publish = project.may_publish()
         assert (evidence, may_publish) in [("cpu-tested", True), ("declared", False)]
         return may_publish
 
@@ -226,7 +228,8 @@ def test_a_project_has_evidence_only_while_its_own_check_has_passed(project, tmp
     twin = Project(project.gpuimg, shutil.copytree(project.folder, tmp_path / "twin"))
     write_files(twin.folder, {"outcome": "true"})
     twin("build")
-    assert (has_evidence(twin), has_evidence(project)) == (True, False)
+    assert has_evidence(twin) is True
+    assert has_evidence(project) is False
     project("build", exits=1)
     assert has_evidence(twin)
 
