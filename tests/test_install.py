@@ -71,6 +71,6 @@ def test_an_installed_gpuimg_has_its_matrix_locks_receipts_and_templates(
         json.loads(listed)["targets"]
         == gpuimg.json("list", "tf1.15-turing", "--driver=any")["targets"]
     )
-    for folder in ("locks", "receipts"):
-        installed = tmp_path.glob(f"venv/lib/*/site-packages/gpuimg/data/{folder}/*")
-        assert len(list(installed)) == len(list(ROOT.glob(f"{folder}/*")))
+    [data] = tmp_path.glob("venv/lib/*/site-packages/gpuimg/data")
+    assert len(list(data.glob("locks/*"))) == len(list(ROOT.glob("locks/*"))) > 0
+    assert (data / "receipts.yaml").read_bytes() == (ROOT / "receipts.yaml").read_bytes()
