@@ -109,9 +109,12 @@ def restoring_tags(docker, is_built_by_tests):
     try:
         yield
     finally:
+        present = image_ids_by_tag(docker)
         for tag, spare in spare_tags.items():
-            docker.ask("tag", spare, tag)
-            docker.ask("rmi", spare)
+            # The developer may have built it again in the meantime.
+            if tag not in present or is_built_by_tests(present[tag]):
+                docker.ask("tag", spare, tag)
+            docker.remove_if_present(spare)
         tagged_ids = set(earlier.values())
         for tag, image in image_ids_by_tag(docker).items():
             was_untagged = image in earlier_ids and image not in tagged_ids

@@ -10,11 +10,12 @@ from pathlib import Path
 from gpuimg.console import say
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
+from gpuimg.locking.lock import Lock, read_lock
 from gpuimg.matrix.gpus import Gpu, parse_gpu
 from gpuimg.matrix.load import Matrix, load_matrix
 from gpuimg.matrix.request import Flags, names_gpu, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.pipeline.given_lock import GivenLock, read_given_lock
+from gpuimg.pipeline.given_lock import GivenLock, resolve_on_given_lock
 from gpuimg.pipeline.lock_source import LockSource
 from gpuimg.pipeline.locker import Locker
 from gpuimg.pipeline.stack_lock import StackLock
@@ -54,6 +55,11 @@ class Selection:
         return load_matrix(self.matrix_files)
 
     @functools.cached_property
+    def given_lock(self) -> Lock:
+        assert self.lock_file
+        return read_lock(self.lock_file)
+
+    @functools.cached_property
     def locker(self) -> Locker:
         return Locker(self.locked, self.wheel_file, self.engine_choice)
 
@@ -68,20 +74,23 @@ def choose(
     """
     flags = replace(selection.flags, already_built=already_built)
     locker = selection.locker
+    lock_file = selection.lock_file
 
     if name is None:
         project = selection.required_project
         matrix = selection.matrix
         request = project_request(project, matrix, flags)
-        if selection.lock_file:
-            return on_given_lock(project, selection.lock_file, matrix, request, flags, locker)
+        if lock_file:
+            lock = selection.given_lock
+            return on_given_lock(project, lock_file, lock, matrix, request, flags, locker)
         return on_project_lock(project, matrix, request, flags, locker, relock=relock)
 
     matrix = selection.matrix
     request = parse_request(matrix.tables, name, flags, detect_host())
-    if selection.lock_file:
-        lock, target = read_given_lock(selection.lock_file, matrix, request, name)
-        return GivenLock(target, matrix, flags, locker, selection.lock_file, lock)
+    if lock_file:
+        lock = selection.given_lock
+        target = resolve_on_given_lock(lock_file, lock, matrix, request, name)
+        return GivenLock(target, matrix, flags, locker, lock_file, lock)
     return StackLock(resolve(matrix, request), matrix, flags, locker)
 
 

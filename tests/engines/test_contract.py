@@ -112,7 +112,10 @@ def test_templates_on_stand_in_bases(bench, small_mirror, target):
     assert keeps_its_own_ptxas == (target != "tf1.1-turing")
     output = bench.gpuimg("run", target, "--matrix", SMALL_MATRIX, "--", "echo", "hello").stdout
     *banner, last = output.splitlines()
-    assert banner[:1] == ["== STAND-IN BANNER: TensorFlow =="] if "ngc" in target else []
+    if "ngc" in target:
+        assert banner[0] == "== STAND-IN BANNER: TensorFlow =="
+    else:
+        assert banner == []
     assert last == "hello"
 
 

@@ -73,7 +73,7 @@ def test_a_setup_script_cannot_swap_a_mounted_folder_for_a_link(project, tmp_pat
     project.write(f"{mounts}\ninstall: true\ncheck: {script}")
     result = project(command, *(["--", "sh", "-c", script] if command == "run" else []), exits=None)
     assert list(contents(outside)) == [outside / "key"]
-    assert not ((project.folder / "copied").exists())
+    assert not (project.folder / "copied").exists()
     assert result.returncode != 0
     assert f"has become a link to {outside}" in result.stderr
     assert "--trust" in project(command, exits=2).stderr

@@ -215,7 +215,7 @@ def test_daily_work_adds_checks_and_moves(bench, index, lenient, tmp_path):
     assert "packages: [old, bars]" in (folder / "gpuimg.yaml").read_text()
     before, after = (folder / "builds").read_text().split()
     assert before == after
-    assert not ((folder / ".git/hook").exists())
+    assert not (folder / ".git/hook").exists()
 
     moved = shutil.copytree(folder, tmp_path / "second")
     run = "run", "--matrix", SMALL_MATRIX

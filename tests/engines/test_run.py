@@ -353,6 +353,6 @@ def test_a_dry_run_prints_the_command_that_would_run(bench, project):
     ).stdout
     assert line.count("\n") == 1
     assert "--name=mine" in line
-    assert not ((folder / "made").exists())
+    assert not (folder / "made").exists()
     output_of("sh", "-c", line, stdin=subprocess.DEVNULL)
     assert (folder / "made").read_text() == "a  b\n"

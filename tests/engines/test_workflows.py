@@ -175,7 +175,7 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
 
 def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, repository, tmp_path):
     refused = run_images(GPUIMG_ALLOW_UNTESTED="false")
-    assert not (refused.is_green)
+    assert not refused.is_green
     assert "Nothing can be released" in refused.log
 
     write_files(
@@ -208,11 +208,11 @@ def test_what_was_not_asked_to_release_only_builds_and_takes_globs_as_text(
     variables = {"GPUIMG_REGISTRY": repository} if event == "pull_request" else {}
     run = run_images(event, globs="tf1.1-turing\r\n$(>ran)\r\ntf1.1-amp*\r\n", **variables)
     assert ran(run) == {"plan", "build"}
-    assert not ((tmp_path / "checkout/ran").exists())
+    assert not (tmp_path / "checkout/ran").exists()
     assert " ".join(TARGETS) in run.log
 
 
 def test_only_main_is_released(run_images):
     run = run_images(branch="trial")
-    assert not (run.is_green)
+    assert not run.is_green
     assert "Only main is released" in run.log

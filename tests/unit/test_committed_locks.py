@@ -3,6 +3,8 @@
 import datetime
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -318,3 +320,12 @@ def test_a_build_adds_only_the_digest_of_the_locks_own_base(folder):
         pinned(locked=True)
     assert pinned() == read_lock(folder / "gpuimg.lock")
     assert read_lock(folder / "gpuimg.lock") == replace(before, base_digest=DIGEST)
+
+
+def test_a_lock_from_a_pipe_serves_several_targets():
+    lock = ROOT / "locks/tf2.6-cuda.lock"
+    with subprocess.Popen(["cat", lock], stdout=subprocess.PIPE) as cat:
+        pipe = Path(f"/dev/fd/{cat.stdout.fileno()}")
+        selection = Selection(Flags(driver="any"), lock_file=pipe)
+        for name in ("tf2.6-ampere", "tf2.6-turing"):
+            assert choose(selection, name).find().stack.name == "tf2.6-cuda"

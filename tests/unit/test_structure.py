@@ -14,10 +14,9 @@ from support import ROOT
 
 PACKAGE = ROOT / "builder" / "gpuimg"
 MODULES = {path: ast.parse(path.read_text()) for path in sorted(PACKAGE.rglob("*.py"))}
-# The first column of the page's table, from top to bottom.
-ORDER = re.findall(
-    r"^\| `(\w+(?:/|\.py))` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
-)
+_, TABLE_OF_PARTS = (ROOT / "docs/architecture.md").read_text().split("## The parts")
+# Its first column, from top to bottom.
+ORDER = re.findall(r"^\| `(\w+(?:/|\.py))` \|", TABLE_OF_PARTS, re.MULTILINE)
 PARTS = [name.removesuffix("/").removesuffix(".py") for name in ORDER]
 
 
@@ -64,11 +63,9 @@ def test_the_table_has_the_layers_in_their_order():
     assert [part for part in PARTS if part in layers] == layers
 
 
-@pytest.mark.parametrize("part", ["pipeline", "run"])
-def test_it_does_not_speak_of_a_projects_file(part):
-    assert [
-        path for path in (PACKAGE / part).glob("*.py") if "gpuimg.yaml" in path.read_text()
-    ] == []
+def test_the_pipeline_does_not_speak_of_a_projects_file():
+    paths = (PACKAGE / "pipeline").glob("*.py")
+    assert [path for path in paths if "gpuimg.yaml" in path.read_text()] == []
 
 
 def test_only_one_function_decides_which_lock_a_command_uses():

@@ -116,7 +116,7 @@ class Indexes:
     def listing(self, project: str, source: Source) -> list[IndexFile]:
         """Return what one source lists of a project, or raise if it gives no answer.
 
-        `settle` says whether those files may be taken.
+        `choose_offers` says whether those files may be taken.
         """
         key = canonicalize_name(project), source
         if key not in self._listings:

@@ -45,7 +45,7 @@ class _Strings:
         return offset
 
 
-class _Tables:
+class _ElfTables:
     """Collects the tables that follow the code."""
 
     def __init__(self, address: int) -> None:
@@ -101,7 +101,7 @@ def small_library(
         versions += struct.pack("<H", 1) * len(symbols)
 
     end_of_code = _AT_CODE + len(functions) * _FUNCTION_SIZE
-    tables = _Tables((end_of_code // _PAGE + 1) * _PAGE)
+    tables = _ElfTables((end_of_code // _PAGE + 1) * _PAGE)
     at_strings = tables.add(bytes(strings.content))
     dynamic += [(_STRTAB, at_strings), (_STRSZ, len(strings.content))]
     dynamic += [(_HASH, tables.add(hash_table))]

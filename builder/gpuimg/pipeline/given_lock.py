@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpuimg.errors import InputError, NothingFitsError
-from gpuimg.locking.lock import Lock, read_lock
+from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.resolve import resolve_locked
@@ -55,11 +55,10 @@ class GivenLock(LockSource):
         return f"{super()._lock_command()} --out FILE"
 
 
-def read_given_lock(
-    path: Path, matrix: Matrix, request: Request, typed_name: str
-) -> tuple[Lock, Target]:
-    """Read the lock, and resolve the request to its stack. Refuse if the two contradict."""
-    lock = read_lock(path)
+def resolve_on_given_lock(
+    path: Path, lock: Lock, matrix: Matrix, request: Request, typed_name: str
+) -> Target:
+    """Resolve the request to the lock's stack. Refuse if the two contradict."""
     stack = lock.stack
     lacks_nvcc = request.devel and stack.base == "scratch" and not stack.has_locked_nvcc
     if request.series != stack.series or not stack.is_on(request.base) or lacks_nvcc:
@@ -75,6 +74,6 @@ def read_given_lock(
         request = replace(request, devel=True)
 
     try:
-        return lock, resolve_locked(matrix, request, stack)
+        return resolve_locked(matrix, request, stack)
     except NothingFitsError as error:
         raise NothingFitsError(f"{error} Drop --lock, since {path} fixes the stack.") from error

@@ -9,7 +9,7 @@ from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request, parse_request
 from gpuimg.matrix.target import Target
-from gpuimg.pipeline.given_lock import GivenLock, read_given_lock
+from gpuimg.pipeline.given_lock import GivenLock, resolve_on_given_lock
 from gpuimg.pipeline.locker import Locker
 from gpuimg.project.check_fingerprint import check_fingerprint
 from gpuimg.project.config import PROJECT_FILE, Project
@@ -69,8 +69,14 @@ class GivenProjectLock(GivenLock):
 
 
 def on_given_lock(
-    project: Project, path: Path, matrix: Matrix, request: Request, flags: Flags, locker: Locker
+    project: Project,
+    path: Path,
+    lock: Lock,
+    matrix: Matrix,
+    request: Request,
+    flags: Flags,
+    locker: Locker,
 ) -> GivenProjectLock:
-    lock, target = read_given_lock(path, matrix, request, project.settings.target)
+    target = resolve_on_given_lock(path, lock, matrix, request, project.settings.target)
     target = as_target_of(project, target)
     return GivenProjectLock(target, matrix, flags, locker, path, lock, project)
