@@ -1,10 +1,18 @@
 """Renders the files in templates/."""
 
+import re
 import shlex
 
 import jinja2
 
 from gpuimg.shipped import DATA
+
+
+def _dockerfile_string(text: str) -> str:
+    """Quote one line of text for LABEL or ENV, which would otherwise expand its variables."""
+    escaped = re.sub(r'(["$\\])', r"\\\1", text)
+    return f'"{escaped}"'
+
 
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(DATA / "templates"),
@@ -14,6 +22,7 @@ _ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _ENVIRONMENT.filters["shell"] = shlex.quote
+_ENVIRONMENT.filters["dockerfile_string"] = _dockerfile_string
 _ENVIRONMENT.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 

@@ -364,7 +364,7 @@ def test_the_scoring_script_counts_a_miss(tmp_path):
     (tmp_path / "wrong.log").write_text("all is well")
     rows = "right.log,gpu-memory|host-memory\n" * 9 + "wrong.log,gpu-memory\n"
     (tmp_path / "index.csv").write_text("file,accepted_causes\n" + rows)
-    report = output_of(sys.executable, ROOT / "scripts" / "score_logs.py", tmp_path)
+    report = output_of(sys.executable, ROOT / "benchmarks/score_logs.py", tmp_path)
     assert "wrong.log: expected gpu-memory, got none\n9 of 10 right" in report
 
 
@@ -373,5 +373,5 @@ def test_the_scoring_script_shows_both_fixes(tmp_path):
     (tmp_path / "index.csv").write_text(
         "file,accepted_causes,confirmed_fix\na.log,host-memory,more RAM\n"
     )
-    report = output_of(sys.executable, ROOT / "scripts" / "score_logs.py", tmp_path, "--fixes")
+    report = output_of(sys.executable, ROOT / "benchmarks/score_logs.py", tmp_path, "--fixes")
     assert "confirmed: more RAM\n  printed:   Make the batch" in report

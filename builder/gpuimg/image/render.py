@@ -169,7 +169,7 @@ def _compat_sources(lock: Lock) -> list[str]:
 
 
 def _labels(lock: Lock, builder: str) -> dict[str, str]:
-    """Return the image's labels. The lock's patterns keep all of them plain text."""
+    """Return the image's labels. The lock's patterns keep each of them to one line."""
     stack = lock.stack
     labels = {
         "gpuimg.base": lock.pinned_base or "",

@@ -237,11 +237,12 @@ def version_for(stack: Stack) -> int:
 
     The version is part of a lock's hash, which must not change for nothing.
     """
-    if stack.bridge or stack.variables:
-        return 3
+    version = 1
     if stack.is_further_build or stack.has_locked_nvcc or stack.needs_external_wheel:
-        return 2
-    return 1
+        version = 2
+    for adaptation in stack.adaptations:
+        version = max(version, adaptation.lock_version)
+    return version
 
 
 def parse_lock(source: bytes, origin: str) -> Lock:

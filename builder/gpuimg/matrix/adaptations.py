@@ -35,6 +35,7 @@ class Adaptation(Record, frozen=True, kw_only=True):
     """Describes one thing that gpuimg does to a stock wheel."""
 
     name: ClassVar[str]  # of its template, its label and its entry in the SBOM
+    lock_version: ClassVar[int]  # the oldest version of the format that a lock with it may state
     payload_modules: ClassVar[tuple[str, ...]] = ()  # those that its steps need in the build
 
     @property
@@ -57,6 +58,7 @@ class Aliases(Adaptation, frozen=True, kw_only=True):
     """Links libraries whose interface is unchanged to the older names that TensorFlow asks for."""
 
     name = "aliases"
+    lock_version = 2
     sonames: Sonames
 
     @property
@@ -68,6 +70,7 @@ class Recompiled(Adaptation, frozen=True, kw_only=True):
     """Compiles the wheel's PTX for these cards, and writes the result into its libraries."""
 
     name = "recompiled"
+    lock_version = 2
     payload_modules = ("__init__", "containers", "elf", "installation", "lz4", "recompile")
     capabilities: Annotated[Capabilities, Meta(min_length=1)]
     only_repairs: bool = False  # only the PTX that the driver could not compile
@@ -109,6 +112,7 @@ class Bridge(Adaptation, frozen=True, kw_only=True):
     """Adds small libraries with the old names and functions, which call the current libraries."""
 
     name = "bridged"
+    lock_version = 3
     libraries: Annotated[tuple[BridgedLibrary, ...], Meta(min_length=1)]
     # The version that it states.
     cudnn: Annotated[str, Meta(pattern=r"^7\.[0-9]{1,3}\.[0-9]{1,3}\Z")]
@@ -140,6 +144,7 @@ class EnvironmentVariables(Adaptation, frozen=True, kw_only=True):
     """Sets environment variables in the image."""
 
     name = "settings"
+    lock_version = 3
     variables: Variables
 
 
@@ -147,6 +152,7 @@ class XlaFlags(Adaptation, frozen=True, kw_only=True):
     """Gives XLA these flags in every Python of the image, beside the user's own."""
 
     name = "xla_flags"
+    lock_version = 2
     payload_modules = ("gpuimg_xla_flags",)
     flags: tuple[XlaFlag, ...]
 
