@@ -834,16 +834,16 @@ a reinstall keeps NumPy and protobuf within TensorFlow's day:
   gpu: T4
   log: |
     Unsupported conversion from f16 to f16
-"a call that the simulated card does not answer comes before its symptoms":
+"what the simulated card cannot compute comes before its symptoms":
   causes: [simulation-stopped]
   says: does not answer cufftGetSize
   log: |
     W0000 00:00:1798900886.319172       7 gpu_device.cc:2433] TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0. CUDA kernels will be jit-compiled from PTX, which could take 30 minutes or longer.
     I0000 00:00:1798900886.323269       7 gpu_device.cc:2022] Created device /job:localhost/replica:0/task:0/device:GPU:0 with 14584 MB memory:  -> device: 0, name: gpuimg simulated card, pci bus id: 0000:ff:1f.0, compute capability: 12.0
-    gpuimg's simulated card gives no answer to cufftGetSize, which a real card would.
+    gpuimg's simulated card cannot compute a call of cufftGetSize, so the numbers from here on are not real.
     NotFoundError: No valid config found!
 "a program's own fault is not put down to the simulated card":
   causes: []
   log: |
-    gpuimg's simulated card gives no answer to cufftGetSize, which a real card would.
+    gpuimg's simulated card cannot compute a call of cufftGetSize, so the numbers from here on are not real.
     NameError: name 'modle' is not defined

@@ -154,6 +154,9 @@ CATALOGUE = {
         "gpu-required": (
             "`--require-gpu` was given and no card fits, or the only card is a simulated one"
         ),
+        "kernel-fault": (
+            "On a simulated card, a kernel reached for memory that is not allocated, or trapped"
+        ),
         "simulation-stopped": (
             "A run on a simulated card crashed, hung or met an error of unknown cause. "
             "The simulation itself may be at fault, so it fails no build"

@@ -82,7 +82,14 @@ KINDS = {
     "receipts": Kind("Receipts of tests and sweeps", (f"receipts/{_hex(64)}", "sweep/tf*.json")),
     "trust": Kind("What you agreed to with --trust", (f"trust/{_hex(64)}.yaml",)),
     "simulator": Kind(
-        "The simulated card", (f"simulator/{_hex(12)}", "simulator/.lock"), mounted=True
+        "The simulated card, its compiler and its kernels",
+        (
+            f"simulator/{_hex(12)}",
+            f"simulator/programs-{_hex(12)}",
+            "simulator/.lock",
+            f"kernels/{_hex(64)}.so",
+        ),
+        mounted=True,
     ),
     "apptainer": Kind(
         "What writes SIF files", (f"apptainer/programs-{_hex(12)}", "apptainer/.lock")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import click
 from click.core import ParameterSource
 
-from gpuimg.checks.evidence.receipt import PROJECT_LAYER, CheckResult, Receipt
+from gpuimg.checks.evidence.receipt import PROJECT_LAYER, CheckResult, Receipt, Simulation
 from gpuimg.checks.simulator.describe import simulation_lines
 from gpuimg.cli.output import show
 from gpuimg.console import human_size, say, say_detail
@@ -82,12 +82,22 @@ def _what_passed(target: Target, receipt: Receipt) -> Iterator[str]:
     yield line
 
     runs = receipt.simulated_runs
-    if capabilities := [run.capability for run in runs if run.status == "passed"]:
-        cards = ", ".join(capabilities)
-        yield f"It also ran on a simulated card ({cards}), which computes nothing."
+    for outcome in dict.fromkeys(_comparisons(run) for run in runs if run.status == "passed"):
+        same = [run for run in runs if run.status == "passed" and _comparisons(run) == outcome]
+        cards = ", ".join(run.capability for run in same)
+        yield f"It also ran on a simulated card ({cards}), where {outcome}."
     for cause in dict.fromkeys(run.detail for run in runs if run.status != "passed"):
         cards = ", ".join(run.capability for run in runs if run.detail == cause)
         yield f"The optional run on a simulated card ({cards}) gave no result: {cause}."
+
+
+def _comparisons(run: Simulation) -> str:
+    if not run.compared:
+        return "no number was compared"
+    outcome = f"the numbers of {len(run.compared)} checks were right"
+    if run.uncompared:
+        outcome += f", and those of {len(run.uncompared)} could not be computed"
+    return outcome
 
 
 def _what_failed(receipt: Receipt) -> Iterator[str]:

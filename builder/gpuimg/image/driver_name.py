@@ -18,6 +18,6 @@ def driver_name_files() -> dict[str, bytes]:
     The name then appears only once the toolkit mounts a driver and runs ldconfig.
     """
     return {
-        f"{_FOLDER}/libcuda.so": small_library(needs=DRIVER),
+        f"{_FOLDER}/libcuda.so": small_library(needs=[DRIVER]),
         "etc/ld.so.conf.d/zz-driver-name.conf": f"/{_FOLDER}\n".encode(),
     }

@@ -12,6 +12,11 @@ BROKEN = "smoke-test-broken"
 MULTI_GPU_FAILURE = "multi-gpu-failure"
 # The name that checks/simulator/library/card.c gives its card.
 SIMULATED_CARD = "gpuimg simulated card"
+WRONG_NUMBERS = ("nan-result", "wrong-result")
+# In the detail of a check whose numbers were compared.
+ERROR_MEASURED = "relative error"
+# Begins the detail of one for which a simulated card could not compute them. The reason follows.
+UNCOMPARED = "the card cannot compute "
 
 
 class Plan(NamedTuple):
@@ -23,7 +28,7 @@ class Plan(NamedTuple):
     cudnn_parts: Dict[str, List[str]] = {}  # noqa: RUF012
     nccl_sass: List[str] = []  # noqa: RUF012
     stall_seconds: float = 180
-    simulated: bool = False  # the card computes nothing, so no number is compared
+    simulated: bool = False
 
 
 class Check(NamedTuple):
@@ -59,4 +64,4 @@ def compare(what: str, actual: Iterable[float], expected: Iterable[float], toler
 
 
 def describe_error(*errors: float) -> str:
-    return f"relative error {max(errors):.1e}"
+    return f"{ERROR_MEASURED} {max(errors):.1e}"

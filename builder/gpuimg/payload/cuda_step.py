@@ -11,7 +11,7 @@ from .library_step import cudnn_version, open_library
 # From cuda.h, cublas_api.h and cudnn.h.
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 _NOT_TRANSPOSED = _NCHW = _FLOAT = _IMPLICIT_GEMM = 0
-_CROSS_CORRELATION = 1
+_TRANSPOSED = _CROSS_CORRELATION = 1
 _FINDINGS_BY_STATUS = {
     "ALLOC_FAILED": "gpu-memory",
     "OUT_OF_MEMORY": "gpu-memory",
@@ -23,7 +23,8 @@ _FINDINGS_BY_STATUS = {
 }
 _CUBLAS_STATUSES = {1: "NOT_INITIALIZED", 3: "ALLOC_FAILED", 8: "ARCH_MISMATCH", 13: "EXECUTION_FAILED"}
 
-_ONE, _ZERO = c_float(1), c_float(0)
+# The factors of a result, and of what was in its place.
+_ALPHA, _BETA = c_float(0.5), c_float(2)
 
 
 def checks(plan: Plan) -> List[Check]:
@@ -123,13 +124,21 @@ def _random_values(count: int, seed: int) -> List[float]:
 
 def _multiply(gpu: _Gpu) -> str:
     m, n, k = 48, 32, 64
-    a, b = _random_values(m * k, seed=1), _random_values(k * n, seed=2)  # column-major
-    expected = [sum(a[row + i * m] * b[i + column * k] for i in range(k)) for column in range(n) for row in range(m)]
+    # They lie column by column. Each column of A and B has k values, and A is to be transposed.
+    a, b, c = (_random_values(size, seed) for seed, size in enumerate([k * k, k * k, m * n], 1))
+    products = [
+        sum(a[i + row * k] * b[i + column * k] for i in range(k)) for column in range(n) for row in range(m)
+    ]
     cublas = _Api(open_library("cublas"))
-    handle, product = cublas.create("cublasCreate_v2"), gpu.upload([0.0] * len(expected))
-    operands = byref(_ONE), gpu.upload(a), m, gpu.upload(b), k, byref(_ZERO), product, m
-    cublas("cublasSgemm_v2", handle, _NOT_TRANSPOSED, _NOT_TRANSPOSED, m, n, k, *operands)
-    return describe_error(compare("cuBLAS's product", gpu.download(product, len(expected)), expected, gpu.tolerance))
+    handle, result = cublas.create("cublasCreate_v2"), gpu.upload(c)
+    operands = byref(_ALPHA), gpu.upload(a), k, gpu.upload(b), k, byref(_BETA), result, m
+    cublas("cublasSgemm_v2", handle, _TRANSPOSED, _NOT_TRANSPOSED, m, n, k, *operands)
+    actual = gpu.download(result, len(c))
+    return describe_error(compare("cuBLAS's product", actual, _blended(products, c), gpu.tolerance))
+
+
+def _blended(results: List[float], before: List[float]) -> List[float]:
+    return [_ALPHA.value * new + _BETA.value * old for new, old in zip(results, before)]
 
 
 def _convolve(gpu: _Gpu) -> str:
@@ -137,7 +146,7 @@ def _convolve(gpu: _Gpu) -> str:
     positions = length - width + 1
     signal, weights = _random_values(channels * length, seed=3), _random_values(filters * channels * width, seed=4)
     taps = [(channel, offset) for channel in range(channels) for offset in range(width)]
-    expected = [
+    sums = [
         sum(signal[c * length + position + i] * weights[(f * channels + c) * width + i] for c, i in taps)
         for f in range(filters)
         for position in range(positions)
@@ -153,8 +162,9 @@ def _convolve(gpu: _Gpu) -> str:
     cudnn("cudnnSetConvolution2dDescriptor", convolution, *padding, *stride, *dilation, _CROSS_CORRELATION, _FLOAT)
     size = c_size_t()
     cudnn("cudnnGetConvolutionForwardWorkspaceSize", handle, x, w, convolution, y, _IMPLICIT_GEMM, byref(size))
-    output = gpu.upload([0.0] * len(expected))
-    inputs = byref(_ONE), x, gpu.upload(signal), w, gpu.upload(weights), convolution, _IMPLICIT_GEMM
-    cudnn("cudnnConvolutionForward", handle, *inputs, gpu.allocate(size.value), size, byref(_ZERO), y, output)
+    before = _random_values(len(sums), seed=5)
+    output, expected = gpu.upload(before), _blended(sums, before)
+    inputs = byref(_ALPHA), x, gpu.upload(signal), w, gpu.upload(weights), convolution, _IMPLICIT_GEMM
+    cudnn("cudnnConvolutionForward", handle, *inputs, gpu.allocate(size.value), size, byref(_BETA), y, output)
     error = compare("cuDNN's convolution", gpu.download(output, len(expected)), expected, gpu.tolerance)
     return "cuDNN {}.{}.{}, {}".format(*cudnn_version(), describe_error(error))

@@ -62,7 +62,7 @@ class _ElfTables:
 def small_library(
     *,
     soname: Optional[str] = None,
-    needs: Optional[str] = None,
+    needs: Sequence[str] = (),
     search_path: Optional[SearchPath] = None,
     functions: Sequence[str] = (),
     handler: Optional[str] = None,
@@ -77,8 +77,8 @@ def small_library(
     dynamic = []  # each a tag and its value
     if soname:
         dynamic.append((_SONAME, strings.add(soname)))
-    if needs:
-        dynamic.append((NEEDED, strings.add(needs)))
+    for needed in needs:
+        dynamic.append((NEEDED, strings.add(needed)))
     if search_path:
         tag = RUNPATH if search_path.is_runpath else RPATH
         dynamic.append((tag, strings.add(search_path.folders)))

@@ -121,7 +121,9 @@ def _open(request: Request, folder: Path) -> Answer:
     openers = [opener if "/" in opener else _loaded_path(opener) for opener in request["openers"]]
     stand_in = folder / f"for-{Path(openers[0]).name}" / f"needs-{request['soname']}"
     stand_in.parent.mkdir(exist_ok=True)
-    stand_in.write_bytes(small_library(needs=request["soname"], search_path=_search_path(openers)))
+    stand_in.write_bytes(
+        small_library(needs=[request["soname"]], search_path=_search_path(openers))
+    )
     if request["soname"] == DRIVER:
         return _open_driver(stand_in)
     ctypes.CDLL(str(stand_in))

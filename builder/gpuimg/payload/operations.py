@@ -68,14 +68,47 @@ def normalise(framework: Framework) -> str:
 
 
 def transform(framework: Framework) -> str:
+    tf = framework.tf
     real, imaginary = random_array(2, 4, 128)
-    signal = real + 1j * imaginary
+    signal, half_spectrum = real + 1j * imaginary, np.fft.rfft(real)
     with framework.session() as session:
-        feed = framework.placeholders(signal, dtype="complex64")
-        actual = framework.run(session, framework.tf.signal.fft(*feed), feed, "FFT")
+        feed = framework.placeholders(signal, half_spectrum, dtype="complex64")
+        of_signal, of_half = feed
+        inverse = tf.signal.irfft(of_half)
+        with tf.control_dependencies([inverse]):
+            afterwards = tf.real(of_half)
+        fetches = [tf.signal.fft(of_signal), inverse, afterwards]
+        got, *others = framework.run(session, fetches, feed, "^FFT", "IRFFT")
     spectrum = np.fft.fft(signal)
-    expected = {"the FFT's real part": spectrum.real, "the FFT's imaginary part": spectrum.imag}
-    return framework.compare(expected, [actual.real, actual.imag])
+    expected = {
+        "the FFT's real part": spectrum.real,
+        "the FFT's imaginary part": spectrum.imag,
+        "the inverse FFT": real,
+    }
+    # A bridge must keep today's cuFFT from overwriting this. The real one of CUDA 10.1 may do so
+    # too, which is no reason to reject the stock wheels that need it.
+    if framework.plan.simulated:
+        expected["the input of the inverse FFT, afterwards,"] = half_spectrum.real
+    return framework.compare(expected, [got.real, got.imag, *others])
+
+
+def run_lstm_from_gates(framework: Framework) -> str:
+    """cuDNN says where each gate's weights belong, as when a checkpoint is restored."""
+    from tensorflow.python.ops import gen_cudnn_rnn_ops as cudnn
+
+    steps, batch, inputs, units = 6, 3, 4, 8
+    sequences, state = random_array(steps, batch, inputs), np.zeros((1, batch, units))
+    kernel, recurrent_kernel = random_array(4, units, inputs), random_array(4, units, units)
+    biases = random_array(8, units)
+    with framework.session() as session:
+        feed = framework.placeholders(sequences, state, *kernel, *recurrent_kernel, *biases)
+        x, first_state, *parts = feed
+        weights = cudnn.cudnn_rnn_canonical_to_params(1, units, inputs, parts[:8], parts[8:])
+        last = cudnn.cudnn_rnn(x, first_state, first_state, weights, is_training=False)[1]
+        actual = framework.run(session, [last], feed, "CanonicalToParams", "CudnnRNN$")
+    as_in_keras = np.vstack(kernel).T, np.vstack(recurrent_kernel).T, biases.reshape(2, -1).sum(0)
+    expected = reference.lstm(sequences.swapaxes(0, 1), *as_in_keras)
+    return framework.compare({"the LSTM's output": expected}, actual)
 
 
 def factorise(framework: Framework) -> str:

@@ -1,5 +1,6 @@
 """Runs each stage in a child process, so that a crash or a hang in native code becomes a result."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -11,12 +12,10 @@ from multiprocessing.connection import Connection
 from typing import IO, Any, Callable, Dict, Iterator, List, Sequence
 
 from . import all_reduce, cuda_step, library_step, workload
-from .checks import BROKEN, MULTI_GPU_FAILURE, Check, CheckError, Plan, SkipError
+from .checks import BROKEN, MULTI_GPU_FAILURE, UNCOMPARED, WRONG_NUMBERS, Check, CheckError, Plan, SkipError
 
 _LOG_LINES = 15
 _SIMULATED_LOG_LINES = 200
-_WRONG_NUMBERS = ("nan-result", "wrong-result")
-_FAILED_ASSERTION = "[Op:Assert]"
 
 Result = Dict[str, Any]
 Receive = Callable[[float], Any]
@@ -77,7 +76,7 @@ def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
                 logged = os.fstat(log.fileno()).st_size
             elif outcome["status"] == "failed":
                 outcome["log"] = _read_lines(log, 0)[-_LOG_LINES:]
-                if not check.essential and outcome["finding"] not in _WRONG_NUMBERS:
+                if not check.essential and outcome["finding"] not in WRONG_NUMBERS:
                     outcome.update(status="skipped", finding=MULTI_GPU_FAILURE)
             yield dict(outcome, name=check.name, layer=check.layer, seconds=round(time.monotonic() - started, 2))
 
@@ -102,28 +101,38 @@ def _work(checks: List[Check], plan: Plan, sender: Connection, log: int) -> None
     os.dup2(log, 1)
     os.dup2(log, 2)
     for check in checks:
-        try:
-            sender.send({"status": "passed", "detail": _run(check, plan)})
-        except SkipError as reason:
-            sender.send({"status": "skipped", "detail": str(reason)})
-        except Exception as error:
-            sender.send(_failure_of(error))
+        outcome = _run(check)
+        if plan.simulated:
+            outcome = _unless_uncomputed(outcome)
+        sender.send(outcome)
+        if outcome["status"] == "failed":
             return
 
 
-def _run(check: Check, plan: Plan) -> str:
+def _run(check: Check) -> Result:
     try:
-        return check.run()
-    except CheckError as error:
-        # A check compares its numbers last, so it has done all its work by now.
-        if plan.simulated and error.finding in _WRONG_NUMBERS:
-            return "ran"
-        raise
+        return {"status": "passed", "detail": check.run()}
+    except SkipError as reason:
+        return {"status": "skipped", "detail": str(reason)}
     except Exception as error:
-        # Up to 2.3, TensorFlow has the card work out whether each new variable's name is free.
-        if plan.simulated and _FAILED_ASSERTION in str(error):
-            raise SkipError("TensorFlow asserts a value that the card would have computed") from error
-        raise
+        return _failure_of(error)
+
+
+def _unless_uncomputed(outcome: Result) -> Result:
+    """Set the outcome aside if the simulated card could not compute some part of the check."""
+    take_uncomputed = getattr(ctypes.CDLL(None), "gpuimg_take_uncomputed", None)
+    if take_uncomputed is None:  # the check `driver` has failed for that
+        return outcome
+    take_uncomputed.restype = ctypes.c_char_p
+    what = take_uncomputed()
+    if what is None or outcome["status"] == "skipped":
+        return outcome
+    # A check compares its numbers last, so one that finds them wrong has done all its work.
+    has_run = outcome["status"] == "passed" or outcome["finding"] in WRONG_NUMBERS
+    if not has_run:
+        print(outcome["detail"], flush=True)
+    detail = UNCOMPARED + what.decode(errors="replace")
+    return {"status": "passed" if has_run else "skipped", "detail": detail}
 
 
 def _failure_of(error: Exception) -> Result:

@@ -76,9 +76,7 @@ def _lstm_layer(framework: Framework, units: int) -> Tuple[Any, Callable[..., Ar
 
 
 def _model_of(framework: Framework, layer: Any, inputs: Array) -> Any:
-    # With an open batch size, TensorFlow 1 has the card work out the gradients' shapes. A simulated one cannot.
-    batch_size = len(inputs) if framework.plan.simulated else None
-    placeholder = framework.keras.Input(inputs.shape[1:], batch_size=batch_size)
+    placeholder = framework.keras.Input(inputs.shape[1:])
     return framework.keras.Model(placeholder, layer(placeholder))
 
 

@@ -26,6 +26,7 @@ def checks(plan: Plan) -> List[Check]:
         check("batch-norm", "operations", "normalise"),
         check("fft", "operations", "transform"),
         check("cholesky", "operations", "factorise"),
+        check("lstm-weights", "operations", "run_lstm_from_gates")._replace(needs_gpu=True),
         check("eager", "operations", "compute_eagerly"),
         check("xla", "operations", "compile_with_xla"),
         check("xla-matmul-half", "operations", "multiply_halves_with_xla"),

@@ -1,4 +1,4 @@
-"""Runs the user's own command on a simulated card, and says how far it got."""
+"""Runs the user's own command on a simulated card, and says whether its numbers are real."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ from gpuimg.checks.simulator.simulate import card_newer_than_driver, why_not_sim
 from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.checks.simulator.verdict import (
     fault_of_replaced_libraries,
+    kernel_faults,
     not_simulated,
     refusals,
     trouble_with_ptxas,
@@ -40,23 +41,28 @@ def on_simulated_card(
     assert isinstance(survey, Survey)
     with temporary_folder() as folder:
         stage = StagedCard(folder, install_simulator(), survey, card)
-        say(
-            f"Running on {card}. It runs no kernel, so every number that the command computes "
-            "will be meaningless."
-        )
+        say(f"Running on {card}. It is no GPU: it computes on the CPU, and slowly.")
         if fault := fault_of_replaced_libraries(matrix, survey, card):
             say(f"A real card would fail where this one does not. {fault.message} {fault.fix}")
-        say("Let it save nothing that you want to keep: your folder is mounted as usual.")
-        yield stage.added_to(container)
+        with stage.serving():
+            yield stage.added_to(container)
         _report(matrix, survey.series, card, read_events(stage.log))
 
 
 def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Events) -> None:
-    """Say how far the command got, and where a real card would have behaved otherwise."""
-    if events.of_kind("launched"):
+    """Say what the card computed, and where a real one would have behaved otherwise."""
+    faults = [*refusals(matrix, series, card, events), *kernel_faults(card, events)]
+    if lacked := dict.fromkeys(event.detail for event in events.of_kind("uncomputed")):
         say(
-            "\nThe command got as far as launching kernels on the simulated card. None of them ran."
+            "\nThe command's numbers are not real, and neither is any model that it saved. "
+            "The simulated card cannot compute:"
         )
+        for what in lacked:
+            say(printable(f"  {what}"))
+    elif faults:
+        say("\nThe simulated card did not run all of the command's kernels.")
+    elif events.of_kind("launched"):
+        say("\nThe simulated card computed all that the command asked of it.")
     else:
         say("\nThe command launched no kernel on the simulated card.")
     for line in describe_modules(with_modules(not_simulated(card, ""), events)):
@@ -65,5 +71,5 @@ def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Eve
         say(printable(f"A real card may get further, because {lack}."))
     if trouble := trouble_with_ptxas(events):
         say(printable(f"The simulation may have missed a fault, because {trouble}."))
-    for finding in refusals(matrix, series, card, events):
+    for finding in faults:
         say(str(finding))

@@ -65,6 +65,11 @@ class Simulation(msgspec.Struct, frozen=True, kw_only=True):
     unused_modules: int = 0  # that have only PTX for the card, and were not needed
     unused_seconds: float | None = None  # to compile those, at the rate of the others
     findings: tuple[Finding, ...] = ()
+    # As in a receipt, these are UNSET in earlier ones.
+    # The checks whose numbers it computed, and which were right.
+    compared: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    # For each check whose numbers it could not compute, what it lacked.
+    uncompared: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
 
 
 def with_simulated_findings(

@@ -116,4 +116,5 @@ def _shared_simulation(run: Simulation) -> Simulation:
         unused_modules=run.unused_modules,
         unused_seconds=run.unused_seconds,
         findings=_shared_findings(run.findings),
+        compared=run.compared,
     )

@@ -1,4 +1,4 @@
-"""Compiles the simulated card, once, with a compiler that is downloaded and not kept."""
+"""Compiles the simulated card, once, and its kernels, with a compiler that is downloaded."""
 
 import hashlib
 import os
@@ -31,12 +31,19 @@ SOURCES = Path(__file__).parent / "library"
 _DRIVER_STUBS = {"libcuda.so.1": "libcuda.so", "libnvidia-ml.so.1": "libnvidia-ml.so"}
 _CHECKSUMS = "SHA256SUMS"
 _CUDA_FOLDER = "targets/x86_64-linux"
-_OPTIONS = ("-std=gnu2x", "-O1", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC")
+_OPTIONS = ("-std=gnu2x", "-O1", "-shared", "-fPIC")
 # TensorFlow defines functions of the same names, so the library must call its own. It must not
 # export zstd's.
-_LINK_OPTIONS = ("-ldl", "-lpthread", "-Wl,-Bsymbolic,--exclude-libs=ALL,--no-undefined")
-_MATHS_SOURCES = ("cudnn.c", "maths.c")
-_SHARED_SOURCE = "card.c"
+_CARD_OPTIONS = (
+    *("-Wall", "-Wextra", "-Werror", "-Wno-deprecated-declarations", "-D_GNU_SOURCE"),
+    *("-ldl", "-lm", "-lpthread", "-Wl,-Bsymbolic,--exclude-libs=ALL,--no-undefined"),
+)
+# PTX's integers wrap, its accesses may alias, and it fuses a product and a sum only where it says.
+_KERNEL_OPTIONS = (
+    *("-w", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
+    *("-pipe", "-s", "-nostdlib", "-lgcc", "-lm"),
+)
+_KERNEL_SECONDS = 120  # to compile one
 _WAY_OUT = "--no-simulate does without it."
 
 
@@ -45,6 +52,12 @@ class Simulator:
     """Stands for the compiled simulator in the cache."""
 
     folder: Path  # holds the two libraries, ptxas, NVIDIA's stubs, and their checksums
+    tools: Path  # the compiler's prefix
+
+    def compile_kernel(self, code: str, library: Path) -> None:
+        """Compile what ptx/ has made of a kernel."""
+        arguments = [f"-I{SOURCES}", "-xc", "-", *_KERNEL_OPTIONS]
+        _run_compiler(self.tools, library, arguments, stdin=code, timeout=_KERNEL_SECONDS)
 
     def own_functions(self) -> set[str]:
         """Return the names of NVIDIA's functions that the C in `library/` defines."""
@@ -61,17 +74,22 @@ class Simulator:
 
 def install_simulator() -> Simulator:
     """Return the simulator, and compile it if the cache has no intact one of these sources."""
-    sources = {path.name: path.read_text(encoding="utf-8") for path in SOURCES.glob("*.[ch]")}
-    inputs = [sources, tool_packages("simulator"), _OPTIONS, _LINK_OPTIONS]
-    folder = cache_folder("simulator") / fingerprint(inputs)[:12]
+    from gpuimg.locking.tools import installed_once
+
     keep_from_pruning()
-    with locked(folder.parent):
+    packages = tool_packages("simulator")
+    parent = cache_folder("simulator")
+    tools = installed_once(packages, parent, name="the simulated card's compiler", way_out=_WAY_OUT)
+    sources = [path.read_text(encoding="utf-8") for path in sorted(SOURCES.rglob("*.[ch]"))]
+    inputs = [sources, packages, _OPTIONS, _CARD_OPTIONS, _KERNEL_OPTIONS]
+    folder = parent / fingerprint(inputs)[:12]
+    with locked(parent):
         if not _is_intact(folder):
             with stage("Preparing the simulated card"), temporary_folder() as work:
-                _compile(work / "tools", work / "result")
+                _compile(tools, work / "result")
                 remove_tree(folder)
                 (work / "result").rename(folder)
-    return Simulator(folder)
+    return Simulator(folder, tools)
 
 
 def _is_intact(folder: Path) -> bool:
@@ -90,17 +108,12 @@ def _checksums(folder: Path) -> bytes:
 
 
 def _compile(tools: Path, result: Path) -> None:
-    """Install the compiler into one new folder, and write the simulator's files to another."""
-    from gpuimg.locking.tools import install_tools
-
-    install_tools(
-        tool_packages("simulator"), tools, name="the simulated card's compiler", way_out=_WAY_OUT
-    )
+    """Write the simulator's files to a new folder."""
     result.mkdir()
-    card_sources = [path for path in sorted(SOURCES.glob("*.c")) if path.name not in _MATHS_SOURCES]
-    maths_sources = [SOURCES / name for name in (_SHARED_SOURCE, *_MATHS_SOURCES)]
-    _compile_library(tools, card_sources, result / CARD_LIBRARY)
-    _compile_library(tools, maths_sources, result / MATHS_LIBRARY)
+    card = result / CARD_LIBRARY
+    _compile_library(tools, card, sorted(SOURCES.glob("*.c")))
+    maths_sources = [SOURCES / "card.c", *sorted(SOURCES.glob("maths/*.c"))]
+    _compile_library(tools, result / MATHS_LIBRARY, [*maths_sources, card])
     shutil.copy(tools / "bin/ptxas", result)
     for file in _DRIVER_STUBS.values():
         shutil.copy(tools / _CUDA_FOLDER / "lib/stubs" / file, result)
@@ -109,21 +122,23 @@ def _compile(tools: Path, result: Path) -> None:
         path.chmod(0o755)
 
 
-def _compile_library(tools: Path, sources: list[Path], library: Path) -> None:
-    command = [
-        tools / "bin/x86_64-conda-linux-gnu-gcc",
-        *_OPTIONS,
-        "-o",
-        library,
+def _compile_library(tools: Path, library: Path, inputs: list[Path]) -> None:
+    arguments = [
         f"-Wl,-soname={library.name}",
         f"-isystem{tools}/include",
         f"-isystem{tools}/{_CUDA_FOLDER}/include",
-        *sources,
-        tools / "lib/liblz4.a",
-        tools / "lib/libzstd.a",
-        *_LINK_OPTIONS,
+        *map(str, [*inputs, tools / "lib/liblz4.a", tools / "lib/libzstd.a"]),
+        *_CARD_OPTIONS,
     ]
-    compiled = run_program(list(map(str, command)), env={"PATH": os.defpath, "TMPDIR": str(tools)})
+    _run_compiler(tools, library, arguments)
+
+
+def _run_compiler(
+    tools: Path, library: Path, arguments: list[str], stdin: str = "", timeout: float | None = None
+) -> None:
+    command = [f"{tools}/bin/x86_64-conda-linux-gnu-gcc", *_OPTIONS, "-o", str(library), *arguments]
+    environment = {"PATH": os.defpath, "TMPDIR": str(library.parent)}
+    compiled = run_program(command, stdin=stdin, timeout=timeout, env=environment)
     if compiled.returncode:
         raise ServiceError(
             f"Cannot compile the simulated card: {compiled.stderr.strip()}\n{_WAY_OUT}"

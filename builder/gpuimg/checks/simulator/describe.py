@@ -10,11 +10,13 @@ _MODULES_TO_NAME = 5
 
 
 def simulation_lines(runs: Sequence[Simulation]) -> Iterator[str]:
-    """Yield a line for each run, and indented below it the lines about its modules."""
+    """Yield a line for each run, and indented below it those about its checks and modules."""
     for run in runs:
         yield printable(
             f"Simulated card {run.capability}, driver {run.driver}: {run.status}; {run.detail}"
         )
+        for name, lacked in (run.uncompared or {}).items():
+            yield printable(f"  {name} was not compared, because the card cannot compute {lacked}.")
         for line in describe_modules(run):
             yield printable(f"  {line}")
 

@@ -1,4 +1,4 @@
-"""Reads the simulated card's log: which modules its driver compiled, and which it refused."""
+"""Reads the simulated card's log: what its driver compiled or refused, and what went wrong."""
 
 import re
 from contextlib import suppress
@@ -26,6 +26,9 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
         unjudged     ptxas does not know the card or the PTX, or the PTX cannot be unpacked
         no-compiler  ptxas did not run to its end
         refused      a real driver would refuse the module
+        uncomputed   the card cannot compute something, so the numbers after it are not real
+        faulted      a kernel reached outside the card's memory, or trapped
+        hung         a kernel ran past its time, or its threads all wait for each other
         lacking      the program needs something that the simulation cannot give
     """
 
@@ -43,9 +46,14 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
         return PurePosixPath(self.path).name or None
 
     @property
+    def kernel_name(self) -> str:
+        """Return the kernel's name without its namespace and types."""
+        return _function_name(self.kernel)
+
+    @property
     def subject(self) -> str:
         """Name the module, for use in a sentence."""
-        module = f"the module of {_function_name(self.kernel)}" if self.kernel else "a module"
+        module = f"the module of {self.kernel_name}" if self.kernel else "a module"
         return f"{module} in {self.library}" if self.library else module
 
 
@@ -114,7 +122,7 @@ def _module_key(event: Event) -> tuple[str, str | int]:
 
 def _module_of(event: Event) -> PtxModule:
     fields = {
-        "kernel": _function_name(event.kernel),
+        "kernel": event.kernel_name,
         "library": event.library,
         "ptx_bytes": event.ptx_bytes,
         "seconds": event.seconds,

@@ -38,9 +38,6 @@ from gpuimg.payload.checks import Plan
 # A check may have to wait for several modules that each take ptxas its whole limit.
 STALL_SECONDS = 300
 _STALL_LIMITS_IN_A_RUN = 20
-# Under `compat`, training would compute its shapes and its number of steps on the card, which
-# computes nothing.
-_WITHOUT_COMPAT = {"GPUIMG_COMPAT": ""}
 
 _Finished = subprocess.CompletedProcess[str]
 # The two things in which an image and an interpreter differ.
@@ -70,11 +67,8 @@ class Simulations:
         if reason := why_not_simulated(survey, engine):
             return self._skip_all(reason)
         assert isinstance(survey, Survey)
-        bare = bare_container(image)
         container = dataclasses.replace(
-            bare,
-            environment={**bare.environment, **_WITHOUT_COMPAT},
-            skip_entrypoint=bool(survey.skipped_entrypoint),
+            bare_container(image), skip_entrypoint=bool(survey.skipped_entrypoint)
         )
 
         def run(staged: StagedCard, task: PayloadTask) -> _Finished:
@@ -154,7 +148,8 @@ class Simulations:
         plan = Plan(tensorflow=survey.series, simulated=True, stall_seconds=self._stall_limit)
         started = time.monotonic()
         progress.report(f"capability {card.capability}")
-        checks = read_checks(run(staged, PayloadTask("smoke", plan._asdict())))
+        with staged.serving():
+            checks = read_checks(run(staged, PayloadTask("smoke", plan._asdict())))
         result = judge_run(self.matrix, survey.series, card, checks, read_events(staged.log))
         return replace(result, seconds=round(time.monotonic() - started, 2))
 

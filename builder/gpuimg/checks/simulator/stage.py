@@ -1,9 +1,9 @@
 """Puts a simulated card in front of an environment's own CUDA libraries, for one run.
 
 Each library that the environment has is replaced by a generated one of the same soname and
-functions. The functions that `library/` defines come from there, and the others just succeed. If
-such a one owed an answer, it says so on stderr, so that what follows is not blamed on the program.
-What the environment lacks stays lacking.
+functions. The functions that `library/` defines come from there, and cuDNN's descriptors are left
+to the real cuDNN. The others just succeed. Unless that is all that its caller wanted, such a one
+says that it cannot compute. What the environment lacks stays lacking.
 
 A bridge is under test, so only the library behind it is replaced.
 """
@@ -11,6 +11,7 @@ A bridge is under test, so only the library behind it is replaced.
 import dataclasses
 import re
 import shutil
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,19 +23,36 @@ from gpuimg.matrix.values import numbers
 from gpuimg.payload.elf_writer import small_library
 
 PTXAS_SECONDS = 20  # for each module
+BLOCK_SECONDS = 20  # for each block of a kernel's threads
 
 _FOLDER_IN_CONTAINER = "/.gpuimg-simulator"
 _SHOW_THE_CARD = {"CUDA_VISIBLE_DEVICES": "0"}  # a setting for real cards must not hide this one
 _NOT_REPLACED = {"nccl"}  # with one card, nothing asks it for work
-# How NVIDIA names the functions that hand something back, and those that only give an order.
-_HANDS_BACK = re.compile(r"Get|Create|Find|[sS]ize")
-_GIVES_AN_ORDER = re.compile(
-    r"^__cuda|Set|Destroy|Free|Release|Synchronize|Record|Wait|Query(_ptsz)?$|Launch|Unload"
-    r"|[rR]egister|Init|Shutdown|Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload"
-    r"|AddDependencies"
+# The functions that have nothing to do on a card that does all work at once, in one way.
+_ONLY_GIVES_AN_ORDER = re.compile(
+    r"""
+    (?!.*(Get|Create|Find|[sS]ize))
+    ( __cuda | cupti | cudnnBuildRNNDynamic | cudnnSetPersistentRNNPlan
+    | .*(Destroy|Free|Release|Synchronize|Record|Wait|Query(_ptsz)?$|Unload|[rR]egister|Shutdown)
+    | .*(Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload|AddDependencies|VersionCheck)
+    | .*Set(Stream|MathMode|PointerMode|AtomicsMode|Workspace|WorkArea|AutoAllocation|Callback)
+    | (cu|cuda|nvml)(?=[A-Z]).*(Set[A-Z]|Init)
+    )
+    """,
+    re.VERBOSE,
 )
-# Not cuSOLVER, whose functions also say whether they succeeded.
-_ONLY_COMPUTES = re.compile(r"cu(blas|dnn|fft|rand|sparse|pti)")
+_LEFT_TO_CUDNN = re.compile(
+    r"""
+    cudnn(?!Backend)
+    ( (Create|Destroy|Set|Get)\w+Descriptor(Ex|_v[0-9])?
+    | Get(Version|CudartVersion|Property|ErrorString|LastErrorString|\w+OutputDim)
+    | [GS]et(ConvolutionGroupCount|ConvolutionMathType)
+    | [GS]etRNN(MatrixMathType|PaddingMode|ProjectionLayers|BiasMode)
+    | GetRNN(ParamsSize|WeightSpaceSize|WeightParams|LinLayer\w+Params)
+    )
+    """,
+    re.VERBOSE,
+)
 
 _FunctionsBySoname = dict[str, set[str]]
 
@@ -59,6 +77,9 @@ class StagedCard:
         """Write the libraries and the log into an empty folder that only this user may enter."""
         self._survey = survey
         self._card = card
+        self._simulator = simulator
+        cudnn = survey.library("cudnn")
+        self._real_cudnn = cudnn.path if cudnn and not cudnn.error else None
         self._ptxas = simulator.folder / "ptxas"
         self._libraries = folder / "libraries"
         self.log = folder / "log"
@@ -78,6 +99,12 @@ class StagedCard:
         self.log.chmod(0o666)
         for path in (self._libraries, *self._libraries.iterdir()):
             path.chmod(0o755)
+
+    def serving(self) -> AbstractContextManager[None]:
+        """Return the block within which the card computes."""
+        from gpuimg.checks.simulator.service import serving
+
+        return serving(self._simulator, self._libraries)
 
     def variables(self) -> dict[str, str]:
         """Return the variables that make a program on this machine see the card."""
@@ -116,13 +143,18 @@ class StagedCard:
         files = [own_library]
         defined_in_c = simulator.own_functions()
         for soname, names in functions.items():
-            generated = sorted(names - defined_in_c)
+            generated = names - defined_in_c
+            needs = [own_library]
+            if soname.startswith("libcudnn.") and self._real_cudnn:
+                # The loader goes on to look there for what the replacement does not define.
+                generated = {name for name in generated if not _LEFT_TO_CUDNN.fullmatch(name)}
+                needs.append(self._real_cudnn)
             library = small_library(
                 soname=soname,
-                needs=own_library,
-                functions=generated,
+                needs=needs,
+                functions=sorted(generated),
                 handler="gpuimg_unanswered",
-                handled={name for name in generated if _owes_an_answer(name)},
+                handled={name for name in generated if not _ONLY_GIVES_AN_ORDER.match(name)},
             )
             # The file is named by its place in the list, since anybody's image may give the soname.
             file = f"{own_library}.replacement-{len(files)}"
@@ -139,9 +171,12 @@ class StagedCard:
             "DRIVER_CUDA": _as_cuda_writes_it(driver.cuda),
             "DRIVER_PTX": driver.ptx.replace(".", ""),
             "RUNTIME": _as_cuda_writes_it(self._survey.runtime or driver.cuda),
-            "CUDNN": self._survey.loaded_version("cudnn") or "",
+            "MATHS": _as_cuda_writes_it(self._survey.cuda or driver.cuda),
+            "CUDNN": self._real_cudnn or "",
             "PTXAS": ptxas,
             "PTXAS_SECONDS": str(PTXAS_SECONDS),
+            "BLOCK_SECONDS": str(BLOCK_SECONDS),
+            "FOLDER": libraries,
             "LOG": log,
         }
         # The loader takes a library that is already there for its soname, whatever any search path
@@ -155,16 +190,6 @@ class StagedCard:
             to_preload += maths
         variables = {"LD_PRELOAD": " ".join([*to_preload, preloaded]).strip()}
         return variables | {f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}
-
-
-def _owes_an_answer(function: str) -> bool:
-    """Return whether success alone leaves a function's caller without something that it needs.
-
-    Computed numbers do not count, since nothing here computes any.
-    """
-    if _HANDS_BACK.search(function):
-        return True
-    return not _GIVES_AN_ORDER.search(function) and not _ONLY_COMPUTES.match(function)
 
 
 def _functions_to_replace(survey: Survey) -> _FunctionsBySoname:

@@ -1,13 +1,14 @@
 """Decides what a run on a simulated card has shown.
 
-A run fails only for a cause that a real card would share: the driver's rule, or a fault that
-`diagnose` knows in TensorFlow's own compilers and libraries. Any other stop may be the simulation's
-doing, and is `unsupported`.
+A run fails for a wrong number, for a kernel that reaches outside its memory, or for a cause that a
+real card would share: the driver's rule, or a fault that `diagnose` knows in TensorFlow's own
+compilers and libraries. Any other stop may be the simulation's doing, and is `unsupported`.
 """
 
 import io
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -23,6 +24,7 @@ from gpuimg.matrix.gpus import Gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.machine_code import has_machine_code
 from gpuimg.matrix.rules import known_faults, unusable_generated_kernels
+from gpuimg.payload.checks import ERROR_MEASURED, UNCOMPARED, WRONG_NUMBERS
 
 # Begins the detail of a simulation that may run another time, so that the next build tries again.
 COULD_NOT_RUN = "the simulation could not run"
@@ -38,6 +40,10 @@ _SHARED_WITH_A_REAL_CARD = {
 }
 _ERRORS_OF_AN_OLD_DRIVER = ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cudaErrorInsufficientDriver")
 _EVIDENCE_LINES = 8
+_AFTER_A_WRONG_NUMBER = (
+    "Do not train with this image until `gpuimg test` has passed on a real card, and report this "
+    "output. --no-simulate builds it for that."
+)
 _PART_OF_A_TRACEBACK = re.compile(
     r"\s|$|Detected at node|Node: |.*Graph execution error:|.*root error\(s\) found"
 )
@@ -59,7 +65,7 @@ def judge_run(
 ) -> Simulation:
     """Return what a simulated run has shown, from the smoke test's checks and the card's log."""
     # It stays `unsupported` unless a branch below says otherwise.
-    result = with_modules(not_simulated(card, ""), events)
+    result = _with_comparisons(with_modules(not_simulated(card, ""), events), checks)
     stopped = next((check for check in checks if check.status == "failed"), None)
     output: list[str] = []
     for check in checks:
@@ -72,6 +78,22 @@ def judge_run(
     diagnosed = _causes_in_output(matrix, series, card, output)
     causes = refused + [cause for cause in diagnosed if cause.id not in refused_ids]
 
+    if stopped is None and has_error(causes):
+        # It may have been set aside, if it also met something that the card cannot compute.
+        stopped = next(filter(_has_stopped_uncompared, checks), None)
+
+    # The numbers after a kernel that was stopped say nothing more.
+    if faults := tuple(kernel_faults(card, events)):
+        status: Literal["failed", "unsupported"] = "failed" if has_error(faults) else "unsupported"
+        return replace(result, status=status, detail="a kernel was stopped", findings=faults)
+    if stopped and stopped.finding in WRONG_NUMBERS and not refused:
+        wrong = Finding(
+            id=stopped.finding,
+            message=f"On {card}, the check {stopped.name} failed: {stopped.detail}.",
+            fix=_AFTER_A_WRONG_NUMBER,
+        )
+        detail = f"the check {stopped.name} got wrong numbers"
+        return replace(result, status="failed", detail=detail, findings=(wrong,))
     trouble = trouble_with_ptxas(events)
     if trouble and not refused:
         return replace(result, detail=f"{COULD_NOT_RUN}: {trouble}")
@@ -80,7 +102,7 @@ def judge_run(
         return replace(
             result,
             status="passed",
-            detail=f"{ran} checks ran, with no number compared",
+            detail=f"{ran} checks ran, and {len(result.compared or ())} had their numbers compared",
             findings=tuple(replace(cause, severity="warning") for cause in causes),
         )
     lack = what_was_lacking(events)
@@ -99,6 +121,37 @@ def judge_run(
         "Report it with this output.",
     )
     return replace(result, detail=stop, findings=(unexplained, *causes))
+
+
+def _with_comparisons(result: Simulation, checks: Sequence[CheckResult]) -> Simulation:
+    compared = []
+    uncompared = {}
+    for check in checks:
+        if check.detail.startswith(UNCOMPARED):
+            uncompared[check.name] = check.detail.removeprefix(UNCOMPARED)
+        elif check.status == "passed" and ERROR_MEASURED in check.detail:
+            compared.append(check.name)
+    return replace(result, compared=tuple(compared), uncompared=uncompared)
+
+
+def _has_stopped_uncompared(check: CheckResult) -> bool:
+    return check.status == "skipped" and check.detail.startswith(UNCOMPARED)
+
+
+def kernel_faults(card: SimulatedCard, events: Events) -> Iterator[Finding]:
+    """Yield a finding for the first kernel that faulted, and for the first that hung."""
+    for event in filter(None, map(events.first, ("faulted", "hung"))):
+        place = f" in {event.library}" if event.library else ""
+        message = f"On {card}, the kernel {event.kernel_name}{place} was stopped: {event.detail}."
+        if event.kind == "faulted":
+            fix = (
+                "A real card would stop it too. Check the sizes and indexes that the operation is "
+                "given. If they are right, report this output."
+            )
+            yield Finding(id="kernel-fault", message=message, fix=fix)
+        else:
+            fix = "It may only be slow here. Try smaller inputs, or a real card."
+            yield Finding(id="simulation-stopped", severity="warning", message=message, fix=fix)
 
 
 def fault_of_replaced_libraries(

@@ -108,7 +108,7 @@ class _CommandWithDashes(click.Command):
 @click.option(
     "--simulate",
     is_flag=True,
-    help="Run on a simulated card of the target or of --gpu. It computes nothing.",
+    help="Run on a simulated card of the target or of --gpu. It computes on the CPU.",
 )
 @click.option(
     "--install/--no-install",

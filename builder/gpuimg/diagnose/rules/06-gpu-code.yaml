@@ -120,10 +120,10 @@ rules:
     fix: '{newer-ptxas} {ending}'
     source: TensorFlow 2.20 with ptxas 11.8 on a simulated card; github.com/Physical-Intelligence/openpi/issues/419
   # The rules from here on judge by symptoms, which a missing answer can cause.
-  - name: simulation-gave-no-answer
+  - name: simulation-cannot-compute
     id: simulation-stopped
-    patterns: ['gpuimgs simulated card gives no answer to (?P<function>\w{1,80}),']
+    patterns: ['gpuimgs simulated card cannot compute (?P<what>.{1,300}), so the numbers']
     unless: [error, own-fault]
-    message: The simulated card does not answer {function}. The failure may come from that, and not from the program.
-    fix: Try the program on a real card, and report this output so that the simulation can learn the call.
+    message: The simulated card cannot compute {what}. The failure may come from that, and not from the program.
+    fix: Try the program on a real card, and report this output so that the simulation can learn it.
     source: the message of gpuimg's simulated card

@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <search.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "simulator.h"
@@ -23,15 +23,19 @@ static const char *setting(const char *name) {
     return value ? strdup(value) : "";
 }
 
-__attribute__((constructor)) static void read_settings(void) {
+// Before the constructors that use them.
+__attribute__((constructor(101))) static void read_settings(void) {
     settings.capability = atoi(setting("GPUIMG_SIMULATED_CAPABILITY"));
     settings.driver = setting("GPUIMG_SIMULATED_DRIVER");
     settings.driver_cuda = atoi(setting("GPUIMG_SIMULATED_DRIVER_CUDA"));
     settings.driver_ptx = atoi(setting("GPUIMG_SIMULATED_DRIVER_PTX"));
     settings.runtime = atoi(setting("GPUIMG_SIMULATED_RUNTIME"));
-    sscanf(setting("GPUIMG_SIMULATED_CUDNN"), "%d.%d.%d", &settings.cudnn[0], &settings.cudnn[1], &settings.cudnn[2]);
+    settings.maths = atoi(setting("GPUIMG_SIMULATED_MATHS"));
+    settings.cudnn = setting("GPUIMG_SIMULATED_CUDNN");
     settings.ptxas = setting("GPUIMG_SIMULATED_PTXAS");
     settings.ptxas_seconds = atoi(setting("GPUIMG_SIMULATED_PTXAS_SECONDS"));
+    settings.block_seconds = atoi(setting("GPUIMG_SIMULATED_BLOCK_SECONDS"));
+    settings.folder = setting("GPUIMG_SIMULATED_FOLDER");
     settings.log = setting("GPUIMG_SIMULATED_LOG");
 }
 
@@ -91,6 +95,8 @@ const char *error_name(CUresult error) {
         NAMED(CUDA_ERROR_INVALID_HANDLE);
         NAMED(CUDA_ERROR_NOT_FOUND);
         NAMED(CUDA_ERROR_NOT_SUPPORTED);
+        NAMED(CUDA_ERROR_LAUNCH_FAILED);
+        NAMED(CUDA_ERROR_LAUNCH_TIMEOUT);
     default: return "CUDA_ERROR_UNKNOWN";
     }
 }
@@ -110,16 +116,17 @@ void record(struct event event) {
     if (log >= 0) close(log);
 }
 
-// Stands for each generated function whose caller counts on an answer. `gpuimg diagnose` knows the line.
-int gpuimg_unanswered(const char *name) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static void *named;  // a tree of tsearch
-    int (*by_name)(const void *, const void *) = (void *)strcmp;
-    pthread_mutex_lock(&lock);
-    if (!tfind(name, &named, by_name)) {
-        tsearch(strdup(name), &named, by_name);
-        fprintf(stderr, "gpuimg's simulated card gives no answer to %s, which a real card would.\n", name);
-    }
-    pthread_mutex_unlock(&lock);
-    return 0;
+double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+char *text(const char *format, ...) {
+    char *result;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&result, format, arguments) < 0) abort();
+    va_end(arguments);
+    return result;
 }

@@ -9,14 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "simulator.h"
 
 #define PTXAS_FAILED 255
 
-enum ending { ACCEPTED, REJECTED, OUT_OF_TIME, NOT_RUN };
+enum outcome { ACCEPTED, REJECTED, OUT_OF_TIME, NOT_RUN };
 
 struct header {
     int version;       // 85 for 8.5
@@ -39,12 +38,6 @@ static struct header read_header(const char *ptx) {
         if (entry) sscanf(entry, ".entry %200[A-Za-z0-9_$]", header.kernel);
     }
     return header;
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + time.tv_nsec / 1e9;
 }
 
 // Keeps the start of what the pipe brings. False if the pipe is still open when the time is up.
@@ -75,7 +68,7 @@ static bool lacked_resources(const char *messages) {
     return !*messages || strcasestr(messages, "memory allocation") || strcasestr(messages, "could not");
 }
 
-static enum ending run_ptxas(const char *ptx, const char *architecture, char *messages, size_t size) {
+static enum outcome run_ptxas(const char *ptx, const char *architecture, char *messages, size_t size) {
     FILE *source = temporary_file();
     int output[2];
     if (!source || fputs(ptx, source) < 0 || fflush(source) || pipe2(output, O_CLOEXEC)) {
@@ -95,7 +88,7 @@ static enum ending run_ptxas(const char *ptx, const char *architecture, char *me
     fclose(source);
     close(output[1]);
 
-    enum ending ending = NOT_RUN;
+    enum outcome outcome = NOT_RUN;
     if (error) {
         snprintf(messages, size, "cannot start ptxas: %s", strerror(error));
     } else {
@@ -104,15 +97,15 @@ static enum ending run_ptxas(const char *ptx, const char *architecture, char *me
         int status;
         bool has_exited = TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFEXITED(status);
         if (!in_time)
-            ending = OUT_OF_TIME;
+            outcome = OUT_OF_TIME;
         else if (has_exited && WEXITSTATUS(status) == 0)
-            ending = ACCEPTED;
+            outcome = ACCEPTED;
         else if (has_exited && WEXITSTATUS(status) == PTXAS_FAILED && !lacked_resources(messages))
-            ending = REJECTED;
+            outcome = REJECTED;
     }
     close(output[0]);
     messages[strcspn(messages, "\n")] = '\0';
-    return ending;
+    return outcome;
 }
 
 // Our ptxas is one release. A driver may know a card or a PTX that it does not.
@@ -142,15 +135,15 @@ CUresult compile_ptx(const void *module, const char *kernel, const char *ptx) {
 
     char message[400] = "";
     double started = now();
-    enum ending ending = run_ptxas(ptx, architecture, message, sizeof message);
+    enum outcome outcome = run_ptxas(ptx, architecture, message, sizeof message);
     event.seconds = now() - started;
-    bool is_refused = ending == REJECTED && !is_beyond_ptxas(message);
+    bool is_refused = outcome == REJECTED && !is_beyond_ptxas(message);
     snprintf(detail, sizeof detail, "%s%s", is_refused ? "CUDA_ERROR_INVALID_PTX: " : "", message);
-    if (ending == ACCEPTED)
+    if (outcome == ACCEPTED)
         event.kind = "compiled";
-    else if (ending == OUT_OF_TIME)
+    else if (outcome == OUT_OF_TIME)
         event.kind = "too-large";
-    else if (ending == NOT_RUN)
+    else if (outcome == NOT_RUN)
         event.kind = "no-compiler";
     else
         event.kind = is_refused ? "refused" : "unjudged";

@@ -1,4 +1,5 @@
-// The driver's functions, but for memory and graphs. There is one card with one context, and work is done at once.
+// The driver's functions, but for memory, variables, launches and graphs.
+// There is one card with one context, and work is done at once.
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -97,15 +98,7 @@ CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void *data) {
 
 // Modules and kernels
 
-CUresult cuModuleLoadData(CUmodule *handle, const void *module) {
-    CUresult result = load_module(module, NULL);
-    *handle = NULL;
-    if (result != CUDA_SUCCESS) return result;
-    *handle = calloc(1, sizeof **handle);
-    (*handle)->is_judged = true;
-    return CUDA_SUCCESS;
-}
-
+CUresult cuModuleLoadData(CUmodule *handle, const void *module) { return load_module(handle, module); }
 CUresult cuModuleLoadFatBinary(CUmodule *handle, const void *module) { return cuModuleLoadData(handle, module); }
 CUresult cuModuleLoadDataEx(CUmodule *handle, const void *module, unsigned, CUjit_option *, void **) {
     return cuModuleLoadData(handle, module);
@@ -118,17 +111,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuModuleGetTexRef(CUtexref *texture, CUmodule, const char *) { ANSWER(texture, new_handle()); }
 
-// No kernel reads a module's variables, so they can all share one place.
-CUresult cuModuleGetGlobal(CUdeviceptr *pointer, size_t *size, CUmodule, const char *) {
-    static CUdeviceptr shared;
-    const size_t room = 1 << 30;
-    if (!shared && allocate(&shared, room, ON_DEVICE)) return CUDA_ERROR_OUT_OF_MEMORY;
-    if (pointer) *pointer = shared;
-    if (size) *size = room;
-    return CUDA_SUCCESS;
-}
-
-// Each part is judged as it is added, and the last stands for the linked whole.
+// Each part is judged as it is added. The last stands for the linked whole, so the kernels of any other are missing.
 struct CUlinkState_st {
     void *last;
     size_t size;
@@ -143,7 +126,7 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType, void *part, size_t siz
     free(state->last);
     state->last = memcpy(calloc(size + 1, 1), part, size);  // PTX may come without its final zero
     state->size = size + 1;
-    return load_module(state->last, NULL);
+    return judge_code(state->last, NULL);
 }
 
 CUresult cuLinkComplete(CUlinkState state, void **module, size_t *size) {
@@ -157,28 +140,17 @@ CUresult cuLinkDestroy(CUlinkState state) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction) {
-    bool is_threads = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-    ANSWER(value, is_threads ? card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) : 0);
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: ANSWER(value, card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    // CUB sizes its launches by this, and they must fit the sizes in the PTX.
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: ANSWER(value, ptx_architecture(function->module));
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: ANSWER(value, settings.capability);
+    default: ANSWER(value, 0);
+    }
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int, size_t) { ANSWER(blocks, 1); }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction, int, size_t, unsigned) {
     ANSWER(blocks, 1);
-}
-
-CUresult note_launch(void) {
-    static bool has_launched;
-    if (!__atomic_exchange_n(&has_launched, true, __ATOMIC_RELAXED)) record((struct event){.kind = "launched"});
-    return CUDA_SUCCESS;
-}
-
-CUresult cuLaunchKernelEx(const CUlaunchConfig *, CUfunction function, void **, void **) {
-    CUresult result = load_function(function);
-    return result == CUDA_SUCCESS ? note_launch() : result;
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                        CUstream, void **, void **) {
-    return cuLaunchKernelEx(NULL, function, NULL, NULL);
 }

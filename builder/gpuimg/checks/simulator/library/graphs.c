@@ -1,6 +1,6 @@
 // CUDA graphs, into which XLA gathers its work. Their kernels are judged as they are added, and never run.
 //
-// The maths libraries launch nothing here, so a graph cannot know what it would hold. Each claims to hold one kernel.
+// A graph does not keep what it would hold. Each claims to hold one kernel.
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -14,7 +14,10 @@ CUresult cuGraphClone(CUgraph *clone, CUgraph) { ANSWER(clone, new_handle()); }
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode, CUgraph *graph) { ANSWER(graph, new_handle()); }
 CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType *type) { ANSWER(type, CU_GRAPH_NODE_TYPE_KERNEL); }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph, unsigned long long) { ANSWER(ready, new_handle()); }
-CUresult cuGraphLaunch(CUgraphExec, CUstream) { return note_launch(); }
+CUresult cuGraphLaunch(CUgraphExec, CUstream) {
+    gpuimg_cannot_compute("a CUDA graph");
+    return CUDA_SUCCESS;
+}
 
 CUresult cuGraphExecUpdate(CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo *outcome) {
     ANSWER(outcome, (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_SUCCESS});
@@ -76,6 +79,8 @@ static __thread struct {
     CUstream stream;
     CUgraph graph;  // NULL between captures
 } capture;
+
+bool gpuimg_is_capturing(void) { return capture.graph; }
 
 CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *, const CUgraphEdgeData *,
                                      size_t, CUstreamCaptureMode) {

@@ -1,51 +1,92 @@
-// The card's memory, kept in the host's. Only pages that a copy touches take up room.
+// The card's memory, kept in the host's. Only pages that are touched take up room.
+//
+// It is one range, so that a kernel can check an address quickly, and one file, so that service.py can map it too.
 
+#include <fcntl.h>
 #include <pthread.h>
-#include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "simulator.h"
 
+// From <linux/memfd.h> and <linux/fcntl.h>, which are newer than the glibc that this is compiled for.
+enum { CREATE_MEMORY_FILE = 319, CLOSED_ON_EXEC_AND_SEALABLE = 3, ADD_SEALS = 1033, NEVER_SHRINKS = 2 };
+// Unallocated room after each allocation, so that an access just past its end is seen.
+enum { GAP = 16 * PAGE_SIZE };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *allocations;  // a tree of tsearch
+static int file = -1;
+static char *memory;
+static struct allocation *allocations;  // in the order of their addresses
 static size_t used;
 
-// Ranges that overlap count as equal, so one byte finds the allocation that holds it.
-static int by_address(const void *first, const void *second) {
-    const struct allocation *a = first, *b = second;
-    if (a->start + a->size <= b->start) return -1;
-    return b->start + b->size <= a->start;
+static void map_memory(void) {
+    file = syscall(CREATE_MEMORY_FILE, "gpuimg-simulated-card", CLOSED_ON_EXEC_AND_SEALABLE);
+    bool has_file = file >= 0 && ftruncate(file, MEMORY_SIZE) == 0 && fcntl(file, ADD_SEALS, NEVER_SHRINKS) == 0;
+    memory = has_file ? mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+    if (memory == MAP_FAILED) {
+        perror("gpuimg's simulated card cannot map its memory");
+        memory = NULL;
+    } else {
+        madvise(memory, MEMORY_SIZE, MADV_DONTDUMP);
+    }
 }
 
-static struct allocation *find(const void *address) {
-    struct allocation **found =
-        tfind(&(struct allocation){.start = (char *)address, .size = 1}, &allocations, by_address);
-    return found ? *found : NULL;
+char *whole_memory(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, map_memory);
+    return memory;
+}
+
+int memory_file(void) { return whole_memory() ? file : -1; }
+
+static size_t pages_of(size_t size) { return (size + PAGE_SIZE - 1) / PAGE_SIZE; }
+
+static void mark_pages(const struct allocation *allocation, bool is_allocated) {
+    memset(memory + (allocation->start - memory) / PAGE_SIZE, is_allocated, pages_of(allocation->size));
+}
+
+// The link that leads to the allocation that holds an address, or else the NULL that ends the list.
+static struct allocation **link_to(const void *address) {
+    struct allocation **link = &allocations;
+    while (*link && (size_t)((const char *)address - (*link)->start) >= (*link)->size) link = &(*link)->next;
+    return link;
 }
 
 CUresult allocate(void *pointer_to_pointer, size_t size, enum place place) {
     if (size == 0) size = 1;
-    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
-    struct allocation *allocation = malloc(sizeof *allocation);
-    *allocation = (struct allocation){start, size, place};
+    if (!whole_memory() || size > MEMORY_SIZE) return CUDA_ERROR_OUT_OF_MEMORY;
+    size_t room = pages_of(size) * PAGE_SIZE + GAP;
     pthread_mutex_lock(&lock);
-    tsearch(allocation, &allocations, by_address);
-    if (place == ON_DEVICE) used += size;
+    char *start = memory + MEMORY_SIZE / PAGE_SIZE + GAP;  // after the table of pages
+    struct allocation **link = &allocations;
+    for (; *link && start + room > (*link)->start; link = &(*link)->next)
+        start = (*link)->start + pages_of((*link)->size) * PAGE_SIZE + GAP;
+    bool fits = start + room <= memory + MEMORY_SIZE;
+    if (fits) {
+        struct allocation *allocation = malloc(sizeof *allocation);
+        *allocation = (struct allocation){start, size, place, *link};
+        *link = allocation;
+        mark_pages(allocation, true);
+        if (place == ON_DEVICE) used += size;
+        memcpy(pointer_to_pointer, &start, sizeof start);
+    }
     pthread_mutex_unlock(&lock);
-    memcpy(pointer_to_pointer, &start, sizeof start);
-    return CUDA_SUCCESS;
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult release(void *start) {
     pthread_mutex_lock(&lock);
-    struct allocation *allocation = find(start);
+    struct allocation **link = link_to(start), *allocation = *link;
     if (allocation) {
-        tdelete(allocation, &allocations, by_address);
+        *link = allocation->next;
         if (allocation->place == ON_DEVICE) used -= allocation->size;
-        munmap(allocation->start, allocation->size);
+        mark_pages(allocation, false);
+        madvise(allocation->start, pages_of(allocation->size) * PAGE_SIZE, MADV_REMOVE);
         free(allocation);
     }
     pthread_mutex_unlock(&lock);
@@ -54,7 +95,7 @@ CUresult release(void *start) {
 
 struct allocation allocation_at(const void *address) {
     pthread_mutex_lock(&lock);
-    struct allocation *found = find(address), copy = found ? *found : (struct allocation){0};
+    struct allocation *found = *link_to(address), copy = found ? *found : (struct allocation){0};
     pthread_mutex_unlock(&lock);
     return copy;
 }
@@ -81,14 +122,19 @@ CUresult cuMemFree(CUdeviceptr pointer) { return release((void *)pointer); }
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream) { return release((void *)pointer); }
 CUresult cuMemFreeHost(void *pointer) { return release(pointer); }
 
-static CUresult copy(void *to, const void *from, size_t size) {
-    memmove(to, from, size);
+static bool is_unread_variable(const char *address) { return (size_t)(address - UNREAD_VARIABLE) < UNREAD_VARIABLE_SIZE; }
+
+CUresult copy_memory(void *to, const void *from, size_t size) {
+    if (is_unread_variable(to) || is_unread_variable(from))
+        gpuimg_cannot_compute("a copy to or from a variable of a module");
+    else
+        memmove(to, from, size);
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy((void *)to, (void *)from, size); }
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) { return copy((void *)to, from, size); }
-CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) { return copy(to, (void *)from, size); }
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy_memory((void *)to, (void *)from, size); }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) { return copy_memory((void *)to, from, size); }
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) { return copy_memory(to, (void *)from, size); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) { return cuMemcpy(to, from, size); }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) { return cuMemcpy(to, from, size); }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) { return cuMemcpy(to, from, size); }
@@ -151,7 +197,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
     return CUDA_SUCCESS;
 }
 
-// Only a kernel would read such a description of a tensor.
+// Only an instruction that the card lacks would read such a description of a tensor.
 CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType, cuuint32_t, void *, const cuuint64_t *,
                                 const cuuint64_t *, const cuuint32_t *, const cuuint32_t *, CUtensorMapInterleave,
                                 CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "simulator.h"
@@ -39,9 +40,10 @@ enum { PTX = 1, MACHINE_CODE = 2 };
 enum { LZ4 = 0x2000, ZSTD = 0x8000, ONE_ARCHITECTURE = 0x100000, ONE_FAMILY = 0x200000 };
 
 struct choice {
-    bool has_machine_code;
-    const struct entry *ptx;  // the newest that the card could take
-    char held[200];           // all that there was, for the refusal
+    const struct entry *machine_code;
+    const struct entry *ptx;        // the newest that the card could take
+    const struct entry *newer_ptx;  // the oldest of the others
+    char held[200];                 // all that there was, for the refusal
 };
 
 static bool fits(int kind, int architecture, uint64_t flags) {
@@ -64,34 +66,37 @@ static struct choice choose(const struct fat_binary *fat_binary) {
         size_t length = strlen(choice.held);
         snprintf(choice.held + length, sizeof choice.held - length, " %s_%u%s", entry->kind == PTX ? "compute" : "sm",
                  entry->architecture, entry->flags & ONE_ARCHITECTURE ? "a" : "");
-        if (!fits(entry->kind, entry->architecture, entry->flags)) continue;
-        if (entry->kind == MACHINE_CODE)
-            choice.has_machine_code = true;
-        else if (!choice.ptx || entry->architecture > choice.ptx->architecture)
-            choice.ptx = entry;
+        bool is_fit = fits(entry->kind, entry->architecture, entry->flags);
+        if (entry->kind == MACHINE_CODE) {
+            if (is_fit) choice.machine_code = entry;
+        } else if (is_fit) {
+            if (!choice.ptx || entry->architecture > choice.ptx->architecture) choice.ptx = entry;
+        } else if (!choice.newer_ptx || entry->architecture < choice.newer_ptx->architecture) {
+            choice.newer_ptx = entry;
+        }
     }
     return choice;
 }
 
-static size_t size_of_ptx(const struct entry *entry) {
+static size_t unpacked_size(const struct entry *entry) {
     return entry->flags & (LZ4 | ZSTD) ? entry->unpacked_size : entry->payload_size;
 }
 
 // NULL if it is damaged. The caller frees it.
-static char *unpack_ptx(const struct entry *entry) {
+static char *unpack(const struct entry *entry) {
     const char *payload = (const char *)entry + entry->header_size;
-    size_t size = size_of_ptx(entry);
-    char *ptx = calloc(size + 1, 1);
-    if (!ptx) return NULL;
+    size_t size = unpacked_size(entry);
+    char *code = calloc(size + 1, 1);
+    if (!code) return NULL;
     bool is_whole = true;
     if (entry->flags & LZ4)
-        is_whole = LZ4_decompress_safe(payload, ptx, entry->compressed_size, size) >= 0;
+        is_whole = LZ4_decompress_safe(payload, code, entry->compressed_size, size) >= 0;
     else if (entry->flags & ZSTD)
-        is_whole = !ZSTD_isError(ZSTD_decompress(ptx, size, payload, entry->compressed_size));
+        is_whole = !ZSTD_isError(ZSTD_decompress(code, size, payload, entry->compressed_size));
     else
-        memcpy(ptx, payload, size);
-    if (is_whole) return ptx;
-    free(ptx);
+        memcpy(code, payload, size);
+    if (is_whole) return code;
+    free(code);
     return NULL;
 }
 
@@ -104,9 +109,9 @@ static CUresult refuse_for_lack_of_code(const void *module, const char *kernel, 
 
 static CUresult load_fat_binary(const struct fat_binary *fat_binary, const char *kernel) {
     struct choice choice = choose(fat_binary);
-    if (choice.has_machine_code) return CUDA_SUCCESS;
+    if (choice.machine_code) return CUDA_SUCCESS;
     if (!choice.ptx) return refuse_for_lack_of_code(fat_binary, kernel, choice.held);
-    char *ptx = unpack_ptx(choice.ptx);
+    char *ptx = unpack(choice.ptx);
     if (!ptx) {
         record((struct event){.kind = "unjudged", .module = fat_binary, .detail = "its PTX cannot be unpacked"});
         return CUDA_SUCCESS;
@@ -131,7 +136,18 @@ static const void *unwrapped(const void *module) {
     return starts_with(module, WRAPPER_MAGIC) ? ((const struct wrapper *)module)->fat_binary : module;
 }
 
-CUresult load_module(const void *module, const char *kernel) {
+size_t size_of_code(const void *code) {
+    if (starts_with(code, FAT_BINARY_MAGIC)) {
+        const struct fat_binary *fat_binary = code;
+        return fat_binary->header_size + fat_binary->payload_size;
+    }
+    if (memcmp(code, ELFMAG, SELFMAG) != 0) return strlen(code);
+    const Elf64_Ehdr *header = code;
+    return MAX(header->e_shoff + header->e_shnum * header->e_shentsize,
+               header->e_phoff + header->e_phnum * header->e_phentsize);
+}
+
+CUresult judge_code(const void *module, const char *kernel) {
     if (!module) return CUDA_ERROR_INVALID_VALUE;
     module = unwrapped(module);
     if (starts_with(module, FAT_BINARY_MAGIC)) return load_fat_binary(module, kernel);
@@ -144,20 +160,31 @@ static void announce_module(const void *module) {
     module = unwrapped(module);
     if (!starts_with(module, FAT_BINARY_MAGIC)) return;
     struct choice choice = choose(module);
-    if (!choice.has_machine_code && choice.ptx)
-        record((struct event){.kind = "waiting", .module = module, .ptx_bytes = size_of_ptx(choice.ptx)});
+    if (!choice.machine_code && choice.ptx)
+        record((struct event){.kind = "waiting", .module = module, .ptx_bytes = unpacked_size(choice.ptx)});
+}
+
+CUresult load_module(CUmodule *module, const void *code) {
+    *module = NULL;
+    CUresult result = judge_code(code, NULL);
+    if (result != CUDA_SUCCESS) return result;
+    // The caller may free its own.
+    size_t size = size_of_code(unwrapped(code));
+    *module = malloc(sizeof **module);
+    **module = (struct CUmod_st){.code = memcpy(calloc(size + 1, 1), unwrapped(code), size), .is_judged = true};
+    return CUDA_SUCCESS;
 }
 
 CUmodule register_module(const void *code) {
     announce_module(code);
-    CUmodule module = calloc(1, sizeof *module);
-    module->code = code;
+    CUmodule module = malloc(sizeof *module);
+    *module = (struct CUmod_st){.code = unwrapped(code), .is_registered = true};
     return module;
 }
 
 CUfunction new_function(CUmodule module, const char *name) {
     CUfunction function = malloc(sizeof *function);
-    *function = (struct CUfunc_st){module, strdup(name)};
+    *function = (struct CUfunc_st){.module = module, .name = strdup(name)};
     return function;
 }
 
@@ -167,9 +194,39 @@ CUresult load_function(CUfunction function) {
     CUmodule module = function->module;
     pthread_mutex_lock(&lock);
     if (!module->is_judged) {
-        module->result = load_module(module->code, function->name);
+        module->result = judge_code(module->code, function->name);
         module->is_judged = true;
     }
     pthread_mutex_unlock(&lock);
     return module->result;
+}
+
+// The card runs PTX, even where a real one would take the machine code beside it. Without any PTX, service.py may
+// know what the machine code was compiled from.
+static const struct entry *entry_to_run(const struct fat_binary *fat_binary) {
+    struct choice choice = choose(fat_binary);
+    return choice.ptx ?: choice.newer_ptx ?: choice.machine_code;
+}
+
+int ptx_architecture(CUmodule module) {
+    const struct entry *entry = starts_with(module->code, FAT_BINARY_MAGIC) ? entry_to_run(module->code) : NULL;
+    return entry ? (int)entry->architecture : settings.capability;
+}
+
+char *ask_about(CUmodule module, const char *function, const char *name) {
+    const char *code = module->code;
+    char *unpacked = NULL;
+    if (starts_with(code, FAT_BINARY_MAGIC)) {
+        const struct entry *entry = entry_to_run(module->code);
+        code = unpacked = entry ? unpack(entry) : NULL;
+    }
+    if (!code) {
+        gpuimg_cannot_compute("a module that cannot be unpacked");
+        return NULL;
+    }
+    char *arguments = text("[\"%s\"]", name);
+    char *answer = gpuimg_ask(function, arguments, code, size_of_code(code));
+    free(arguments);
+    free(unpacked);
+    return answer;
 }

@@ -38,6 +38,8 @@ const char *cudaGetErrorString(cudaError_t error) {
     case cudaErrorNoKernelImageForDevice: return "no kernel image is available for execution on the device";
     case cudaErrorInvalidPtx: return "a PTX JIT compilation failed";
     case cudaErrorUnsupportedPtxVersion: return "the provided PTX was compiled with an unsupported toolchain.";
+    case cudaErrorLaunchTimeout: return "the launch timed out and was terminated";
+    case cudaErrorLaunchFailure: return "unspecified launch failure";
     default: return "unknown error";
     }
 }
@@ -129,7 +131,7 @@ cudaError_t cudaFreeHost(void *pointer) { return remembered(release(pointer)); }
 cudaError_t cudaMemset(void *to, int value, size_t size) { return memset(to, value, size), cudaSuccess; }
 cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t) { return cudaMemset(to, value, size); }
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind) {
-    return memmove(to, from, size), cudaSuccess;
+    return remembered(copy_memory(to, from, size));
 }
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, cudaStream_t) {
     return cudaMemcpy(to, from, size, kind);
@@ -142,7 +144,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) { ANSWER(s
 
 // Kernels. The functions that begin with __cuda are those that nvcc's crt/host_runtime.h declares.
 
-struct kernel {
+struct registered {
     const void *host_function;
     CUfunction function;
 };
@@ -151,15 +153,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *kernels;  // a tree of tsearch
 
 static int by_host_function(const void *first, const void *second) {
-    const struct kernel *a = first, *b = second;
+    const struct registered *a = first, *b = second;
     return (a->host_function > b->host_function) - (a->host_function < b->host_function);
 }
 
 CUmodule __cudaRegisterFatBinary(const void *code) { return register_module(code); }
 
 void __cudaRegisterFunction(CUmodule module, const void *host_function, const char *name) {
-    struct kernel *kernel = malloc(sizeof *kernel);
-    *kernel = (struct kernel){host_function, new_function(module, name)};
+    struct registered *kernel = malloc(sizeof *kernel);
+    *kernel = (struct registered){host_function, new_function(module, name)};
     pthread_mutex_lock(&lock);
     tsearch(kernel, &kernels, by_host_function);
     pthread_mutex_unlock(&lock);
@@ -167,7 +169,7 @@ void __cudaRegisterFunction(CUmodule module, const void *host_function, const ch
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {
     pthread_mutex_lock(&lock);
-    struct kernel **found = tfind(&(struct kernel){.host_function = host_function}, &kernels, by_host_function);
+    struct registered **found = tfind(&(struct registered){.host_function = host_function}, &kernels, by_host_function);
     *function = found ? (*found)->function : NULL;
     pthread_mutex_unlock(&lock);
     if (*function) return remembered(load_function(*function));
@@ -175,23 +177,48 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_funct
     return remembered(cudaErrorInvalidDeviceFunction);
 }
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *host_function, void **) {
+cudaError_t cudaLaunchKernel(const void *host_function, dim3 grid, dim3 block, void **arguments, size_t shared_size,
+                             cudaStream_t stream) {
     cudaFunction_t function;
     cudaError_t error = cudaGetFuncBySymbol(&function, host_function);
-    return error ? error : remembered(cuLaunchKernelEx(NULL, function, NULL, NULL));
+    if (error) return error;
+    return remembered(cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_size, stream,
+                                     arguments, NULL));
 }
 
-cudaError_t cudaLaunchKernel(const void *host_function, dim3, dim3, void **, size_t, cudaStream_t) {
-    return cudaLaunchKernelExC(NULL, host_function, NULL);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *how, const void *host_function, void **arguments) {
+    return cudaLaunchKernel(host_function, how->gridDim, how->blockDim, arguments, how->dynamicSmemBytes, how->stream);
+}
+
+// What stands between <<< and >>>, on its way to the launch. Its own arguments may launch other kernels.
+static __thread cudaLaunchConfig_t configurations[16];
+static __thread unsigned configuration_count;
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_size, cudaStream_t stream) {
+    if (configuration_count == sizeof configurations / sizeof *configurations) return cudaErrorInvalidConfiguration;
+    configurations[configuration_count++] =
+        (cudaLaunchConfig_t){.gridDim = grid, .blockDim = block, .dynamicSmemBytes = shared_size, .stream = stream};
+    return cudaSuccess;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_size, cudaStream_t *stream) {
+    if (configuration_count == 0) return remembered(cudaErrorMissingConfiguration);
+    const cudaLaunchConfig_t *how = &configurations[--configuration_count];
+    *grid = how->gridDim;
+    *block = how->blockDim;
+    *shared_size = how->dynamicSmemBytes;
+    ANSWER(stream, how->stream);
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *host_function) {
     // The structure has grown at its end, so only what every CUDA has is written.
     memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
     attributes->maxThreadsPerBlock = card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    attributes->ptxVersion = attributes->binaryVersion = settings.capability;
+    attributes->binaryVersion = settings.capability;
     cudaFunction_t function;
-    return cudaGetFuncBySymbol(&function, host_function);
+    cudaError_t error = cudaGetFuncBySymbol(&function, host_function);
+    if (function) attributes->ptxVersion = ptx_architecture(function->module);
+    return error;
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *, int, size_t) { ANSWER(blocks, 1); }

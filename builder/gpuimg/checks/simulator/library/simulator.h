@@ -1,6 +1,6 @@
-// A simulated card, in place of NVIDIA's driver, runtime, NVML and maths libraries. It runs no kernel.
+// A simulated card, in place of NVIDIA's driver, runtime, NVML and maths libraries.
 //
-// These files hold only the functions that must answer something. stage.py generates all others, which just succeed.
+// These files hold only the functions that must do something. stage.py generates all others.
 // NVIDIA's own headers give the signatures and the constants.
 
 #pragma once
@@ -9,8 +9,25 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// card.c: says that a caller got no answer from the function of this name, and returns 0.
+#include "kernel.h"
+
+// uncomputed.c
+
+// Says that the numbers from here on are not real, and why.
+void gpuimg_cannot_compute(const char *what);
+// Says so of a function that stage.py has generated, and returns 0.
 int gpuimg_unanswered(const char *name);
+// The first thing that could not be computed since the last call, or NULL. The smoke test asks after each check.
+const char *gpuimg_take_uncomputed(void);
+
+// requests.c
+
+// Calls a function of service.py. The arguments are a list in JSON, which the content follows.
+// Returns its answer, which the caller frees. Where there is none, it has said why, and returns NULL.
+char *gpuimg_ask(const char *function, const char *arguments, const void *content, size_t size);
+
+// graphs.c: whether this thread's work goes into a graph, and so must not be done now.
+bool gpuimg_is_capturing(void);
 
 // What these files share stays out of the program's sight.
 #pragma GCC visibility push(hidden)
@@ -23,9 +40,12 @@ struct settings {
     int driver_cuda;     // 12020 for CUDA 12.2
     int driver_ptx;      // the newest PTX that the driver compiles, 82 for 8.2
     int runtime;         // the environment's CUDA, written as driver_cuda is
-    int cudnn[3];        // the environment's major, minor and patch
+    int maths;           // likewise, the CUDA of its maths libraries, which a bridge makes newer
+    const char *cudnn;   // the path of its real cuDNN
     const char *ptxas;   // stands for the driver's compiler
     int ptxas_seconds;   // for each module
+    int block_seconds;   // for each block of threads
+    const char *folder;  // has the socket of service.py, and the kernels that it has compiled
     const char *log;
 };
 
@@ -36,6 +56,9 @@ extern const size_t CARD_MEMORY;
 int card_attribute(CUdevice_attribute attribute);
 void *new_handle(void);
 const char *error_name(CUresult error);
+double now(void);
+// As sprintf. The caller frees it.
+__attribute__((format(printf, 1, 2))) char *text(const char *format, ...);
 
 // One line of the log, which events.py reads. Only the kind is needed.
 struct event {
@@ -49,10 +72,10 @@ struct event {
 
 void record(struct event event);
 
-// driver.c
+// uncomputed.c
 
-// Logs that the program has got as far as a launch, and succeeds.
-CUresult note_launch(void);
+// Whether memory may hold anything at all, so that no fault of a kernel is its own.
+bool is_anything_uncomputed(void);
 
 // memory.c
 
@@ -62,34 +85,65 @@ struct allocation {
     char *start;  // NULL where there is none
     size_t size;
     enum place place;
+    struct allocation *next;
 };
 
 CUresult allocate(void *pointer_to_pointer, size_t size, enum place place);
 CUresult release(void *start);
 struct allocation allocation_at(const void *address);
 size_t free_memory(void);
+// The range that holds all allocations, and the file through which service.py sees it.
+char *whole_memory(void);
+int memory_file(void);
+CUresult copy_memory(void *to, const void *from, size_t size);
+// Stands for the address of a variable whose module has not been read. See cuModuleGetGlobal.
+#define UNREAD_VARIABLE ((char *)0x6000000000000000)
+enum { UNREAD_VARIABLE_SIZE = 1 << 30 };
 
 // modules.c
 
-// The module is a fat binary, machine code or PTX. The kernel that is wanted from it may be unknown, and so NULL.
-CUresult load_module(const void *module, const char *kernel);
-
-// A module that a runtime has registered. A runtime loads them all as it starts, so each is judged at its first use.
+// A runtime loads all its modules as it starts, so each of those is judged at its first use.
 struct CUmod_st {
-    const void *code;
-    bool is_judged;
+    const void *code;  // a fat binary, machine code or PTX
+    bool is_registered, is_judged;
     CUresult result;
+    struct variable *variables;
 };
 
 struct CUfunc_st {
     CUmodule module;
     const char *name;
+    // From its first launch on:
+    const struct kernel *kernel;
+    u64 *variables;
 };
 
+// The kernel that is wanted from the code may be unknown, and so NULL.
+CUresult judge_code(const void *code, const char *kernel);
+size_t size_of_code(const void *code);
+CUresult load_module(CUmodule *module, const void *code);
 CUmodule register_module(const void *code);
 CUfunction new_function(CUmodule module, const char *name);
 // Whether the driver can run the function, which it finds out once for each module.
 CUresult load_function(CUfunction function);
+// That for which the PTX that runs here was written: 70 for compute_70.
+int ptx_architecture(CUmodule module);
+// Asks service.py about something that the module defines.
+char *ask_about(CUmodule module, const char *function, const char *name);
+
+// variables.c
+
+// The allocation of one of a module's variables. Its start is NULL if there is none.
+struct allocation find_variable(CUmodule module, const char *name);
+
+// launch.c
+
+enum ending { FINISHED, FAULTED, HUNG, LACKED };
+__attribute__((noreturn)) void end_launch(enum ending ending, const char *what);
+
+// scheduler.c
+
+void run_block(const struct kernel *kernel, const struct block *block, u64 local_memory);
 
 // compiler.c
 

@@ -1,0 +1,159 @@
+// Runs a kernel: one launch at a time, and one block after another. service.py compiles it at its first launch.
+
+#include <dlfcn.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "simulator.h"
+
+enum { MOST_THREADS = 1024, MOST_PARAMETER_BYTES = 32 << 10, MOST_SHARED_BYTES = 256 << 10 };
+// A card hands out shared memory in pieces, so that a kernel may read a little past its own.
+enum { SHARED_PIECE = 1024 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static jmp_buf launch_end;
+static char ending_detail[400];
+
+void end_launch(enum ending ending, const char *what) {
+    snprintf(ending_detail, sizeof ending_detail, "%s", what);
+    longjmp(launch_end, ending);
+}
+
+void gpuimg_fault(const char *what) { end_launch(FAULTED, what); }
+void gpuimg_lacks(const char *what) { end_launch(LACKED, what); }
+
+void gpuimg_bad_address(u64 address, u32 size, const char *space) {
+    if (address - (u64)UNREAD_VARIABLE < UNREAD_VARIABLE_SIZE) gpuimg_lacks("the address of a variable of a module");
+    char what[200];
+    const char *fault = address % size ? "is not aligned" : "is not allocated";
+    snprintf(what, sizeof what, "it reached for %u bytes at the address %#lx%s, which %s", size, address, space, fault);
+    gpuimg_fault(what);
+}
+
+static bool load_kernel(CUfunction function) {
+    if (function->kernel) return true;
+    char *file = ask_about(function->module, "compile_kernel", function->name);
+    if (!file) return false;
+    char *path = text("%s/%s", settings.folder, file);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    free(path);
+    free(file);
+    const struct kernel *kernel = library ? dlsym(library, "gpuimg_kernel") : NULL;
+    if (!kernel) {
+        char *what = text("a kernel that does not load (%s)", dlerror());
+        gpuimg_cannot_compute(what);
+        free(what);
+        return false;
+    }
+    function->variables = calloc(kernel->variable_count, sizeof(u64));
+    for (u32 i = 0; i < kernel->variable_count; i++)
+        function->variables[i] = (u64)find_variable(function->module, kernel->variables[i]).start;
+    function->kernel = kernel;
+    return true;
+}
+
+// The arguments come one by one, or else packed among the extra options.
+static void copy_arguments(const struct kernel *kernel, char *to, void **arguments, void **extra) {
+    const char *packed = NULL;
+    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2)
+        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = extra[1];
+    if (kernel->parameter_count && !arguments && !packed) gpuimg_fault("it was given no arguments");
+    for (u32 i = 0; i < kernel->parameter_count; i++) {
+        struct parameter parameter = kernel->parameters[i];
+        if ((u64)parameter.offset + parameter.size > MOST_PARAMETER_BYTES) gpuimg_lacks("parameters that are so large");
+        memcpy(to + parameter.offset, arguments ? arguments[i] : packed + parameter.offset, parameter.size);
+    }
+}
+
+// Parameters, shared memory and local memory lie in the card's own, so that a generic address reaches them.
+static u64 working_memory(size_t local_size) {
+    static char *start;
+    static size_t size;
+    size_t needed = MOST_PARAMETER_BYTES + MOST_SHARED_BYTES + MOST_THREADS * local_size;
+    if (needed > size) {
+        release(start);
+        size = allocate(&start, needed, ON_HOST) == CUDA_SUCCESS ? needed : 0;
+        if (!size) gpuimg_lacks("a kernel with so much local memory");
+    }
+    return (u64)start;
+}
+
+static void run_grid(CUfunction function, const CUlaunchConfig *how, void **arguments, void **extra) {
+    const struct kernel *kernel = function->kernel;
+    u64 start = working_memory(kernel->local_size), shared_size = (u64)kernel->shared_size + how->sharedMemBytes;
+    struct block block = {
+        .size = {how->blockDimX, how->blockDimY, how->blockDimZ},
+        .grid = {how->gridDimX, how->gridDimY, how->gridDimZ},
+        .memory = (u64)whole_memory(),
+        .parameters = start,
+        .shared = start + MOST_PARAMETER_BYTES,
+        .shared_size = (shared_size + SHARED_PIECE - 1) / SHARED_PIECE * SHARED_PIECE,
+        .local_size = kernel->local_size,
+        .variables = function->variables,
+    };
+    if (shared_size > MOST_SHARED_BYTES) gpuimg_lacks("a kernel with so much shared memory");
+    copy_arguments(kernel, (char *)block.parameters, arguments, extra);
+    for (block.id.z = 0; block.id.z < block.grid.z; block.id.z++)
+        for (block.id.y = 0; block.id.y < block.grid.y; block.id.y++)
+            for (block.id.x = 0; block.id.x < block.grid.x; block.id.x++)
+                run_block(kernel, &block, block.shared + MOST_SHARED_BYTES);
+}
+
+static enum ending run_to_an_end(CUfunction function, const CUlaunchConfig *how, void **arguments, void **extra) {
+    enum ending ending = setjmp(launch_end);
+    if (ending == FINISHED) run_grid(function, how, arguments, extra);
+    return ending;
+}
+
+static CUresult report(CUfunction function, enum ending ending) {
+    if (ending == LACKED) gpuimg_cannot_compute(ending_detail);
+    if (ending == FINISHED || is_anything_uncomputed()) return CUDA_SUCCESS;
+    fprintf(stderr, "gpuimg's simulated card stopped the kernel %.200s, because %s.\n", function->name, ending_detail);
+    record((struct event){
+        .kind = ending == HUNG ? "hung" : "faulted",
+        .module = function->module->code,
+        .kernel = function->name,
+        .detail = ending_detail,
+    });
+    return ending == HUNG ? CUDA_ERROR_LAUNCH_TIMEOUT : CUDA_ERROR_LAUNCH_FAILED;
+}
+
+static bool is_possible(const CUlaunchConfig *how) {
+    u128 threads = (u128)how->blockDimX * how->blockDimY * how->blockDimZ;
+    if (threads == 0 || threads > MOST_THREADS || !how->gridDimX || !how->gridDimY || !how->gridDimZ) return false;
+    u32 most_in_y_and_z = card_attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+    return how->gridDimY <= most_in_y_and_z && how->gridDimZ <= most_in_y_and_z;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra) {
+    static bool has_launched;
+    CUresult result = load_function(function);
+    if (result != CUDA_SUCCESS || gpuimg_is_capturing()) return result;
+    if (!is_possible(how)) return CUDA_ERROR_INVALID_VALUE;
+
+    pthread_mutex_lock(&lock);
+    if (!has_launched) record((struct event){.kind = "launched"});
+    has_launched = true;
+    if (load_kernel(function)) {
+        // TensorFlow's threads flush subnormal numbers to zero, and a card does so only where it is told to.
+        fenv_t callers;
+        fegetenv(&callers);
+        fesetenv(FE_DFL_ENV);
+        __builtin_ia32_ldmxcsr(0x1f80);  // older versions of glibc leave the flushing on
+        result = report(function, run_to_an_end(function, how, arguments, extra));
+        fesetenv(&callers);
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_size, CUstream stream, void **arguments,
+                        void **extra) {
+    CUlaunchConfig how = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_size, stream, NULL, 0};
+    return cuLaunchKernelEx(&how, function, arguments, extra);
+}
