@@ -242,6 +242,7 @@ class SmokeTest:
             cudnn_parts={row.name: list(row.parts) for row in self.matrix.tables.cudnn_parts},
             nccl_sass=list(target.stack.nccl_sass),
             stall_seconds=self.stall_seconds or default_stall_seconds,
+            bridged=target.stack.bridge is not None,
         )
         gpus = request_cards(engine, image.id, cards, self.host) if cards else None
         container = ContainerSpec(image.id, (), gpus=gpus, shared_memory=_SHARED_MEMORY)

@@ -76,5 +76,6 @@ def _description(lock: Lock) -> dict[str, object]:
         "cudnn_parts": {row.name: row.parts for row in load_matrix().tables.cudnn_parts},
         "nccl_sass": lock.stack.nccl_sass,
         "stall_seconds": _STALL_SECONDS,
+        "bridged": lock.stack.bridge is not None,
     }
     return {"stack": lock.stack.name, "lock": lock.digest, "plan": plan}

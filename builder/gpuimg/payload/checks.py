@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     nccl_sass: List[str] = []  # noqa: RUF012
     stall_seconds: float = 180
     simulated: bool = False
+    bridged: bool = False
 
 
 class Check(NamedTuple):

@@ -85,9 +85,9 @@ def transform(framework: Framework) -> str:
         "the FFT's imaginary part": spectrum.imag,
         "the inverse FFT": real,
     }
-    # A bridge must keep today's cuFFT from overwriting this. The real one of CUDA 10.1 may do so
-    # too, which is no reason to reject the stock wheels that need it.
-    if framework.plan.simulated:
+    # A bridge must keep today's cuFFT from overwriting this. That of CUDA 10.1 may do so too, which
+    # is no reason to reject the stock wheels that need it.
+    if framework.plan.bridged:
         expected["the input of the inverse FFT, afterwards,"] = half_spectrum.real
     return framework.compare(expected, [got.real, got.imag, *others])
 

@@ -17,6 +17,8 @@ def checks(plan: Plan) -> List[Check]:
     def check(name: str, module: str, function: str, *arguments: Any) -> Check:
         return Check(name, "TensorFlow", functools.partial(_call, module, function, framework, *arguments))
 
+    # Only a bridge works these places out. With cuDNN 9 itself, TensorFlow aborts on this operation.
+    lstm_weights = check("lstm-weights", "operations", "run_lstm_from_gates")._replace(needs_gpu=True)
     return [
         Check("import", "TensorFlow", framework.load),
         Check("device", "TensorFlow", framework.find_device),
@@ -26,7 +28,7 @@ def checks(plan: Plan) -> List[Check]:
         check("batch-norm", "operations", "normalise"),
         check("fft", "operations", "transform"),
         check("cholesky", "operations", "factorise"),
-        check("lstm-weights", "operations", "run_lstm_from_gates")._replace(needs_gpu=True),
+        *([lstm_weights] if plan.bridged else []),
         check("eager", "operations", "compute_eagerly"),
         check("xla", "operations", "compile_with_xla"),
         check("xla-matmul-half", "operations", "multiply_halves_with_xla"),

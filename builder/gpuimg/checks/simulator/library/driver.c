@@ -46,6 +46,22 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice) {
     ANSWER(minor, settings.capability % 10);
 }
 
+// TensorFlow 1.13 takes its limits from here.
+CUresult cuDeviceGetProperties(CUdevprop *properties, CUdevice) {
+    *properties = (CUdevprop){
+        .maxThreadsPerBlock = CARDS(MAX_THREADS_PER_BLOCK),
+        .maxThreadsDim = {CARDS(MAX_BLOCK_DIM_X), CARDS(MAX_BLOCK_DIM_Y), CARDS(MAX_BLOCK_DIM_Z)},
+        .maxGridSize = {CARDS(MAX_GRID_DIM_X), CARDS(MAX_GRID_DIM_Y), CARDS(MAX_GRID_DIM_Z)},
+        .sharedMemPerBlock = CARDS(MAX_SHARED_MEMORY_PER_BLOCK),
+        .totalConstantMemory = CARDS(TOTAL_CONSTANT_MEMORY),
+        .SIMDWidth = CARDS(WARP_SIZE),
+        .regsPerBlock = CARDS(MAX_REGISTERS_PER_BLOCK),
+        .clockRate = CARDS(CLOCK_RATE),
+        .textureAlign = CARDS(TEXTURE_ALIGNMENT),
+    };
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetName(char *name, int size, CUdevice) {
     snprintf(name, size, "%s", CARD_NAME);
     return CUDA_SUCCESS;
@@ -142,7 +158,7 @@ CUresult cuLinkDestroy(CUlinkState state) {
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
     switch (attribute) {
-    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: ANSWER(value, card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: ANSWER(value, CARDS(MAX_THREADS_PER_BLOCK));
     // CUB sizes its launches by this, and they must fit the sizes in the PTX.
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: ANSWER(value, ptx_architecture(function->module));
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: ANSWER(value, settings.capability);

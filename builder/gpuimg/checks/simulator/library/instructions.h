@@ -58,6 +58,10 @@ INLINE pred is_local(const struct thread *thread, u64 address) {
     return address - thread->local < thread->block->local_size;
 }
 
+static inline void copy_and_fill(u8 *to, const u8 *from, u32 copied, u32 size) {
+    for (u32 i = 0; i < size; i++) to[i] = i < copied ? from[i] : 0;
+}
+
 // Integers
 
 INLINE u64 join(u32 low, u32 high) { return (u64)high << 32 | low; }

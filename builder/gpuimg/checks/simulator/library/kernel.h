@@ -34,6 +34,7 @@ struct thread {
     u32 number;  // within its block
     u64 local, next_frame;
     pred has_exited;
+    u8 tiles_used;
 };
 
 struct parameter {
@@ -73,3 +74,11 @@ struct tally {
 
 // A count of zero stands for all threads.
 struct tally gpuimg_meet_block(struct thread *, u32 barrier, u32 count, pred vote);
+
+// tiles.c: all lanes of a warp call these together.
+
+enum tile_type { TILE_f16, TILE_bf16, TILE_tf32 };
+
+void gpuimg_load_matrices(struct thread *, const void *row, u32 count, pred is_transposed, u32 *results);
+// Adds to the sums. B has as many registers as there are parts, and A twice as many.
+void gpuimg_multiply_tiles(struct thread *, enum tile_type, u32 parts, const u32 *a, const u32 *b, double sums[4]);

@@ -151,6 +151,11 @@ CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count) {
+    for (size_t i = 0; i < count; i++) ((unsigned short *)to)[i] = value;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
     for (size_t i = 0; i < count; i++) ((unsigned *)to)[i] = value;
     return CUDA_SUCCESS;
@@ -158,6 +163,9 @@ CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream) {
     return cuMemsetD8(to, value, count);
+}
+CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream) {
+    return cuMemsetD16(to, value, count);
 }
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream) {
     return cuMemsetD32(to, value, count);

@@ -75,27 +75,26 @@ cudaError_t cudaGetDeviceCount(int *count) {
 }
 
 cudaError_t cudaGetDeviceProperties_v2(struct cudaDeviceProp *properties, int) {
-#define OF(attribute) card_attribute(CU_DEVICE_ATTRIBUTE_##attribute)
     *properties = (struct cudaDeviceProp){
-        .major = OF(COMPUTE_CAPABILITY_MAJOR),
-        .minor = OF(COMPUTE_CAPABILITY_MINOR),
+        .major = CARDS(COMPUTE_CAPABILITY_MAJOR),
+        .minor = CARDS(COMPUTE_CAPABILITY_MINOR),
         .totalGlobalMem = CARD_MEMORY,
-        .sharedMemPerBlock = OF(MAX_SHARED_MEMORY_PER_BLOCK),
-        .sharedMemPerBlockOptin = OF(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-        .sharedMemPerMultiprocessor = OF(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
-        .regsPerBlock = OF(MAX_REGISTERS_PER_BLOCK),
-        .regsPerMultiprocessor = OF(MAX_REGISTERS_PER_MULTIPROCESSOR),
-        .warpSize = OF(WARP_SIZE),
-        .maxThreadsPerBlock = OF(MAX_THREADS_PER_BLOCK),
-        .maxThreadsPerMultiProcessor = OF(MAX_THREADS_PER_MULTIPROCESSOR),
-        .maxThreadsDim = {OF(MAX_BLOCK_DIM_X), OF(MAX_BLOCK_DIM_Y), OF(MAX_BLOCK_DIM_Z)},
-        .maxGridSize = {OF(MAX_GRID_DIM_X), OF(MAX_GRID_DIM_Y), OF(MAX_GRID_DIM_Z)},
-        .multiProcessorCount = OF(MULTIPROCESSOR_COUNT),
-        .clockRate = OF(CLOCK_RATE),
-        .memoryClockRate = OF(MEMORY_CLOCK_RATE),
-        .memoryBusWidth = OF(GLOBAL_MEMORY_BUS_WIDTH),
-        .l2CacheSize = OF(L2_CACHE_SIZE),
-        .unifiedAddressing = OF(UNIFIED_ADDRESSING),
+        .sharedMemPerBlock = CARDS(MAX_SHARED_MEMORY_PER_BLOCK),
+        .sharedMemPerBlockOptin = CARDS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+        .sharedMemPerMultiprocessor = CARDS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .regsPerBlock = CARDS(MAX_REGISTERS_PER_BLOCK),
+        .regsPerMultiprocessor = CARDS(MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .warpSize = CARDS(WARP_SIZE),
+        .maxThreadsPerBlock = CARDS(MAX_THREADS_PER_BLOCK),
+        .maxThreadsPerMultiProcessor = CARDS(MAX_THREADS_PER_MULTIPROCESSOR),
+        .maxThreadsDim = {CARDS(MAX_BLOCK_DIM_X), CARDS(MAX_BLOCK_DIM_Y), CARDS(MAX_BLOCK_DIM_Z)},
+        .maxGridSize = {CARDS(MAX_GRID_DIM_X), CARDS(MAX_GRID_DIM_Y), CARDS(MAX_GRID_DIM_Z)},
+        .multiProcessorCount = CARDS(MULTIPROCESSOR_COUNT),
+        .clockRate = CARDS(CLOCK_RATE),
+        .memoryClockRate = CARDS(MEMORY_CLOCK_RATE),
+        .memoryBusWidth = CARDS(GLOBAL_MEMORY_BUS_WIDTH),
+        .l2CacheSize = CARDS(L2_CACHE_SIZE),
+        .unifiedAddressing = CARDS(UNIFIED_ADDRESSING),
     };
     strcpy(properties->name, CARD_NAME);
     return start();
@@ -141,6 +140,14 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
 }
 cudaError_t cudaStreamCreate(cudaStream_t *stream) { ANSWER(stream, new_handle()); }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) { ANSWER(stream, new_handle()); }
+cudaError_t cudaEventCreate(cudaEvent_t *event) { ANSWER(event, new_handle()); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) { ANSWER(event, new_handle()); }
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
+    return remembered(cuLaunchHostFunc(stream, function, data));
+}
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned) {
+    return callback(stream, cudaSuccess, data), cudaSuccess;
+}
 
 // Kernels. The functions that begin with __cuda are those that nvcc's crt/host_runtime.h declares.
 
@@ -213,7 +220,7 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_s
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *host_function) {
     // The structure has grown at its end, so only what every CUDA has is written.
     memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
-    attributes->maxThreadsPerBlock = card_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    attributes->maxThreadsPerBlock = CARDS(MAX_THREADS_PER_BLOCK);
     attributes->binaryVersion = settings.capability;
     cudaFunction_t function;
     cudaError_t error = cudaGetFuncBySymbol(&function, host_function);

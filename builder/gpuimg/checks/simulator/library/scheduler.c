@@ -168,7 +168,7 @@ static void create_fibres(const struct block *block, u64 local_memory) {
                 u32 number = threads_alive++;
                 u64 local = local_memory + number * block->local_size;
                 struct thread *thread = &fibres[number].thread;
-                *thread = (struct thread){block, {x, y, z}, number, local, local, false};
+                *thread = (struct thread){block, {x, y, z}, number, local, local, false, 0};
                 fibres[number].stack_pointer = new_stack(number);
                 warp_of(thread)->ready = warp_of(thread)->alive |= bit_of(thread);
             }

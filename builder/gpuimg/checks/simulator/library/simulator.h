@@ -54,6 +54,7 @@ extern const char CARD_NAME[], BUS_ID[];
 extern const size_t CARD_MEMORY;
 
 int card_attribute(CUdevice_attribute attribute);
+#define CARDS(attribute) card_attribute(CU_DEVICE_ATTRIBUTE_##attribute)
 void *new_handle(void);
 const char *error_name(CUresult error);
 double now(void);

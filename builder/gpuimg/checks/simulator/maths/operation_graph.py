@@ -51,17 +51,17 @@ def run_operations(operations: list[GraphOperation]) -> None:
     for operation in operations:
         if operation.name not in (*_CONVOLUTIONS, *_POINTWISE):
             raise UncomputableError("a graph of cuDNN with more than convolutions and activations")
-        operands = [
-            between[tensor.id] if tensor.array is None else widened(np.asarray(tensor.array))
-            for tensor in (operation.first, operation.second)
-            if tensor
-        ]
         compute = _convolve if operation.name in _CONVOLUTIONS else _apply_pointwise
-        between[operation.result.id] = compute(operation, operands)
+        between[operation.result.id] = compute(operation, between)
 
 
-def _convolve(operation: GraphOperation, operands: list[Array]) -> Array:
-    first, second = operands
+def _values(tensor: GraphTensor, between: dict[int, Array]) -> Array:
+    return between[tensor.id] if tensor.array is None else widened(np.asarray(tensor.array))
+
+
+def _convolve(operation: GraphOperation, between: dict[int, Array]) -> Array:
+    assert operation.second
+    first, second = _values(operation.first, between), _values(operation.second, between)
     geometry = Geometry(*operation.settings)
     result = operation.result.array
     if result is None:
@@ -73,12 +73,13 @@ def _convolve(operation: GraphOperation, operands: list[Array]) -> Array:
     return result
 
 
-def _apply_pointwise(operation: GraphOperation, operands: list[Array]) -> Array:
+def _apply_pointwise(operation: GraphOperation, between: dict[int, Array]) -> Array:
     factors = operation.first_factor, operation.second_factor
-    # As with beta, an operand whose factor is zero may hold anything.
+    # As with beta, an operand whose factor is zero is not read, and may be missing.
     scaled = [
-        factor * operand if factor else np.zeros_like(operand)
-        for factor, operand in zip(factors, operands, strict=False)
+        factor * _values(tensor, between) if factor else 0
+        for factor, tensor in zip(factors, (operation.first, operation.second), strict=True)
+        if tensor
     ]
     values = _POINTWISE[operation.name](*scaled)
     if operation.name == "relu":

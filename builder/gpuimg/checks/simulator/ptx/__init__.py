@@ -6,6 +6,7 @@
     conversions.py    translates those that compare and convert
     accesses.py       translates those that reach memory
     threads.py        translates those that steer a thread, or let threads meet
+    tensor_cores.py   translates those with which a warp multiplies matrices
     translation.py    has the table of all instructions, and writes a kernel's C
 
 The C includes library/instructions.h. PTX may come from anybody's image, so none of its text reaches the

@@ -35,12 +35,12 @@ _ATOMIC = {
 }
 
 
-def _take_space(step: Step) -> str:
+def take_space(step: Step) -> str:
     """Return the space that the instruction names, or an empty string for the generic one."""
     return step.take(_SPACES).partition("::")[0]
 
 
-def _pointer(step: Step, space: str, operand: Operand, size: int) -> str:
+def pointer_to(step: Step, space: str, operand: Operand, size: int) -> str:
     """Return a pointer to that many bytes, which ends the launch if they are not the card's."""
     if not isinstance(operand, Bracketed):
         raise step.unknown()
@@ -66,7 +66,7 @@ def _elements(step: Step, values: Operand, address: Operand) -> tuple[str, tuple
         raise step.unknown()
     # A thread may be spinning until another has written this.
     step.waits = bool(step.take("volatile")) or "acquire" in step.modifiers
-    pointer = _pointer(step, _take_space(step), address, len(items) * step.type.size)
+    pointer = pointer_to(step, take_space(step), address, len(items) * step.type.size)
     return f"{step.type.as_bits} *at = {pointer};", items
 
 
@@ -91,8 +91,8 @@ def _atomic(step: Step) -> str:
     if step.opcode == "red":
         result, address, operands = Symbol("_"), result, [address, *operands]
     operation = step.take("|".join(_ATOMIC))
-    space = _take_space(step)
-    pointer = _pointer(step, space, address, type.size)
+    space = take_space(step)
+    pointer = pointer_to(step, space, address, type.size)
     if not type.is_float:
         values = dict(zip("bc", (step.read(operand, type) for operand in operands), strict=False))
         new = _ATOMIC[operation].format(**values)
@@ -120,7 +120,7 @@ def _atomic_sum(step: Step, operand: Operand, type: PtxType) -> str:
 def _convert_address(step: Step) -> str:
     result, source = step.operands
     sign = "-" if step.take("to") else "+"
-    start = "block->shared" if _take_space(step) == "shared" else "0"
+    start = "block->shared" if take_space(step) == "shared" else "0"
     if step.type.bits != 64:
         raise step.unknown()
     return step.write(result, U64, f"{step.bits(source, U64)} {sign} {start}")
@@ -132,7 +132,7 @@ def _is_in_space(step: Step) -> str:
     is_shared = f"is_shared(block, {address})"
     is_local = f"is_local(thread, {address})"
     answers = {"shared": is_shared, "local": is_local, "global": f"!{is_shared} && !{is_local}"}
-    return step.write(result, PRED, answers[_take_space(step)])
+    return step.write(result, PRED, answers[take_space(step)])
 
 
 def _do_nothing(step: Step) -> str:

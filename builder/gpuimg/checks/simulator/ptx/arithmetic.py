@@ -146,6 +146,8 @@ def _calculate_floats(step: Step) -> str:
     formula = _FLOAT.get(step.take_form())
     if formula is None:
         raise step.unknown()
+    if type.bits == 64 and rounding.flushes:  # only the two roughest approximations have this form
+        formula = f"from_f64(to_f64({formula}) >> 32 << 32)"
     result, *operands = step.operands
     facts = {"T": type, "f": "f" if type.bits == 32 else ""}
     lanes = []

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from gpuimg.checks.simulator.ptx import accesses, arithmetic, conversions, threads
+from gpuimg.checks.simulator.ptx import accesses, arithmetic, conversions, tensor_cores, threads
 from gpuimg.checks.simulator.ptx.operands import (
     PRED,
     Names,
@@ -33,6 +33,7 @@ INSTRUCTIONS = {
     **conversions.INSTRUCTIONS,
     **accesses.INSTRUCTIONS,
     **threads.INSTRUCTIONS,
+    **tensor_cores.INSTRUCTIONS,
 }
 
 _WIDEST_ALIGNMENT = 1024
