@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpuimg.locking.lock import Package
-from gpuimg.payload.containers import containers
 from gpuimg.payload.elf import ElfFile
+from gpuimg.payload.fatbin import containers
 from gpuimg.payload.gpu_code import describe_binary
 from measuring import GPUIMG, build_target, chosen_engine, output_of, timed
 from real_packages import files_of, find_package, shipped_lock

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from bridge_tools import LOCK, BridgeCompiler, fetched, unzip
 from gpuimg.locking.fetch import unpacked
-from gpuimg.payload.containers import containers, start_of
 from gpuimg.payload.elf import ElfFile
+from gpuimg.payload.fatbin import containers, start_of
 from gpuimg.payload.recompile import Compiler, Module
 from support import ROOT
 

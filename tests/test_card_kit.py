@@ -16,9 +16,9 @@ from gpuimg.checks.simulator.events import read_events
 from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.image.adaptations.bridge.generate import bridge_sources
 from gpuimg.matrix.drivers import describe_driver
-from gpuimg.payload.containers import containers, start_of
 from gpuimg.payload.elf import ElfFile
 from gpuimg.payload.elf_writer import small_library
+from gpuimg.payload.fatbin import containers, start_of
 from prepare_card_tests import prepare
 from support import ROOT
 

@@ -6,8 +6,8 @@ import hashlib
 import pytest
 
 from environments import compile_so
-from gpuimg.payload.containers import as_its_text_says, containers
 from gpuimg.payload.elf import ElfFile
+from gpuimg.payload.fatbin import as_its_text_says, containers
 from gpuimg.payload.installation import RECOMPILED_MARK
 from gpuimg.payload.recompile import Compiler, RecompileError, recompile
 from real_code import ptx

@@ -1,6 +1,7 @@
 """Cuts symbol tables and debug information off the files named on stdin. For Python 3.6.
 
-Unlike `strip`, it moves nothing that the loader maps, so it cannot break a library that auditwheel has patched.
+Unlike `strip`, it moves nothing that the loader maps, so it cannot break a library that auditwheel
+has patched.
 """
 
 import os
@@ -23,25 +24,55 @@ def drop_symbols(path: Path) -> None:
             return os.pread(file.fileno(), size, offset)
 
         header = list(FILE_HEADER.unpack(read(0, FILE_HEADER.size).ljust(FILE_HEADER.size)))
-        identity, kind, machine, _, _, segments_at, sections_at, _, _, _, segment_count, _, count, names_index = header
+        (
+            identity,
+            kind,
+            machine,
+            _,
+            _,
+            segments_at,
+            sections_at,
+            _,
+            _,
+            _,
+            segment_count,
+            _,
+            count,
+            names_index,
+        ) = header
         if not identity.startswith(IDENTITY) or kind not in PROGRAM_OR_LIBRARY or machine != X86_64:
             return
         length, table_end = path.stat().st_size, sections_at + count * SECTION_HEADER.size
         if not segment_count or table_end > length:
             return
-        sections = [list(row) for row in SECTION_HEADER.iter_unpack(read(sections_at, count * SECTION_HEADER.size))]
-        segments = list(PROGRAM_HEADER.iter_unpack(read(segments_at, segment_count * PROGRAM_HEADER.size)))
+        sections = [
+            list(row)
+            for row in SECTION_HEADER.iter_unpack(read(sections_at, count * SECTION_HEADER.size))
+        ]
+        segments = list(
+            PROGRAM_HEADER.iter_unpack(read(segments_at, segment_count * PROGRAM_HEADER.size))
+        )
         loaded_end = max(offset + size for _, _, offset, _, _, size, _, _ in segments)
         ends = [offset + size for _, role, _, _, offset, size, *_ in sections if role != NO_BITS]
-        has_trailer = length > max(loaded_end, table_end, *ends)  # some programs carry an archive there
-        if has_trailer or not any(row[1] == SYMBOL_TABLE and row[4] >= loaded_end for row in sections):
+        has_trailer = length > max(
+            loaded_end, table_end, *ends
+        )  # some programs carry an archive there
+        if has_trailer or not any(
+            row[1] == SYMBOL_TABLE and row[4] >= loaded_end for row in sections
+        ):
             return
         names = read(*sections[names_index][4:6])
 
     tail = names + bytes(-(loaded_end + len(names)) % 8)
     header[6], sections[names_index][4] = loaded_end + len(tail), loaded_end
-    for index, row in enumerate(sections):  # an empty row keeps the numbers by which the others are known
-        tail += SECTION_HEADER.pack(*row) if row[2] & IS_LOADED or index == names_index else bytes(SECTION_HEADER.size)
+    for index, row in enumerate(
+        sections
+    ):  # an empty row keeps the numbers by which the others are known
+        tail += (
+            SECTION_HEADER.pack(*row)
+            if row[2] & IS_LOADED or index == names_index
+            else bytes(SECTION_HEADER.size)
+        )
     if path.samefile(sys.executable):  # a running program cannot be written
         Path(shutil.copy(path, f"{path}~")).replace(path)
     with path.open("r+b") as output:

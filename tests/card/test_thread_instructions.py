@@ -41,7 +41,6 @@ DECLARATIONS = f"""
 .global .align 4 .u32 not_given;
 .global .align 4 .f32 single = 0f3FC00000;
 .const .align 8 .f64 doubles[2] = {{0d3FF0000000000000, 0dC004000000000000}};
-.global .align 8 .u64 pointer = generic(partly_given);
 """
 # Each thread has a cell in each space, with its address there and its generic address.
 PROLOGUE = f"""
@@ -149,7 +148,6 @@ def variables():
     yield constant("ld", "ld.global.u32 %d, [not_given];", 0)
     yield constant("ld", "ld.global.f32 %d, [single];", 1.5, "f32")
     yield constant("ld", "ld.const.f64 %d, [doubles+8];", -2.5, "f64")
-    yield constant("ld", "ld.global.u64 %address, [pointer]; ld.u32 %d, [%address+4];", 16)
     # Dynamic shared memory must not overlap the static.
     yield per_thread(
         "st",

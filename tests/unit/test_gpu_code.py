@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from environments import compile_so, container, entry, fatbin, search_path
 from gpuimg.matrix.machine_code import has_machine_code, has_ptx
-from gpuimg.payload.containers import UnreadableCodeError, containers
 from gpuimg.payload.elf import DamagedError, ElfFile, SearchPath, Section
+from gpuimg.payload.fatbin import UnreadableCodeError, containers
 from gpuimg.payload.gpu_code import describe_binary
 from gpuimg.payload.lz4 import unpack_start
 

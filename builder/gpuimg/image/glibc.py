@@ -1,4 +1,6 @@
-"""The first layer of an image with no base: glibc in a root that NVIDIA's toolkit can put the driver into."""
+"""The first layer of an image with no base: glibc in a root that NVIDIA's toolkit can put the
+driver into.
+"""
 
 import io
 import tarfile
@@ -7,8 +9,30 @@ from pathlib import Path
 from gpuimg.clock import FILE_TIME
 
 _FOLDERS = (
-    *("dev", "etc", "etc/ld.so.conf.d", "etc/ssl", "etc/ssl/certs", "home", "opt", "proc", "root", "run", "sys", "var"),
-    *("usr", "usr/bin", "usr/lib", "usr/lib/locale", "usr/lib64", "usr/local", "usr/local/bin", "usr/sbin"),
+    *(
+        "dev",
+        "etc",
+        "etc/ld.so.conf.d",
+        "etc/ssl",
+        "etc/ssl/certs",
+        "home",
+        "opt",
+        "proc",
+        "root",
+        "run",
+        "sys",
+        "var",
+    ),
+    *(
+        "usr",
+        "usr/bin",
+        "usr/lib",
+        "usr/lib/locale",
+        "usr/lib64",
+        "usr/local",
+        "usr/local/bin",
+        "usr/sbin",
+    ),
 )
 _SHARED_FOLDERS = ("tmp", "var/tmp")
 
@@ -20,7 +44,10 @@ _LINKS = {
     "sbin": "usr/sbin",
     "etc/ssl/certs/ca-certificates.crt": "../../../opt/conda/ssl/cacert.pem",
     "usr/bin/sh": "../../opt/conda/bin/bash",
-} | {f"usr/bin/{program}": f"../../opt/conda/bin/{program}" for program in ("bash", "env", "python3", "sed")}
+} | {
+    f"usr/bin/{program}": f"../../opt/conda/bin/{program}"
+    for program in ("bash", "env", "python3", "sed")
+}
 
 _FILES = {
     "etc/group": "root:x:0:\nnogroup:x:65534:\n",
@@ -50,20 +77,36 @@ def write_glibc_layer(sysroot_package: Path, destination: Path) -> None:
     sysroot = next(sysroot_package.glob("*/sysroot"))
     with tarfile.open(destination, "w") as archive:
         for folder in (*_FOLDERS, *_SHARED_FOLDERS):
-            archive.addfile(_entry(folder, tarfile.DIRTYPE, 0o1777 if folder in _SHARED_FOLDERS else 0o755))
+            archive.addfile(
+                _entry(folder, tarfile.DIRTYPE, 0o1777 if folder in _SHARED_FOLDERS else 0o755)
+            )
         for name, target in _LINKS.items():
             archive.addfile(_entry(name, tarfile.SYMTYPE, 0o777, target=target))
         for name, text in _FILES.items():
-            archive.addfile(_entry(name, tarfile.REGTYPE, 0o644, size=len(text)), io.BytesIO(text.encode()))
+            archive.addfile(
+                _entry(name, tarfile.REGTYPE, 0o644, size=len(text)), io.BytesIO(text.encode())
+            )
         for pattern, folder in _FROM_SYSROOT.items():
             for path in sorted(sysroot.glob(pattern)):
                 archive.add(path, f"{folder}/{path.name}", filter=_without_host_details)
-        archive.add(sysroot_package / "info/licenses", "usr/share/licenses/glibc", filter=_without_host_details)
+        archive.add(
+            sysroot_package / "info/licenses",
+            "usr/share/licenses/glibc",
+            filter=_without_host_details,
+        )
 
 
-def _entry(name: str, kind: bytes, mode: int, *, size: int = 0, target: str = "") -> tarfile.TarInfo:
+def _entry(
+    name: str, kind: bytes, mode: int, *, size: int = 0, target: str = ""
+) -> tarfile.TarInfo:
     entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.size, entry.linkname, entry.mtime = kind, mode, size, target, FILE_TIME
+    entry.type, entry.mode, entry.size, entry.linkname, entry.mtime = (
+        kind,
+        mode,
+        size,
+        target,
+        FILE_TIME,
+    )
     return entry
 
 

@@ -71,7 +71,7 @@ class Recompiled(Adaptation, frozen=True, kw_only=True):
 
     name = "recompiled"
     lock_version = 2
-    payload_modules = ("__init__", "containers", "elf", "installation", "lz4", "recompile")
+    payload_modules = ("__init__", "elf", "fatbin", "installation", "lz4", "recompile")
     capabilities: Annotated[Capabilities, Meta(min_length=1)]
     only_repairs: bool = False  # only the PTX that the driver could not compile
 

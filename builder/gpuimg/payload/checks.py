@@ -3,7 +3,8 @@
 import math
 from typing import Callable, Dict, Iterable, List, NamedTuple, Optional
 
-# A float32 result is within these fractions of the largest expected value. TF32 and float16 keep only 10 bits.
+# A float32 result is within these fractions of the largest expected value. TF32 and float16 keep
+# only 10 bits.
 FLOAT32_TOLERANCE = 1e-3
 TF32_TOLERANCE = HALF_TOLERANCE = 1e-2
 
@@ -50,17 +51,24 @@ class SkipError(Exception):
     """The check does not apply here, for the reason given."""
 
 
-def compare(what: str, actual: Iterable[float], expected: Iterable[float], tolerance: float) -> float:
+def compare(
+    what: str, actual: Iterable[float], expected: Iterable[float], tolerance: float
+) -> float:
     """Returns the largest error as a fraction of the largest expected value."""
     got, wanted = [float(value) for value in actual], [float(value) for value in expected]
     if len(got) != len(wanted):
         raise CheckError("wrong-result", f"{what} has {len(got)} values, not {len(wanted)}")
     not_finite = sum(not math.isfinite(value) for value in got)
     if not_finite:
-        raise CheckError("nan-result", f"{what} holds NaN or infinity in {not_finite} of {len(got)} values")
+        raise CheckError(
+            "nan-result", f"{what} holds NaN or infinity in {not_finite} of {len(got)} values"
+        )
     error = max(abs(a - b) for a, b in zip(got, wanted)) / max(map(abs, wanted))
     if error > tolerance:
-        raise CheckError("wrong-result", f"{what} is off by {error:.1e} against float64; {tolerance:.0e} is allowed")
+        raise CheckError(
+            "wrong-result",
+            f"{what} is off by {error:.1e} against float64; {tolerance:.0e} is allowed",
+        )
     return error
 
 

@@ -1,4 +1,7 @@
-"""The little of x86-64 ELF that an audit needs. Reads in small pieces, so a file's size costs no memory."""
+"""The little of x86-64 ELF that an audit needs.
+
+Reads in small pieces, so a file's size costs no memory.
+"""
 
 import os
 import re
@@ -24,7 +27,10 @@ class Section(NamedTuple):
 
 
 class SearchPath(NamedTuple):
-    """The folders that a library names for its needs. LD_LIBRARY_PATH outranks a RUNPATH, but not an RPATH."""
+    """The folders that a library names for its needs.
+
+    LD_LIBRARY_PATH outranks a RUNPATH, but not an RPATH.
+    """
 
     folders: str
     is_runpath: bool
@@ -49,19 +55,31 @@ class ElfFile:
         return self._dynamic_strings(NEEDED)
 
     def search_path(self) -> Optional[SearchPath]:
-        paths = (SearchPath(text, tag == RUNPATH) for tag in (RUNPATH, RPATH) for text in self._dynamic_strings(tag))
+        paths = (
+            SearchPath(text, tag == RUNPATH)
+            for tag in (RUNPATH, RPATH)
+            for text in self._dynamic_strings(tag)
+        )
         return next(paths, None)
 
     def _dynamic_strings(self, wanted: int) -> List[str]:
         table = self.read(*self.sections.get(".dynamic", (0, 0)))
         entries = DYNAMIC_ENTRY.iter_unpack(table[: len(table) - len(table) % DYNAMIC_ENTRY.size])
         offset, size = self.sections.get(".dynstr", (0, 0))
-        texts = (self.read(offset + at, min(size - at, _CHUNK)) for tag, at in entries if tag == wanted and at < size)
+        texts = (
+            self.read(offset + at, min(size - at, _CHUNK))
+            for tag, at in entries
+            if tag == wanted and at < size
+        )
         return [os.fsdecode(text.partition(b"\0")[0]) for text in texts]
 
     def find_names(self, pattern: bytes) -> Set[str]:
         """The matches of a short pattern among the names of its dynamic symbols."""
-        return {match.decode() for chunk in self._chunks(".dynstr") for match in re.findall(pattern, chunk)}
+        return {
+            match.decode()
+            for chunk in self._chunks(".dynstr")
+            for match in re.findall(pattern, chunk)
+        }
 
     def find(self, text: bytes, section: Section) -> Iterator[int]:
         """Each place in the file at which the section has this short text."""
@@ -73,7 +91,10 @@ class ElfFile:
     def _chunks(self, section: str) -> Iterator[bytes]:
         """They overlap, so that a short text lies whole in one of them."""
         offset, size = self.sections.get(section, (0, 0))
-        return (self.read(offset + at, min(_CHUNK + _LONGEST_NAME, size - at)) for at in range(0, size, _CHUNK))
+        return (
+            self.read(offset + at, min(_CHUNK + _LONGEST_NAME, size - at))
+            for at in range(0, size, _CHUNK)
+        )
 
     def _read_sections(self) -> Dict[str, Section]:
         fields = FILE_HEADER.unpack(self.read(0, FILE_HEADER.size))
@@ -87,9 +108,13 @@ class ElfFile:
         for name, kind, _, _, offset, size, *_ in headers:
             if kind != _NO_BITS:
                 self._require(offset + size)
-                sections[os.fsdecode(names[name : name + _LONGEST_NAME].partition(b"\0")[0])] = Section(offset, size)
+                sections[os.fsdecode(names[name : name + _LONGEST_NAME].partition(b"\0")[0])] = (
+                    Section(offset, size)
+                )
         return sections
 
     def _require(self, end: int) -> None:
         if end > self._size:
-            raise DamagedError(f"it is truncated or corrupt: it has {self._size} bytes and refers to byte {end}")
+            raise DamagedError(
+                f"it is truncated or corrupt: it has {self._size} bytes and refers to byte {end}"
+            )

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any, Dict, Iterable, List, NamedTuple, Tuple
 
-from .containers import (
+from .elf import DamagedError, ElfFile
+from .fatbin import (
     Container,
     Entry,
     UnreadableCodeError,
@@ -11,7 +12,6 @@ from .containers import (
     containers,
     start_of,
 )
-from .elf import DamagedError, ElfFile
 
 # ptxas 12.9 took about a second for each 200 kB of TensorFlow's PTX, on one core.
 PTX_BYTES_IN_A_SECOND = 200_000

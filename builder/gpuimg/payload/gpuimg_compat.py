@@ -1,7 +1,10 @@
-"""Lets older code import Keras and TensorFlow as it knew them. A project's `compat` puts this file into its image.
+"""Lets older code import Keras and TensorFlow as it knew them.
 
-With GPUIMG_COMPAT=keras2, `keras` and `tf.keras` are tf-keras. With GPUIMG_COMPAT=tf1, `tensorflow` is also
-`tensorflow.compat.v1`, with TensorFlow 1's behaviour. Nothing is imported until the code asks for it.
+A project's `compat` puts this file into its image.
+
+With GPUIMG_COMPAT=keras2, `keras` and `tf.keras` are tf-keras. With GPUIMG_COMPAT=tf1, `tensorflow`
+is also `tensorflow.compat.v1`, with TensorFlow 1's behaviour. Nothing is imported until the code
+asks for it.
 """
 
 import importlib
@@ -63,11 +66,18 @@ class _Finder:
         inner = _WITHIN_KERAS.fullmatch(name)
         if inner is None:
             return []
-        # What Keras no longer offers. The finder of files would load its private modules anew, under this name.
-        is_private = getattr(sys.modules.get(name.rpartition(".")[0]), "__name__", "").startswith("tf_keras.src")
+        # What Keras no longer offers. The finder of files would load its private modules anew,
+        # under this name.
+        is_private = getattr(sys.modules.get(name.rpartition(".")[0]), "__name__", "").startswith(
+            "tf_keras.src"
+        )
         if not is_private and PathFinder.find_spec(name, path):
             return []
-        return [f"{public}.layers" if _OF_LAYERS.fullmatch(inner.group(1)) else f"tf_keras.src.{inner.group(1)}"]
+        return [
+            f"{public}.layers"
+            if _OF_LAYERS.fullmatch(inner.group(1))
+            else f"tf_keras.src.{inner.group(1)}"
+        ]
 
     def _becoming_v1(self, spec: Any) -> Optional[ModuleSpec]:
         if spec is None:

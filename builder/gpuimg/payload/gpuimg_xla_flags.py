@@ -1,7 +1,9 @@
-"""Gives XLA the flags that an image needs, whatever XLA_FLAGS holds. Python calls `install` as it starts.
+"""Gives XLA the flags that an image needs, whatever XLA_FLAGS holds.
 
-XLA reads the variable from the C library when it first compiles. So only the C library's copy gets the flags, each time
-that os.environ writes to it, and os.environ goes on showing what the user set.
+Python calls `install` as it starts.
+
+XLA reads the variable from the C library when it first compiles. So only the C library's copy gets
+the flags, each time that os.environ writes to it, and os.environ goes on showing what the user set.
 """
 
 import os
@@ -33,8 +35,13 @@ def install(*needed: str) -> None:
 
 
 def _combined(needed: Sequence[str], own: str) -> str:
-    """The needed flags replace any of the same name. They come first, since XLA stops at a word that is no flag."""
-    if own.strip() and not own.lstrip().startswith("-"):  # XLA takes it for the name of a file of flags
+    """The needed flags replace any of the same name.
+
+    They come first, since XLA stops at a word that is no flag.
+    """
+    if own.strip() and not own.lstrip().startswith(
+        "-"
+    ):  # XLA takes it for the name of a file of flags
         try:
             with open(own, "rb") as file:  # noqa: PTH123 (pathlib would slow the start of every Python)
                 own = os.fsdecode(file.read())

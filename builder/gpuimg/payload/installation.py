@@ -10,9 +10,18 @@ from typing import Dict, List, Optional
 DRIVER_STUB = "/usr/local/cuda/lib64/stubs/libcuda.so"
 RECOMPILED_MARK = "RECOMPILED.txt"  # in the package, where gpuimg has changed its libraries
 
-_HEADERS = ("include/external/local_config_cuda/cuda/cuda/cuda_config.h", "include/third_party/gpus/cuda/cuda_config.h")
-_BINARIES = ("libtensorflow_framework.so*", "libtensorflow_cc.so*", "python/_pywrap_tensorflow_internal.so")
-_DISTRIBUTION = re.compile(r"(?:nvidia_)?(?:tensorflow|tf_nightly)(?:_gpu|_cpu)?-([^-]+?)(?:-py.*)?\.(?:dist|egg)-info")
+_HEADERS = (
+    "include/external/local_config_cuda/cuda/cuda/cuda_config.h",
+    "include/third_party/gpus/cuda/cuda_config.h",
+)
+_BINARIES = (
+    "libtensorflow_framework.so*",
+    "libtensorflow_cc.so*",
+    "python/_pywrap_tensorflow_internal.so",
+)
+_DISTRIBUTION = re.compile(
+    r"(?:nvidia_)?(?:tensorflow|tf_nightly)(?:_gpu|_cpu)?-([^-]+?)(?:-py.*)?\.(?:dist|egg)-info"
+)
 
 
 def find_package() -> Optional[Path]:
@@ -46,13 +55,21 @@ def build_configuration(package: Optional[Path]) -> Dict[str, str]:
     """The text values of cuda_config.h, as in {"CUDNN_VERSION": "8"}."""
     for header in (package / name for name in _HEADERS) if package else ():
         if header.is_file():
-            return dict(re.findall(r'#define TF_(\w+) "(.*)"', header.read_text(encoding="utf-8", errors="replace")))
+            return dict(
+                re.findall(
+                    r'#define TF_(\w+) "(.*)"', header.read_text(encoding="utf-8", errors="replace")
+                )
+            )
     return {}
 
 
 def stated_soname(name: str, configuration: Dict[str, str]) -> Optional[str]:
     # Until 2.4 one number stood for several libraries.
-    keys = {"cudart": ["CUDART", "CUDA"], "cupti": ["CUPTI", "CUDA"], "cublasLt": ["CUBLAS", "CUDA_LIB"]}
+    keys = {
+        "cudart": ["CUDART", "CUDA"],
+        "cupti": ["CUPTI", "CUDA"],
+        "cublasLt": ["CUBLAS", "CUDA_LIB"],
+    }
     for key in keys.get(name, [name.upper(), "CUDA_LIB", "CUDA"]):
         if configuration.get(f"{key}_VERSION"):
             return f"lib{name}.so.{configuration[f'{key}_VERSION']}"

@@ -27,7 +27,9 @@ def checks(plan: Plan) -> List[Check]:
 
 
 def open_library(name: str) -> ctypes.CDLL:
-    """Opens the soname that TensorFlow states, or, where it states none, the one that the loader knows."""
+    """Opens the soname that TensorFlow states, or, where it states none, the one that the loader
+    knows.
+    """
     return open_soname(_soname(name))
 
 
@@ -35,7 +37,9 @@ def open_soname(soname: str) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(soname)
     except OSError as error:
-        finding = "library-shadowing" if "undefined symbol" in str(error) else "missing-cuda-library"
+        finding = (
+            "library-shadowing" if "undefined symbol" in str(error) else "missing-cuda-library"
+        )
         raise CheckError(finding, str(error)) from error
 
 
@@ -75,13 +79,18 @@ def _check_cudnn_version(compiled: Optional[str]) -> str:
     if compiled:
         major, minor = map(int, compiled.split(".")[:2])
         if loaded[0] != major or loaded[1] < minor:
-            raise CheckError("cudnn-version-mismatch", f"{seen} was loaded; TensorFlow was compiled with {compiled}")
+            raise CheckError(
+                "cudnn-version-mismatch",
+                f"{seen} was loaded; TensorFlow was compiled with {compiled}",
+            )
     return seen
 
 
 def _run_ptxas() -> str:
     try:
-        banner = subprocess.check_output([str(CUDA_HOME / "bin/ptxas"), "--version"], stderr=subprocess.STDOUT)
+        banner = subprocess.check_output(
+            [str(CUDA_HOME / "bin/ptxas"), "--version"], stderr=subprocess.STDOUT
+        )
     except (OSError, subprocess.CalledProcessError) as error:
         raise CheckError("ptxas-missing", str(error)) from error
     return " ".join(re.findall(r"release [0-9.]+", banner.decode(errors="replace")))

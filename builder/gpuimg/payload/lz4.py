@@ -1,4 +1,7 @@
-"""Unpacks the start of an LZ4 block. The environment that is audited may have no library for that."""
+"""Unpacks the start of an LZ4 block.
+
+The environment that is audited may have no library for that.
+"""
 
 from contextlib import suppress
 from typing import Tuple

@@ -1,4 +1,6 @@
-"""Checks of single operations: one for each library of CUDA, and for each way in which TensorFlow gets a kernel."""
+"""Checks of single operations: one for each library of CUDA, and for each way in which TensorFlow
+gets a kernel.
+"""
 
 import functools
 from typing import Any, Callable
@@ -40,7 +42,9 @@ def convolve(framework: Framework, width: int) -> str:
         x, w, dy = feed
         y = tf.nn.conv1d(x, w, 1, "VALID")
         fetches = [y, *tf.gradients(y, [x, w], grad_ys=dy)]
-        actual = framework.run(session, fetches, feed, "Conv2D$", "Conv2DBackpropInput", "Conv2DBackpropFilter")
+        actual = framework.run(
+            session, fetches, feed, "Conv2D$", "Conv2DBackpropInput", "Conv2DBackpropFilter"
+        )
     by_signal, by_kernel = reference.conv1d_gradients(signal, kernel, upstream)
     expected = {
         "conv1d": reference.conv1d(signal, kernel),
@@ -59,11 +63,20 @@ def normalise(framework: Framework) -> str:
         *inputs, dy = feed
         y = tf.nn.fused_batch_norm(*inputs, epsilon=_EPSILON, is_training=True)[0]
         fetches = [y, *tf.gradients(y, inputs, grad_ys=dy)]
-        actual = framework.run(session, fetches, feed, "FusedBatchNorm(?!Grad)", "FusedBatchNormGrad")
+        actual = framework.run(
+            session, fetches, feed, "FusedBatchNorm(?!Grad)", "FusedBatchNormGrad"
+        )
     normalised = functools.partial(reference.batch_norm, epsilon=_EPSILON)
-    gradients = reference.gradients(lambda *arrays: np.sum(normalised(*arrays) * upstream), [images, scale, offset])
-    names = [f"batch normalisation's gradient by its {name}" for name in ("input", "scale", "offset")]
-    expected = {"batch normalisation": normalised(images, scale, offset), **dict(zip(names, gradients))}
+    gradients = reference.gradients(
+        lambda *arrays: np.sum(normalised(*arrays) * upstream), [images, scale, offset]
+    )
+    names = [
+        f"batch normalisation's gradient by its {name}" for name in ("input", "scale", "offset")
+    ]
+    expected = {
+        "batch normalisation": normalised(images, scale, offset),
+        **dict(zip(names, gradients)),
+    }
     return framework.compare(expected, actual)
 
 
@@ -121,11 +134,15 @@ def factorise(framework: Framework) -> str:
 
 
 def compute_eagerly(framework: Framework) -> str:
-    """In recent series a cast is a generated kernel, often only PTX, and a square root is compiled at first use."""
+    """In recent series a cast is a generated kernel, often only PTX, and a square root is compiled
+    at first use.
+    """
     from tensorflow.python.eager import context
 
     tf, values = framework.tf, np.abs(random_array(32, 32)) + 1
-    framework.require_kernel("Cast", SrcT=tf.float64.as_datatype_enum, DstT=tf.float32.as_datatype_enum)
+    framework.require_kernel(
+        "Cast", SrcT=tf.float64.as_datatype_enum, DstT=tf.float32.as_datatype_enum
+    )
     framework.require_kernel("Sqrt", T=tf.float32.as_datatype_enum)
     with context.eager_mode(), tf.device(f"/{framework.device}:0"):
         cast = tf.cast(tf.constant(values), tf.float32)
@@ -141,13 +158,20 @@ def compile_with_xla(framework: Framework) -> str:
     tf, values = framework.tf, random_array(64, 64)
     # sin and exp come from libdevice.
     actual = _run_with_xla(framework, lambda x: tf.sin(x) * tf.exp(x) + tf.tanh(x), values)
-    return framework.compare({"XLA's result": np.sin(values) * np.exp(values) + np.tanh(values)}, actual)
+    return framework.compare(
+        {"XLA's result": np.sin(values) * np.exp(values) + np.tanh(values)}, actual
+    )
 
 
 def multiply_halves_with_xla(framework: Framework) -> str:
-    """A dense layer in mixed precision. It is for the casts that XLA compiles this product itself, with Triton."""
+    """A dense layer in mixed precision.
+
+    It is for the casts that XLA compiles this product itself, with Triton.
+    """
     tf = framework.tf
-    inputs, kernel, bias = (reference.coarse_array(*shape) for shape in [(128, 784), (784, 256), (256,)])
+    inputs, kernel, bias = (
+        reference.coarse_array(*shape) for shape in [(128, 784), (784, 256), (256,)]
+    )
 
     def dense(*arrays: Any) -> Any:
         x, w, b = (tf.cast(array, tf.float16) for array in arrays)
@@ -163,6 +187,8 @@ def _run_with_xla(framework: Framework, function: Callable[..., Any], *arrays: A
     with framework.session() as session:
         feed = framework.placeholders(*arrays)
         # What jit_scope sets; that function has moved between series.
-        with session.graph._attr_scope({"_XlaCompile": tf.AttrValue(b=True), "_XlaScope": tf.AttrValue(s=b"test")}):
+        with session.graph._attr_scope(
+            {"_XlaCompile": tf.AttrValue(b=True), "_XlaScope": tf.AttrValue(s=b"test")}
+        ):
             result = function(*feed)
         return framework.run(session, [result], feed, "XlaRun|XlaLaunch", attempts=_XLA_ATTEMPTS)

@@ -1,6 +1,8 @@
-"""Compiles the installed TensorFlow's PTX for other cards, and writes each result over the container that held it.
+"""Compiles the installed TensorFlow's PTX for other cards, and writes each result over the
+container that held it.
 
-A step of the build runs this. Nothing else in a library moves, so its machine code for other cards has to go.
+A step of the build runs this. Nothing else in a library moves, so its machine code for other cards
+has to go.
 """
 
 import argparse
@@ -16,8 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from .containers import Entry, UnreadableCodeError, as_its_text_says, containers, start_of
 from .elf import DamagedError, ElfFile, Section
+from .fatbin import Entry, UnreadableCodeError, as_its_text_says, containers, start_of
 from .installation import RECOMPILED_MARK, find_package
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -59,21 +61,36 @@ class Compiler(NamedTuple):
             ptx = f"--image3=kind=ptx,sm={_number(module.ptx.target)},file=module.ptx"
             container = self._pack(module, folder, *images, ptx)
             # Only other cards need the PTX, so it goes where room is short.
-            return container if len(container) <= module.place.size else self._pack(module, folder, *images)
+            return (
+                container
+                if len(container) <= module.place.size
+                else self._pack(module, folder, *images)
+            )
 
     def _pack(self, module: Module, folder: str, *images: str) -> bytes:
         _run(module, folder, self.fatbinary, "-64", "--compress-all", "--create=container", *images)
         return Path(folder, "container").read_bytes()
 
     def _compile(self, module: Module, number: str, folder: str, cached: Path) -> bytes:
-        _run(module, folder, self.ptxas, "-w", f"--gpu-name=sm_{number}", "-o", "module.cubin", "module.ptx")
+        _run(
+            module,
+            folder,
+            self.ptxas,
+            "-w",
+            f"--gpu-name=sm_{number}",
+            "-o",
+            "module.cubin",
+            "module.ptx",
+        )
         code = Path(folder, "module.cubin").read_bytes()
         cached.write_bytes(_checksum(cached, code) + code)
         return code
 
 
 def _read_cached(path: Path) -> Optional[bytes]:
-    """None if the file is missing or damaged, or if a build was cut off as it wrote the file, or is still writing."""
+    """None if the file is missing or damaged, or if a build was cut off as it wrote the file, or is
+    still writing.
+    """
     with suppress(OSError), path.open("rb") as file:
         checksum, code = file.read(_CHECKSUM_SIZE), file.read()
         if checksum == _checksum(path, code):
@@ -101,19 +118,33 @@ def recompile(package: Path, compiler: Compiler, *, only_repairs: bool) -> None:
             for module in group:
                 _write(module, container)
             progress.advance(group[0].ptx.size)
-    changed = sorted({str(module.file.relative_to(package)) for group in groups for module in group})
-    lines = [f"gpuimg compiled PTX for capability {wanted}, and wrote the result into these files:", *changed]
+    changed = sorted(
+        {str(module.file.relative_to(package)) for group in groups for module in group}
+    )
+    lines = [
+        f"gpuimg compiled PTX for capability {wanted}, and wrote the result into these files:",
+        *changed,
+    ]
     (package / RECOMPILED_MARK).write_text("\n".join(lines) + "\n")
 
 
-def _modules(package: Path, capabilities: Sequence[str], only_repairs: bool) -> Iterator[Tuple[bytes, Module]]:
-    """Those to compile, each with a hash by which its copies are known. NCCL has no PTX, and stays as it is."""
-    for path in sorted(path for path in package.rglob("*.so*") if path.is_file() and not path.is_symlink()):
+def _modules(
+    package: Path, capabilities: Sequence[str], only_repairs: bool
+) -> Iterator[Tuple[bytes, Module]]:
+    """Those to compile, each with a hash by which its copies are known.
+
+    NCCL has no PTX, and stays as it is.
+    """
+    for path in sorted(
+        path for path in package.rglob("*.so*") if path.is_file() and not path.is_symlink()
+    ):
         with suppress(DamagedError), path.open("rb") as file:
             elf = ElfFile(file)
             for place, entries in containers(elf):
                 texts = [as_its_text_says(elf, entry) for entry in entries if entry.kind == "ptx"]
-                if not texts or {entry.target for entry in entries if entry.kind == "sass"}.issuperset(capabilities):
+                if not texts or {
+                    entry.target for entry in entries if entry.kind == "sass"
+                }.issuperset(capabilities):
                     continue
                 ptx = max(texts, key=lambda entry: int(_number(entry.target)))
                 if not only_repairs or ptx.target.endswith(("a", "f")):
@@ -123,18 +154,26 @@ def _modules(package: Path, capabilities: Sequence[str], only_repairs: bool) -> 
 def _write(module: Module, container: bytes) -> None:
     if len(container) > module.place.size:
         sizes = f"{len(container)} bytes, and there is room for {module.place.size}"
-        raise RecompileError(f"The new code {_where(module)} takes {sizes}. Choose a target for a single capability.")
+        raise RecompileError(
+            f"The new code {_where(module)} takes {sizes}. Choose a target for a single capability."
+        )
     with module.file.open("r+b") as file:
         file.seek(module.place.offset)
         file.write(container.ljust(module.place.size, b"\0"))
 
 
 def _run(module: Module, folder: str, program: Path, *arguments: str) -> None:
-    result = subprocess.run([str(program), *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    result = subprocess.run(
+        [str(program), *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
     if result.returncode < 0:
-        raise RecompileError(f"{program.name} was killed {_where(module)}. Give the engine more memory.")
+        raise RecompileError(
+            f"{program.name} was killed {_where(module)}. Give the engine more memory."
+        )
     if result.returncode:
-        raise RecompileError(f"{program.name} failed {_where(module)}:\n{result.stdout.decode(errors='replace')}")
+        raise RecompileError(
+            f"{program.name} failed {_where(module)}:\n{result.stdout.decode(errors='replace')}"
+        )
 
 
 def _where(module: Module) -> str:
@@ -156,16 +195,24 @@ class _Progress:
 
     def advance(self, size: int) -> None:
         self._done += size
-        if self._done == self._total or time.monotonic() - self._reported >= _SECONDS_BETWEEN_REPORTS:
+        if (
+            self._done == self._total
+            or time.monotonic() - self._reported >= _SECONDS_BETWEEN_REPORTS
+        ):
             self._reported = time.monotonic()
-            print(f"Compiled {self._done / self._total:.0%} of {self._total / 1e6:.0f} MB of PTX", flush=True)
+            print(
+                f"Compiled {self._done / self._total:.0%} of {self._total / 1e6:.0f} MB of PTX",
+                flush=True,
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     for name in ("--ptxas", "--fatbinary", "--cache"):
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("--only-repairs", action="store_true", help="only PTX that is tied to one kind of card")
+    parser.add_argument(
+        "--only-repairs", action="store_true", help="only PTX that is tied to one kind of card"
+    )
     parser.add_argument("capabilities", nargs="+")
     options, package = parser.parse_args(), find_package()
     if package is None:

@@ -1,4 +1,7 @@
-"""The workload's right answers, in float64 NumPy. Signals are (batch, length, channels), as in TensorFlow."""
+"""The workload's right answers, in float64 NumPy.
+
+Signals are (batch, length, channels), as in TensorFlow.
+"""
 
 from typing import Any, Callable, List, Sequence, Tuple
 
@@ -26,7 +29,9 @@ def conv1d_inputs(width: int) -> Tuple[Array, Array, Array]:
 
 def conv1d(signal: Array, kernel: Array) -> Array:
     positions = signal.shape[1] - len(kernel) + 1
-    return sum(np.dot(signal[:, offset : offset + positions], tap) for offset, tap in enumerate(kernel))
+    return sum(
+        np.dot(signal[:, offset : offset + positions], tap) for offset, tap in enumerate(kernel)
+    )
 
 
 def conv1d_gradients(signal: Array, kernel: Array, upstream: Array) -> Tuple[Array, Array]:
@@ -38,8 +43,12 @@ def conv1d_gradients(signal: Array, kernel: Array, upstream: Array) -> Tuple[Arr
     return by_signal, by_kernel
 
 
-def training_losses(signal: Array, kernel: Array, labels: Array, rate: float, steps: int) -> List[float]:
-    """Gradient descent on the mean squared error of tanh(conv1d); each loss is from before its step."""
+def training_losses(
+    signal: Array, kernel: Array, labels: Array, rate: float, steps: int
+) -> List[float]:
+    """Gradient descent on the mean squared error of tanh(conv1d); each loss is from before its
+    step.
+    """
     losses = []
     for _ in range(steps):
         output = np.tanh(conv1d(signal, kernel))
@@ -52,7 +61,10 @@ def training_losses(signal: Array, kernel: Array, labels: Array, rate: float, st
 def conv2d_relu(images: Array, kernel: Array, bias: Array) -> Array:
     height, width = images.shape[1] - kernel.shape[0] + 1, images.shape[2] - kernel.shape[1] + 1
     taps = np.ndindex(*kernel.shape[:2])
-    return np.maximum(sum(np.dot(images[:, y : y + height, x : x + width], kernel[y, x]) for y, x in taps) + bias, 0)
+    return np.maximum(
+        sum(np.dot(images[:, y : y + height, x : x + width], kernel[y, x]) for y, x in taps) + bias,
+        0,
+    )
 
 
 def batch_norm(images: Array, scale: Array, offset: Array, epsilon: float) -> Array:
@@ -64,19 +76,27 @@ def lstm(sequences: Array, kernel: Array, recurrent_kernel: Array, bias: Array) 
     """The last output, from the weights of Keras's LSTM."""
     output = state = np.zeros((len(sequences), len(recurrent_kernel)))
     for step in sequences.swapaxes(0, 1):
-        entering, kept, candidate, shown = np.split(step.dot(kernel) + output.dot(recurrent_kernel) + bias, 4, axis=1)
+        entering, kept, candidate, shown = np.split(
+            step.dot(kernel) + output.dot(recurrent_kernel) + bias, 4, axis=1
+        )
         state = _sigmoid(kept) * state + _sigmoid(entering) * np.tanh(candidate)
         output = _sigmoid(shown) * np.tanh(state)
     return output
 
 
 def cudnn_lstm(sequences: Array, kernel: Array, recurrent_kernel: Array, bias: Array) -> Array:
-    """CuDNNLSTM hands each gate's weights to cuDNN as they lie, which reads them transposed, and it has two biases."""
+    """CuDNNLSTM hands each gate's weights to cuDNN as they lie, which reads them transposed, and it
+    has two biases.
+    """
 
     def as_cudnn_reads(weights: Array) -> Array:
-        return np.hstack([gate.reshape(gate.shape[::-1]).T for gate in np.split(weights, 4, axis=1)])
+        return np.hstack(
+            [gate.reshape(gate.shape[::-1]).T for gate in np.split(weights, 4, axis=1)]
+        )
 
-    return lstm(sequences, as_cudnn_reads(kernel), as_cudnn_reads(recurrent_kernel), sum(np.split(bias, 2)))
+    return lstm(
+        sequences, as_cudnn_reads(kernel), as_cudnn_reads(recurrent_kernel), sum(np.split(bias, 2))
+    )
 
 
 def _sigmoid(values: Array) -> Array:

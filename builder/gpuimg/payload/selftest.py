@@ -1,4 +1,6 @@
-"""The command gpuimg-selftest, which every image holds: the smoke test for machines with no gpuimg and no engine."""
+"""The command gpuimg-selftest, which every image holds: the smoke test for machines with no gpuimg
+and no engine.
+"""
 
 import argparse
 import ctypes
@@ -13,7 +15,9 @@ from .checks import SIMULATED_CARD, Plan
 from .supervisor import forked, run_plan
 
 SELFTEST_VERSION = 1
-IMAGE_ID_VARIABLE = "GPUIMG_IMAGE_ID"  # an image cannot hold its own id, so whatever starts it may say
+IMAGE_ID_VARIABLE = (
+    "GPUIMG_IMAGE_ID"  # an image cannot hold its own id, so whatever starts it may say
+)
 
 _CAPABILITY_ATTRIBUTES = (75, 76)  # major and minor, from cuda.h
 _VERSION_SECONDS = 30  # the driver has started by then, and the receipt can do without its version
@@ -21,12 +25,19 @@ _VERSION_SECONDS = 30  # the driver has started by then, and the receipt can do 
 
 def main(image: Dict[str, Any]) -> int:
     options = _parse_arguments(image["plan"]["stall_seconds"])
-    card, absence = (None, "--cpu was given") if options.cpu else _first_card_in_a_child(options.stall_limit)
+    card, absence = (
+        (None, "--cpu was given") if options.cpu else _first_card_in_a_child(options.stall_limit)
+    )
     if card is None and options.require_gpu:
         sys.exit(f"No GPU can run the test: {absence}. Pass one in, as with `apptainer exec --nv`.")
-    print(f"Testing {image['stack']} on {card['name'] if card else f'the CPU: {absence}'}", file=sys.stderr)
+    print(
+        f"Testing {image['stack']} on {card['name'] if card else f'the CPU: {absence}'}",
+        file=sys.stderr,
+    )
     checks = []
-    for check in run_plan(Plan(**image["plan"])._replace(gpu=card is not None, stall_seconds=options.stall_limit)):
+    for check in run_plan(
+        Plan(**image["plan"])._replace(gpu=card is not None, stall_seconds=options.stall_limit)
+    ):
         checks.append(check)
         print(f"  {check['status']:<8}{check['name']:<19}{check['detail']}", file=sys.stderr)
     driver, notes = _driver_version_in_a_child(options.stall_limit) if card else (None, [])
@@ -49,14 +60,23 @@ def main(image: Dict[str, Any]) -> int:
 
 def _parse_arguments(stall_seconds: float) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        "gpuimg-selftest", description="Smoke-test this image, and write a receipt for `gpuimg receipts --add`."
+        "gpuimg-selftest",
+        description="Smoke-test this image, and write a receipt for `gpuimg receipts --add`.",
     )
-    parser.add_argument("--out", type=argparse.FileType("w"), default="-", metavar="FILE", help="default: stdout")
     parser.add_argument(
-        "--stall-limit", type=float, default=stall_seconds, metavar="SECONDS", help="for the driver, and each check"
+        "--out", type=argparse.FileType("w"), default="-", metavar="FILE", help="default: stdout"
+    )
+    parser.add_argument(
+        "--stall-limit",
+        type=float,
+        default=stall_seconds,
+        metavar="SECONDS",
+        help="for the driver, and each check",
     )
     device = parser.add_mutually_exclusive_group()
-    device.add_argument("--require-gpu", action="store_true", help="fail rather than test on the CPU")
+    device.add_argument(
+        "--require-gpu", action="store_true", help="fail rather than test on the CPU"
+    )
     device.add_argument("--cpu", action="store_true", help="leave the GPU alone")
     options = parser.parse_args()
     if not 0 < options.stall_limit <= 50_000:
@@ -67,7 +87,9 @@ def _parse_arguments(stall_seconds: float) -> argparse.Namespace:
 
 
 def _first_card_in_a_child(stall_seconds: float) -> Tuple[Optional[Dict[str, Any]], str]:
-    """The checks run in forks of this process, and CUDA does not work in the fork of one that has started it."""
+    """The checks run in forks of this process, and CUDA does not work in the fork of one that has
+    started it.
+    """
     advice = "Check it with nvidia-smi, or test without it by --cpu."
     with forked(lambda sender: sender.send(_first_card())) as receive:
         try:
@@ -94,7 +116,12 @@ def _first_card() -> Tuple[Optional[Dict[str, Any]], str]:
         return None, "the driver that was loaded is gpuimg's simulated one"
     for part, attribute in zip((major, minor), _CAPABILITY_ATTRIBUTES):
         driver.cuDeviceGetAttribute(byref(part), attribute, device)
-    return {"index": 0, "name": name.value.decode(), "uuid": "", "capability": f"{major.value}.{minor.value}"}, ""
+    return {
+        "index": 0,
+        "name": name.value.decode(),
+        "uuid": "",
+        "capability": f"{major.value}.{minor.value}",
+    }, ""
 
 
 def _driver_version_in_a_child(stall_seconds: float) -> Tuple[Optional[str], List[str]]:
@@ -104,7 +131,10 @@ def _driver_version_in_a_child(stall_seconds: float) -> Tuple[Optional[str], Lis
         try:
             return receive(seconds), []
         except (TimeoutError, ChildProcessError):
-            note = f"After the checks, the NVIDIA driver crashed or did not tell its version in {seconds:g} s."
+            note = (
+                "After the checks, the NVIDIA driver crashed "
+                f"or did not tell its version in {seconds:g} s."
+            )
     print(f"{note} Check it with nvidia-smi.", file=sys.stderr)
     return None, [note]
 

@@ -12,7 +12,16 @@ from multiprocessing.connection import Connection
 from typing import IO, Any, Callable, Dict, Iterator, List, Sequence
 
 from . import all_reduce, cuda_step, library_step, workload
-from .checks import BROKEN, MULTI_GPU_FAILURE, UNCOMPARED, WRONG_NUMBERS, Check, CheckError, Plan, SkipError
+from .checks import (
+    BROKEN,
+    MULTI_GPU_FAILURE,
+    UNCOMPARED,
+    WRONG_NUMBERS,
+    Check,
+    CheckError,
+    Plan,
+    SkipError,
+)
 
 _LOG_LINES = 15
 _SIMULATED_LOG_LINES = 200
@@ -22,7 +31,9 @@ Receive = Callable[[float], Any]
 
 
 def run_plan(plan: Plan) -> Iterator[Result]:
-    stages: Sequence[Any] = (library_step, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,)
+    stages: Sequence[Any] = (
+        (library_step, cuda_step, workload, all_reduce) if plan.tensorflow else (cuda_step,)
+    )
     if plan.simulated:  # the libraries are replaced, and there is one card
         stages = (cuda_step, workload)
     for stage in stages:
@@ -34,7 +45,8 @@ def run_plan(plan: Plan) -> Iterator[Result]:
 
 @contextmanager
 def forked(work: Callable[[Connection], None]) -> Iterator[Receive]:
-    """Gives a function that waits some seconds for what `work` sends next, or raises TimeoutError or ChildProcessError.
+    """Gives a function that waits some seconds for what `work` sends next, or raises TimeoutError
+    or ChildProcessError.
 
     Not a pool, whose threads outlive it for a moment: a fork made in that moment can deadlock.
     """
@@ -51,7 +63,11 @@ def forked(work: Callable[[Connection], None]) -> Iterator[Receive]:
             return receiver.recv()
         except EOFError:
             child.join()
-            cause = signal.Signals(-child.exitcode).name if child.exitcode < 0 else f"exit code {child.exitcode}"
+            cause = (
+                signal.Signals(-child.exitcode).name
+                if child.exitcode < 0
+                else f"exit code {child.exitcode}"
+            )
             raise ChildProcessError(f"the process died with {cause}") from None
 
     try:
@@ -64,21 +80,30 @@ def forked(work: Callable[[Connection], None]) -> Iterator[Receive]:
 def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
     runnable = [check for check in checks if plan.gpu or not check.needs_gpu]
     logged = 0
-    with tempfile.TemporaryFile() as log, forked(lambda sender: _work(runnable, plan, sender, log.fileno())) as receive:
+    with tempfile.TemporaryFile() as log, forked(
+        lambda sender: _work(runnable, plan, sender, log.fileno())
+    ) as receive:
         for check in checks:
             started = time.monotonic()
             if check in runnable:
                 outcome = _await_outcome(receive, check, plan)
             else:
                 outcome = {"status": "skipped", "detail": "needs a GPU"}
-            if plan.simulated:  # even a check that passes may have warned, as of a ptxas that is too old
+            if (
+                plan.simulated
+            ):  # even a check that passes may have warned, as of a ptxas that is too old
                 outcome["log"] = _read_lines(log, logged)[-_SIMULATED_LOG_LINES:]
                 logged = os.fstat(log.fileno()).st_size
             elif outcome["status"] == "failed":
                 outcome["log"] = _read_lines(log, 0)[-_LOG_LINES:]
                 if not check.essential and outcome["finding"] not in WRONG_NUMBERS:
                     outcome.update(status="skipped", finding=MULTI_GPU_FAILURE)
-            yield dict(outcome, name=check.name, layer=check.layer, seconds=round(time.monotonic() - started, 2))
+            yield dict(
+                outcome,
+                name=check.name,
+                layer=check.layer,
+                seconds=round(time.monotonic() - started, 2),
+            )
 
 
 def _read_lines(log: IO[bytes], start: int) -> List[str]:
@@ -138,7 +163,10 @@ def _unless_uncomputed(outcome: Result) -> Result:
 def _failure_of(error: Exception) -> Result:
     if isinstance(error, CheckError):
         return _failure(error.finding, str(error))
-    kinds, detail = [kind.__name__ for kind in type(error).__mro__], f"{type(error).__name__}: {error}"
+    kinds, detail = (
+        [kind.__name__ for kind in type(error).__mro__],
+        f"{type(error).__name__}: {error}",
+    )
     if "ResourceExhaustedError" in kinds:
         return _failure("gpu-memory", detail)
     if "OpError" in kinds:  # TensorFlow's runtime raises nothing else

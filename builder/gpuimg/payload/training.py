@@ -33,7 +33,9 @@ def train_in_a_session(framework: Framework) -> str:
 def fit_conv1d(framework: Framework) -> str:
     signal, kernel, labels = _conv1d_problem()
     layers = framework.keras.layers
-    layer = layers.Conv1D(kernel.shape[2], len(kernel), activation="tanh", use_bias=False, data_format="channels_last")
+    layer = layers.Conv1D(
+        kernel.shape[2], len(kernel), activation="tanh", use_bias=False, data_format="channels_last"
+    )
     model = _model_of(framework, layer, signal)
     model.set_weights([kernel])
     return _judge_losses(framework, _fit(framework, model, signal, labels, _LEARNING_RATE, _STEPS))
@@ -41,7 +43,8 @@ def fit_conv1d(framework: Framework) -> str:
 
 def fit_conv2d(framework: Framework) -> str:
     """XLA hands the convolution, the bias and the ReLU to cuDNN as one operation."""
-    # Each sum is a multiple of 1/64, and each bias is halfway between two. No rounding can then tip a ReLU.
+    # Each sum is a multiple of 1/64, and each bias is halfway between two. No rounding can then tip
+    # a ReLU.
     images, kernel = coarse_array(4, 8, 8, 4), coarse_array(3, 3, 4, 8)
     bias = coarse_array(8) + 1 / 128
     layer = framework.keras.layers.Conv2D(8, 3, activation="relu", data_format="channels_last")
@@ -50,7 +53,9 @@ def fit_conv2d(framework: Framework) -> str:
     # Keras 3 chooses XLA by itself on a GPU. Asking for it gives a test on the CPU the same path.
     choice = inspect.signature(model.compile).parameters.get("jit_compile")
     if choice and choice.default == "auto":
-        return "with XLA, " + _fit_one_step(framework, "Conv2D", model, images, reference.conv2d_relu, jit_compile=True)
+        return "with XLA, " + _fit_one_step(
+            framework, "Conv2D", model, images, reference.conv2d_relu, jit_compile=True
+        )
     return _fit_one_step(framework, "Conv2D", model, images, reference.conv2d_relu)
 
 
@@ -67,9 +72,13 @@ def _lstm_layer(framework: Framework, units: int) -> Tuple[Any, Callable[..., Ar
     layers = framework.keras.layers
     if framework.plan.gpu:
         framework.require_kernel("CudnnRNN")
-        if hasattr(layers, "CuDNNLSTM"):  # only TensorFlow 1 has it, and there LSTM never calls cuDNN
+        if hasattr(
+            layers, "CuDNNLSTM"
+        ):  # only TensorFlow 1 has it, and there LSTM never calls cuDNN
             return layers.CuDNNLSTM(units), reference.cudnn_lstm
-        if "use_cudnn" in inspect.signature(layers.LSTM.__init__).parameters:  # Keras 3 would fall back silently
+        if (
+            "use_cudnn" in inspect.signature(layers.LSTM.__init__).parameters
+        ):  # Keras 3 would fall back silently
             return layers.LSTM(units, use_cudnn=True), reference.lstm
     # These are the defaults of TensorFlow 2, with which it calls cuDNN on a GPU.
     return layers.LSTM(units, recurrent_activation="sigmoid"), reference.lstm
@@ -81,16 +90,29 @@ def _model_of(framework: Framework, layer: Any, inputs: Array) -> Any:
 
 
 def _fit(
-    framework: Framework, model: Any, inputs: Array, labels: Array, rate: float, steps: int, **options: Any
+    framework: Framework,
+    model: Any,
+    inputs: Array,
+    labels: Array,
+    rate: float,
+    steps: int,
+    **options: Any,
 ) -> Any:
     """Each epoch is one step over all the inputs. Returns the loss before each."""
     model.compile(framework.keras.optimizers.SGD(rate), "mse", **options)
-    history = model.fit(inputs.astype("float32"), labels.astype("float32"), len(inputs), steps, verbose=0)
+    history = model.fit(
+        inputs.astype("float32"), labels.astype("float32"), len(inputs), steps, verbose=0
+    )
     return history.history["loss"]
 
 
 def _fit_one_step(
-    framework: Framework, name: str, model: Any, inputs: Array, forward: Callable[..., Array], **options: Any
+    framework: Framework,
+    name: str,
+    model: Any,
+    inputs: Array,
+    forward: Callable[..., Array],
+    **options: Any,
 ) -> str:
     """At a rate of 1, a step changes the weights by just their gradients."""
     before = [weights.astype("float64") for weights in model.get_weights()]

@@ -15,16 +15,24 @@ def checks(plan: Plan) -> List[Check]:
     framework = Framework(plan)
 
     def check(name: str, module: str, function: str, *arguments: Any) -> Check:
-        return Check(name, "TensorFlow", functools.partial(_call, module, function, framework, *arguments))
+        return Check(
+            name, "TensorFlow", functools.partial(_call, module, function, framework, *arguments)
+        )
 
-    # Only a bridge works these places out. With cuDNN 9 itself, TensorFlow aborts on this operation.
-    lstm_weights = check("lstm-weights", "operations", "run_lstm_from_gates")._replace(needs_gpu=True)
+    # Only a bridge works these places out. With cuDNN 9 itself, TensorFlow aborts on this
+    # operation.
+    lstm_weights = check("lstm-weights", "operations", "run_lstm_from_gates")._replace(
+        needs_gpu=True
+    )
     return [
         Check("import", "TensorFlow", framework.load),
         Check("device", "TensorFlow", framework.find_device),
         check("matmul", "operations", "multiply"),
         check("matmul-half", "operations", "multiply_halves"),
-        *(check(f"conv1d-width-{width}", "operations", "convolve", width) for width in _FILTER_WIDTHS),
+        *(
+            check(f"conv1d-width-{width}", "operations", "convolve", width)
+            for width in _FILTER_WIDTHS
+        ),
         check("batch-norm", "operations", "normalise"),
         check("fft", "operations", "transform"),
         check("cholesky", "operations", "factorise"),
@@ -40,5 +48,8 @@ def checks(plan: Plan) -> List[Check]:
 
 
 def _call(module: str, function: str, *arguments: Any) -> str:
-    """Those modules import NumPy, which may be broken. The check `import` must be the first to find that."""
+    """Those modules import NumPy, which may be broken.
+
+    The check `import` must be the first to find that.
+    """
     return str(getattr(importlib.import_module(f".{module}", __package__), function)(*arguments))

@@ -145,7 +145,12 @@ class Simulations:
             )
             return replace(not_simulated(card, detail), status="failed", findings=(fault,))
         staged = StagedCard(folder, install_simulator(), survey, card)
-        plan = Plan(tensorflow=survey.series, simulated=True, bridged=bool(survey.bridges), stall_seconds=self._stall_limit)
+        plan = Plan(
+            tensorflow=survey.series,
+            simulated=True,
+            bridged=bool(survey.bridges),
+            stall_seconds=self._stall_limit,
+        )
         started = time.monotonic()
         progress.report(f"capability {card.capability}")
         with staged.serving():

@@ -12,7 +12,7 @@
 
 #include "simulator.h"
 
-// A fat binary is a header followed by entries. payload/gpu_code.py reads the same format.
+// A fat binary is a header followed by entries. payload/fatbin.py reads the same format.
 #define FAT_BINARY_MAGIC 0xBA55ED50
 #define WRAPPER_MAGIC 0x466243B1
 

@@ -34,7 +34,8 @@ class Geometry(NamedTuple):
         """Return zeros for such data with its padding, and the view of them without."""
         whole = self.padded(np.zeros(like.shape, like.dtype))
         inner = (slice(at, at + size) for at, size in zip(self.before, like.shape[2:], strict=True))
-        return whole, whole[(..., *inner)]
+        index: Index = (..., *inner)
+        return whole, whole[index]
 
     def taps(self, padded: Shape, window: Shape, output: Shape) -> Iterator[tuple[Index, Index]]:
         """Yield each place in the window, and the padded data that it meets for the outputs."""

@@ -9,6 +9,6 @@
     tensor_cores.py   translates those with which a warp multiplies matrices
     translation.py    has the table of all instructions, and writes a kernel's C
 
-The C includes library/instructions.h. PTX may come from anybody's image, so none of its text reaches the
-compiler as code: names are replaced, and numbers are parsed and written anew.
+The C includes library/instructions.h. PTX may come from anybody's image, so none of its text
+reaches the compiler as code: names are replaced, and numbers are parsed and written anew.
 """

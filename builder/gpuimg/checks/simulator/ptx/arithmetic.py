@@ -1,5 +1,6 @@
 """Translates the instructions that calculate with integers, bits and floating-point numbers."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gpuimg.checks.simulator.ptx.operands import (
@@ -161,7 +162,7 @@ def _calculate_floats(step: Step) -> str:
     return step.write(result, type, joined_lanes(lanes, type.bits))
 
 
-def _filled(step: Step, formula: str, values: list[str], facts: dict[str, object]) -> str:
+def _filled(step: Step, formula: str, values: list[str], facts: Mapping[str, object]) -> str:
     """Put the operands into a formula, which must use all that the instruction has."""
     used = [letter for letter in "abcd" if f"{{{letter}}}" in formula]
     if len(used) != len(step.operands) - 1:

@@ -1,4 +1,7 @@
-"""NVIDIA's containers of GPU code, in any section of a library. Each holds one module, built for several GPUs."""
+"""NVIDIA's containers of GPU code, in any section of a library.
+
+Each holds one module, built for several GPUs.
+"""
 
 import re
 import struct
@@ -10,13 +13,17 @@ from .lz4 import unpack_start
 _MAGIC = 0xBA55ED50
 _CONTAINER = struct.Struct("<IHHQ")  # magic, version, header size, payload size
 _USUAL_START = _CONTAINER.pack(_MAGIC, 1, _CONTAINER.size, 0)[:8]
-# Kind, header size, payload size, the minor and major of the code's version, architecture, flags, unpacked size.
+# Kind, header size, payload size, the minor and major of the code's version, architecture, flags,
+# unpacked size.
 _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ8xQ")
 _KINDS = {1: "ptx", 2: "sass"}  # others, such as code for link-time optimisation, run on no GPU
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _LZ4, _ZSTD = 0x2000, 0x8000
 _MAIN_SECTION = ".nv_fatbin"
-_NEVER_LOADED = (".text", "__nv_relfatbin")  # the CPU's code, and what the linker has already made other containers of
+_NEVER_LOADED = (
+    ".text",
+    "__nv_relfatbin",
+)  # the CPU's code, and what the linker has already made other containers of
 _PADDING_CHUNK = 4096
 _PTX_HEADING_BYTES = 1000
 
@@ -52,21 +59,26 @@ def containers(elf: ElfFile) -> Iterator[Container]:
 
 def start_of(elf: ElfFile, entry: Entry, size: int) -> bytes:
     """Empty where zstd packed it, which Python cannot read before 3.14."""
-    packed = elf.read(entry.payload.offset, min(entry.payload.size, 2 * size))  # packing may add a few bytes
+    packed = elf.read(
+        entry.payload.offset, min(entry.payload.size, 2 * size)
+    )  # packing may add a few bytes
     if entry.flags & _ZSTD:
         return b""
     return unpack_start(packed, size) if entry.flags & _LZ4 else packed[:size]
 
 
 def as_its_text_says(elf: ElfFile, entry: Entry) -> Entry:
-    """The header of PTX can be wrong: that of TensorFlow's generated kernels may say 9.0 for sm_90a."""
+    """The header of PTX can be wrong: that of TensorFlow's generated kernels may say 9.0 for
+    sm_90a.
+    """
     text = start_of(elf, entry, _PTX_HEADING_BYTES) if entry.kind == "ptx" else b""
     version = re.search(rb"(?m)^\s*\.version\s+([0-9]{1,2}\.[0-9])\s", text)
     target = re.search(rb"(?m)^\s*\.target\s+sm_([0-9]{2,3})([af]?)[\s,]", text)
     if not (version and target):
         return entry
     return entry._replace(
-        version=version.group(1).decode(), target=_name(int(target.group(1)), target.group(2).decode())
+        version=version.group(1).decode(),
+        target=_name(int(target.group(1)), target.group(2).decode()),
     )
 
 
@@ -97,11 +109,15 @@ def _among_other_data(elf: ElfFile, section: Section) -> Iterator[Container]:
 
 
 def _container_at(elf: ElfFile, position: int, limit: int) -> Container:
-    magic, _, header_size, payload_size = _CONTAINER.unpack(_header(elf, position, _CONTAINER.size, limit))
+    magic, _, header_size, payload_size = _CONTAINER.unpack(
+        _header(elf, position, _CONTAINER.size, limit)
+    )
     end = position + header_size + payload_size
     if magic != _MAGIC or header_size < _CONTAINER.size or end > limit:
         raise UnreadableCodeError(position)
-    return Container(Section(position, end - position), list(_entries(elf, position + header_size, end)))
+    return Container(
+        Section(position, end - position), list(_entries(elf, position + header_size, end))
+    )
 
 
 def _entries(elf: ElfFile, position: int, end: int) -> Iterator[Entry]:
@@ -109,12 +125,18 @@ def _entries(elf: ElfFile, position: int, end: int) -> Iterator[Entry]:
         fields = _ENTRY.unpack(_header(elf, position, _ENTRY.size, end))
         kind, header_size, payload_size, minor, major, architecture, flags, unpacked_size = fields
         payload = Section(position + header_size, payload_size)
-        if header_size < _ENTRY.size or sum(payload) > end or (kind in _KINDS and not 10 <= architecture < 1000):
+        if (
+            header_size < _ENTRY.size
+            or sum(payload) > end
+            or (kind in _KINDS and not 10 <= architecture < 1000)
+        ):
             raise UnreadableCodeError(position)
         if kind in _KINDS:
             suffix = next((suffix for bit, suffix in _SUFFIXES.items() if flags & bit), "")
             size = unpacked_size if flags & (_LZ4 | _ZSTD) else payload_size
-            yield Entry(_KINDS[kind], _name(architecture, suffix), f"{major}.{minor}", size, flags, payload)
+            yield Entry(
+                _KINDS[kind], _name(architecture, suffix), f"{major}.{minor}", size, flags, payload
+            )
         position = sum(payload)
 
 
