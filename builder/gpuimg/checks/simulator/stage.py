@@ -188,7 +188,11 @@ class StagedCard:
             settings["LOCAL_LIBRARIES"] = " ".join(maths)
         else:
             to_preload += maths
-        variables = {"LD_PRELOAD": " ".join([*to_preload, preloaded]).strip()}
+        variables = {
+            "LD_PRELOAD": " ".join([*to_preload, preloaded]).strip(),
+            # Every launch does block here. Told so, XLA starts no kernel that waits for the host.
+            "CUDA_LAUNCH_BLOCKING": "1",
+        }
         return variables | {f"GPUIMG_SIMULATED_{name}": value for name, value in settings.items()}
 
 

@@ -48,8 +48,9 @@ INLINE void *in_memory(u64 memory, u64 address, u32 size) {
     return (void *)address;
 }
 
-INLINE void *in_shared_memory(const struct block *block, u32 address, u32 size) {
-    if (address >= block->shared_size || address % size) gpuimg_bad_address(address, size, " of shared memory");
+INLINE void *in_shared_memory(const struct block *block, u32 address, u32 size, pred writes) {
+    u64 limit = writes ? block->shared_size : MOST_SHARED_BYTES;
+    if (address >= limit || address % size) gpuimg_bad_address(address, size, " of shared memory");
     return (void *)(block->shared + address);
 }
 

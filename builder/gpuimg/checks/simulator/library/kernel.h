@@ -17,6 +17,8 @@ typedef _Bool pred;
 // All memory that a kernel may reach lies in one range. Its first bytes say of each page whether it is allocated.
 #define MEMORY_SIZE (1ul << 37)
 #define PAGE_SIZE 4096
+// A kernel may read this much shared memory, however little is its own. Triton's read ahead, and drop what they get.
+#define MOST_SHARED_BYTES (256 << 10)
 
 struct triple {
     u32 x, y, z;

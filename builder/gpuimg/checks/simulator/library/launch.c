@@ -10,8 +10,8 @@
 
 #include "simulator.h"
 
-enum { MOST_THREADS = 1024, MOST_PARAMETER_BYTES = 32 << 10, MOST_SHARED_BYTES = 256 << 10 };
-// A card hands out shared memory in pieces, so that a kernel may read a little past its own.
+enum { MOST_THREADS = 1024, MOST_PARAMETER_BYTES = 32 << 10 };
+// A card hands out shared memory in pieces, so that a kernel may have a little more than it asks for.
 enum { SHARED_PIECE = 1024 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -55,7 +55,8 @@ def pointer_to(step: Step, space: str, operand: Operand, size: int) -> str:
         elif isinstance(found, Register) and found.bits < 64 and space != "shared":
             raise UntranslatableError(f"a 32-bit address in {space or 'generic'} memory")
     if space == "shared":
-        return f"in_shared_memory(block, {address}, {size})"
+        writes = not step.opcode.startswith("ld")
+        return f"in_shared_memory(block, {address}, {size}, {int(writes)})"
     return f"in_memory(memory, {address}, {size})"
 
 
