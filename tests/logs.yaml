@@ -836,7 +836,7 @@ a reinstall keeps NumPy and protobuf within TensorFlow's day:
     Unsupported conversion from f16 to f16
 "what the simulated card cannot compute comes before its symptoms":
   causes: [simulation-stopped]
-  says: does not answer cufftGetSize
+  says: could not compute something
   log: |
     W0000 00:00:1798900886.319172       7 gpu_device.cc:2433] TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0. CUDA kernels will be jit-compiled from PTX, which could take 30 minutes or longer.
     I0000 00:00:1798900886.323269       7 gpu_device.cc:2022] Created device /job:localhost/replica:0/task:0/device:GPU:0 with 14584 MB memory:  -> device: 0, name: gpuimg simulated card, pci bus id: 0000:ff:1f.0, compute capability: 12.0

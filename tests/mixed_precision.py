@@ -29,8 +29,7 @@ def attention(tokens):
 
 def train(body, shape, policy):
     keras.mixed_precision.set_global_policy(policy)
-    # With an open batch size the card would work out shapes, which a simulated one cannot.
-    inputs = keras.Input(shape, batch_size=BATCH)
+    inputs = keras.Input(shape)
     model = keras.Model(inputs, layers.Dense(CLASSES)(body(inputs)))
     assert model.layers[-1].compute_dtype == policy.partition("_")[2]
     x = np.ones((BATCH, *shape), "float32")

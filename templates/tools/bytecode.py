@@ -24,7 +24,7 @@ SHARES = 8
 
 
 def depends_on_addresses(value: object, in_set: bool = False) -> bool:
-    """None and ... hash by their address, which would order a set's members anew in each process."""
+    """None and ... hash by their address, which would order a set anew in each process."""
     members = getattr(value, "co_consts", value)
     if isinstance(members, (tuple, frozenset)):
         return any(

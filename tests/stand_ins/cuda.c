@@ -47,10 +47,11 @@ int cublasSgemm_v2(void *handle, int transpose_a, int transpose_b, int m, int n,
     for (int column = 0; column < n; column++)
         for (int row = 0; row < m; row++) {
             float sum = 0, *result = &c[row + column * ldc];
-            for (int i = fault("cublas-wrong"); i < k; i++) sum += a[row + i * lda] * b[i + column * ldb];
+            for (int i = fault("cublas-wrong"); i < k; i++)
+                sum += a[transpose_a ? i + row * lda : row + i * lda] * b[i + column * ldb];
             *result = *alpha * sum + *beta * *result;
         }
-    return transpose_a || transpose_b;
+    return transpose_b;
 }
 
 typedef struct { int count, channels, height, width; } Shape;

@@ -14,6 +14,7 @@ from gpuimg.payload.all_reduce import _has_nccl_code
 from gpuimg.payload.checks import (
     FLOAT32_TOLERANCE,
     TF32_TOLERANCE,
+    UNCOMPARED,
     Check,
     CheckError,
     Plan,
@@ -36,7 +37,8 @@ def test_the_payload_is_python_3_6_and_imports_nothing_from_gpuimg():
 def test_every_finding_of_the_payload_has_a_fix():
     smoke_test = "".join(source for source in SOURCES if "CheckError" in source)
     raised = re.findall(
-        r'(?:CheckError\(|_failure\(|[A-Z] = |finding = | else |": )"([a-z]+(?:-[a-z]+)+)"',
+        r'(?:CheckError\(\s*|_failure\(|[A-Z] = |finding = \(?\s*| else |": )'
+        r'"([a-z]+(?:-[a-z]+)+)"',
         smoke_test,
     )
     assert {*raised, "gpu-required"} == set(FIXES)
@@ -146,24 +148,23 @@ def test_what_an_exception_in_a_check_means(raised, essential, status, finding):
 
 
 @pytest.mark.parametrize(
-    ("raised", "status"),
+    ("raised", "lacked", "status", "detail"),
     [
-        (CheckError("nan-result", "the sum holds NaN"), "passed"),
-        (
-            InternalError("assertion failed: [0] [Op:Assert] name: EagerVariableNameReuse"),
-            "skipped",
-        ),
-        (InternalError("failed to load PTX"), "failed"),
+        (CheckError("nan-result", "the sum holds NaN"), None, "failed", "the sum holds NaN"),
+        (CheckError("nan-result", "the sum holds NaN"), b"wgmma", "passed", f"{UNCOMPARED}wgmma"),
+        (InternalError("a bad shape"), b"wgmma", "skipped", f"{UNCOMPARED}wgmma"),
+        (None, b"wgmma", "passed", f"{UNCOMPARED}wgmma"),
+        (None, None, "passed", "relative error 0"),
     ],
 )
-def test_only_a_simulated_card_is_forgiven_its_numbers(raised, status):
-    checks = [Check("it", "TensorFlow", Mock(side_effect=raised))]
-    results = [
-        result
-        for simulated in (True, False)
-        for result in supervise(checks, Plan(simulated=simulated))
-    ]
-    assert [result["status"] for result in results] == [status, "failed"]
+def test_a_check_is_set_aside_only_if_the_simulated_card_lacked_something(
+    monkeypatch, raised, lacked, status, detail
+):
+    card = Mock(gpuimg_take_uncomputed=Mock(return_value=lacked))
+    monkeypatch.setattr("ctypes.CDLL", lambda _: card)
+    checks = [Check("it", "TensorFlow", Mock(side_effect=raised, return_value="relative error 0"))]
+    [result] = supervise(checks, Plan(simulated=True))
+    assert (result["status"], result["detail"]) == (status, detail)
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,11 @@ def test_a_handled_function_gives_its_name_to_the_handler(tmp_path):
         tmp_path / "handler.so", "int length(char *name) { return __builtin_strlen(name); }"
     )
     content = small_library(
-        soname="libh.so.1", needs=str(handler), functions=names, handler="length", handled=names[1:]
+        soname="libh.so.1",
+        needs=[str(handler)],
+        functions=names,
+        handler="length",
+        handled=names[1:],
     )
     (tmp_path / "library.so").write_bytes(content)
     library = ctypes.CDLL(tmp_path / "library.so")

@@ -45,7 +45,7 @@ def _sum_on_two_cards(plan: Plan) -> str:
 
 
 def _has_nccl_code(device: Any, sass: List[str]) -> bool:
-    """The NCCL within TensorFlow has no PTX, and machine code for X.Y serves every X.Z from Y up."""
+    """TensorFlow's own NCCL has no PTX, and machine code for X.Y serves every X.Z from Y up."""
     found = re.search(r"compute capability: (\d+)\.(\d+)", device.physical_device_desc)
     built = [capability.split(".") for capability in sass]
     return bool(

@@ -31,10 +31,10 @@ _NOT_REPLACED = {"nccl"}  # with one card, nothing asks it for work
 # The functions that have nothing to do on a card that does all work at once, in one way.
 _ONLY_GIVES_AN_ORDER = re.compile(
     r"""
-    (?!.*(Get|Create|Find|[sS]ize))
+    (?!.*(Get|Create|Find|[sS]ize|SetParams|SetEnabled))
     ( __cuda | cupti | cudnnBuildRNNDynamic | cudnnSetPersistentRNNPlan
     | .*(Destroy|Free|Release|Synchronize|Record|Wait|Query(_ptsz)?$|Unload|[rR]egister|Shutdown)
-    | .*(Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload|AddDependencies|VersionCheck)
+    | .*(Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload|VersionCheck)
     | .*Set(Stream|MathMode|PointerMode|AtomicsMode|Workspace|WorkArea|AutoAllocation|Callback)
     | (cu|cuda|nvml)(?=[A-Z]).*(Set[A-Z]|Init)
     )

@@ -122,8 +122,8 @@ rules:
   # The rules from here on judge by symptoms, which a missing answer can cause.
   - name: simulation-cannot-compute
     id: simulation-stopped
-    patterns: ['gpuimgs simulated card cannot compute (?P<what>.{1,300}), so the numbers']
+    patterns: ['gpuimgs simulated card cannot compute']
     unless: [error, own-fault]
-    message: The simulated card cannot compute {what}. The failure may come from that, and not from the program.
+    message: The simulated card could not compute something. The failure may come from that, and not from the program.
     fix: Try the program on a real card, and report this output so that the simulation can learn it.
     source: the message of gpuimg's simulated card

@@ -1,86 +1,196 @@
-// CUDA graphs, into which XLA gathers its work. Their kernels are judged as they are added, and never run.
-//
-// A graph does not keep what it would hold. Each claims to hold one kernel.
+// CUDA graphs, into which XLA gathers its work. A node can depend only on earlier ones, so they run in their order.
+// Nothing of a graph is ever freed, so that its copies can share their work.
 
 #include <cuda_runtime_api.h>
-#include <stdlib.h>
 
 #include "simulator.h"
 
 #define ANSWER(place, value) return *(place) = (value), CUDA_SUCCESS
 
-CUresult cuGraphCreate(CUgraph *graph, unsigned) { ANSWER(graph, new_handle()); }
-CUresult cuGraphClone(CUgraph *clone, CUgraph) { ANSWER(clone, new_handle()); }
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode, CUgraph *graph) { ANSWER(graph, new_handle()); }
-CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType *type) { ANSWER(type, CU_GRAPH_NODE_TYPE_KERNEL); }
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph, unsigned long long) { ANSWER(ready, new_handle()); }
-CUresult cuGraphLaunch(CUgraphExec, CUstream) {
-    gpuimg_cannot_compute("a CUDA graph");
-    return CUDA_SUCCESS;
+struct CUgraphNode_st {
+    CUgraphNodeType type;
+    struct work work;  // if it has any
+    CUgraph child;     // likewise
+    CUgraphNode original, next;
+};
+
+// One that is ready to launch is a copy, whose nodes the caller names by their originals.
+struct CUgraph_st {
+    CUgraphNode first, last;
+};
+
+static CUgraphNode append(CUgraph graph, struct CUgraphNode_st content) {
+    CUgraphNode node = COPY_OF(content);
+    *(graph->last ? &graph->last->next : &graph->first) = node;
+    return graph->last = node;
 }
 
-CUresult cuGraphExecUpdate(CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo *outcome) {
-    ANSWER(outcome, (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_SUCCESS});
+static CUgraph copy_of(CUgraph graph) {
+    if (!graph) return NULL;
+    CUgraph copy = calloc(1, sizeof *copy);
+    for (CUgraphNode node = graph->first; node; node = node->next)
+        append(copy, (struct CUgraphNode_st){node->type, node->work, copy_of(node->child), node, NULL});
+    return copy;
 }
 
-CUresult cuGraphGetNodes(CUgraph, CUgraphNode *nodes, size_t *count) {
-    if (nodes && *count) nodes[0] = new_handle();
-    ANSWER(count, 1);
+static CUgraphNode find_copy(CUgraph graph, CUgraphNode original) {
+    for (CUgraphNode node = graph ? graph->first : NULL; node; node = node->next) {
+        CUgraphNode found = node->original == original ? node : find_copy(node->child, original);
+        if (found) return found;
+    }
+    return NULL;
+}
+
+static CUresult run_graph(const void *graph) {
+    CUresult result = CUDA_SUCCESS;
+    for (CUgraphNode node = ((const struct CUgraph_st *)graph)->first; node && !result; node = node->next) {
+        if (node->work.run) result = node->work.run(node->work.data);
+        if (node->child) result = run_graph(node->child);
+    }
+    return result;
+}
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned) { ANSWER(graph, calloc(1, sizeof **graph)); }
+CUresult cuGraphClone(CUgraph *clone, CUgraph graph) { ANSWER(clone, copy_of(graph)); }
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph) { ANSWER(graph, node->child); }
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) { ANSWER(type, node->type); }
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long) {
+    ANSWER(ready, (CUgraphExec)copy_of(graph));
+}
+
+CUresult cuGraphLaunch(CUgraphExec ready, CUstream) {
+    return gpuimg_submit((struct work){run_graph, COPY_OF(*(CUgraph)ready)});
+}
+
+// The caller goes on naming the nodes by their first originals.
+static CUresult take_work_of(CUgraph ready, CUgraph graph) {
+    CUgraphNode node = ready ? ready->first : NULL, other = graph ? graph->first : NULL;
+    for (; node && other; node = node->next, other = other->next) {
+        if (node->type != other->type || take_work_of(node->child, other->child)) break;
+        node->work = other->work;
+    }
+    return node || other ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecUpdate(CUgraphExec ready, CUgraph graph, CUgraphExecUpdateResultInfo *outcome) {
+    CUresult result = take_work_of((CUgraph)ready, graph);
+    *outcome = (CUgraphExecUpdateResultInfo){
+        .result = result ? CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED : CU_GRAPH_EXEC_UPDATE_SUCCESS};
+    return result;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
+    size_t found = 0;
+    for (CUgraphNode node = graph->first; node && (!nodes || found < *count); node = node->next, found++)
+        if (nodes) nodes[found] = node;
+    ANSWER(count, found);
 }
 
 CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
-    return cuGraphGetNodes(graph, nodes, count);
+    if (nodes && *count) nodes[0] = graph->first;
+    ANSWER(count, graph->first != NULL);
 }
 
 // Nodes
 
-#define ADDS_NODE(function, ...)                                                                            \
-    CUresult function(CUgraphNode *node, CUgraph, const CUgraphNode *, size_t __VA_OPT__(, ) __VA_ARGS__) { \
-        ANSWER(node, new_handle());                                                                         \
-    }
-
-ADDS_NODE(cuGraphAddEmptyNode)
-ADDS_NODE(cuGraphAddChildGraphNode, CUgraph)
-ADDS_NODE(cuGraphAddMemcpyNode, const CUDA_MEMCPY3D *, CUcontext)
-ADDS_NODE(cuGraphAddMemsetNode, const CUDA_MEMSET_NODE_PARAMS *, CUcontext)
-
-static CUresult add_kernel(CUgraphNode *node, CUfunction function) {
-    *node = new_handle();
-    return function ? load_function(function) : CUDA_SUCCESS;  // a node may name its kernel in another field
+static CUresult kernel_work(struct work *work, const CUDA_KERNEL_NODE_PARAMS *given) {
+    if (!given->func) ANSWER(work, uncomputable("a graph whose kernel comes from a library"));
+    CUlaunchConfig how = {given->gridDimX,  given->gridDimY,  given->gridDimZ,       given->blockDimX,
+                          given->blockDimY, given->blockDimZ, given->sharedMemBytes, .hStream = NULL};
+    return prepare_launch(work, &how, given->func, given->kernelParams, given->extra);
 }
 
-CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph, const CUgraphNode *, size_t,
-                              const CUDA_KERNEL_NODE_PARAMS *kernel) {
-    return add_kernel(node, kernel->func);
+static CUresult copy_work(struct work *work, const CUDA_MEMCPY3D *given) {
+    if (given->Height > 1 || given->Depth > 1) ANSWER(work, uncomputable("a graph with a copy of several rows"));
+    char *to = given->dstMemoryType == CU_MEMORYTYPE_HOST ? given->dstHost : (char *)given->dstDevice;
+    const char *from = given->srcMemoryType == CU_MEMORYTYPE_HOST ? given->srcHost : (char *)given->srcDevice;
+    ANSWER(work, copying(to + given->dstXInBytes, from + given->srcXInBytes, given->WidthInBytes));
 }
 
-CUresult cuGraphAddNode(CUgraphNode *node, CUgraph, const CUgraphNode *, size_t, CUgraphNodeParams *parameters) {
-    if (parameters->type == CU_GRAPH_NODE_TYPE_KERNEL) return add_kernel(node, parameters->kernel.func);
-    if (parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
-        CUgraph *branches = calloc(parameters->conditional.size, sizeof *branches);
-        for (unsigned i = 0; i < parameters->conditional.size; i++) branches[i] = new_handle();
-        parameters->conditional.phGraph_out = branches;
+static CUresult fill_work(struct work *work, const CUDA_MEMSET_NODE_PARAMS *given) {
+    if (given->height > 1) ANSWER(work, uncomputable("a graph that fills several rows"));
+    ANSWER(work, filling((void *)given->dst, given->value, given->elementSize, given->width));
+}
+
+// The last argument is the context, which the functions of some kinds take.
+#define KIND_OF_NODE(add, set, set_when_ready, TYPE, Given, prepare, ...)                                           \
+    CUresult add(CUgraphNode *node, CUgraph graph, const CUgraphNode *, size_t, const Given *given __VA_ARGS__) {   \
+        *node = append(graph, (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_##TYPE});                          \
+        return prepare(&(*node)->work, given);                                                                      \
+    }                                                                                                               \
+    CUresult set(CUgraphNode node, const Given *given) { return prepare(&node->work, given); }                      \
+    CUresult set_when_ready(CUgraphExec ready, CUgraphNode node, const Given *given __VA_ARGS__) {                  \
+        node = find_copy((CUgraph)ready, node);                                                                     \
+        return node ? prepare(&node->work, given) : CUDA_ERROR_INVALID_VALUE;                                       \
     }
-    ANSWER(node, new_handle());
+
+KIND_OF_NODE(cuGraphAddKernelNode, cuGraphKernelNodeSetParams, cuGraphExecKernelNodeSetParams, KERNEL,
+             CUDA_KERNEL_NODE_PARAMS, kernel_work)
+KIND_OF_NODE(cuGraphAddMemcpyNode, cuGraphMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams, MEMCPY, CUDA_MEMCPY3D,
+             copy_work, , CUcontext)
+KIND_OF_NODE(cuGraphAddMemsetNode, cuGraphMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams, MEMSET,
+             CUDA_MEMSET_NODE_PARAMS, fill_work, , CUcontext)
+
+CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *, size_t) {
+    ANSWER(node, append(graph, (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_EMPTY}));
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *, size_t, CUgraph child) {
+    ANSWER(node, append(graph, (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = copy_of(child)}));
+}
+
+CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec ready, CUgraphNode node, CUgraph child) {
+    node = find_copy((CUgraph)ready, node);
+    if (!node) return CUDA_ERROR_INVALID_VALUE;
+    // A library's call is one node here, so graphs that are alike on a real card may differ.
+    if (take_work_of(node->child, child)) node->child = copy_of(child);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *, size_t, CUgraphNodeParams *given) {
+    *node = append(graph, (struct CUgraphNode_st){.type = given->type});
+    switch (given->type) {
+    case CU_GRAPH_NODE_TYPE_EMPTY: return CUDA_SUCCESS;
+    case CU_GRAPH_NODE_TYPE_KERNEL: return kernel_work(&(*node)->work, (void *)&given->kernel);
+    case CU_GRAPH_NODE_TYPE_MEMCPY: return copy_work(&(*node)->work, &given->memcpy.copyParams);
+    case CU_GRAPH_NODE_TYPE_MEMSET: return fill_work(&(*node)->work, (void *)&given->memset);
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        ANSWER(&(*node)->child, given->graph.ownership ? given->graph.graph : copy_of(given->graph.graph));
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        given->conditional.phGraph_out = calloc(given->conditional.size, sizeof(CUgraph));
+        for (unsigned i = 0; i < given->conditional.size; i++) cuGraphCreate(&given->conditional.phGraph_out[i], 0);
+        ANSWER(&(*node)->work, uncomputable("a graph with a branch or a loop"));
+    default: ANSWER(&(*node)->work, uncomputable("a graph with such a node"));
+    }
 }
 
 CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *before, const CUgraphEdgeData *,
-                           size_t count, CUgraphNodeParams *parameters) {
-    return cuGraphAddNode(node, graph, before, count, parameters);
+                           size_t count, CUgraphNodeParams *given) {
+    return cuGraphAddNode(node, graph, before, count, given);
 }
 
 CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph, CUcontext, unsigned, unsigned) {
     ANSWER(handle, (CUgraphConditionalHandle)new_handle());
 }
 
-// Capturing a stream's work. A thread captures one stream at a time.
+// Capturing a stream's work. A thread captures one stream at a time, and all its work then counts as that stream's.
 
 static __thread struct {
     CUstream stream;
     CUgraph graph;  // NULL between captures
 } capture;
 
-bool gpuimg_is_capturing(void) { return capture.graph; }
+bool is_capturing(void) { return capture.graph; }
+
+CUresult gpuimg_submit(struct work work) {
+    if (is_capturing()) {
+        append(capture.graph, (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_KERNEL, .work = work});
+        return CUDA_SUCCESS;
+    }
+    CUresult result = work.run(work.data);
+    free(work.data);
+    return result;
+}
 
 CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *, const CUgraphEdgeData *,
                                      size_t, CUstreamCaptureMode) {
@@ -89,11 +199,11 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgra
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    return cuStreamBeginCaptureToGraph(stream, new_handle(), NULL, NULL, 0, mode);
+    return cuStreamBeginCaptureToGraph(stream, calloc(1, sizeof(struct CUgraph_st)), NULL, NULL, 0, mode);
 }
 
 CUresult cuStreamEndCapture(CUstream, CUgraph *graph) {
-    if (graph) *graph = capture.graph ?: new_handle();
+    if (graph) *graph = capture.graph;
     ANSWER(&capture.graph, NULL);
 }
 
@@ -138,9 +248,11 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
 cudaError_t update_graph(cudaGraphExec_t, cudaGraph_t, void *, void *) __asm__("cudaGraphExecUpdate");
 cudaError_t update_graph(cudaGraphExec_t ready, cudaGraph_t graph, void *third, void *fourth) {
     if (settings.runtime >= 12000) return (int)cuGraphExecUpdate(ready, graph, third);
-    *(cudaGraphNode_t *)third = NULL;  // the node that could not be updated
-    *(enum cudaGraphExecUpdateResult *)fourth = cudaGraphExecUpdateSuccess;
-    return cudaSuccess;
+    CUgraphExecUpdateResultInfo outcome;
+    CUresult result = cuGraphExecUpdate(ready, graph, &outcome);
+    *(cudaGraphNode_t *)third = outcome.errorNode;
+    *(CUgraphExecUpdateResult *)fourth = outcome.result;
+    return (int)result;
 }
 
 // The header gives this name to the later function above. This is the one of CUDA 11.

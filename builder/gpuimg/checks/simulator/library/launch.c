@@ -34,8 +34,8 @@ void gpuimg_bad_address(u64 address, u32 size, const char *space) {
     gpuimg_fault(what);
 }
 
+// Says why, if it cannot.
 static bool load_kernel(CUfunction function) {
-    if (function->kernel) return true;
     char *file = ask_about(function->module, "compile_kernel", function->name);
     if (!file) return false;
     char *path = text("%s/%s", settings.folder, file);
@@ -56,17 +56,29 @@ static bool load_kernel(CUfunction function) {
     return true;
 }
 
-// The arguments come one by one, or else packed among the extra options.
-static void copy_arguments(const struct kernel *kernel, char *to, void **arguments, void **extra) {
+struct launch {
+    CUfunction function;
+    CUlaunchConfig how;
+    size_t parameters_size;
+    char parameters[];
+};
+
+// The arguments come one by one, or else packed among the extra options. NULL if they are missing.
+static struct launch *new_launch(CUfunction function, const CUlaunchConfig *how, void **arguments, void **extra) {
+    const struct kernel *kernel = function->kernel;
     const char *packed = NULL;
     for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2)
         if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = extra[1];
-    if (kernel->parameter_count && !arguments && !packed) gpuimg_fault("it was given no arguments");
-    for (u32 i = 0; i < kernel->parameter_count; i++) {
+    u32 count = kernel->parameter_count;
+    size_t size = count ? (size_t)kernel->parameters[count - 1].offset + kernel->parameters[count - 1].size : 0;
+    if (size > MOST_PARAMETER_BYTES || (count && !arguments && !packed)) return NULL;
+    struct launch *launch = calloc(1, sizeof *launch + size);
+    *launch = (struct launch){function, *how, size};
+    for (u32 i = 0; i < count; i++) {
         struct parameter parameter = kernel->parameters[i];
-        if ((u64)parameter.offset + parameter.size > MOST_PARAMETER_BYTES) gpuimg_lacks("parameters that are so large");
-        memcpy(to + parameter.offset, arguments ? arguments[i] : packed + parameter.offset, parameter.size);
+        memcpy(launch->parameters + parameter.offset, arguments ? arguments[i] : packed + parameter.offset, parameter.size);
     }
+    return launch;
 }
 
 // Parameters, shared memory and local memory lie in the card's own, so that a generic address reaches them.
@@ -82,8 +94,9 @@ static u64 working_memory(size_t local_size) {
     return (u64)start;
 }
 
-static void run_grid(CUfunction function, const CUlaunchConfig *how, void **arguments, void **extra) {
-    const struct kernel *kernel = function->kernel;
+static void run_grid(const struct launch *launch) {
+    const struct kernel *kernel = launch->function->kernel;
+    const CUlaunchConfig *how = &launch->how;
     u64 start = working_memory(kernel->local_size), shared_size = (u64)kernel->shared_size + how->sharedMemBytes;
     struct block block = {
         .size = {how->blockDimX, how->blockDimY, how->blockDimZ},
@@ -93,19 +106,19 @@ static void run_grid(CUfunction function, const CUlaunchConfig *how, void **argu
         .shared = start + MOST_PARAMETER_BYTES,
         .shared_size = (shared_size + SHARED_PIECE - 1) / SHARED_PIECE * SHARED_PIECE,
         .local_size = kernel->local_size,
-        .variables = function->variables,
+        .variables = launch->function->variables,
     };
     if (shared_size > MOST_SHARED_BYTES) gpuimg_lacks("a kernel with so much shared memory");
-    copy_arguments(kernel, (char *)block.parameters, arguments, extra);
+    memcpy((void *)block.parameters, launch->parameters, launch->parameters_size);
     for (block.id.z = 0; block.id.z < block.grid.z; block.id.z++)
         for (block.id.y = 0; block.id.y < block.grid.y; block.id.y++)
             for (block.id.x = 0; block.id.x < block.grid.x; block.id.x++)
                 run_block(kernel, &block, block.shared + MOST_SHARED_BYTES);
 }
 
-static enum ending run_to_an_end(CUfunction function, const CUlaunchConfig *how, void **arguments, void **extra) {
+static enum ending run_to_an_end(const struct launch *launch) {
     enum ending ending = setjmp(launch_end);
-    if (ending == FINISHED) run_grid(function, how, arguments, extra);
+    if (ending == FINISHED) run_grid(launch);
     return ending;
 }
 
@@ -129,26 +142,40 @@ static bool is_possible(const CUlaunchConfig *how) {
     return how->gridDimY <= most_in_y_and_z && how->gridDimZ <= most_in_y_and_z;
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra) {
+static CUresult run_launch(const void *data) {
     static bool has_launched;
-    CUresult result = load_function(function);
-    if (result != CUDA_SUCCESS || gpuimg_is_capturing()) return result;
-    if (!is_possible(how)) return CUDA_ERROR_INVALID_VALUE;
-
+    const struct launch *launch = data;
     pthread_mutex_lock(&lock);
     if (!has_launched) record((struct event){.kind = "launched"});
     has_launched = true;
-    if (load_kernel(function)) {
-        // TensorFlow's threads flush subnormal numbers to zero, and a card does so only where it is told to.
-        fenv_t callers;
-        fegetenv(&callers);
-        fesetenv(FE_DFL_ENV);
-        __builtin_ia32_ldmxcsr(0x1f80);  // older versions of glibc leave the flushing on
-        result = report(function, run_to_an_end(function, how, arguments, extra));
-        fesetenv(&callers);
-    }
+    // TensorFlow's threads flush subnormal numbers to zero, and a card does so only where it is told to.
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    __builtin_ia32_ldmxcsr(0x1f80);  // older versions of glibc leave the flushing on
+    CUresult result = report(launch->function, run_to_an_end(launch));
+    fesetenv(&callers);
     pthread_mutex_unlock(&lock);
     return result;
+}
+
+CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra) {
+    CUresult result = load_function(function);
+    if (result != CUDA_SUCCESS) return result;
+    if (!is_possible(how)) return CUDA_ERROR_INVALID_VALUE;
+    pthread_mutex_lock(&lock);
+    if (!function->kernel && !function->lacked && !load_kernel(function)) function->lacked = last_uncomputed();
+    pthread_mutex_unlock(&lock);
+    if (function->lacked)
+        *work = uncomputable(function->lacked);
+    else
+        *work = (struct work){run_launch, new_launch(function, how, arguments, extra)};
+    return work->data ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra) {
+    struct work work;
+    return prepare_launch(&work, how, function, arguments, extra) ?: gpuimg_submit(work);
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

@@ -124,17 +124,29 @@ CUresult cuMemFreeHost(void *pointer) { return release(pointer); }
 
 static bool is_unread_variable(const char *address) { return (size_t)(address - UNREAD_VARIABLE) < UNREAD_VARIABLE_SIZE; }
 
-CUresult copy_memory(void *to, const void *from, size_t size) {
-    if (is_unread_variable(to) || is_unread_variable(from))
-        gpuimg_cannot_compute("a copy to or from a variable of a module");
-    else
-        memmove(to, from, size);
+struct copy {
+    void *to;
+    const void *from;
+    size_t size;
+};
+
+static CUresult run_copy(const void *data) {
+    const struct copy *copy = data;
+    memmove(copy->to, copy->from, copy->size);
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy_memory((void *)to, (void *)from, size); }
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) { return copy_memory((void *)to, from, size); }
-CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) { return copy_memory(to, (void *)from, size); }
+struct work copying(void *to, const void *from, size_t size) {
+    if (is_unread_variable(to) || is_unread_variable(from)) return uncomputable("a copy to or from a variable of a module");
+    struct copy copy = {to, from, size};
+    return (struct work){run_copy, COPY_OF(copy)};
+}
+
+static CUresult copy(void *to, const void *from, size_t size) { return gpuimg_submit(copying(to, from, size)); }
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return copy((void *)to, (void *)from, size); }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) { return copy((void *)to, from, size); }
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) { return copy(to, (void *)from, size); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) { return cuMemcpy(to, from, size); }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) { return cuMemcpy(to, from, size); }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) { return cuMemcpy(to, from, size); }
@@ -146,30 +158,35 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstre
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream) { return cuMemcpyDtoH(to, from, size); }
 
-CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
-    memset((void *)to, value, count);
+struct fill {
+    void *to;
+    unsigned value;
+    size_t value_size, count;
+};
+
+static CUresult run_fill(const void *data) {
+    struct fill fill = *(const struct fill *)data;
+    if (fill.value_size == 1) memset(fill.to, fill.value, fill.count);
+    for (size_t i = 0; fill.value_size == 2 && i < fill.count; i++) ((u16 *)fill.to)[i] = fill.value;
+    for (size_t i = 0; fill.value_size == 4 && i < fill.count; i++) ((u32 *)fill.to)[i] = fill.value;
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count) {
-    for (size_t i = 0; i < count; i++) ((unsigned short *)to)[i] = value;
-    return CUDA_SUCCESS;
+struct work filling(void *to, unsigned value, size_t value_size, size_t count) {
+    if (is_unread_variable(to)) return uncomputable("the filling of a variable of a module");
+    struct fill fill = {to, value, value_size, count};
+    return (struct work){run_fill, COPY_OF(fill)};
 }
 
-CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
-    for (size_t i = 0; i < count; i++) ((unsigned *)to)[i] = value;
-    return CUDA_SUCCESS;
-}
+#define FILLS(name, Value)                                                                                    \
+    CUresult name##_v2(CUdeviceptr to, Value value, size_t count) {                                           \
+        return gpuimg_submit(filling((void *)to, value, sizeof value, count));                                \
+    }                                                                                                         \
+    CUresult name##Async(CUdeviceptr to, Value value, size_t count, CUstream) { return name##_v2(to, value, count); }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream) {
-    return cuMemsetD8(to, value, count);
-}
-CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream) {
-    return cuMemsetD16(to, value, count);
-}
-CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream) {
-    return cuMemsetD32(to, value, count);
-}
+FILLS(cuMemsetD8, unsigned char)
+FILLS(cuMemsetD16, unsigned short)
+FILLS(cuMemsetD32, unsigned)
 
 CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr pointer) {
     struct allocation allocation = allocation_at((void *)pointer);

@@ -8,6 +8,8 @@
 #include <cuda.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "kernel.h"
 
@@ -26,8 +28,16 @@ const char *gpuimg_take_uncomputed(void);
 // Returns its answer, which the caller frees. Where there is none, it has said why, and returns NULL.
 char *gpuimg_ask(const char *function, const char *arguments, const void *content, size_t size);
 
-// graphs.c: whether this thread's work goes into a graph, and so must not be done now.
-bool gpuimg_is_capturing(void);
+// graphs.c
+
+// Something for the card to do. Its data is from malloc.
+struct work {
+    CUresult (*run)(const void *data);
+    void *data;
+};
+
+// Does the work and frees its data, unless this thread is capturing a graph, which then keeps it.
+CUresult gpuimg_submit(struct work work);
 
 // What these files share stays out of the program's sight.
 #pragma GCC visibility push(hidden)
@@ -58,6 +68,8 @@ int card_attribute(CUdevice_attribute attribute);
 void *new_handle(void);
 const char *error_name(CUresult error);
 double now(void);
+// The caller frees it.
+#define COPY_OF(value) memcpy(malloc(sizeof(value)), &(value), sizeof(value))
 // As sprintf. The caller frees it.
 __attribute__((format(printf, 1, 2))) char *text(const char *format, ...);
 
@@ -77,6 +89,10 @@ void record(struct event event);
 
 // Whether memory may hold anything at all, so that no fault of a kernel is its own.
 bool is_anything_uncomputed(void);
+// What this thread has last been unable to compute.
+const char *last_uncomputed(void);
+// Work that only says that it cannot be computed.
+struct work uncomputable(const char *what);
 
 // memory.c
 
@@ -96,7 +112,8 @@ size_t free_memory(void);
 // The range that holds all allocations, and the file through which service.py sees it.
 char *whole_memory(void);
 int memory_file(void);
-CUresult copy_memory(void *to, const void *from, size_t size);
+struct work copying(void *to, const void *from, size_t size);
+struct work filling(void *to, unsigned value, size_t value_size, size_t count);
 // Stands for the address of a variable whose module has not been read. See cuModuleGetGlobal.
 #define UNREAD_VARIABLE ((char *)0x6000000000000000)
 enum { UNREAD_VARIABLE_SIZE = 1 << 30 };
@@ -117,6 +134,7 @@ struct CUfunc_st {
     // From its first launch on:
     const struct kernel *kernel;
     u64 *variables;
+    const char *lacked;  // why there is no kernel
 };
 
 // The kernel that is wanted from the code may be unknown, and so NULL.
@@ -137,8 +155,13 @@ char *ask_about(CUmodule module, const char *function, const char *name);
 // The allocation of one of a module's variables. Its start is NULL if there is none.
 struct allocation find_variable(CUmodule module, const char *name);
 
+// graphs.c
+
+bool is_capturing(void);
+
 // launch.c
 
+CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra);
 enum ending { FINISHED, FAULTED, HUNG, LACKED };
 __attribute__((noreturn)) void end_launch(enum ending ending, const char *what);
 

@@ -114,7 +114,7 @@ class Placed:
 
 
 @dataclass
-class Target:
+class BranchTarget:
     """Stands for a label."""
 
     c_name: str
@@ -128,7 +128,7 @@ class Names:
 
     in_module: Callable[[str], Placed]
     function: Callable[[str], str]  # gives the name in C, and sees that it is translated
-    known: ChainMap[str, Register | Placed | Target] = field(default_factory=ChainMap)
+    known: ChainMap[str, Register | Placed | BranchTarget] = field(default_factory=ChainMap)
     # By name, or by the prefix of %r<5>. Each becomes a variable of C at its first use.
     declared: ChainMap[str, tuple[Declaration, int]] = field(default_factory=ChainMap)
     registers: dict[tuple[str, int], Register] = field(default_factory=dict)
@@ -138,7 +138,7 @@ class Names:
         known, declared = self.known.new_child(), self.declared.new_child()
         return Names(self.in_module, self.function, known, declared, self.registers)
 
-    def find(self, name: str) -> Register | Placed | Target:
+    def find(self, name: str) -> Register | Placed | BranchTarget:
         """Return what a name stands for."""
         return self.known.get(name) or self._register(name) or self.in_module(name)
 
@@ -205,7 +205,7 @@ class Step:
         if operand.name in _SPECIAL_REGISTERS:
             return _SPECIAL_REGISTERS[operand.name]
         found = self.names.find(operand.name)
-        if isinstance(found, Target):
+        if isinstance(found, BranchTarget):
             raise self.unknown()
         if isinstance(found, Placed):
             if found.space != "shared" and type.bits < 64:

@@ -131,7 +131,7 @@ class PtxSource:
 
     def add(self, text: str) -> None:
         """Add what one file of PTX defines."""
-        parser = _Parser(self._outline(text))
+        parser = _PtxParser(self._outline(text))
         while parser.next:
             definition = parser.definition()
             if isinstance(definition, PtxFunction):
@@ -141,12 +141,12 @@ class PtxSource:
 
     def body(self, function: PtxFunction) -> Braces:
         """Parse a function's statements."""
-        return _Parser(self.blocks[function.block]).braces()
+        return _PtxParser(self.blocks[function.block]).braces()
 
     def initialiser(self, variable: Declaration) -> Operand | None:
         """Parse the value or the values with which a variable starts."""
         if isinstance(variable.initialiser, int):
-            return _Parser(self.blocks[variable.initialiser]).operand()
+            return _PtxParser(self.blocks[variable.initialiser]).operand()
         return variable.initialiser
 
     def _outline(self, text: str) -> str:
@@ -169,7 +169,7 @@ class PtxSource:
         return "".join([*parts, text[copied_to:]])
 
 
-class _Parser:
+class _PtxParser:
     """Reads tokens from left to right. Each method reads what it is named for."""
 
     def __init__(self, text: str) -> None:

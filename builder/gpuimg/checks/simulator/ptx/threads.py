@@ -3,9 +3,9 @@
 from gpuimg.checks.simulator.ptx.operands import (
     PRED,
     U32,
+    BranchTarget,
     Placed,
     Step,
-    Target,
     Translator,
     items_of,
 )
@@ -27,14 +27,14 @@ _VOTES = {
 _BARRIER_RESULTS = {"popc": "met.yes", "or": "met.yes != 0", "and": "met.yes == met.threads"}
 
 
-def _target(step: Step, operand: Operand) -> Target:
+def _target(step: Step, operand: Operand) -> BranchTarget:
     found = step.names.find(operand.name) if isinstance(operand, Symbol) else None
-    if not isinstance(found, Target):
+    if not isinstance(found, BranchTarget):
         raise step.unknown()
     return found
 
 
-def _jump(target: Target) -> str:
+def _jump(target: BranchTarget) -> str:
     return f"{'COUNT_TURN(); ' if target.is_behind else ''}goto {target.c_name};"
 
 

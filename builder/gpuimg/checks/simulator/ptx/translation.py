@@ -6,10 +6,10 @@ import re
 from gpuimg.checks.simulator.ptx import accesses, arithmetic, conversions, tensor_cores, threads
 from gpuimg.checks.simulator.ptx.operands import (
     PRED,
+    BranchTarget,
     Names,
     Placed,
     Step,
-    Target,
     bits_of,
     items_of,
     type_of,
@@ -201,7 +201,7 @@ class _FunctionWriter:
     def _write_braces(self, braces: Braces, outer: Names) -> None:
         names = outer.within_braces()
         targets = {
-            label.name: Target(f"l{next(self._serials)}", label.targets)
+            label.name: BranchTarget(f"l{next(self._serials)}", label.targets)
             for label in braces.statements
             if isinstance(label, Label)
         }

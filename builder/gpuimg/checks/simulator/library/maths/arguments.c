@@ -76,8 +76,15 @@ char *number(const void *value, cudaDataType type) {
 
 char *real(double value) { return number(&value, CUDA_R_64F); }
 
+// The data is the function's name and then its arguments, each with a zero at its end.
+static CUresult ask(const void *data) {
+    const char *function = data;
+    free(gpuimg_ask(function, function + strlen(function) + 1, NULL, 0));
+    return CUDA_SUCCESS;
+}
+
 int compute(const char *function, char *arguments) {
-    if (!gpuimg_is_capturing()) free(gpuimg_ask(function, arguments, NULL, 0));
+    gpuimg_submit((struct work){ask, text("%s%c%s", function, '\0', arguments)});
     free(arguments);
     return 0;
 }
