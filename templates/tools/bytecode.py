@@ -95,9 +95,8 @@ for share in range(SHARES):
             try:
                 work(path)
             except OSError as error:
-                os.write(
-                    2, os.fsencode(f"Cannot compile {path}: {error}\n")
-                )  # at once, or the shares' lines mix
+                # At once, or the shares' lines mix.
+                os.write(2, os.fsencode(f"Cannot compile {path}: {error}\n"))
                 sys.exit(1)
         sys.exit()
 sys.exit(any([os.wait()[1] for _ in range(SHARES)]))  # noqa: C419

@@ -54,9 +54,8 @@ def drop_symbols(path: Path) -> None:
         )
         loaded_end = max(offset + size for _, _, offset, _, _, size, _, _ in segments)
         ends = [offset + size for _, role, _, _, offset, size, *_ in sections if role != NO_BITS]
-        has_trailer = length > max(
-            loaded_end, table_end, *ends
-        )  # some programs carry an archive there
+        # Some programs carry an archive there.
+        has_trailer = length > max(loaded_end, table_end, *ends)
         if has_trailer or not any(
             row[1] == SYMBOL_TABLE and row[4] >= loaded_end for row in sections
         ):

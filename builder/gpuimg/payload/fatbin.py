@@ -20,10 +20,8 @@ _KINDS = {1: "ptx", 2: "sass"}  # others, such as code for link-time optimisatio
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _LZ4, _ZSTD = 0x2000, 0x8000
 _MAIN_SECTION = ".nv_fatbin"
-_NEVER_LOADED = (
-    ".text",
-    "__nv_relfatbin",
-)  # the CPU's code, and what the linker has already made other containers of
+# The CPU's code, and what the linker has already made other containers of.
+_NEVER_LOADED = (".text", "__nv_relfatbin")
 _PADDING_CHUNK = 4096
 _PTX_HEADING_BYTES = 1000
 
@@ -59,9 +57,8 @@ def containers(elf: ElfFile) -> Iterator[Container]:
 
 def start_of(elf: ElfFile, entry: Entry, size: int) -> bytes:
     """Empty where zstd packed it, which Python cannot read before 3.14."""
-    packed = elf.read(
-        entry.payload.offset, min(entry.payload.size, 2 * size)
-    )  # packing may add a few bytes
+    # Packing may add a few bytes.
+    packed = elf.read(entry.payload.offset, min(entry.payload.size, 2 * size))
     if entry.flags & _ZSTD:
         return b""
     return unpack_start(packed, size) if entry.flags & _LZ4 else packed[:size]
