@@ -99,11 +99,17 @@ class Run:
 
 
 def prepare(repository: Repository, folder: Path) -> Path:
-    """Give the checkout its driver and packages, and return it. Exit if it is the wrong one."""
+    """Give the checkout its driver and packages, and return it."""
     checkout = folder / repository.source.replace("/", "+")
+    install_packages(repository, checkout)
+    shutil.copyfile(DRIVERS / f"{repository.name}.py", checkout / DRIVER_COPY)
+    return checkout
+
+
+def install_packages(repository: Repository, checkout: Path) -> None:
+    """Give the checkout what the image lacks. Exit if it is the wrong checkout."""
     if output_of("git", "-C", checkout, "rev-parse", "HEAD").strip() != repository.commit:
         sys.exit(f"{checkout} is not a checkout of {repository.source} at {repository.commit}")
-    shutil.copyfile(DRIVERS / f"{repository.name}.py", checkout / DRIVER_COPY)
     if repository.requirements and not (checkout / PACKAGES).exists():
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
         for_image = [
@@ -113,7 +119,6 @@ def prepare(repository: Repository, folder: Path) -> Path:
         ]
         target = f"--target={checkout / PACKAGES}"
         subprocess.run([*install, *for_image, target, *repository.requirements], check=True)
-    return checkout
 
 
 def failure_of(process: subprocess.CompletedProcess[str], losses: list[float]) -> str | None:

@@ -7,6 +7,7 @@ from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import read_lock
 from gpuimg.locking.tools import install_tools
+from repositories import write_files
 from support import ROOT, output_of
 
 LOCK = read_lock(ROOT / "locks/tf1.15-scratch-bridged80.lock")
@@ -35,11 +36,10 @@ class BridgeCompiler:
         install_tools(
             (fetched("micromamba"), *LOCK.layers.bridge), self.prefix, name="GCC", way_out=""
         )
-        self.sources.mkdir()
-        for name, text in bridge_sources().items():
-            (self.sources / name).write_text(text)
 
-    def compile(self, folder, current_by_old):
+    def compile(self, folder, current_by_old, fault=None):
+        sources = fault.planted_in(bridge_sources()) if fault else bridge_sources()
+        write_files(self.sources, sources)
         folder.mkdir(parents=True, exist_ok=True)
         pairs = [f"{old}={current}" for old, current in current_by_old.items()]
         output_of(

@@ -2,15 +2,23 @@
 
 import ctypes.util
 import os
+import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
 
-from bridge_tools import BridgeCompiler
+from bridge_tools import BridgeCompiler, fetched, unzip
+from gpuimg.checks.audit.facts import Survey
+from gpuimg.checks.simulator.compile import install_simulator
+from gpuimg.checks.simulator.events import read_events
+from gpuimg.checks.simulator.stage import SimulatedCard, StagedCard
 from gpuimg.locking.fetch import fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.store import tool_packages
+from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.load import load_matrix
 from real_code import GpuCodeMaker
 from support import Gpuimg, compile_stand_in, free_port
@@ -139,6 +147,38 @@ def nvcc_tools(tmp_path_factory):
 @pytest.fixture(scope="session")
 def bridge_compiler(tmp_path_factory):
     return BridgeCompiler(tmp_path_factory.mktemp("bridge"))
+
+
+@pytest.fixture(scope="session")
+def cudnn9(tmp_path_factory):
+    """A folder with those parts of the real cuDNN 9 that keep descriptors."""
+    folder = tmp_path_factory.mktemp("cudnn9")
+    parts = re.compile(r"libcudnn(_graph|_ops|_cnn|_adv)?\.so")
+    yield unzip(fetched("nvidia-cudnn-cu12"), folder, parts)[0].parent
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def simulator():
+    return install_simulator()
+
+
+@pytest.fixture
+def on_card(simulator, matrix, tmp_path_factory):
+    """Runs Python on a simulated card, and returns what it printed and the card's events."""
+
+    def run(capability, *arguments, driver=None, cuda="12.2"):
+        card = SimulatedCard(capability, describe_driver(matrix.tables, driver))
+        survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
+        stage = StagedCard(tmp_path_factory.mktemp("stage"), simulator, survey, card)
+        environment = os.environ | stage.variables()
+        with stage.serving():
+            result = subprocess.run(
+                [sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, text=True
+            )
+        return result.stdout.strip(), read_events(stage.log)
+
+    return run
 
 
 @pytest.fixture

@@ -24,13 +24,15 @@ KERNEL = b"BiasNHWCKernel"
 NAMES_BYTES = 100_000  # of a module's PTX, enough to hold that name
 
 
+# The machine with the card may have any CUDA from 12 on, so its tests link these names to it.
+CURRENT_BY_OLD = {
+    library.old: f"{library.old.partition('.')[0]}-of-machine.so"
+    for library in LOCK.stack.bridge.libraries
+}
+
+
 def prepare(kit, bridge_compiler, work):
-    # The machine with the card may have any CUDA from 12 on, so its tests link these names to it.
-    pairs = {
-        library.old: f"{library.old.partition('.')[0]}-of-machine.so"
-        for library in LOCK.stack.bridge.libraries
-    }
-    bridge_compiler.compile(kit, pairs)
+    bridge_compiler.compile(kit, CURRENT_BY_OLD)
     with unpacked(fetched("cudatoolkit")) as files:
         shutil.copy(files / "lib/libcudart.so.10.0", kit)
 

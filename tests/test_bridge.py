@@ -38,15 +38,6 @@ def cudnn7(tmp_path_factory):
     shutil.rmtree(folder)
 
 
-@pytest.fixture(scope="module")
-def cudnn9(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cudnn9")
-    yield unzip(
-        fetched("nvidia-cudnn-cu12"), folder, re.compile(r"libcudnn(_graph|_ops|_cnn|_adv)?\.so")
-    )[0].parent
-    shutil.rmtree(folder)
-
-
 def answers(library, handle, variables):
     command = [sys.executable, ROOT / "tests/cudnn_answers.py", library, handle]
     return json.loads(output_of(*command, env=os.environ | variables))

@@ -2,9 +2,7 @@
 
 import filecmp
 import json
-import os
 import shutil
-import subprocess
 import sys
 import textwrap
 
@@ -55,28 +53,6 @@ int launch(void) {
     return cudaGetLastError();
 }
 """
-
-
-@pytest.fixture(scope="module")
-def simulator():
-    return install_simulator()
-
-
-@pytest.fixture
-def on_card(simulator, matrix, tmp_path_factory):
-    """Runs Python on a simulated card, and returns what it printed and the card's events."""
-
-    def run(capability, *arguments, driver=None, cuda="12.2"):
-        card = SimulatedCard(capability, describe_driver(matrix.tables, driver))
-        survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
-        stage = StagedCard(tmp_path_factory.mktemp("stage"), simulator, survey, card)
-        environment = os.environ | stage.variables()
-        result = subprocess.run(
-            [sys.executable, *arguments], env=environment, capture_output=True, text=True
-        )
-        return result.stdout.strip(), read_events(stage.log)
-
-    return run
 
 
 @pytest.fixture
@@ -202,6 +178,7 @@ def test_trouble_with_our_own_ptxas_neither_fails_nor_passes_a_card(
 def test_a_damaged_file_of_the_simulator_is_made_again(simulator, monkeypatch, tmp_path, name):
     """In a copy of its folder, since other tests are using the real one."""
     monkeypatch.setattr(install, "cache_folder", lambda _: tmp_path)
+    (tmp_path / simulator.tools.name).symlink_to(simulator.tools)
     monkeypatch.setattr(
         install, "_compile", lambda _, result: shutil.copytree(simulator.folder, result)
     )
@@ -229,7 +206,8 @@ def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, m
     library = compile_so(tmp_path / "twice_op.so", CUSTOM_OP, code=make("sm_75"))
     program = "-c", f"import ctypes; print(ctypes.CDLL('{library}').launch())"
     status, events = on_card("7.5", *program)
-    assert (int(status), [event.kind for event in events.all]) == (SUCCESS, ["launched"])
+    assert (int(status), [event.kind for event in events.all]) == (SUCCESS, ["uncomputed"])
+    assert events.all[0].detail == "machine code that comes without its PTX"
 
     status, events = on_card("8.6", *program)
     [finding] = refusals(
@@ -244,7 +222,7 @@ def test_a_custom_op_for_another_card_fails_at_its_first_launch(make, on_card, m
 
 def test_a_module_is_compiled_only_when_it_is_launched_and_then_once(make, on_card, tmp_path):
     used, unused = (
-        compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx()))
+        compile_so(tmp_path / name, CUSTOM_OP, code=make(ptx(kernel="_ZN3ops5twiceEPf")))
         for name in ("used.so", "unused.so")
     )
     program = (
@@ -281,27 +259,6 @@ def test_the_check_that_the_driver_is_nvidias_is_not_answered(on_card):
     assert "does not document" in what_was_lacking(events)
 
 
-def test_a_captured_graph_is_not_empty_and_counts_as_a_launch(on_card):
-    """As XLA's command buffers go about it, in stream_executor/cuda/cuda_command_buffer.cc."""
-    program = """
-from ctypes import CDLL, byref, c_int, c_size_t, c_void_p
-driver, roots, capturing = CDLL("libcuda.so.1"), c_size_t(), c_int()
-stream, graph, captured, node, ready = (c_void_p() for _ in range(5))
-driver.cuStreamCreate(byref(stream), 0)
-driver.cuGraphCreate(byref(graph), 0)
-driver.cuStreamBeginCaptureToGraph(stream, graph, None, None, 0, 1)
-driver.cuStreamIsCapturing(stream, byref(capturing))
-driver.cuStreamEndCapture(stream, byref(captured))
-driver.cuGraphGetRootNodes(captured, None, byref(roots))
-driver.cuGraphAddChildGraphNode(byref(node), graph, None, 0, captured)
-driver.cuGraphInstantiateWithFlags(byref(ready), graph, 0)
-driver.cuGraphLaunch(ready, stream)
-print(capturing.value, captured.value == graph.value, roots.value, bool(node))
-"""
-    printed, events = on_card("9.0", "-c", program)
-    assert (printed, [event.kind for event in events.all]) == ("1 True 1 True", ["launched"])
-
-
 @pytest.mark.parametrize(("cuda", "answers"), [("11.8", "0 0"), ("12.2", "0 7")])
 def test_a_graph_is_updated_with_the_arguments_of_the_runtimes_version(on_card, cuda, answers):
     """CUDA 11 takes a node and a result. CUDA 12 takes a structure that begins with the result."""
@@ -321,6 +278,10 @@ print(third[0], fourth.value)
         ("cuLibraryLoadData", True),
         ("cuCtxGetSharedMemConfig", True),
         ("nvmlDeviceGetTemperature", True),
+        ("cuLaunchCooperativeKernel", True),
+        ("cuMemcpy2D_v2", True),
+        ("cuMemsetD2D8_v2", True),
+        ("cuGraphAddDependencies", True),
         ("cuStreamSynchronize", False),
         ("cuEventDestroy_v2", False),
     ],
@@ -369,13 +330,17 @@ def environment(simulator, gpuimg, tmp_path):
     functions = "int cublasCreate_v2(void) { return 1; } int cublasSgemm_v2(void) { return 1; }"
     compile_so(environment.lib / "libcublas.so.911", functions, code=fatbin("80"))
     names = [
+        "CreateTensorDescriptor",
+        "CreateFilterDescriptor",
+        "CreateConvolutionDescriptor",
         "SetTensor4dDescriptor",
         "SetFilter4dDescriptor",
         "SetConvolution2dDescriptor",
-        "ConvolutionForward",
+        "SoftmaxForward",
     ]
-    functions = "".join(f"int cudnn{name}(void) {{ return 1; }}" for name in names)
+    functions = "".join(f"int cudnn{name}(void) {{ return 0; }}" for name in names)
     functions += "int cudnnGetProperty(int part, int *v) { *v = (int[]){8, 1, 7}[part]; return 0; }"
+    functions += "int cudnnGetVersion(void) { return 8107; }"
     compile_so(environment.lib / "libcudnn.so.8", functions)
     return simulate
 
@@ -410,9 +375,12 @@ def test_an_abort_with_a_known_cause_makes_the_verdict_broken(environment):
 def test_it_states_the_environments_cudnn_and_supplies_nothing_that_is_missing(environment):
     action = """
 cudnn = ctypes.CDLL("libcudnn.so.8")
-version, status = cudnn.cudnnGetVersion(), cudnn.cudnnConvolutionForward()
-os.write(2, f"{version} {status} {hasattr(cudnn, 'cudnnAddTensor')}".encode())
+os.write(2, f"{cudnn.cudnnGetVersion()} {hasattr(cudnn, 'cudnnSoftmaxBackward')}".encode())
 os.abort()
 """
-    [finding] = environment(action, verdict="native")["simulation"][0]["findings"]
-    assert finding["evidence"] == ["8107 0 False"]
+    [run] = environment(action, verdict="native")["simulation"]
+    [finding] = run["findings"]
+    assert finding["evidence"] == ["8107 False"]
+    # This cuDNN keeps no descriptors, which fails nothing.
+    assert run["compared"] == ["cublas-sgemm"]
+    assert "does not give back" in run["uncompared"]["cudnn-convolution"]

@@ -27,7 +27,7 @@ def in_columns(matrices):
 
 
 # On Ampere, cuBLAS 10 gets a product of 2 by 2 right and fails on larger ones.
-@pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 4), (96, 64, 256), (1024, 1000, 1024)])
+@pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 4), (96, 64, 256), (1024, 1024, 1024)])
 def test_a_product_is_right_to_float32s_own_precision(card, cublas, handle, m, n, k):
     a = random_array(k, m)
     b = random_array(k, n) / 2

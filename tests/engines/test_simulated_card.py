@@ -41,7 +41,8 @@ def test_a_build_runs_the_gpu_branch_and_gains_no_evidence_from_it(podman, built
     [run] = built["simulation"]
     assert run["capability"] == "9.0"
     assert run["status"] == "passed"
-    assert run["detail"][:13] == "20 checks ran"
+    assert len(run["compared"]) + len(run["uncompared"]) == 17
+    assert set(run["uncompared"]) <= {"xla-matmul-half"}  # Triton uses Hopper's own instructions
     assert (built["evidence"], built["gpu"]) == ("cpu-tested", None)
     assert json.loads(Path(built["receipt"]).read_text())["simulation"] == [run]
     cast = next(module for module in run["modules"] if module["kernel"].startswith("Cast_GPU"))
@@ -126,5 +127,5 @@ def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):
         "run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path
     )
     assert result.stdout.strip().endswith("GPU:0")
-    assert "meaningless" in result.stderr.partition("tensorflow/")[0]
-    assert "got as far as launching kernels" in result.stderr
+    assert "It is no GPU" in result.stderr.partition("tensorflow/")[0]
+    assert "computed all that the command asked" in result.stderr

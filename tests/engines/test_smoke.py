@@ -291,7 +291,7 @@ def test_with_its_own_cuda_runtime_it_passes_on_a_simulated_turing_and_is_refuse
     [run] = tf115["simulation"]
     assert run["capability"] == "7.5"
     assert run["status"] == "passed"
-    assert run["detail"][:13] == "20 checks ran"
+    assert (len(run["compared"]), run["uncompared"]) == (17, {})
     [image] = docker.gpuimg.json("test", "tf1.15-turing", "--simulate", "--gpu=sm86", exits=1)[
         "images"
     ]

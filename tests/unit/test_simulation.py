@@ -12,7 +12,7 @@ from gpuimg.checks.audit.facts import ImportAttempt, Survey, TensorFlow
 from gpuimg.checks.evidence.level import assess, with_evidence
 from gpuimg.checks.evidence.receipt import CheckResult, Simulation
 from gpuimg.checks.simulator import simulate
-from gpuimg.checks.simulator.describe import describe_modules
+from gpuimg.checks.simulator.describe import describe_modules, simulation_lines
 from gpuimg.checks.simulator.events import Events, read_events
 from gpuimg.checks.simulator.simulate import Simulations
 from gpuimg.checks.simulator.verdict import COULD_NOT_RUN, judge_run, not_simulated, with_modules
@@ -20,6 +20,7 @@ from gpuimg.checks.smoke import SimulationOptions, SmokeTest
 from gpuimg.errors import ServiceError
 from gpuimg.matrix.drivers import describe_driver
 from gpuimg.matrix.gpus import Card, Host
+from gpuimg.payload.checks import UNCOMPARED, describe_error
 from gpuimg.payload.elf_writer import small_library
 from receipts import receipt, target_named
 from support import output_of
@@ -155,6 +156,51 @@ def test_what_the_matrix_knows_of_the_stock_wheel_is_not_held_against_a_repaired
         matrix, "2.20", Simulations(matrix, ["12.0"], None).cards[0], [check], Events(())
     )
     assert (run.status, run.findings) == ("passed", ())
+
+
+def checked(name, detail, status="passed", finding=None, log=()):
+    return CheckResult(
+        name=name,
+        layer="TensorFlow",
+        status=status,
+        detail=detail,
+        seconds=0,
+        finding=finding,
+        log=log,
+    )
+
+
+def judged(matrix, *checks):
+    card = Simulations(matrix, ["8.6"], None).cards[0]
+    return judge_run(matrix, "2.15", card, checks, Events(()))
+
+
+def test_the_record_says_which_checks_were_compared_and_why_others_were_not(matrix):
+    run = judged(
+        matrix,
+        checked("import", "TensorFlow 2.15.1"),
+        checked("matmul", describe_error(1e-7)),
+        checked("xla", f"{UNCOMPARED}the instruction wgmma"),
+        checked("lstm-fit", f"{UNCOMPARED}a call of cudnnOdd", "skipped"),
+    )
+    assert (run.status, run.compared) == ("passed", ("matmul",))
+    assert list(simulation_lines([run]))[1:] == [
+        "  xla was not compared, because the card cannot compute the instruction wgmma.",
+        "  lstm-fit was not compared, because the card cannot compute a call of cudnnOdd.",
+    ]
+
+
+@pytest.mark.parametrize("finding", ["wrong-result", "nan-result"])
+def test_a_wrong_number_fails_the_run(matrix, finding):
+    run = judged(matrix, checked("fft", "the FFT is off by 1.0e+00", "failed", finding))
+    assert (run.status, run.compared) == ("failed", ())
+    assert [(found.id, found.severity) for found in run.findings] == [(finding, "error")]
+
+
+def test_a_known_fault_is_not_hidden_by_something_that_the_card_cannot_compute(matrix):
+    log = ("InternalError: libdevice not found at ./libdevice.10.bc",)
+    run = judged(matrix, checked("xla", f"{UNCOMPARED}a call of cuOdd", "skipped", log=log))
+    assert (run.status, [found.id for found in run.findings]) == ("failed", ["libdevice-missing"])
 
 
 def test_the_report_names_the_modules_and_estimates_the_rest(matrix, tmp_path):

@@ -1,0 +1,189 @@
+"""How the simulated card runs kernels and graphs, and what it does where it cannot."""
+
+import pytest
+
+from gpuimg.checks.simulator import stage as staging
+from gpuimg.checks.simulator.kernel_cache import compiled_kernel
+from gpuimg.checks.simulator.stage import SimulatedCard
+from gpuimg.checks.simulator.verdict import judge_run
+from gpuimg.matrix.drivers import describe_driver
+from support import ROOT
+
+pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
+
+# `launch` gives the kernel the address of the card's one number, and returns the driver's status.
+PROGRAM = """
+import sys
+from ctypes import *
+sys.path.insert(0, {tests!r})
+from card.machine import Card
+card = Card()
+number = card.upload([5], "u4")
+
+def load(code):
+    module, function = c_void_p(), c_void_p()
+    card.call("cuModuleLoadData", byref(module), code)
+    card.call("cuModuleGetFunction", byref(function), module, b"test")
+    return function
+
+def arguments(address):
+    return (POINTER(c_uint64) * 1)(pointer(c_uint64(address)))
+
+def launch(function, threads=1):
+    sizes = 1, 1, 1, threads, 1, 1, 0
+    return card.driver.cuLaunchKernel(function, *sizes, None, arguments(number), None)
+
+def value(address=number):
+    return card.download(address, 1, "u4")[0]
+"""
+DOUBLE = "ld.u32 %r, [%number]; shl.b32 %r, %r, 1; st.u32 [%number], %r;"
+UNKNOWN = "mov.u32 %r, %clock;"
+FAILED, TIMED_OUT = 719, 702  # from cuda.h
+
+
+def kernel(body):
+    return f""".version 7.0\n.target sm_70\n.address_size 64
+    .visible .entry test(.param .u64 number) {{
+        .reg .b64 %number; .reg .b32 %r; .reg .pred %p; .shared .u32 cell;
+        ld.param.u64 %number, [number]; {body}
+    }}""".encode()
+
+
+@pytest.fixture
+def run(on_card):
+    return lambda code: on_card("8.6", "-c", PROGRAM.format(tests=str(ROOT / "tests")) + code)
+
+
+@pytest.fixture
+def judge(matrix):
+    card = SimulatedCard("8.6", describe_driver(matrix.tables, None))
+
+    def outcome(events):
+        result = judge_run(matrix, "2.15", card, (), events)
+        return result.status, [str(finding) for finding in result.findings]
+
+    return outcome
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("st.u32 [%number+4096], 1;", "4 bytes at the address 0x"),
+        ("ld.u32 %r, [%number+-4];", "which is not allocated"),
+        ("ld.u32 %r, [%number+2];", "which is not aligned"),
+        ("mov.u64 %number, 0; ld.global.u32 %r, [%number];", "at the address 0, which"),
+        ("st.shared.u32 [cell+2048], 1;", "0x800 of shared memory"),
+        ("trap;", "the instruction trap"),
+    ],
+)
+def test_a_kernel_that_reaches_outside_its_memory_fails_the_run(run, judge, body, cause):
+    printed, events = run(f"print(launch(load({kernel(body)})), launch(load({kernel(DOUBLE)})))")
+    status, [finding] = judge(events)
+    assert (printed, status) == (f"{FAILED} 0", "failed")
+    assert "[kernel-fault]" in finding
+    assert cause in finding
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("again: bra again;", "ran for more than 1 s"),
+        ("again: bar.sync 0; bra again;", "ran for more than 1 s"),
+        ("mov.u32 %r, %tid.x; shr.u32 %r, %r, 5; bar.sync %r;", "all wait for each other"),
+    ],
+)
+def test_a_kernel_that_hangs_ends_in_a_warning(run, judge, monkeypatch, body, cause):
+    monkeypatch.setattr(staging, "BLOCK_SECONDS", 1)
+    printed, events = run(f"print(launch(load({kernel(body)}), threads=64))")
+    status, [finding] = judge(events)
+    assert (int(printed), status) == (TIMED_OUT, "unsupported")
+    assert cause in finding
+
+
+def test_a_thread_that_spins_lets_a_later_one_run(run):
+    body = """mov.u32 %r, %tid.x; setp.eq.u32 %p, %r, 63; @%p st.volatile.u32 [%number], 9;
+        again: ld.volatile.u32 %r, [%number]; setp.ne.u32 %p, %r, 9; @%p bra again;"""
+    assert run(f"print(launch(load({kernel(body)}), threads=64), value())")[0] == "0 9"
+
+
+def test_an_unknown_instruction_counts_only_if_it_is_reached(run):
+    printed, events = run(f"launch(load({kernel(f'{DOUBLE} ret; {UNKNOWN}')})); print(value())")
+    assert (printed, events.of_kind("uncomputed")) == ("10", [])
+
+
+def test_after_what_it_cannot_compute_no_kernel_is_blamed_until_that_is_taken_note_of(run, judge):
+    printed, events = run(f"""
+take = CDLL(None).gpuimg_take_uncomputed
+take.restype = c_char_p
+unknown, faulty = load({kernel(UNKNOWN)}), load({kernel("trap;")})
+print(launch(unknown), launch(faulty), take(), take(), launch(unknown), take())
+""")
+    assert printed == "0 0 b'the use of %clock' None 0 b'the use of %clock'"
+    assert [event.detail for event in events.of_kind("uncomputed")] == ["the use of %clock"]
+    assert judge(events) == ("passed", [])
+
+
+def test_machine_code_runs_as_the_ptx_from_which_ptxas_has_just_made_it(run, simulator, tmp_path):
+    (tmp_path / "in.ptx").write_bytes(kernel(DOUBLE))
+    command = [f"{simulator.folder}/ptxas", "-arch=sm_86", "in.ptx", "-o", "out"]
+    printed, events = run(f"""
+import subprocess
+subprocess.run({command}, cwd="{tmp_path}", check=True)
+launch(load(open("{tmp_path}/out", "rb").read()))
+print(value())
+""")
+    assert (printed, [event.kind for event in events.all]) == ("10", ["launched"])
+
+
+def test_a_graph_does_its_work_at_each_launch_and_not_when_it_is_captured(run):
+    """As XLA's command buffers go about it, in stream_executor/cuda/cuda_command_buffer.cc."""
+    printed, _ = run(f"""
+double, copy = load({kernel(DOUBLE)}), card.upload([0], "u4")
+
+def captured(*steps):
+    graph = c_void_p()
+    card.call("cuStreamBeginCapture_v2", None, 1)
+    for step in steps:
+        step()
+    card.call("cuStreamEndCapture", None, byref(graph))
+    return graph
+
+def copy_number():
+    card.call("cuMemcpyDtoDAsync_v2", c_uint64(copy), c_uint64(number), c_size_t(4), None)
+
+graph, node, ready = c_void_p(), c_void_p(), c_void_p()
+card.call("cuGraphCreate", byref(graph), 0)
+child = captured(lambda: launch(double), copy_number)
+card.call("cuGraphAddChildGraphNode", byref(node), graph, None, c_size_t(0), child)
+card.call("cuGraphInstantiateWithFlags", byref(ready), graph, c_uint64(0))
+print(value(), value(copy))
+card.call("cuGraphLaunch", ready, None)
+print(value(), value(copy))
+other = captured(copy_number, lambda: launch(double))
+card.call("cuGraphExecChildGraphNodeSetParams", ready, node, other)
+card.call("cuGraphLaunch", ready, None)
+print(value(), value(copy))
+""")
+    assert printed.splitlines() == ["5 0", "10 10", "20 10"]
+
+
+def test_without_gpuimg_outside_it_says_that_it_cannot_compute(run):
+    printed, events = run(f"""
+import os
+os.unlink(os.environ["GPUIMG_SIMULATED_FOLDER"] + "/socket")
+print(launch(load({kernel(DOUBLE)})), value())
+""")
+    assert printed == "0 5"
+    assert "without a connection" in events.first("uncomputed").detail
+
+
+def test_a_kernel_is_compiled_once_for_its_content_and_again_if_it_is_damaged(
+    simulator, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
+    library = compiled_kernel(simulator, [kernel(DOUBLE)], "test")
+    content, first_file = library.read_bytes(), library.stat().st_ino
+    assert compiled_kernel(simulator, [kernel(DOUBLE)], "test").stat().st_ino == first_file
+    assert compiled_kernel(simulator, [kernel(DOUBLE.replace("shl", "shr"))], "test") != library
+    library.write_bytes(content[:5000] + b"damage" + content[5006:])
+    assert compiled_kernel(simulator, [kernel(DOUBLE)], "test").read_bytes() == content
