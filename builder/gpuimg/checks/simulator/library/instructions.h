@@ -68,7 +68,9 @@ static inline void copy_and_fill(u8 *to, const u8 *from, u32 copied, u32 size) {
 INLINE u64 join(u32 low, u32 high) { return (u64)high << 32 | low; }
 INLINE s32 low_24_s32(s32 value) { return value << 8 >> 8; }
 INLINE u32 low_24_u32(u32 value) { return value & 0xffffff; }
-INLINE s128 clamp_integer(s128 value, s64 least, u64 most) { return value < least ? least : value > most ? most : value; }
+INLINE s128 clamp_integer(s128 value, s64 least, u64 most) {
+    return value < least ? least : value > most ? most : value;
+}
 INLINE s32 clamp_s32(s64 value) { return clamp_integer(value, -0x80000000l, 0x7fffffff); }
 INLINE s32 highest_bit(u64 value) { return value ? 63 - __builtin_clzl(value) : -1; }
 INLINE s32 shift_to_top(u64 value, int bits) { return value ? bits - 1 - highest_bit(value) : -1; }

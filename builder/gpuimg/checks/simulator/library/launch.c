@@ -76,7 +76,8 @@ static struct launch *new_launch(CUfunction function, const CUlaunchConfig *how,
     *launch = (struct launch){function, *how, size};
     for (u32 i = 0; i < count; i++) {
         struct parameter parameter = kernel->parameters[i];
-        memcpy(launch->parameters + parameter.offset, arguments ? arguments[i] : packed + parameter.offset, parameter.size);
+        memcpy(launch->parameters + parameter.offset, arguments ? arguments[i] : packed + parameter.offset,
+               parameter.size);
     }
     return launch;
 }
@@ -159,7 +160,8 @@ static CUresult run_launch(const void *data) {
     return result;
 }
 
-CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra) {
+CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments,
+                        void **extra) {
     CUresult result = load_function(function);
     if (result != CUDA_SUCCESS) return result;
     if (!is_possible(how)) return CUDA_ERROR_INVALID_VALUE;

@@ -122,7 +122,9 @@ CUresult cuMemFree(CUdeviceptr pointer) { return release((void *)pointer); }
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream) { return release((void *)pointer); }
 CUresult cuMemFreeHost(void *pointer) { return release(pointer); }
 
-static bool is_unread_variable(const char *address) { return (size_t)(address - UNREAD_VARIABLE) < UNREAD_VARIABLE_SIZE; }
+static bool is_unread_variable(const char *address) {
+    return (size_t)(address - UNREAD_VARIABLE) < UNREAD_VARIABLE_SIZE;
+}
 
 struct copy {
     void *to;
@@ -137,7 +139,8 @@ static CUresult run_copy(const void *data) {
 }
 
 struct work copying(void *to, const void *from, size_t size) {
-    if (is_unread_variable(to) || is_unread_variable(from)) return uncomputable("a copy to or from a variable of a module");
+    if (is_unread_variable(to) || is_unread_variable(from))
+        return uncomputable("a copy to or from a variable of a module");
     struct copy copy = {to, from, size};
     return (struct work){run_copy, COPY_OF(copy)};
 }

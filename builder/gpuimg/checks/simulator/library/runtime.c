@@ -127,7 +127,9 @@ cudaError_t cudaMallocHost(void **pointer, size_t size) { return remembered(allo
 cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned) { return cudaMallocHost(pointer, size); }
 cudaError_t cudaFree(void *pointer) { return pointer ? remembered(release(pointer)) : start(); }
 cudaError_t cudaFreeHost(void *pointer) { return remembered(release(pointer)); }
-cudaError_t cudaMemset(void *to, int value, size_t size) { return remembered(cuMemsetD8((CUdeviceptr)to, value, size)); }
+cudaError_t cudaMemset(void *to, int value, size_t size) {
+    return remembered(cuMemsetD8((CUdeviceptr)to, value, size));
+}
 cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t) { return cudaMemset(to, value, size); }
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind) {
     return remembered(gpuimg_submit(copying(to, from, size)));

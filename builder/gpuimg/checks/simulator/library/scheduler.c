@@ -72,7 +72,8 @@ static void finish_meeting_if_whole(struct warp *warp, u32 mask) {
         if ((lanes[lane].mask & warp->alive) != members) return;  // it is still at another meeting
         ballot |= (u32)(lanes[lane].value != 0) << lane;
     }
-    EACH_BIT(lane, members) lanes[lane].exchange = (struct exchange){lanes[lanes[lane].source_lane].value, members, ballot};
+    EACH_BIT(lane, members)
+    lanes[lane].exchange = (struct exchange){lanes[lanes[lane].source_lane].value, members, ballot};
     warp->at_meeting &= ~members;
     warp->ready |= members;
 }

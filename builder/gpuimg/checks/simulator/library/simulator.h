@@ -161,7 +161,8 @@ bool is_capturing(void);
 
 // launch.c
 
-CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments, void **extra);
+CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments,
+                        void **extra);
 enum ending { FINISHED, FAULTED, HUNG, LACKED };
 __attribute__((noreturn)) void end_launch(enum ending ending, const char *what);
 

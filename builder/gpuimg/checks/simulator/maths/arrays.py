@@ -6,11 +6,14 @@ import os
 from typing import Any, NamedTuple
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 Array = np.ndarray[Any, Any]
 
 _PAGE_SIZE = 4096  # as in library/kernel.h
-_TYPES = ("float16", "float32", "float64", "complex64", "complex128", "int32")
+_HALF_TYPES = (np.dtype(np.float16), np.dtype(bfloat16))
+_OTHER_TYPES = map(np.dtype, ("float32", "float64", "complex64", "complex128", "int32"))
+_TYPES = {type.name: type for type in (*_HALF_TYPES, *_OTHER_TYPES)}
 
 
 class UncomputableError(Exception):
@@ -33,7 +36,7 @@ class CardMemory:
         """Return the array or the number that library/maths/arguments.c has described."""
         if described["type"] not in _TYPES:
             raise UncomputableError(f"a library's call with numbers of {described['type']}")
-        type = np.dtype(described["type"])
+        type = _TYPES[described["type"]]
         if "bytes" in described:
             return np.frombuffer(bytes.fromhex(described["bytes"]), type).item()
         shape = [size for size, _ in described["axes"]]
@@ -56,7 +59,7 @@ class CardMemory:
 
 def widened(array: Array) -> Array:
     """Return the values in a type to compute in."""
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+    return array.astype(np.float32) if array.dtype in _HALF_TYPES else array
 
 
 class Blend(NamedTuple):

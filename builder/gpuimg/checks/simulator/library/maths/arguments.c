@@ -59,7 +59,8 @@ char *integers(int count, const int values[]) {
 char *array(struct array array) {
     if (!array.address) return text("null");
     char *axes[MOST_AXES];
-    for (int axis = 0; axis < array.rank; axis++) axes[axis] = text("[%lld,%lld]", array.sizes[axis], array.strides[axis]);
+    for (int axis = 0; axis < array.rank; axis++)
+        axes[axis] = text("[%lld,%lld]", array.sizes[axis], array.strides[axis]);
     char *joined = list(array.rank, axes);
     char *result = text("{\"type\":\"%s\",\"address\":%zu,\"axes\":%s}", describe(array.type).name,
                         (uintptr_t)array.address, joined);

@@ -37,7 +37,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t, cublasOperation_t a_op
     struct matrices on_c = {c, c_type, m, n, ldc, CUBLAS_OP_N, batch, c_stride};
     if (!is_possible(on_a) || !is_possible(on_b) || !is_possible(on_c)) return CUBLAS_STATUS_INVALID_VALUE;
     cudaDataType factors = type_of_factors(compute_type, c_type);
-    return COMPUTE(multiply, number(alpha, factors), operand(on_a), operand(on_b), number(beta, factors), matrices(on_c));
+    return COMPUTE(multiply, number(alpha, factors), operand(on_a), operand(on_b), number(beta, factors),
+                   matrices(on_c));
 }
 
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation,
@@ -72,36 +73,37 @@ cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t a_operatio
 
 // The functions that have a letter for their type
 
-#define PRODUCTS(letter, T, type)                                                                                     \
-    cublasStatus_t cublas##letter##gemm_v2(cublasHandle_t handle, cublasOperation_t a_operation,                      \
-                                           cublasOperation_t b_operation, int m, int n, int k, const T *alpha,        \
-                                           const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc) {  \
-        return cublasGemmEx(handle, a_operation, b_operation, m, n, k, alpha, a, type, lda, b, type, ldb, beta, c,    \
-                            type, ldc, (int)type, CUBLAS_GEMM_DEFAULT);                                               \
-    }                                                                                                                 \
-    cublasStatus_t cublas##letter##gemmBatched(cublasHandle_t handle, cublasOperation_t a_operation,                  \
-                                               cublasOperation_t b_operation, int m, int n, int k, const T *alpha,    \
-                                               const T *const a[], int lda, const T *const b[], int ldb,              \
-                                               const T *beta, T *const c[], int ldc, int batch) {                     \
-        return cublasGemmBatchedEx(handle, a_operation, b_operation, m, n, k, alpha, (void *)a, type, lda, (void *)b, \
-                                   type, ldb, beta, (void *)c, type, ldc, batch, (int)type, CUBLAS_GEMM_DEFAULT);     \
-    }                                                                                                                 \
-    cublasStatus_t cublas##letter##gemmStridedBatched(                                                                \
-        cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m, int n, int k,     \
-        const T *alpha, const T *a, int lda, long long a_stride, const T *b, int ldb, long long b_stride,             \
-        const T *beta, T *c, int ldc, long long c_stride, int batch) {                                                \
-        return cublasGemmStridedBatchedEx(handle, a_operation, b_operation, m, n, k, alpha, a, type, lda, a_stride,   \
-                                          b, type, ldb, b_stride, beta, c, type, ldc, c_stride, batch, (int)type,     \
-                                          CUBLAS_GEMM_DEFAULT);                                                       \
-    }                                                                                                                 \
-    cublasStatus_t cublas##letter##gemv_v2(cublasHandle_t, cublasOperation_t operation, int m, int n, const T *alpha, \
-                                           const T *a, int lda, const T *x, int x_step, const T *beta, T *y,          \
-                                           int y_step) {                                                              \
-        int rows = operation == CUBLAS_OP_N ? m : n, columns = m + n - rows;                                          \
-        struct matrices on_a = {a, type, rows, columns, lda, operation, 1, 0};                                        \
-        if (!is_possible(on_a)) return CUBLAS_STATUS_INVALID_VALUE;                                                   \
-        return COMPUTE(multiply, number(alpha, type), operand(on_a), LIST(COLUMN(x, type, columns, x_step), integer(0)), \
-                       number(beta, type), COLUMN(y, type, rows, y_step));                                            \
+#define PRODUCTS(letter, T, type)                                                                                      \
+    cublasStatus_t cublas##letter##gemm_v2(cublasHandle_t handle, cublasOperation_t a_operation,                       \
+                                           cublasOperation_t b_operation, int m, int n, int k, const T *alpha,         \
+                                           const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc) {   \
+        return cublasGemmEx(handle, a_operation, b_operation, m, n, k, alpha, a, type, lda, b, type, ldb, beta, c,     \
+                            type, ldc, (int)type, CUBLAS_GEMM_DEFAULT);                                                \
+    }                                                                                                                  \
+    cublasStatus_t cublas##letter##gemmBatched(cublasHandle_t handle, cublasOperation_t a_operation,                   \
+                                               cublasOperation_t b_operation, int m, int n, int k, const T *alpha,     \
+                                               const T *const a[], int lda, const T *const b[], int ldb,               \
+                                               const T *beta, T *const c[], int ldc, int batch) {                      \
+        return cublasGemmBatchedEx(handle, a_operation, b_operation, m, n, k, alpha, (void *)a, type, lda, (void *)b,  \
+                                   type, ldb, beta, (void *)c, type, ldc, batch, (int)type, CUBLAS_GEMM_DEFAULT);      \
+    }                                                                                                                  \
+    cublasStatus_t cublas##letter##gemmStridedBatched(                                                                 \
+        cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation, int m, int n, int k,      \
+        const T *alpha, const T *a, int lda, long long a_stride, const T *b, int ldb, long long b_stride,              \
+        const T *beta, T *c, int ldc, long long c_stride, int batch) {                                                 \
+        return cublasGemmStridedBatchedEx(handle, a_operation, b_operation, m, n, k, alpha, a, type, lda, a_stride, b, \
+                                          type, ldb, b_stride, beta, c, type, ldc, c_stride, batch, (int)type,         \
+                                          CUBLAS_GEMM_DEFAULT);                                                        \
+    }                                                                                                                  \
+    cublasStatus_t cublas##letter##gemv_v2(cublasHandle_t, cublasOperation_t operation, int m, int n, const T *alpha,  \
+                                           const T *a, int lda, const T *x, int x_step, const T *beta, T *y,           \
+                                           int y_step) {                                                               \
+        int rows = operation == CUBLAS_OP_N ? m : n, columns = m + n - rows;                                           \
+        struct matrices on_a = {a, type, rows, columns, lda, operation, 1, 0};                                         \
+        if (!is_possible(on_a)) return CUBLAS_STATUS_INVALID_VALUE;                                                    \
+        return COMPUTE(multiply, number(alpha, type), operand(on_a),                                                   \
+                       LIST(COLUMN(x, type, columns, x_step), integer(0)), number(beta, type),                         \
+                       COLUMN(y, type, rows, y_step));                                                                 \
     }
 
 // A vector with a negative step starts at its far end.
@@ -114,26 +116,27 @@ cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t a_operatio
         return COMPUTE(scale, number(factor, factor_type), COLUMN(x, type, length, step));          \
     }
 
-#define TRIANGULAR_SYSTEMS(letter, T, type)                                                                           \
-    cublasStatus_t cublas##letter##trsm_v2(cublasHandle_t, cublasSideMode_t side, cublasFillMode_t half,              \
-                                           cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,      \
-                                           const T *alpha, const T *a, int lda, T *b, int ldb) {                      \
-        int size = side == CUBLAS_SIDE_LEFT ? m : n;                                                                  \
-        struct matrices on_a = {a, type, size, size, lda, operation, 1, 0};                                           \
-        struct matrices on_b = {b, type, m, n, ldb, CUBLAS_OP_N, 1, 0};                                               \
-        if (!is_possible(on_a) || !is_possible(on_b)) return CUBLAS_STATUS_INVALID_VALUE;                             \
-        bool is_lower = (half == CUBLAS_FILL_MODE_LOWER) == (operation == CUBLAS_OP_N);                               \
-        return COMPUTE(solve_triangular, operand(on_a), integer(is_lower), integer(diagonal == CUBLAS_DIAG_UNIT),     \
-                       integer(side == CUBLAS_SIDE_LEFT), number(alpha, type), matrices(on_b));                       \
-    }                                                                                                                 \
-    cublasStatus_t cublas##letter##trsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half,   \
-                                               cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,  \
-                                               const T *alpha, const T *const a[], int lda, T *const b[], int ldb,    \
-                                               int batch) {                                                           \
-        cublasStatus_t status = CUBLAS_STATUS_SUCCESS;                                                                \
-        for (int i = 0; i < batch && status == CUBLAS_STATUS_SUCCESS; i++)                                            \
-            status = cublas##letter##trsm_v2(handle, side, half, operation, diagonal, m, n, alpha, a[i], lda, b[i], ldb); \
-        return status;                                                                                                \
+#define TRIANGULAR_SYSTEMS(letter, T, type)                                                                          \
+    cublasStatus_t cublas##letter##trsm_v2(cublasHandle_t, cublasSideMode_t side, cublasFillMode_t half,             \
+                                           cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,     \
+                                           const T *alpha, const T *a, int lda, T *b, int ldb) {                     \
+        int size = side == CUBLAS_SIDE_LEFT ? m : n;                                                                 \
+        struct matrices on_a = {a, type, size, size, lda, operation, 1, 0};                                          \
+        struct matrices on_b = {b, type, m, n, ldb, CUBLAS_OP_N, 1, 0};                                              \
+        if (!is_possible(on_a) || !is_possible(on_b)) return CUBLAS_STATUS_INVALID_VALUE;                            \
+        bool is_lower = (half == CUBLAS_FILL_MODE_LOWER) == (operation == CUBLAS_OP_N);                              \
+        return COMPUTE(solve_triangular, operand(on_a), integer(is_lower), integer(diagonal == CUBLAS_DIAG_UNIT),    \
+                       integer(side == CUBLAS_SIDE_LEFT), number(alpha, type), matrices(on_b));                      \
+    }                                                                                                                \
+    cublasStatus_t cublas##letter##trsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half,  \
+                                               cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n, \
+                                               const T *alpha, const T *const a[], int lda, T *const b[], int ldb,   \
+                                               int batch) {                                                          \
+        cublasStatus_t status = CUBLAS_STATUS_SUCCESS;                                                               \
+        for (int i = 0; i < batch && status == CUBLAS_STATUS_SUCCESS; i++)                                           \
+            status =                                                                                                 \
+                cublas##letter##trsm_v2(handle, side, half, operation, diagonal, m, n, alpha, a[i], lda, b[i], ldb); \
+        return status;                                                                                               \
     }
 
 #define SCALING_BY_OWN_TYPE(letter, T, type) SCALING(cublas##letter##scal_v2, T, type, T, type)

@@ -77,8 +77,14 @@ static char *described(const void *address, layout descriptor, cublasOperation_t
 #define OF(name) attributes_of(descriptor)[CUBLASLT_MATRIX_LAYOUT_##name]
     bool is_plain = operation == CUBLAS_OP_N, is_by_rows = OF(ORDER) == CUBLASLT_ORDER_ROW;
     if (!is_by_rows && OF(ORDER) != CUBLASLT_ORDER_COL) gpuimg_cannot_compute("a matrix in tiles");
-    struct matrices given = {address, OF(TYPE), is_plain ? OF(ROWS) : OF(COLS), is_plain ? OF(COLS) : OF(ROWS), OF(LD),
-                             is_plain == is_by_rows ? CUBLAS_OP_T : CUBLAS_OP_N, OF(BATCH_COUNT), OF(STRIDED_BATCH_OFFSET)};
+    struct matrices given = {address,
+                             OF(TYPE),
+                             is_plain ? OF(ROWS) : OF(COLS),
+                             is_plain ? OF(COLS) : OF(ROWS),
+                             OF(LD),
+                             is_plain == is_by_rows ? CUBLAS_OP_T : CUBLAS_OP_N,
+                             OF(BATCH_COUNT),
+                             OF(STRIDED_BATCH_OFFSET)};
     return LIST(matrices(given), integer(operation == CUBLAS_OP_C));
 #undef OF
 }

@@ -1,5 +1,6 @@
 // cuDNN's backend API, which describes a graph of operations. The real cuDNN cannot finish such descriptors without a
-// card, so these keep their own attributes. There is one engine with one configuration, and no workspace, knobs or notes.
+// card, so these keep their own attributes. There is one engine with one configuration, and no workspace, knobs or
+// notes.
 
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +143,8 @@ static char *geometry_of(const struct descriptor *convolution) {
 
 static const char *pointwise_name(const struct descriptor *pointwise) {
     // Not every ReLU is the plain one.
-    if (*VALUES(int64_t, pointwise, POINTWISE_RELU_LOWER_CLIP) || *VALUES(int64_t, pointwise, POINTWISE_RELU_LOWER_CLIP_SLOPE))
+    if (*VALUES(int64_t, pointwise, POINTWISE_RELU_LOWER_CLIP) ||
+        *VALUES(int64_t, pointwise, POINTWISE_RELU_LOWER_CLIP_SLOPE))
         return "other";
     switch (*VALUES(cudnnPointwiseMode_t, pointwise, POINTWISE_MODE)) {
     case CUDNN_POINTWISE_ADD: return "add";
@@ -166,12 +168,14 @@ static char *operation_of(const struct descriptor *operation, const struct descr
     switch (operation->kind) {
     case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR: return CONVOLUTION("forward", FORWARD, X, W, Y);
     case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR: return CONVOLUTION("input", BWD_DATA, W, DY, DX);
-    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR: return CONVOLUTION("filter", BWD_FILTER, X, DY, DW);
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+        return CONVOLUTION("filter", BWD_FILTER, X, DY, DW);
     default: break;
     }
     const struct descriptor *pointwise = PART(operation, OPERATION_POINTWISE_PW_DESCRIPTOR);
     return LIST(text("\"%s\"", pointwise ? pointwise_name(pointwise) : "other"), OPERAND(POINTWISE_XDESC),
-                OPERAND(POINTWISE_BDESC), OPERAND(POINTWISE_YDESC), FACTOR(POINTWISE_ALPHA1, 1), FACTOR(POINTWISE_ALPHA2, 1),
+                OPERAND(POINTWISE_BDESC), OPERAND(POINTWISE_YDESC), FACTOR(POINTWISE_ALPHA1, 1),
+                FACTOR(POINTWISE_ALPHA2, 1),
                 factor_of(find(pointwise, CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP), __builtin_inf()));
 }
 

@@ -59,7 +59,8 @@ cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t, cudnnLRNDescriptor_t re
 
 cudnnStatus_t cudnnLRNCrossChannelBackward(cudnnHandle_t, cudnnLRNDescriptor_t response, cudnnLRNMode_t,
                                            const void *alpha, tensor, const void *, tensor dy_layout, const void *dy,
-                                           tensor x_layout, const void *x, const void *beta, tensor dx_layout, void *dx) {
+                                           tensor x_layout, const void *x, const void *beta, tensor dx_layout,
+                                           void *dx) {
     return COMPUTE(normalise_response_back, response_of(response), TENSOR(x_layout, x), TENSOR(dy_layout, dy),
                    RESULT(dx_layout, dx));
 }
@@ -72,8 +73,8 @@ typedef cudnnActivationDescriptor_t activation;
 
 #define WEIGHTS(address) TENSOR(weights_layout, address)
 
-cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(cudnnHandle_t, mode, steps, tensor, tensor, tensor,
-                                                                       tensor, activation, size_t *size) {
+cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(cudnnHandle_t, mode, steps, tensor, tensor,
+                                                                       tensor, tensor, activation, size_t *size) {
     ANSWER(size, SOME_BYTES);
 }
 
@@ -102,20 +103,21 @@ cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
     void *saved_factor, activation activation, void *, size_t, void *, size_t) {
     bool adds = steps == CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION;
     return COMPUTE(normalise_batch, TENSOR(x_layout, x), WEIGHTS(scale), WEIGHTS(offset), real(epsilon),
-                   TENSOR(adds ? z_layout : NULL, z), activation_of(steps == CUDNN_BATCHNORM_OPS_BN ? NULL : activation),
+                   TENSOR(adds ? z_layout : NULL, z),
+                   activation_of(steps == CUDNN_BATCHNORM_OPS_BN ? NULL : activation),
                    LIST(real(share), WEIGHTS(running_mean), WEIGHTS(running_variance)),
                    LIST(WEIGHTS(saved_mean), WEIGHTS(saved_factor)), RESULT(y_layout, y));
 }
 
-cudnnStatus_t cudnnBatchNormalizationForwardTraining(cudnnHandle_t handle, mode mode, const void *alpha, const void *beta,
-                                                     tensor x_layout, const void *x, tensor y_layout, void *y,
-                                                     tensor weights_layout, const void *scale, const void *offset,
-                                                     double share, void *running_mean, void *running_variance,
-                                                     double epsilon, void *saved_mean, void *saved_factor) {
-    return cudnnBatchNormalizationForwardTrainingEx(handle, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, x_layout, x, NULL,
-                                                    NULL, y_layout, y, weights_layout, scale, offset, share, running_mean,
-                                                    running_variance, epsilon, saved_mean, saved_factor, NULL, NULL, 0,
-                                                    NULL, 0);
+cudnnStatus_t cudnnBatchNormalizationForwardTraining(cudnnHandle_t handle, mode mode, const void *alpha,
+                                                     const void *beta, tensor x_layout, const void *x, tensor y_layout,
+                                                     void *y, tensor weights_layout, const void *scale,
+                                                     const void *offset, double share, void *running_mean,
+                                                     void *running_variance, double epsilon, void *saved_mean,
+                                                     void *saved_factor) {
+    return cudnnBatchNormalizationForwardTrainingEx(
+        handle, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, x_layout, x, NULL, NULL, y_layout, y, weights_layout, scale,
+        offset, share, running_mean, running_variance, epsilon, saved_mean, saved_factor, NULL, NULL, 0, NULL, 0);
 }
 
 cudnnStatus_t cudnnBatchNormalizationBackwardEx(
@@ -134,11 +136,12 @@ cudnnStatus_t cudnnBatchNormalizationBackwardEx(
 
 cudnnStatus_t cudnnBatchNormalizationBackward(cudnnHandle_t handle, mode mode, const void *alpha, const void *beta,
                                               const void *weights_alpha, const void *weights_beta, tensor x_layout,
-                                              const void *x, tensor dy_layout, const void *dy, tensor dx_layout, void *dx,
-                                              tensor weights_layout, const void *scale, void *d_scale, void *d_offset,
-                                              double epsilon, const void *saved_mean, const void *saved_factor) {
+                                              const void *x, tensor dy_layout, const void *dy, tensor dx_layout,
+                                              void *dx, tensor weights_layout, const void *scale, void *d_scale,
+                                              void *d_offset, double epsilon, const void *saved_mean,
+                                              const void *saved_factor) {
     return cudnnBatchNormalizationBackwardEx(handle, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, weights_alpha,
-                                             weights_beta, x_layout, x, NULL, NULL, dy_layout, dy, NULL, NULL, dx_layout,
-                                             dx, weights_layout, scale, NULL, d_scale, d_offset, epsilon, saved_mean,
-                                             saved_factor, NULL, NULL, 0, NULL, 0);
+                                             weights_beta, x_layout, x, NULL, NULL, dy_layout, dy, NULL, NULL,
+                                             dx_layout, dx, weights_layout, scale, NULL, d_scale, d_offset, epsilon,
+                                             saved_mean, saved_factor, NULL, NULL, 0, NULL, 0);
 }

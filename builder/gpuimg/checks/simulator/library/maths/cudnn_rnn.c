@@ -8,8 +8,8 @@
 
 cudnnStatus_t cudnnDropoutGetStatesSize(cudnnHandle_t, size_t *size) { ANSWER(size, SOME_BYTES); }
 
-cudnnStatus_t cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t dropout, cudnnHandle_t handle, float rate, void *, size_t,
-                                        unsigned long long seed) {
+cudnnStatus_t cudnnSetDropoutDescriptor(cudnnDropoutDescriptor_t dropout, cudnnHandle_t handle, float rate, void *,
+                                        size_t, unsigned long long seed) {
     READ(cudnnSetDropoutDescriptor, dropout, handle, rate, NULL, 0, seed);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -40,7 +40,8 @@ char *network_of(cudnnHandle_t handle, const struct network *network, const void
 
 char *matrix_of(struct array described) {
     if (described.rank != 3 || described.sizes[0] != 1) return array((struct array){0});
-    return array(packed((struct array){described.address, described.type, 2, {described.sizes[1], described.sizes[2]}, {0}}));
+    return array(
+        packed((struct array){described.address, described.type, 2, {described.sizes[1], described.sizes[2]}, {0}}));
 }
 
 char *vector_of(struct array described) {
@@ -70,8 +71,8 @@ static char *find_gate(cudnnHandle_t handle, const struct network *network, int 
     void *matrix = NULL, *bias = NULL;
     READ(cudnnCreateTensorDescriptor, &matrix_layout);
     READ(cudnnCreateTensorDescriptor, &bias_layout);
-    READ(cudnnGetRNNWeightParams, handle, network->descriptor, layer, network->weights_size, weights, gate, matrix_layout,
-         &matrix, bias_layout, &bias);
+    READ(cudnnGetRNNWeightParams, handle, network->descriptor, layer, network->weights_size, weights, gate,
+         matrix_layout, &matrix, bias_layout, &bias);
     char *result = LIST(matrix_of(read_tensor(matrix ? matrix_layout : NULL, matrix)),
                         vector_of(read_tensor(bias ? bias_layout : NULL, bias)));
     READ(cudnnDestroyTensorDescriptor, matrix_layout);
@@ -88,8 +89,9 @@ static char *read_network(cudnnHandle_t handle, rnn descriptor, size_t weights_s
     cudnnMathType_t arithmetic;
     int input_size, hidden_size, projection_size;
     uint32_t flags;
-    READ(cudnnGetRNNDescriptor_v8, descriptor, &algorithm, &network.cell, &biases, &network.direction, &input_mode, &type,
-         &precision, &arithmetic, &input_size, &hidden_size, &projection_size, &network.layers, &network.dropout, &flags);
+    READ(cudnnGetRNNDescriptor_v8, descriptor, &algorithm, &network.cell, &biases, &network.direction, &input_mode,
+         &type, &precision, &arithmetic, &input_size, &hidden_size, &projection_size, &network.layers, &network.dropout,
+         &flags);
     return network_of(handle, &network, weights);
 }
 
@@ -117,13 +119,13 @@ cudnnStatus_t cudnnRNNBackwardData_v8(cudnnHandle_t handle, rnn rnn, const int32
                                       tensor c_layout, const void *, const void *dcy, void *dcx,
                                       size_t weights_size, const void *weights, size_t, void *, size_t, void *reserve) {
     return COMPUTE(run_rnn_back, read_network(handle, rnn, weights_size, weights), sequence_of(y_layout, dy),
-                   STATES(h_layout, dhy, c_layout, dcy), sequence_of(x_layout, dx), STATES(h_layout, dhx, c_layout, dcx),
-                   RESERVED(reserve));
+                   STATES(h_layout, dhy, c_layout, dcy), sequence_of(x_layout, dx),
+                   STATES(h_layout, dhx, c_layout, dcx), RESERVED(reserve));
 }
 
-cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, rnn rnn, cudnnWgradMode_t mode, const int32_t[], sequence,
-                                         const void *, tensor, const void *, sequence, const void *, size_t weights_size,
-                                         void *gradient, size_t, void *, size_t, void *reserve) {
+cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, rnn rnn, cudnnWgradMode_t mode, const int32_t[],
+                                         sequence, const void *, tensor, const void *, sequence, const void *,
+                                         size_t weights_size, void *gradient, size_t, void *, size_t, void *reserve) {
     if (mode != CUDNN_WGRAD_MODE_ADD) return not_supported();
     return COMPUTE(add_rnn_gradients, read_network(handle, rnn, weights_size, gradient), RESERVED(reserve));
 }

@@ -28,14 +28,15 @@ static char *find_gate(cudnnHandle_t handle, const struct network *network, int 
 }
 
 static char *read_network(cudnnHandle_t handle, rnn descriptor, tensor input, filter layout, const void *weights) {
-    struct network network = {.descriptor = descriptor, .find_gate = find_gate, .weights_layout = layout, .input_layout = input};
+    struct network network = {
+        .descriptor = descriptor, .find_gate = find_gate, .weights_layout = layout, .input_layout = input};
     int hidden_size;
     cudnnRNNInputMode_t input_mode;
     cudnnRNNAlgo_t algorithm;
     cudnnDataType_t precision;
-#define GET_SETTINGS(function)                                                                                         \
-    READ(function, handle, descriptor, &hidden_size, &network.layers, &network.dropout, &input_mode, &network.direction, \
-         &network.cell, &algorithm, &precision)
+#define GET_SETTINGS(function)                                                                       \
+    READ(function, handle, descriptor, &hidden_size, &network.layers, &network.dropout, &input_mode, \
+         &network.direction, &network.cell, &algorithm, &precision)
     if (cudnn_major() >= 8)
         GET_SETTINGS(cudnnGetRNNDescriptor_v6);
     else
@@ -75,7 +76,9 @@ static char *steps_of(int count, const tensor steps[], const void *data) {
 // Passes
 
 cudnnStatus_t cudnnCreatePersistentRNNPlan(rnn, int, cudnnDataType_t, void **plan) { ANSWER(plan, new_handle()); }
-cudnnStatus_t cudnnGetRNNWorkspaceSize(cudnnHandle_t, rnn, int, const tensor *, size_t *size) { ANSWER(size, SOME_BYTES); }
+cudnnStatus_t cudnnGetRNNWorkspaceSize(cudnnHandle_t, rnn, int, const tensor *, size_t *size) {
+    ANSWER(size, SOME_BYTES);
+}
 cudnnStatus_t cudnnGetRNNTrainingReserveSize(cudnnHandle_t, rnn, int, const tensor *, size_t *size) {
     ANSWER(size, SOME_BYTES);
 }
@@ -88,9 +91,9 @@ cudnnStatus_t cudnnGetRNNTrainingReserveSize(cudnnHandle_t, rnn, int, const tens
 #define FORWARD(network, x, y, reserve)                                                                          \
     COMPUTE(run_rnn, network, x, STATES(hx_layout, hx, cx_layout, cx), y, STATES(hy_layout, hy, cy_layout, cy), \
             RESERVED(reserve))
-#define BACKWARD(network, dy, dx)                                                                                   \
-    COMPUTE(run_rnn_back, network, dy, STATES(hy_layout, hy, cy_layout, cy), dx, STATES(dhx_layout, dhx, dcx_layout, dcx), \
-            RESERVED(reserve))
+#define BACKWARD(network, dy, dx)                                                \
+    COMPUTE(run_rnn_back, network, dy, STATES(hy_layout, hy, cy_layout, cy), dx, \
+            STATES(dhx_layout, dhx, dcx_layout, dcx), RESERVED(reserve))
 #define NETWORK read_network(handle, rnn, x_steps[0], w_layout, weights)
 #define NETWORK_EX read_network_for(handle, rnn, x_layout, w_layout, weights)
 
@@ -138,6 +141,7 @@ cudnnStatus_t cudnnRNNBackwardDataEx(cudnnHandle_t handle, rnn rnn, sequence, co
 }
 
 cudnnStatus_t cudnnRNNBackwardWeightsEx(cudnnHandle_t handle, rnn rnn, sequence x_layout, const void *, tensor,
-                                        const void *, sequence, const void *, WORKSPACE, WEIGHTS, void *reserve, size_t) {
+                                        const void *, sequence, const void *, WORKSPACE, WEIGHTS, void *reserve,
+                                        size_t) {
     return COMPUTE(add_rnn_gradients, NETWORK_EX, RESERVED(reserve));
 }

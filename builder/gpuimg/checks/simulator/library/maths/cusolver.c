@@ -8,7 +8,8 @@ cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) { ANSWER(handle, n
 
 // The upper half of a matrix is the lower half of its transpose.
 static cusolverStatus_t factorise(cublasFillMode_t half, int size, void *a, cudaDataType type, int lda, int *failure) {
-    struct matrices lower = {a, type, size, size, lda, half == CUBLAS_FILL_MODE_LOWER ? CUBLAS_OP_N : CUBLAS_OP_T, 1, 0};
+    struct matrices lower = {a, type, size, size, lda, half == CUBLAS_FILL_MODE_LOWER ? CUBLAS_OP_N : CUBLAS_OP_T,
+                             1, 0};
     if (!is_possible(lower)) return CUSOLVER_STATUS_INVALID_VALUE;
     return COMPUTE(factorise, matrices(lower), array((struct array){failure, CUDA_R_32I, 1, {1}, {1}}));
 }

@@ -59,7 +59,8 @@ struct array read_filter(filter descriptor, const void *address) {
     cudnnDataType_t type;
     cudnnTensorFormat_t format;
     int rank, sizes[MOST_AXES];
-    if (!READ(cudnnGetFilterNdDescriptor, descriptor, MOST_AXES, &type, &format, &rank, sizes)) return (struct array){0};
+    if (!READ(cudnnGetFilterNdDescriptor, descriptor, MOST_AXES, &type, &format, &rank, sizes))
+        return (struct array){0};
     struct array result = {.address = address, .type = number_type(type), .rank = rank};
     for (int axis = 0; axis < rank; axis++) result.sizes[axis] = sizes[axis];
     result = packed(result);
