@@ -15,6 +15,7 @@ TOLERANCE = {F16: 1e-2, F32: 1e-4, F64: 1e-10, C64: 1e-4, C128: 1e-10}
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 STEPS, BATCH, WIDTH, UNITS = 3, 2, 5, 4
 IMAGES, FILTERS, VOLUMES = (2, 6, 8, 4), (3, 2, 4, 3), (2, 4, 5, 6, 2)
+NEEDS_LENGTHS = [int(part) for part in tf.VERSION.split(".")[:2]] >= [2, 18]  # with cuDNN 9
 
 
 def plain(op, **options):
@@ -96,7 +97,7 @@ def recurrence(mode, layers, ways, lengths, x, first_h, first_c, parameters):
                 fed = tf.matmul(rows[step], matrices[2 * at], transpose_b=True) + biases[2 * at]
                 back = tf.matmul(h, matrices[2 * at + 1], transpose_b=True) + biases[2 * at + 1]
                 new_h, new_c = cell(mode, fed, back, h, c)
-                live = np.array([[step < length] for length in lengths or [STEPS] * BATCH], F32)
+                live = np.array([[step < length] for length in lengths], F32)
                 h, c = new_h * live + h * (1 - live), new_c * live + c * (1 - live)
                 outputs[step].append(h * live)
             states.append([h, c])
@@ -106,15 +107,16 @@ def recurrence(mode, layers, ways, lengths, x, first_h, first_c, parameters):
 
 def rnn(mode, layers=1, ways=1, lengths=None, time_major=True):
     op, kept = tf.raw_ops.CudnnRNN, 3 if mode == "lstm" else 2
-    if lengths:
-        op = partial(tf.raw_ops.CudnnRNNV3, sequence_lengths=lengths, time_major=time_major)
+    all_lengths = lengths or [STEPS] * BATCH
+    if lengths or NEEDS_LENGTHS:
+        op = partial(tf.raw_ops.CudnnRNNV3, sequence_lengths=all_lengths, time_major=time_major)
     op = partial(op, rnn_mode=mode, direction="bidirectional" if ways == 2 else "unidirectional")
     turned = partial(tf.transpose, perm=[0, 1, 2] if time_major else [1, 0, 2])
 
     def build(card, x, h, c, flat):
         c = c if mode == "lstm" else tf.zeros_like(c)
         if not card:
-            return recurrence(mode, layers, ways, lengths, x, h, c, flat / 2)[:kept]
+            return recurrence(mode, layers, ways, all_lengths, x, h, c, flat / 2)[:kept]
         found = op(input=turned(x), input_h=turned(h), input_c=turned(c), params=flat / 2)
         return [turned(each) for each in found[:kept]]
 
