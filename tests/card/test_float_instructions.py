@@ -326,6 +326,18 @@ def conversion_modifiers(target, source):
     return joined(("", *whole) if target == source else roundings, ftz, ("", ".sat"))
 
 
+# The manual leaves the bits that TF32 drops undefined.
+TO_TF32 = "cvt.rna.tf32.f32 %word, %a; and.b32 %word, %word, 0xffffe000; mov.b32 %d, %word;"
+
+
+def nearest_tf32(value):
+    """A tie goes away from zero."""
+    if not math.isfinite(value):
+        return value
+    step = last_place(value, "f32") * 2**13
+    return rounded(math.copysign(math.floor(abs(value) / step + 0.5) * step, value), "f32")
+
+
 def conversions():
     kinds = (*INTEGERS, "f16", "f32", "f64")
     for source, target in itertools.product(kinds, kinds):
@@ -338,6 +350,7 @@ def conversions():
             yield conversion("", target, "u16", register)
             yield conversion(".rzi", target, "f32", register)
     yield conversion("", "f32", "bf16")
+    yield Form("cvt.rna.tf32.f32", "f32", ("f32",), nearest_tf32, TO_TF32)
     for modifiers, target in itertools.product(
         joined((".rn", ".rz"), ("", ".relu")), ("f16", "bf16")
     ):

@@ -44,6 +44,8 @@ _KERNEL_OPTIONS = (
     *("-pipe", "-s", "-nostdlib", "-lgcc", "-lm"),
 )
 _KERNEL_SECONDS = 120  # to compile one
+# A few kernels of special functions have megabytes of C, and with inlining would take minutes.
+_MOST_CODE_TO_INLINE = 1_000_000
 _WAY_OUT = "--no-simulate does without it."
 
 
@@ -57,6 +59,8 @@ class Simulator:
     def compile_kernel(self, code: str, library: Path) -> None:
         """Compile what ptx/ has made of a kernel."""
         arguments = [f"-I{SOURCES}", "-xc", "-", *_KERNEL_OPTIONS]
+        if len(code) > _MOST_CODE_TO_INLINE:
+            arguments.append("-fno-inline")
         _run_compiler(self.tools, library, arguments, stdin=code, timeout=_KERNEL_SECONDS)
 
     def own_functions(self) -> set[str]:

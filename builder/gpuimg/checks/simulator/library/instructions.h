@@ -4,7 +4,11 @@
 
 #include "kernel.h"
 
+#ifdef __NO_INLINE__
+#define INLINE static
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 
 int fesetround(int);
 double nearbyint(double);
@@ -133,6 +137,9 @@ static inline u16 to_bf16(double value) {
     int exponent = __builtin_ilogb(value), last_place = (exponent < -126 ? -126 : exponent) - 7;
     return to_f32(__builtin_ldexp(nearbyint(__builtin_ldexp(value, -last_place)), last_place)) >> 16;
 }
+
+// To the nearest, and a tie away from zero.
+INLINE u32 to_tf32(float value) { return value != value ? 0x7fffe000 : (to_f32(value) + 0x1000) & 0xffffe000; }
 
 // Each turns a subnormal number into a zero of its sign.
 INLINE u64 flush_f64(u64 bits) { return bits & 0x7fful << 52 ? bits : bits & 1ul << 63; }

@@ -48,13 +48,15 @@ def scale(factor: complex, x: Array) -> None:
 def solve_triangular(
     a: Matrices, is_lower: bool, has_unit_diagonal: bool, is_on_left: bool, alpha: complex, b: Array
 ) -> None:
-    """Compute trsm."""
-    triangle = np.tril(a.values) if is_lower else np.triu(a.values)
-    if has_unit_diagonal:
-        np.fill_diagonal(triangle[0], 1)
+    """Compute trsm, by substitution. NumPy's own solver would swap rows, and lose small values."""
+    [triangle], [unknowns] = a.values, b
     if not is_on_left:
-        triangle, b = triangle.swapaxes(1, 2), b.swapaxes(1, 2)
-    b[...] = np.linalg.solve(triangle, alpha * b)
+        triangle, unknowns, is_lower = triangle.T, unknowns.T, not is_lower
+    if not is_lower:
+        triangle, unknowns = triangle[::-1, ::-1], unknowns[::-1]
+    for at, row in enumerate(triangle):
+        rest = alpha * unknowns[at] - row[:at] @ unknowns[:at]
+        unknowns[at] = rest if has_unit_diagonal else rest / row[at]
 
 
 def factorise(a: Array, failure: Array) -> None:

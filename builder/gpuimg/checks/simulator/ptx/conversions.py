@@ -104,6 +104,11 @@ def _select(step: Step, type: PtxType, condition: str) -> str:
 
 
 def _convert(step: Step) -> str:
+    if step.take("tf32"):
+        if not step.take("rna"):
+            raise step.unknown()
+        value = step.read(step.operands[1], step.type)
+        return step.write(step.operands[0], step.type, f"to_tf32({value})")
     result_type, type = step.types
     result, *sources = step.operands
     if len(sources) != result_type.lanes or type.lanes > 1:
