@@ -1,11 +1,15 @@
 """How the simulated card runs kernels and graphs, and what it does where it cannot."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from gpuimg.checks.simulator import service
 from gpuimg.checks.simulator import stage as staging
+from gpuimg.checks.simulator.compile import MATHS_LIBRARY
 from gpuimg.checks.simulator.kernel_cache import compiled_kernel
 from gpuimg.checks.simulator.stage import SimulatedCard
-from gpuimg.checks.simulator.verdict import judge_run
+from gpuimg.checks.simulator.verdict import COULD_NOT_RUN, judge_run
 from gpuimg.matrix.drivers import describe_driver
 from support import ROOT
 
@@ -187,3 +191,54 @@ def test_a_kernel_is_compiled_once_for_its_content_and_again_if_it_is_damaged(
     assert compiled_kernel(simulator, [kernel(DOUBLE.replace("shl", "shr"))], "test") != library
     library.write_bytes(content[:5000] + b"damage" + content[5006:])
     assert compiled_kernel(simulator, [kernel(DOUBLE)], "test").read_bytes() == content
+
+
+def test_a_fork_gets_its_own_copy_of_the_hosts_memory_and_cannot_use_the_card(run):
+    printed, _ = run(f"""
+import os
+pinned, other, double = POINTER(c_int)(), c_uint64(), load({kernel(DOUBLE)})
+card.call("cuMemHostAlloc", byref(pinned), c_size_t(4), 0)
+pinned[0] = 2
+reader, writer = os.pipe()
+if os.fork() == 0:
+    os.read(reader, 1)
+    allocated = card.driver.cuMemAlloc_v2(byref(other), c_size_t(4))
+    freed = card.driver.cuMemFree_v2(c_uint64(number))
+    print(pinned[0], launch(double), allocated, freed, flush=True)
+    pinned[0] = 100
+    os._exit(0)
+pinned[0] = 3
+os.write(writer, b"x")
+os.wait()
+print(pinned[0], value())
+""")
+    assert printed.splitlines() == ["2 3 3 3", "3 5"]  # 3 is CUDA_ERROR_NOT_INITIALIZED
+
+
+@pytest.mark.parametrize(
+    ("a", "size", "cause"),
+    [("number", 4096, "outside the card's memory"), ("0", 1, "a null pointer")],
+)
+def test_a_call_that_a_real_library_would_refuse_fails_the_run(
+    run, judge, simulator, a, size, cause
+):
+    printed, events = run(f"""
+one, on_card = byref(c_float(1)), c_uint64(number)
+sizes = 0, 0, {size}, 1, 1
+arrays = c_uint64({a}), {size}, on_card, 1, one, on_card, {size}
+cublas = CDLL("{simulator.folder / MATHS_LIBRARY}")
+print(cublas.cublasSgemm_v2(None, *sizes, one, *arrays))
+""")
+    status, [finding] = judge(events)
+    assert (int(printed) != 0, status) == (True, "failed")
+    assert cause in finding
+
+
+def test_trouble_with_the_compiler_is_no_pass_and_is_tried_again(run, matrix, monkeypatch):
+    monkeypatch.setattr(service, "compiled_kernel", Mock(side_effect=OSError("the disk is full")))
+    _, events = run(f"launch(load({kernel(DOUBLE)}))")
+    card = SimulatedCard("8.6", describe_driver(matrix.tables, None))
+    result = judge_run(matrix, "2.15", card, (), events)
+    assert result.status == "unsupported"
+    assert result.detail.startswith(COULD_NOT_RUN)
+    assert "the disk is full" in result.detail

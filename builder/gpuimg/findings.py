@@ -155,7 +155,8 @@ CATALOGUE = {
             "`--require-gpu` was given and no card fits, or the only card is a simulated one"
         ),
         "kernel-fault": (
-            "On a simulated card, a kernel reached for memory that is not allocated, or trapped"
+            "On a simulated card, a kernel reached for memory that is not allocated, "
+            "or a library was given arrays that do not fit"
         ),
         "simulation-stopped": (
             "A run on a simulated card crashed, hung or met an error of unknown cause. "

@@ -10,20 +10,18 @@ import pytest
 pytestmark = [pytest.mark.engine, pytest.mark.xdist_group("simulator")]
 
 TARGET = "tf2.20-hopper-scratch"
+# Keras 3 has XLA compile the step, which gathers it into a CUDA graph and launches that again.
 TRAIN = """
-import tensorflow as tf
-model = tf.keras.Sequential([tf.keras.layers.Dense(4, "relu"), tf.keras.layers.Dense(1)])
-model.compile("adam", "mse")
-model.fit(tf.ones((8, 3)), tf.ones((8, 1)), verbose=0)
-print(model.weights[0].value.device)
-"""
-LARGE_PRODUCT = """
-import tensorflow as tf
-@tf.function(jit_compile=True)
-def dense(*arrays):
-    a, b, bias = (tf.cast(array, tf.bfloat16) for array in arrays)
-    return tf.nn.relu(a @ b + bias)
-print(dense(tf.ones((2048, 1024)), tf.ones((1024, 2048)), tf.ones(2048)).device)
+import numpy as np, tensorflow as tf
+def losses(device):
+    with tf.device(device):
+        tf.keras.utils.set_random_seed(0)
+        layers = [tf.keras.layers.Dense(4, "tanh"), tf.keras.layers.Dense(1)]
+        model = tf.keras.Sequential([tf.keras.Input([3]), *layers])
+        model.compile("adam", "mse", jit_compile=device == "GPU")
+        assert device in model.weights[0].value.device
+        return [model.train_on_batch(x, x[:, :1] ** 2) for x in np.random.rand(4, 8, 3)]
+print(np.allclose(losses("GPU"), losses("CPU"), rtol=1e-2, atol=0))
 """
 
 
@@ -114,18 +112,10 @@ def test_the_repaired_wheel_passes_on_an_rtx_5090_but_not_with_an_older_ptxas(
     podman.ask("rmi", repaired["tag"])
 
 
-def test_a_product_that_xla_gathers_into_a_cuda_graph_runs(podman, built, tmp_path):
-    result = podman.gpuimg(
-        "run", TARGET, "--simulate", "--", "python", "-c", LARGE_PRODUCT, cwd=tmp_path
-    )
-    assert result.stdout.strip().endswith("GPU:0")
-    assert "gives no answer" not in result.stderr
-
-
-def test_the_users_own_program_gets_to_its_gpu_work(podman, built, tmp_path):
+def test_the_users_own_program_gets_the_cpus_losses(podman, built, tmp_path):
     result = podman.gpuimg(
         "run", TARGET, "--simulate", "--gpu=a100", "--", "python", "-c", TRAIN, cwd=tmp_path
     )
-    assert result.stdout.strip().endswith("GPU:0")
+    assert result.stdout == "True\n"
     assert "It is no GPU" in result.stderr.partition("tensorflow/")[0]
     assert "computed all that the command asked" in result.stderr

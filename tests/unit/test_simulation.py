@@ -190,6 +190,12 @@ def test_the_record_says_which_checks_were_compared_and_why_others_were_not(matr
     ]
 
 
+def test_a_run_in_which_nothing_could_be_computed_is_no_pass(matrix):
+    run = judged(matrix, checked("matmul", f"{UNCOMPARED}anything without a connection"))
+    assert run.status == "unsupported"
+    assert run.detail == "the card cannot compute anything without a connection"
+
+
 @pytest.mark.parametrize("finding", ["wrong-result", "nan-result"])
 def test_a_wrong_number_fails_the_run(matrix, finding):
     run = judged(matrix, checked("fft", "the FFT is off by 1.0e+00", "failed", finding))

@@ -15,8 +15,8 @@ from gpuimg.checks.simulator.verdict import (
     fault_of_replaced_libraries,
     kernel_faults,
     not_simulated,
+    own_trouble,
     refusals,
-    trouble_with_ptxas,
     what_was_lacking,
     with_modules,
 )
@@ -60,16 +60,16 @@ def _report(matrix: Matrix, series: str | None, card: SimulatedCard, events: Eve
         for what in lacked:
             say(printable(f"  {what}"))
     elif faults:
-        say("\nThe simulated card did not run all of the command's kernels.")
+        say("\nThe simulated card did not do all of the command's work.")
     elif events.of_kind("launched"):
         say("\nThe simulated card computed all that the command asked of it.")
     else:
-        say("\nThe command launched no kernel on the simulated card.")
+        say("\nThe command gave the simulated card nothing to compute.")
     for line in describe_modules(with_modules(not_simulated(card, ""), events)):
         say(printable(line))
     if lack := what_was_lacking(events):
         say(printable(f"A real card may get further, because {lack}."))
-    if trouble := trouble_with_ptxas(events):
+    if trouble := own_trouble(events):
         say(printable(f"The simulation may have missed a fault, because {trouble}."))
     for finding in faults:
         say(str(finding))

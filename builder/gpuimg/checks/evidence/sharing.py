@@ -107,6 +107,9 @@ def _general_cause(finding_id: str) -> str:
 
 
 def _shared_simulation(run: Simulation) -> Simulation:
+    uncompared = run.uncompared
+    if uncompared:  # a reason may name a kernel or a file
+        uncompared = dict.fromkeys(uncompared, "")
     return Simulation(
         capability=run.capability,
         driver=run.driver,
@@ -117,4 +120,5 @@ def _shared_simulation(run: Simulation) -> Simulation:
         unused_seconds=run.unused_seconds,
         findings=_shared_findings(run.findings),
         compared=run.compared,
+        uncompared=uncompared,
     )

@@ -5,6 +5,7 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gpuimg.cache.folders import (
     cache_folder,
@@ -61,7 +62,10 @@ class Simulator:
         arguments = [f"-I{SOURCES}", "-xc", "-", *_KERNEL_OPTIONS]
         if len(code) > _MOST_CODE_TO_INLINE:
             arguments.append("-fno-inline")
-        _run_compiler(self.tools, library, arguments, stdin=code, timeout=_KERNEL_SECONDS)
+        # In a session of its own, since Ctrl-C is for the program on the card.
+        options = {"stdin": code, "timeout": _KERNEL_SECONDS, "start_new_session": True}
+        if errors := _run_compiler(self.tools, library, arguments, **options):
+            raise ServiceError(errors)
 
     def own_functions(self) -> set[str]:
         """Return the names of NVIDIA's functions that the C in `library/` defines."""
@@ -134,16 +138,15 @@ def _compile_library(tools: Path, library: Path, inputs: list[Path]) -> None:
         *map(str, [*inputs, tools / "lib/liblz4.a", tools / "lib/libzstd.a"]),
         *_CARD_OPTIONS,
     ]
-    _run_compiler(tools, library, arguments)
+    if errors := _run_compiler(tools, library, arguments):
+        raise ServiceError(f"Cannot compile the simulated card: {errors}\n{_WAY_OUT}")
 
 
-def _run_compiler(
-    tools: Path, library: Path, arguments: list[str], stdin: str = "", timeout: float | None = None
-) -> None:
+def _run_compiler(tools: Path, library: Path, arguments: list[str], **options: Any) -> str | None:
+    """Return what went wrong, if anything did."""
     command = [f"{tools}/bin/x86_64-conda-linux-gnu-gcc", *_OPTIONS, "-o", str(library), *arguments]
     environment = {"PATH": os.defpath, "TMPDIR": str(library.parent)}
-    compiled = run_program(command, stdin=stdin, timeout=timeout, env=environment)
-    if compiled.returncode:
-        raise ServiceError(
-            f"Cannot compile the simulated card: {compiled.stderr.strip()}\n{_WAY_OUT}"
-        )
+    compiled = run_program(command, env=environment, **options)
+    if compiled.returncode == 0:
+        return None
+    return compiled.stderr.strip() or f"GCC ended with exit code {compiled.returncode}"

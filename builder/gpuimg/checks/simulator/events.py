@@ -10,7 +10,8 @@ import msgspec
 
 from gpuimg.checks.evidence.receipt import PtxModule
 
-_MAX_LOG_BYTES = 20_000_000
+_MOST_EVENTS = 200_000
+_LONGEST_LINE = 2048
 _GIVEN_TO_PTXAS = ("compiled", "too-large", "unjudged")
 
 
@@ -19,7 +20,7 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
 
     Its `kind` is one of these:
 
-        launched     the program launched a kernel
+        launched     the program gave the card something to compute
         waiting      a module was registered that has only PTX for the card
         compiled     ptxas accepted a module's PTX
         too-large    ptxas ran out of time
@@ -29,6 +30,8 @@ class Event(msgspec.Struct, frozen=True, array_like=True):
         uncomputed   the card cannot compute something, so the numbers after it are not real
         faulted      a kernel reached outside the card's memory, or trapped
         hung         a kernel ran past its time, or its threads all wait for each other
+        bad-call     a real library would refuse a call
+        broken       something was not computed because of trouble on this machine
         lacking      the program needs something that the simulation cannot give
     """
 
@@ -102,14 +105,17 @@ class Events:
 
 
 def read_events(log: Path) -> Events:
-    """Return the events in a log, up to a limit on its size."""
-    events = []
+    """Return the distinct events in a log. Each process of a program repeats many of them."""
+    lines: dict[str, None] = {}
     with log.open(encoding="utf-8", errors="replace") as file:
-        for line in file.readlines(_MAX_LOG_BYTES):
-            fields = line.rstrip("\n").split("\t", 6)  # the detail may hold tabs
-            # A program that was killed may leave half a line.
-            with suppress(msgspec.ValidationError):
-                events.append(msgspec.convert(fields, Event, strict=False))
+        while len(lines) < _MOST_EVENTS and (line := file.readline(_LONGEST_LINE)):
+            lines[line] = None
+    events = []
+    for line in lines:
+        fields = line.rstrip("\n").split("\t", 6)  # the detail may hold tabs
+        # A program that was killed may leave half a line.
+        with suppress(msgspec.ValidationError):
+            events.append(msgspec.convert(fields, Event, strict=False))
     return Events(tuple(events))
 
 

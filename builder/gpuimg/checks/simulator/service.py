@@ -3,7 +3,12 @@
 The card is C, inside the program. What needs a compiler or NumPy is done here, outside. Each
 process connects to a socket, and first sends the file of its card's memory with the address that
 it has there. A request is then a line `FUNCTION SIZE ARGUMENTS`, with a list in JSON, and that many
-bytes of GPU code. The answer is a line: `+` and the result, or `-` and what cannot be computed.
+bytes of GPU code. The answer is a line that starts with a sign:
+
+    +   and the result
+    -   and what cannot be computed
+    ?   likewise, where the cause is trouble on this machine, and may pass
+    !   and a call that a real library would refuse
 """
 
 import functools
@@ -12,6 +17,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import threading
 import types
 import typing
@@ -25,11 +31,12 @@ import numpy as np
 from gpuimg.checks.simulator.compile import Simulator
 from gpuimg.checks.simulator.kernel_cache import compiled_kernel, read_ptx
 from gpuimg.checks.simulator.maths import algebra, convolution, layer_functions, operation_graph
-from gpuimg.checks.simulator.maths.arrays import CardMemory, UncomputableError
+from gpuimg.checks.simulator.maths.arrays import BadCallError, CardMemory, UncomputableError
 from gpuimg.checks.simulator.maths.recurrent import Rnns
 from gpuimg.checks.simulator.ptx.syntax import UntranslatableError
 from gpuimg.checks.simulator.ptx.translation import initial_content
 from gpuimg.console import printable
+from gpuimg.errors import ServiceError
 
 _MATHS = (
     algebra.multiply,
@@ -54,6 +61,7 @@ _MATHS = (
 )
 _LONGEST_LINE = 10_000_000
 _MOST_CODE_BYTES = 500_000_000
+_TROUBLES = (MemoryError, OSError, ServiceError, subprocess.TimeoutExpired)
 _MACHINE_CODE = b"\x7fELF"
 
 # By the hash of some machine code, the files of PTX that it was compiled from.
@@ -164,11 +172,14 @@ def _answer(
         pairs = zip(values, _parameter_types(getattr(function, "__func__", function)), strict=True)
         with np.errstate(all="ignore"):  # a card overflows without a word
             return f"+{function(*(_as_type(*pair) for pair in pairs)) or ''}"
+    except BadCallError as error:
+        answer = f"!{error}"
     except (UncomputableError, UntranslatableError) as error:
-        what = str(error)
+        answer = f"-{error}"
     except Exception as error:  # whatever the cause, the numbers are then not real
-        what = f"the request {function.__name__} ({type(error).__name__}: {error})"
-    return "-" + printable(" ".join(what.split()))[:300]
+        sign = "?" if isinstance(error, _TROUBLES) else "-"
+        answer = f"{sign}the request {function.__name__} ({type(error).__name__}: {error})"
+    return printable(" ".join(answer.split()))[:300]
 
 
 @functools.cache
@@ -179,6 +190,8 @@ def _parameter_types(function_or_record: Any) -> list[Any]:
 
 def _as_type(value: Any, type: Any) -> Any:
     """Turn JSON's lists into the named tuples that a function expects."""
+    if value is None and types.NoneType not in typing.get_args(type):
+        raise BadCallError("a library's call with a null pointer in place of an array")
     if not isinstance(value, list):
         return value
     if isinstance(type, types.UnionType):

@@ -31,11 +31,11 @@ _NOT_REPLACED = {"nccl"}  # with one card, nothing asks it for work
 # The functions that have nothing to do on a card that does all work at once, in one way.
 _ONLY_GIVES_AN_ORDER = re.compile(
     r"""
-    (?!.*(Get|Create|Find|[sS]ize|SetParams|SetEnabled))
-    ( __cuda | cupti | cudnnBuildRNNDynamic | cudnnSetPersistentRNNPlan
+    (?!.*(Get|Create|Find|[sS]ize|SetParams|SetEnabled|GraphAdd|WaitValue))
+    ( __cuda | cupti | cudnnBuildRNNDynamic | cudnnSet(PersistentRNNPlan|Callback)
     | .*(Destroy|Free|Release|Synchronize|Record|Wait|Query(_ptsz)?$|Unload|[rR]egister|Shutdown)
     | .*(Profiler|Prefetch|Advise|Enable|MemMap|MemUnmap|Upload|VersionCheck)
-    | .*Set(Stream|MathMode|PointerMode|AtomicsMode|Workspace|WorkArea|AutoAllocation|Callback)
+    | .*Set(Stream|MathMode|PointerMode|AtomicsMode|Workspace|WorkArea|AutoAllocation)
     | (cu|cuda|nvml)(?=[A-Z]).*(Set[A-Z]|Init)
     )
     """,

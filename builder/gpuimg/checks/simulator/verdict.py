@@ -40,6 +40,10 @@ _SHARED_WITH_A_REAL_CARD = {
 }
 _ERRORS_OF_AN_OLD_DRIVER = ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "cudaErrorInsufficientDriver")
 _EVIDENCE_LINES = 8
+_AFTER_A_FAULT = (
+    "A real card would stop it too. Check the sizes and indexes that the operation is given. "
+    "If they are right, report this output."
+)
 _AFTER_A_WRONG_NUMBER = (
     "Do not train with this image until `gpuimg test` has passed on a real card, and report this "
     "output. --no-simulate builds it for that."
@@ -85,7 +89,7 @@ def judge_run(
     # The numbers after a kernel that was stopped say nothing more.
     if faults := tuple(kernel_faults(card, events)):
         status: Literal["failed", "unsupported"] = "failed" if has_error(faults) else "unsupported"
-        return replace(result, status=status, detail="a kernel was stopped", findings=faults)
+        return replace(result, status=status, detail="the card stopped the test", findings=faults)
     if stopped and stopped.finding in WRONG_NUMBERS and not refused:
         wrong = Finding(
             id=stopped.finding,
@@ -94,9 +98,12 @@ def judge_run(
         )
         detail = f"the check {stopped.name} got wrong numbers"
         return replace(result, status="failed", detail=detail, findings=(wrong,))
-    trouble = trouble_with_ptxas(events)
+    trouble = own_trouble(events)
     if trouble and not refused:
         return replace(result, detail=f"{COULD_NOT_RUN}: {trouble}")
+    if stopped is None and result.uncompared and not result.compared:
+        lacked = next(iter(result.uncompared.values()))
+        return replace(result, detail=f"the card cannot compute {lacked}")
     if stopped is None:
         ran = sum(check.status == "passed" for check in checks)
         return replace(
@@ -139,16 +146,18 @@ def _has_stopped_uncompared(check: CheckResult) -> bool:
 
 
 def kernel_faults(card: SimulatedCard, events: Events) -> Iterator[Finding]:
-    """Yield a finding for the first kernel that faulted, and for the first that hung."""
+    """Yield a finding for the first bad call of a library, kernel's fault, and kernel's hang."""
+    if call := events.first("bad-call"):
+        yield Finding(
+            id="kernel-fault",
+            message=f"On {card}, the program made {call.detail}.",
+            fix=_AFTER_A_FAULT,
+        )
     for event in filter(None, map(events.first, ("faulted", "hung"))):
         place = f" in {event.library}" if event.library else ""
         message = f"On {card}, the kernel {event.kernel_name}{place} was stopped: {event.detail}."
         if event.kind == "faulted":
-            fix = (
-                "A real card would stop it too. Check the sizes and indexes that the operation is "
-                "given. If they are right, report this output."
-            )
-            yield Finding(id="kernel-fault", message=message, fix=fix)
+            yield Finding(id="kernel-fault", message=message, fix=_AFTER_A_FAULT)
         else:
             fix = "It may only be slow here. Try smaller inputs, or a real card."
             yield Finding(id="simulation-stopped", severity="warning", message=message, fix=fix)
@@ -194,8 +203,10 @@ def what_was_lacking(events: Events) -> str | None:
     return f"the simulation cannot serve {event.library or 'this environment'}: {event.detail}"
 
 
-def trouble_with_ptxas(events: Events) -> str | None:
-    """Describe the first time that the simulation's ptxas did not run to its end."""
+def own_trouble(events: Events) -> str | None:
+    """Describe the first time that one of the simulation's own tools did not run to its end."""
+    if event := events.first("broken"):
+        return f"it failed at {event.detail}"
     event = events.first("no-compiler")
     if event is None:
         return None

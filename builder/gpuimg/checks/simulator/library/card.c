@@ -87,6 +87,7 @@ const char *error_name(CUresult error) {
         NAMED(CUDA_SUCCESS);
         NAMED(CUDA_ERROR_INVALID_VALUE);
         NAMED(CUDA_ERROR_OUT_OF_MEMORY);
+        NAMED(CUDA_ERROR_NOT_INITIALIZED);
         NAMED(CUDA_ERROR_NO_DEVICE);
         NAMED(CUDA_ERROR_INVALID_IMAGE);
         NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU);
@@ -114,6 +115,11 @@ void record(struct event event) {
     int log = open(settings.log, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (log < 0 || write(log, line, length) < 0) perror("gpuimg's simulated card cannot write its log");
     if (log >= 0) close(log);
+}
+
+void note_work(void) {
+    static bool has_worked;
+    if (!__atomic_exchange_n(&has_worked, true, __ATOMIC_RELAXED)) record((struct event){.kind = "launched"});
 }
 
 double now(void) {

@@ -8,9 +8,6 @@
 
 #include "simulator.h"
 
-// Most functions only write one value and succeed.
-#define ANSWER(place, value) return *(place) = (value), CUDA_SUCCESS
-
 CUresult cuInit(unsigned) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     return !visible || *visible == '0' ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;

@@ -5,8 +5,6 @@
 
 #include "simulator.h"
 
-#define ANSWER(place, value) return *(place) = (value), CUDA_SUCCESS
-
 struct CUgraphNode_st {
     CUgraphNodeType type;
     struct work work;  // if it has any
@@ -187,7 +185,7 @@ CUresult gpuimg_submit(struct work work) {
         append(capture.graph, (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_KERNEL, .work = work});
         return CUDA_SUCCESS;
     }
-    CUresult result = work.run(work.data);
+    CUresult result = is_forked ? CUDA_ERROR_NOT_INITIALIZED : work.run(work.data);
     free(work.data);
     return result;
 }

@@ -28,6 +28,8 @@ void gpuimg_lacks(const char *what) { end_launch(LACKED, what); }
 
 void gpuimg_bad_address(u64 address, u32 size, const char *space) {
     if (address - (u64)UNREAD_VARIABLE < UNREAD_VARIABLE_SIZE) gpuimg_lacks("the address of a variable of a module");
+    if (has_registered_memory && !*space && address - (u64)whole_memory() >= MEMORY_SIZE)
+        gpuimg_lacks("an access to registered memory of the host");
     char what[200];
     const char *fault = address % size ? "is not aligned" : "is not allocated";
     snprintf(what, sizeof what, "it reached for %u bytes at the address %#lx%s, which %s", size, address, space, fault);
@@ -144,11 +146,9 @@ static bool is_possible(const CUlaunchConfig *how) {
 }
 
 static CUresult run_launch(const void *data) {
-    static bool has_launched;
     const struct launch *launch = data;
     pthread_mutex_lock(&lock);
-    if (!has_launched) record((struct event){.kind = "launched"});
-    has_launched = true;
+    note_work();
     // TensorFlow's threads flush subnormal numbers to zero, and a card does so only where it is told to.
     fenv_t callers;
     fegetenv(&callers);
@@ -162,6 +162,7 @@ static CUresult run_launch(const void *data) {
 
 CUresult prepare_launch(struct work *work, const CUlaunchConfig *how, CUfunction function, void **arguments,
                         void **extra) {
+    if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
     CUresult result = load_function(function);
     if (result != CUDA_SUCCESS) return result;
     if (!is_possible(how)) return CUDA_ERROR_INVALID_VALUE;

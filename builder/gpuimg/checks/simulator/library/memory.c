@@ -1,6 +1,7 @@
 // The card's memory, kept in the host's. Only pages that are touched take up room.
 //
 // It is one range, so that a kernel can check an address quickly, and one file, so that service.py can map it too.
+// Only memory for the host is not in that file: a program's arrays lie there, and a fork must get its own copy.
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -23,8 +24,12 @@ static int file = -1;
 static char *memory;
 static struct allocation *allocations;  // in the order of their addresses
 static size_t used;
+bool is_forked, has_registered_memory;
+
+static void note_fork(void) { is_forked = true; }
 
 static void map_memory(void) {
+    pthread_atfork(NULL, NULL, note_fork);
     file = syscall(CREATE_MEMORY_FILE, "gpuimg-simulated-card", CLOSED_ON_EXEC_AND_SEALABLE);
     bool has_file = file >= 0 && ftruncate(file, MEMORY_SIZE) == 0 && fcntl(file, ADD_SEALS, NEVER_SHRINKS) == 0;
     memory = has_file ? mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
@@ -46,8 +51,24 @@ int memory_file(void) { return whole_memory() ? file : -1; }
 
 static size_t pages_of(size_t size) { return (size + PAGE_SIZE - 1) / PAGE_SIZE; }
 
-static void mark_pages(const struct allocation *allocation, bool is_allocated) {
-    memset(memory + (allocation->start - memory) / PAGE_SIZE, is_allocated, pages_of(allocation->size));
+// The table of pages holds the place of each, or 0.
+static bool map_pages(const struct allocation *allocation) {
+    size_t pages = pages_of(allocation->size);
+    int private = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    if (allocation->place == ON_HOST &&
+        mmap(allocation->start, pages * PAGE_SIZE, PROT_READ | PROT_WRITE, private, -1, 0) == MAP_FAILED)
+        return false;
+    memset(memory + (allocation->start - memory) / PAGE_SIZE, allocation->place, pages);
+    return true;
+}
+
+static void unmap_pages(const struct allocation *allocation) {
+    size_t offset = allocation->start - memory, pages = pages_of(allocation->size);
+    memset(memory + offset / PAGE_SIZE, 0, pages);
+    if (allocation->place == ON_HOST)
+        mmap(allocation->start, pages * PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, file, offset);
+    madvise(allocation->start, pages * PAGE_SIZE, MADV_DONTDUMP);
+    madvise(allocation->start, pages * PAGE_SIZE, MADV_REMOVE);
 }
 
 // The link that leads to the allocation that holds an address, or else the NULL that ends the list.
@@ -58,6 +79,7 @@ static struct allocation **link_to(const void *address) {
 }
 
 CUresult allocate(void *pointer_to_pointer, size_t size, enum place place) {
+    if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
     if (size == 0) size = 1;
     if (!whole_memory() || size > MEMORY_SIZE) return CUDA_ERROR_OUT_OF_MEMORY;
     size_t room = pages_of(size) * PAGE_SIZE + GAP;
@@ -66,12 +88,10 @@ CUresult allocate(void *pointer_to_pointer, size_t size, enum place place) {
     struct allocation **link = &allocations;
     for (; *link && start + room > (*link)->start; link = &(*link)->next)
         start = (*link)->start + pages_of((*link)->size) * PAGE_SIZE + GAP;
-    bool fits = start + room <= memory + MEMORY_SIZE;
+    struct allocation allocation = {start, size, place, *link};
+    bool fits = start + room <= memory + MEMORY_SIZE && map_pages(&allocation);
     if (fits) {
-        struct allocation *allocation = malloc(sizeof *allocation);
-        *allocation = (struct allocation){start, size, place, *link};
-        *link = allocation;
-        mark_pages(allocation, true);
+        *link = COPY_OF(allocation);
         if (place == ON_DEVICE) used += size;
         memcpy(pointer_to_pointer, &start, sizeof start);
     }
@@ -80,13 +100,13 @@ CUresult allocate(void *pointer_to_pointer, size_t size, enum place place) {
 }
 
 CUresult release(void *start) {
+    if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
     pthread_mutex_lock(&lock);
     struct allocation **link = link_to(start), *allocation = *link;
     if (allocation) {
         *link = allocation->next;
         if (allocation->place == ON_DEVICE) used -= allocation->size;
-        mark_pages(allocation, false);
-        madvise(allocation->start, pages_of(allocation->size) * PAGE_SIZE, MADV_REMOVE);
+        unmap_pages(allocation);
         free(allocation);
     }
     pthread_mutex_unlock(&lock);
@@ -120,6 +140,7 @@ CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned) { return allocate
 CUresult cuMemAllocHost(void **pointer, size_t size) { return allocate(pointer, size, ON_HOST); }
 CUresult cuMemFree(CUdeviceptr pointer) { return release((void *)pointer); }
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream) { return release((void *)pointer); }
+CUresult cuMemHostRegister(void *, size_t, unsigned) { ANSWER(&has_registered_memory, true); }
 CUresult cuMemFreeHost(void *pointer) { return release(pointer); }
 
 static bool is_unread_variable(const char *address) {

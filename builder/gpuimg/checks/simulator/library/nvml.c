@@ -5,8 +5,6 @@
 
 #include "simulator.h"
 
-#define ANSWER(place, value) return *(place) = (value), NVML_SUCCESS
-
 static nvmlReturn_t answer_with_text(char *place, unsigned size, const char *text) {
     snprintf(place, size, "%s", text);
     return NVML_SUCCESS;

@@ -14,7 +14,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *answers;
-static pid_t connected_process;  // a child of fork needs a connection of its own
+static bool has_tried;
 
 // The first message brings the file of the card's memory, and its address here.
 static bool introduce(int connection) {
@@ -72,15 +72,28 @@ static char *read_answer(void) {
 }
 
 char *gpuimg_ask(const char *function, const char *arguments, const void *content, size_t size) {
+    if (is_forked) return NULL;
     char *request = text("%s %zu %s\n", function, size, arguments), *answer = NULL;
     pthread_mutex_lock(&lock);
-    if (connected_process != getpid()) answers = open_connection();
-    connected_process = getpid();
+    if (!has_tried) answers = open_connection();
+    has_tried = true;
     if (answers && send_all(request, strlen(request)) && send_all(content, size)) answer = read_answer();
     pthread_mutex_unlock(&lock);
     free(request);
-    if (answer && *answer == '+') return memmove(answer, answer + 1, strlen(answer));
-    gpuimg_cannot_compute(answer ? answer + 1 : "anything without a connection to gpuimg");
+    if (!answer) answer = strdup("-anything without a connection to gpuimg");
+
+    char sign = *answer;
+    memmove(answer, answer + 1, strlen(answer));
+    if (sign == '+') return answer;
+    // After something uncomputed, a call's arguments may be anything.
+    if (sign == '!' && !is_anything_uncomputed()) {
+        fprintf(stderr, "gpuimg's simulated card refused %s.\n", answer);
+        record((struct event){.kind = "bad-call", .detail = answer});
+        free(answer);
+        return strdup("refused");
+    }
+    if (sign == '?') record((struct event){.kind = "broken", .detail = answer});
+    gpuimg_cannot_compute(answer);
     free(answer);
     return NULL;
 }

@@ -9,8 +9,6 @@
 
 #include "simulator.h"
 
-#define ANSWER(place, value) return *(place) = (value), cudaSuccess
-
 // Errors. Those of the driver have the same numbers here.
 
 static __thread cudaError_t last_error;
@@ -125,6 +123,7 @@ cudaError_t cudaGetDeviceProperties(char *properties, int device) {
 cudaError_t cudaMalloc(void **pointer, size_t size) { return remembered(allocate(pointer, size, ON_DEVICE)); }
 cudaError_t cudaMallocHost(void **pointer, size_t size) { return remembered(allocate(pointer, size, ON_HOST)); }
 cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned) { return cudaMallocHost(pointer, size); }
+cudaError_t cudaHostRegister(void *, size_t, unsigned) { ANSWER(&has_registered_memory, true); }
 cudaError_t cudaFree(void *pointer) { return pointer ? remembered(release(pointer)) : start(); }
 cudaError_t cudaFreeHost(void *pointer) { return remembered(release(pointer)); }
 cudaError_t cudaMemset(void *to, int value, size_t size) {

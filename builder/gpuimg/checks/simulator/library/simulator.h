@@ -13,6 +13,9 @@
 
 #include "kernel.h"
 
+// Most functions only write one value and succeed. Zero is success in every library.
+#define ANSWER(place, value) return *(place) = (value), 0
+
 // uncomputed.c
 
 // Says that the numbers from here on are not real, and why.
@@ -26,6 +29,7 @@ const char *gpuimg_take_uncomputed(void);
 
 // Calls a function of service.py. The arguments are a list in JSON, which the content follows.
 // Returns its answer, which the caller frees. Where there is none, it has said why, and returns NULL.
+// A call that a real library would refuse gets the answer "refused".
 char *gpuimg_ask(const char *function, const char *arguments, const void *content, size_t size);
 
 // graphs.c
@@ -84,6 +88,8 @@ struct event {
 };
 
 void record(struct event event);
+// Logs that the program has given the card something to compute.
+void note_work(void);
 
 // uncomputed.c
 
@@ -112,6 +118,10 @@ size_t free_memory(void);
 // The range that holds all allocations, and the file through which service.py sees it.
 char *whole_memory(void);
 int memory_file(void);
+// Whether this process was forked from one that had used the card. As with a real driver, it cannot use it too.
+extern bool is_forked;
+// Whether the program has registered memory of its own, which a real card could reach.
+extern bool has_registered_memory;
 struct work copying(void *to, const void *from, size_t size);
 struct work filling(void *to, unsigned value, size_t value_size, size_t count);
 // Stands for the address of a variable whose module has not been read. See cuModuleGetGlobal.

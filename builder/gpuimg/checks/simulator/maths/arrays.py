@@ -10,7 +10,10 @@ from ml_dtypes import bfloat16
 
 Array = np.ndarray[Any, Any]
 
-_PAGE_SIZE = 4096  # as in library/kernel.h
+# As in the table of pages of library/memory.c.
+_PAGE_SIZE = 4096
+_UNALLOCATED = b"\0"
+_ON_HOST = b"\1"
 _HALF_TYPES = (np.dtype(np.float16), np.dtype(bfloat16))
 _OTHER_TYPES = map(np.dtype, ("float32", "float64", "complex64", "complex128", "int32"))
 _TYPES = {type.name: type for type in (*_HALF_TYPES, *_OTHER_TYPES)}
@@ -18,6 +21,10 @@ _TYPES = {type.name: type for type in (*_HALF_TYPES, *_OTHER_TYPES)}
 
 class UncomputableError(Exception):
     """Names what cannot be computed, in words that can follow "cannot compute"."""
+
+
+class BadCallError(Exception):
+    """Names a call that a real library would refuse, or at which a real card would fault."""
 
 
 class CardMemory:
@@ -47,14 +54,14 @@ class CardMemory:
         reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
         first = start + sum(reach for reach in reaches if reach < 0)
         last = start + sum(reach for reach in reaches if reach > 0) + type.itemsize - 1
-        if not self._is_allocated(first, last):
-            raise UncomputableError("a library's call with an array outside the card's memory")
+        pages = _UNALLOCATED
+        if first >= 0 and last < len(self._content):
+            pages = self._content[first // _PAGE_SIZE : last // _PAGE_SIZE + 1]
+        if _UNALLOCATED in pages:
+            raise BadCallError("a library's call with an array outside the card's memory")
+        if _ON_HOST in pages:
+            raise UncomputableError("a library's call with an array in the host's memory")
         return np.ndarray(shape, type, self._content, start, strides)
-
-    def _is_allocated(self, first: int, last: int) -> bool:
-        if first < 0 or last >= len(self._content):
-            return False
-        return self._content.find(b"\0", first // _PAGE_SIZE, last // _PAGE_SIZE + 1) < 0
 
 
 def widened(array: Array) -> Array:

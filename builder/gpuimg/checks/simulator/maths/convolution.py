@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuimg.checks.simulator.maths.arrays import Array, Blend, UncomputableError, widened
+from gpuimg.checks.simulator.maths.arrays import Array, BadCallError, Blend, widened
 
 Shape = Sequence[int]
 Index = tuple[Any, ...]
@@ -42,7 +42,7 @@ class Geometry(NamedTuple):
         axes = list(zip(padded[2:], window, self.strides, self.dilations, output[2:], strict=True))
         for size, width, stride, dilation, count in axes:
             if count != (size - (width - 1) * dilation - 1) // stride + 1:
-                raise UncomputableError("a call of cuDNN whose shapes do not fit each other")
+                raise BadCallError("a call of cuDNN whose shapes do not fit each other")
         for place in np.ndindex(*window):
             met = [
                 slice(at * dilation, at * dilation + (count - 1) * stride + 1, stride)
@@ -54,7 +54,7 @@ class Geometry(NamedTuple):
     def count_groups(self, x: Shape, w: Shape) -> int:
         """Return the number of groups, of which each has its own channels."""
         if x[1] % w[1] or self.groups not in (0, x[1] // w[1]):
-            raise UncomputableError("a call of cuDNN whose channels do not fit each other")
+            raise BadCallError("a call of cuDNN whose channels do not fit each other")
         return x[1] // w[1]
 
     def output_shape(self, x: Shape, w: Shape) -> Shape:

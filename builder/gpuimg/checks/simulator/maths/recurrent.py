@@ -12,6 +12,8 @@ from gpuimg.checks.simulator.maths.layer_functions import sigmoid
 # From cudnnRNNDataLayout_t. The third has the steps first, and is padded.
 _PACKED = 1
 _BATCH_FIRST = 2
+_MOST_PASSES = 100
+_MOST_FINISHED = 4  # of those that have had their backward pass, and may have another
 
 
 class Gate(NamedTuple):
@@ -240,7 +242,7 @@ class Rnns:
         y.write(values)
         _store_states(last, hidden, cell)
         if key:
-            self._reserved[key] = sweeps
+            self._keep(key, sweeps)
 
     def run_rnn_back(
         self, network: Network, dy: Sequences, last: States, dx: Sequences, first: States, key: int
@@ -267,9 +269,17 @@ class Rnns:
                     if total is not None:
                         total += addition
 
+    def _keep(self, key: int, sweeps: list[_Sweep]) -> None:
+        """The caller never says that it is done with a pass, so only the latest are kept."""
+        self._reserved.pop(key, None)
+        finished = [old for old, passes in self._reserved.items() if passes[0].gradients]
+        for old in {*finished[:-_MOST_FINISHED], *list(self._reserved)[:-_MOST_PASSES]}:
+            del self._reserved[old]
+        self._reserved[key] = sweeps
+
     def _sweeps(self, key: int) -> list[_Sweep]:
         if key not in self._reserved:
-            raise UncomputableError("an RNN's backward pass without its forward pass")
+            raise UncomputableError("an RNN's backward pass so long after its forward pass")
         return self._reserved[key]
 
 

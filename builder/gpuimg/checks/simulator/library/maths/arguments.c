@@ -57,7 +57,9 @@ char *integers(int count, const int values[]) {
 }
 
 char *array(struct array array) {
-    if (!array.address) return text("null");
+    bool is_empty = false;
+    for (int axis = 0; axis < array.rank; axis++) is_empty |= array.sizes[axis] == 0;
+    if (!array.address && !is_empty) return text("null");
     char *axes[MOST_AXES];
     for (int axis = 0; axis < array.rank; axis++)
         axes[axis] = text("[%lld,%lld]", array.sizes[axis], array.strides[axis]);
@@ -80,12 +82,16 @@ char *real(double value) { return number(&value, CUDA_R_64F); }
 // The data is the function's name and then its arguments, each with a zero at its end.
 static CUresult ask(const void *data) {
     const char *function = data;
-    free(gpuimg_ask(function, function + strlen(function) + 1, NULL, 0));
-    return CUDA_SUCCESS;
+    note_work();
+    char *answer = gpuimg_ask(function, function + strlen(function) + 1, NULL, 0);
+    bool is_refused = answer && *answer;
+    free(answer);
+    return is_refused ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 int compute(const char *function, char *arguments) {
-    gpuimg_submit((struct work){ask, text("%s%c%s", function, '\0', arguments)});
+    // The libraries number their errors differently, but to each the driver's numbers are errors too.
+    int status = gpuimg_submit((struct work){ask, text("%s%c%s", function, '\0', arguments)});
     free(arguments);
-    return 0;
+    return status;
 }

@@ -102,6 +102,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t product, co
     struct array bias = {OF(EPILOGUE) & CUBLASLT_EPILOGUE_BIAS ? (void *)OF(BIAS_POINTER) : NULL,
                          result[CUBLASLT_MATRIX_LAYOUT_TYPE], 2, {result[CUBLASLT_MATRIX_LAYOUT_ROWS], 1}, {1, 0}};
     return COMPUTE(multiply_and_finish, number(alpha, OF(SCALE_TYPE)), described(a, a_layout, OF(TRANSA)),
-                   described(b, b_layout, OF(TRANSB)), number(beta, OF(SCALE_TYPE)), described(c, c_layout, OF(TRANSC)),
+                   described(b, b_layout, OF(TRANSB)), number(beta, OF(SCALE_TYPE)), described(c ?: d, c_layout, OF(TRANSC)),
                    array(bias), integer(OF(EPILOGUE) & CUBLASLT_EPILOGUE_RELU), described(d, d_layout, CUBLAS_OP_N));
 }

@@ -76,6 +76,6 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(cudnnHandle_t, const void *a
                                                     cudnnActivationDescriptor_t activation, tensor y_layout, void *y) {
     if (!is_offered(algorithm)) return not_supported();
     return COMPUTE(convolve_and_finish, TENSOR(x_layout, x), FILTER(w_layout, w), geometry_of(geometry),
-                   blended(alpha, z_factor, read_tensor(z_layout, z)), TENSOR(bias_layout, bias),
+                   blended(alpha, z_factor, read_tensor(z_layout, z ?: y)), TENSOR(bias_layout, bias),
                    activation_of(activation), TENSOR(y_layout, y));
 }

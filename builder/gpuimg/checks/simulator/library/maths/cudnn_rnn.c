@@ -39,7 +39,7 @@ char *network_of(cudnnHandle_t handle, const struct network *network, const void
 }
 
 char *matrix_of(struct array described) {
-    if (described.rank != 3 || described.sizes[0] != 1) return array((struct array){0});
+    if (described.rank != 3 || described.sizes[0] != 1 || !described.address) return array((struct array){0});
     return array(
         packed((struct array){described.address, described.type, 2, {described.sizes[1], described.sizes[2]}, {0}}));
 }
@@ -47,7 +47,7 @@ char *matrix_of(struct array described) {
 char *vector_of(struct array described) {
     long long length = described.rank ? 1 : 0;
     for (int axis = 0; axis < described.rank; axis++) length *= described.sizes[axis];
-    return array((struct array){length ? described.address : NULL, described.type, 1, {length}, {1}});
+    return array(length ? (struct array){described.address, described.type, 1, {length}, {1}} : (struct array){0});
 }
 
 char *sequence_of(sequence descriptor, const void *data) {

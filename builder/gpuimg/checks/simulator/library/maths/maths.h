@@ -1,13 +1,10 @@
 // cuBLAS, cuDNN, cuFFT and cuSOLVER. These files only describe each call. The package maths/ computes it, with NumPy.
-// Zero is success in each library.
 
 #pragma once
 
 #include <library_types.h>
 
 #include "../simulator.h"
-
-#define ANSWER(place, value) return *(place) = (value), 0
 
 #pragma GCC visibility push(hidden)
 
@@ -34,7 +31,7 @@ char *list(int count, char *items[]);
 
 #define LIST(...) list(sizeof((char *[]){__VA_ARGS__}) / sizeof(char *), (char *[]){__VA_ARGS__})
 
-// Calls a function of maths/. It always succeeds, since what cannot be computed must fail nothing.
+// Calls a function of maths/. What cannot be computed succeeds, since it must fail nothing.
 #define COMPUTE(function, ...) compute(#function, LIST(__VA_ARGS__))
 int compute(const char *function, char *arguments);
 
