@@ -64,9 +64,8 @@ def drop_symbols(path: Path) -> None:
 
     tail = names + bytes(-(loaded_end + len(names)) % 8)
     header[6], sections[names_index][4] = loaded_end + len(tail), loaded_end
-    for index, row in enumerate(
-        sections
-    ):  # an empty row keeps the numbers by which the others are known
+    # An empty row keeps the numbers by which the others are known.
+    for index, row in enumerate(sections):
         tail += (
             SECTION_HEADER.pack(*row)
             if row[2] & IS_LOADED or index == names_index

@@ -39,9 +39,8 @@ def _combined(needed: Sequence[str], own: str) -> str:
 
     They come first, since XLA stops at a word that is no flag.
     """
-    if own.strip() and not own.lstrip().startswith(
-        "-"
-    ):  # XLA takes it for the name of a file of flags
+    if own.strip() and not own.lstrip().startswith("-"):
+        # XLA takes it for the name of a file of flags.
         try:
             with open(own, "rb") as file:  # noqa: PTH123 (pathlib would slow the start of every Python)
                 own = os.fsdecode(file.read())

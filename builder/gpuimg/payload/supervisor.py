@@ -89,9 +89,8 @@ def supervise(checks: List[Check], plan: Plan) -> Iterator[Result]:
                 outcome = _await_outcome(receive, check, plan)
             else:
                 outcome = {"status": "skipped", "detail": "needs a GPU"}
-            if (
-                plan.simulated
-            ):  # even a check that passes may have warned, as of a ptxas that is too old
+            # Even a check that passes may have warned, as of a ptxas that is too old.
+            if plan.simulated:
                 outcome["log"] = _read_lines(log, logged)[-_SIMULATED_LOG_LINES:]
                 logged = os.fstat(log.fileno()).st_size
             elif outcome["status"] == "failed":

@@ -72,13 +72,11 @@ def _lstm_layer(framework: Framework, units: int) -> Tuple[Any, Callable[..., Ar
     layers = framework.keras.layers
     if framework.plan.gpu:
         framework.require_kernel("CudnnRNN")
-        if hasattr(
-            layers, "CuDNNLSTM"
-        ):  # only TensorFlow 1 has it, and there LSTM never calls cuDNN
+        # Only TensorFlow 1 has it, and there LSTM never calls cuDNN.
+        if hasattr(layers, "CuDNNLSTM"):
             return layers.CuDNNLSTM(units), reference.cudnn_lstm
-        if (
-            "use_cudnn" in inspect.signature(layers.LSTM.__init__).parameters
-        ):  # Keras 3 would fall back silently
+        # Keras 3 would fall back silently.
+        if "use_cudnn" in inspect.signature(layers.LSTM.__init__).parameters:
             return layers.LSTM(units, use_cudnn=True), reference.lstm
     # These are the defaults of TensorFlow 2, with which it calls cuDNN on a GPU.
     return layers.LSTM(units, recurrent_activation="sigmoid"), reference.lstm
