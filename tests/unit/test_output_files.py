@@ -6,10 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-NGC = (
-    "tf1.15-ampere",
-    "--driver=any",
-)  # its lock has no package, so nothing is solved or downloaded
+# Its lock has no package, so nothing is solved or downloaded.
+NGC = ("tf1.15-ampere", "--driver=any")
 WRITERS = {
     "lock": (("lock", *NGC, "--out"), 0, "tf1.15-ngc23.03"),
     "junit": (
