@@ -9,18 +9,25 @@ from card.ptx_kernels import HEADER, launch, to_bits
 
 pytestmark = pytest.mark.gpu
 
-OPCODES = {"ldmatrix", "mma", "cp"}
+OPCODES = {"ldmatrix", "stmatrix", "mma", "cp", "griddepcontrol"}
 LANES, WORDS = 32, 16  # a lane gets that many words, and gives as many back
 GROUP, MEMBER = np.divmod(np.arange(LANES), 4)
 
 
-def run_warp(card, body, words):
+@pytest.fixture
+def hopper_header(card):
+    if card.capability < (9, 0):
+        pytest.skip("needs a GPU of capability 9.0 or later")
+    return HEADER.replace("sm_80", "sm_90")
+
+
+def run_warp(card, body, words, header=HEADER):
     """The body finds a lane's words in %w0 on and at %mine, and leaves its results in %w0 on."""
     loads, stores = (
         "".join(form.format(register=f"%w{n}", place=f"[%mine+{4 * n}]") for n in range(WORDS))
         for form in ("ld.global.b32 {register}, {place};", "st.global.b32 {place}, {register};")
     )
-    text = f"""{HEADER}.shared .align 16 .b8 rows[{16 * LANES}];
+    text = f"""{header}.shared .align 16 .b8 rows[{16 * LANES}];
     .visible .entry test(.param .u64 words) {{
         .reg .b64 %mine; .reg .b32 %w<{WORDS}>, %lane, %row; .reg .pred %p;
         mov.u32 %lane, %tid.x; mov.u32 %row, rows; mad.lo.u32 %row, %lane, 16, %row;
@@ -97,6 +104,27 @@ def test_loading_matrices(card, count, transposition):
         matrices = matrices.swapaxes(1, 2)
     wanted = np.ascontiguousarray(matrices).view("u4").reshape(count, LANES).T
     assert run_warp(card, body, rows.view("u4"))[:, :count].tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+@pytest.mark.parametrize("transposition", ["", ".trans"])
+def test_storing_matrices(card, hopper_header, count, transposition):
+    words = np.random.default_rng(count).integers(0, 1 << 32, (LANES, 8), "u4")
+    body = f"""st.shared.v4.b32 [%row], {registers(4, 4)}; bar.sync 0;
+        stmatrix.sync.aligned.m8n8.x{count}{transposition}.shared.b16 [%row], {registers(0, count)};
+        bar.sync 0; ld.shared.v4.b32 {registers(0, 4)}, [%row];"""
+    matrices = words[:, :count].T.copy().view("u2").reshape(count, 8, 8)
+    if transposition:
+        matrices = matrices.swapaxes(1, 2)
+    wanted = words[:, 4:].copy()  # the rows that no lane names stay as they were
+    wanted[: 8 * count] = np.ascontiguousarray(matrices).view("u4").reshape(-1, 4)
+    assert run_warp(card, body, words, hopper_header)[:, :4].tolist() == wanted.tolist()
+
+
+def test_a_kernel_that_depends_on_no_other_goes_on_at_once(card, hopper_header):
+    words = np.random.default_rng(0).integers(0, 1 << 31, (LANES, 1), "u4")
+    body = "griddepcontrol.wait; add.u32 %w0, %w0, 1; griddepcontrol.launch_dependents;"
+    assert run_warp(card, body, words, hopper_header)[:, :1].tolist() == (words + 1).tolist()
 
 
 @pytest.mark.parametrize(

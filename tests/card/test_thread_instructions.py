@@ -542,8 +542,9 @@ def test_each_thread_knows_its_place_in_three_dimensions(card):
     assert sorted(card.download(rows, np.shape(expected), "u4").tolist()) == expected
 
 
-def test_parameters_of_every_size_and_alignment(card):
-    text = f"""{HEADER}.visible .entry test(
+@pytest.mark.parametrize("load", ["ld.param", "ld.param::entry"])
+def test_parameters_of_every_size_and_alignment(card, load):
+    text = f"""{HEADER.replace("7.8", "8.3")}.visible .entry test(
         .param .s8 byte, .param .u64 results, .param .u16 half, .param .f64 real,
         .param .s32 word, .param .align 16 .b8 record[32]
     ) {{
@@ -556,7 +557,7 @@ def test_parameters_of_every_size_and_alignment(card):
         ld.param.v2.u64 {{%x, %y}}, [record+16]; st.v2.u64 [%results+32], {{%x, %y}};
         mov.u64 %y, record; ld.param.s16 %x, [%y+14]; st.u64 [%results+48], %x;
         ret;
-    }}"""
+    }}""".replace("ld.param", load)
     expected = [-3, 65000, *struct.unpack("q", struct.pack("d", 0.1)), -70000]
     expected += [table_value(16, "s64"), table_value(24, "s64"), table_value(14, "s16")]
     results = card.upload(np.zeros(len(expected)), "i8")

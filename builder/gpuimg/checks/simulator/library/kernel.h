@@ -82,5 +82,6 @@ struct tally gpuimg_meet_block(struct thread *, u32 barrier, u32 count, pred vot
 enum tile_type { TILE_f16, TILE_bf16, TILE_tf32 };
 
 void gpuimg_load_matrices(struct thread *, const void *row, u32 count, pred is_transposed, u32 *results);
+void gpuimg_store_matrices(struct thread *, void *row, u32 count, pred is_transposed, const u32 *values);
 // Adds to the sums. B has as many registers as there are parts, and A twice as many.
 void gpuimg_multiply_tiles(struct thread *, enum tile_type, u32 parts, const u32 *a, const u32 *b, double sums[4]);

@@ -33,6 +33,19 @@ void gpuimg_load_matrices(struct thread *thread, const void *row, u32 count, pre
     }
 }
 
+void gpuimg_store_matrices(struct thread *thread, void *row, u32 count, pred is_transposed, const u32 *values) {
+    struct tiles *tiles = tiles_of(thread);
+    u32 group = lane_of(thread) / 4, first = lane_of(thread) % 4 * 2;
+    for (u32 matrix = 0; matrix < count; matrix++) {
+        u16(*rows)[8] = &tiles->rows[8 * matrix];
+        for (u32 half = 0; half < 2; half++)
+            *(is_transposed ? &rows[first + half][group] : &rows[group][first + half]) = values[matrix] >> 16 * half;
+    }
+    meet_whole_warp(thread);
+    if (row) memcpy(row, tiles->rows[lane_of(thread)], sizeof *tiles->rows);
+    meet_whole_warp(thread);  // so that no lane reads a row before another has written it
+}
+
 // Writes the numbers of one register into a row, of which it holds the given part.
 static void unpack(u32 bits, enum tile_type type, u32 part, u32 lane, float *row) {
     if (type == TILE_tf32) {

@@ -17,7 +17,7 @@ from gpuimg.checks.simulator.ptx.operands import (
 )
 from gpuimg.checks.simulator.ptx.syntax import Bracketed, Operand, Symbol, UntranslatableError
 
-_SPACES = "global|local|const|param|shared|shared::cta"
+_SPACES = "global|local|const|param(::entry|::func)?|shared(::cta)?"
 _ORDERING = "weak|relaxed|acquire|release|acq_rel|sc|cta|gpu|gl|sys"
 _CACHING = r"nc|ca|cg|cs|lu|cv|wb|wt|L1|L2|L1::\w+|L2::(\d+B|evict_\w+)"
 # The new value, from the `old` one and the operands.

@@ -1,4 +1,4 @@
-"""Translates Ampere's instructions for products of matrices, which Triton's kernels use."""
+"""Translates a warp's instructions for products of matrices, which Triton's kernels use."""
 
 from gpuimg.checks.simulator.ptx.accesses import pointer_to, take_space
 from gpuimg.checks.simulator.ptx.operands import (
@@ -10,27 +10,35 @@ from gpuimg.checks.simulator.ptx.operands import (
     items_of,
     joined_lanes,
 )
-from gpuimg.checks.simulator.ptx.syntax import Constant, Symbol
+from gpuimg.checks.simulator.ptx.syntax import Constant, Operand, Symbol
 
 _ROW_BYTES = 16
 
 
-def _load_matrices(step: Step) -> str:
+def _matrix_arguments(step: Step, address: Operand, count: int) -> str:
+    """Return what the card needs to know of the matrices that a warp loads or stores."""
     step.waits = True
     step.take("sync|aligned|m8n8|x[124]")
-    results, address = step.operands
-    registers = items_of(results)
-    row = pointer_to(step, take_space(step), address, _ROW_BYTES)
-    arguments = [
-        f"lane_of(thread) < {8 * len(registers)} ? {row} : 0",  # the other lanes name no row
-        len(registers),
-        int(bool(step.take("trans"))),
-    ]
     if step.type.bits != 16:
         raise step.unknown()
-    load = f"u32 got[4]; gpuimg_load_matrices(thread, {', '.join(map(str, arguments))}, got);"
+    row = pointer_to(step, take_space(step), address, _ROW_BYTES)
+    own_row = f"lane_of(thread) < {8 * count} ? {row} : 0"  # the other lanes name no row
+    return f"thread, {own_row}, {count}, {int(bool(step.take('trans')))}"
+
+
+def _load_matrices(step: Step) -> str:
+    results, address = step.operands
+    registers = items_of(results)
+    arguments = _matrix_arguments(step, address, len(registers))
     writes = [step.write(register, U32, f"got[{at}]") for at, register in enumerate(registers)]
-    return " ".join([load, *writes])
+    return " ".join([f"u32 got[4]; gpuimg_load_matrices({arguments}, got);", *writes])
+
+
+def _store_matrices(step: Step) -> str:
+    address, sources = step.operands
+    values = [step.bits(source, U32) for source in items_of(sources)]
+    arguments = _matrix_arguments(step, address, len(values))
+    return f"gpuimg_store_matrices({arguments}, (u32[]){{{', '.join(values)}}});"
 
 
 def _multiply_tiles(step: Step) -> str:
@@ -82,6 +90,7 @@ def _copy_to_shared_memory(step: Step) -> str:
 
 INSTRUCTIONS: dict[str, Translator] = {
     "ldmatrix": _load_matrices,
+    "stmatrix": _store_matrices,
     "mma": _multiply_tiles,
     "cp": _copy_to_shared_memory,
 }

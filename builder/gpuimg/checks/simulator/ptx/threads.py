@@ -131,6 +131,13 @@ def _active_lanes(step: Step) -> str:
     return step.write(step.operands[0], U32, "1u << lane_of(thread)")
 
 
+def _order_launches(step: Step) -> str:
+    """Launches never overlap here, so no kernel has to wait for another or to release it."""
+    if not step.take("wait|launch_dependents"):
+        raise step.unknown()
+    return ""
+
+
 INSTRUCTIONS: dict[str, Translator] = {
     "bra": _branch,
     "brx": _branch_by_index,
@@ -143,4 +150,5 @@ INSTRUCTIONS: dict[str, Translator] = {
     "shfl": _shuffle,
     "vote": _vote,
     "activemask": _active_lanes,
+    "griddepcontrol": _order_launches,
 }
