@@ -167,9 +167,14 @@ def simulator():
 def on_card(simulator, matrix, tmp_path_factory):
     """Runs Python on a simulated card, and returns what it printed and the card's events."""
 
-    def run(capability, *arguments, driver=None, cuda="12.2"):
+    def run(capability, *arguments, driver=None, cuda="12.2", tensorflow=None):
         card = SimulatedCard(capability, describe_driver(matrix.tables, driver))
-        survey = Survey(python=sys.executable, python_version="3", versions={"cudart": cuda})
+        survey = Survey(
+            python=sys.executable,
+            python_version="3",
+            versions={"cudart": cuda},
+            tensorflow=tensorflow,
+        )
         stage = StagedCard(tmp_path_factory.mktemp("stage"), simulator, survey, card)
         environment = os.environ | stage.variables()
         with stage.serving():

@@ -45,7 +45,8 @@ def prepare(kit, bridge_compiler, work):
     with unpacked(fetched("cuda-nvcc-tools")) as files:
         for capability in CAPABILITIES:
             compiler = Compiler(ptxas, files / "bin/fatbinary", work, [capability])
-            (kit / f"kernels-{capability}.fatbin").write_bytes(compiler.container_for(module))
+            container, _ = compiler.containers_for(module)
+            (kit / f"kernels-{capability}.fatbin").write_bytes(container)
     library.unlink()
 
 

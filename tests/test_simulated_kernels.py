@@ -1,9 +1,11 @@
 """How the simulated card runs kernels and graphs, and what it does where it cannot."""
 
+import hashlib
 from unittest.mock import Mock
 
 import pytest
 
+from environments import compile_so
 from gpuimg.checks.simulator import service
 from gpuimg.checks.simulator import stage as staging
 from gpuimg.checks.simulator.compile import MATHS_LIBRARY
@@ -11,6 +13,7 @@ from gpuimg.checks.simulator.kernel_cache import compiled_kernel
 from gpuimg.checks.simulator.stage import SimulatedCard
 from gpuimg.checks.simulator.verdict import COULD_NOT_RUN, judge_run
 from gpuimg.matrix.drivers import describe_driver
+from gpuimg.payload.recompile import SET_ASIDE, Compiler, recompile
 from support import ROOT
 
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("simulator")]
@@ -46,7 +49,7 @@ FAILED, TIMED_OUT = 719, 702  # from cuda.h
 
 
 def kernel(body):
-    return f""".version 7.0\n.target sm_70\n.address_size 64
+    return f"""//\n.version 7.0\n.target sm_70\n.address_size 64
     .visible .entry test(.param .u64 number) {{
         .reg .b64 %number; .reg .b32 %r; .reg .pred %p; .shared .u32 cell;
         ld.param.u64 %number, [number]; {body}
@@ -102,6 +105,32 @@ def test_a_kernel_that_hangs_ends_in_a_warning(run, judge, monkeypatch, body, ca
     status, [finding] = judge(events)
     assert (int(printed), status) == (TIMED_OUT, "unsupported")
     assert cause in finding
+
+
+def test_a_recompiled_kernel_runs_though_its_ptx_had_no_room(make, nvcc_tools, on_card, tmp_path):
+    # These names do not compress, and leave no trace in the machine code.
+    names = (hashlib.sha256(bytes([number])).hexdigest() for number in range(250))
+    filling = "".join(f".reg .b32 r{name};\n" for name in names)
+    stock = [
+        make(
+            kernel(filling + DOUBLE.replace(", 1;", f", {bits};")).decode(),
+            options=["--compress-all"],
+        )
+        for bits in (1, 2)
+    ]
+    library = compile_so(tmp_path / "package/libkernels.so", code=b"".join(stock))
+    starts = [library.read_bytes().index(code) for code in stock]
+    tools = nvcc_tools / "ptxas", nvcc_tools / "fatbinary"
+    recompile(library.parent, Compiler(*tools, tmp_path, ["12.0"]), only_repairs=False)
+    program = PROGRAM.format(tests=str(ROOT / "tests")) + (
+        f"for start in {starts}:\n"
+        f"    launch(load(open({str(library)!r}, 'rb').read()[start:]))\n"
+        "    print(value())"
+    )
+    tensorflow = Mock(folder=library.parent)
+    assert on_card("12.0", "-c", program, tensorflow=tensorflow)[0].split() == ["10", "40"]
+    (library.parent / SET_ASIDE).unlink()
+    assert on_card("12.0", "-c", program, tensorflow=tensorflow)[0].split() == ["5", "5"]
 
 
 def test_a_thread_that_spins_lets_a_later_one_run(run):

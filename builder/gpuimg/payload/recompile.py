@@ -22,6 +22,9 @@ from .elf import DamagedError, ElfFile, Section
 from .fatbin import Entry, UnreadableCodeError, as_its_text_says, containers, start_of
 from .installation import RECOMPILED_MARK, find_package
 
+# In the package: the containers whose PTX had no room, with it. The simulated card runs that PTX.
+SET_ASIDE = "RECOMPILED.fatbin"
+
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _MEMORY_FOR_ONE_PTXAS = 2 << 30
 _SECONDS_BETWEEN_REPORTS = 15
@@ -43,7 +46,8 @@ class Compiler(NamedTuple):
     cache: Path  # for this very ptxas
     capabilities: Sequence[str]
 
-    def container_for(self, module: Module) -> bytes:
+    def containers_for(self, module: Module) -> Tuple[bytes, bytes]:
+        """Return the container for the module's place, and what is to be set aside, if anything."""
         with module.file.open("rb") as file:
             text = start_of(ElfFile(file), module.ptx, module.ptx.size)
         if len(text) != module.ptx.size:
@@ -59,13 +63,11 @@ class Compiler(NamedTuple):
                 Path(folder, f"{number}.cubin").write_bytes(code)
                 images.append(f"--image3=kind=elf,sm={number},file={number}.cubin")
             ptx = f"--image3=kind=ptx,sm={_number(module.ptx.target)},file=module.ptx"
-            container = self._pack(module, folder, *images, ptx)
-            # Only other cards need the PTX, so it goes where room is short.
-            return (
-                container
-                if len(container) <= module.place.size
-                else self._pack(module, folder, *images)
-            )
+            whole = self._pack(module, folder, *images, ptx)
+            if len(whole) <= module.place.size:
+                return whole, b""
+            # The cards that it was compiled for do not need the PTX.
+            return self._pack(module, folder, *images), whole
 
     def _pack(self, module: Module, folder: str, *images: str) -> bytes:
         _run(module, folder, self.fatbinary, "-64", "--compress-all", "--create=container", *images)
@@ -112,12 +114,16 @@ def recompile(package: Path, compiler: Compiler, *, only_repairs: bool) -> None:
     wanted = " and ".join(compiler.capabilities)
     print(f"Compiling {len(groups)} of TensorFlow's modules for capability {wanted}", flush=True)
     progress = _Progress(sum(group[0].ptx.size for group in groups))
+    set_aside = []
     with multiprocessing.get_context("fork").Pool(_workers()) as pool:
         tightest = [min(group, key=lambda module: module.place.size) for group in groups]
-        for group, container in zip(groups, pool.imap(compiler.container_for, tightest)):
+        for group, (container, whole) in zip(groups, pool.imap(compiler.containers_for, tightest)):
+            set_aside.append(whole)
             for module in group:
                 _write(module, container)
             progress.advance(group[0].ptx.size)
+    if any(set_aside):
+        (package / SET_ASIDE).write_bytes(b"".join(set_aside))
     changed = sorted(
         {str(module.file.relative_to(package)) for group in groups for module in group}
     )

@@ -21,6 +21,7 @@ from gpuimg.engine.protocol import ContainerSpec
 from gpuimg.matrix.drivers import DriverRelease
 from gpuimg.matrix.values import numbers
 from gpuimg.payload.elf_writer import small_library
+from gpuimg.payload.recompile import SET_ASIDE
 
 PTXAS_SECONDS = 20  # for each module
 BLOCK_SECONDS = 20  # for each block of a kernel's threads
@@ -164,7 +165,7 @@ class StagedCard:
 
     def _variables(self, *, libraries: str, ptxas: str, log: str, preloaded: str) -> dict[str, str]:
         """Return LD_PRELOAD and the settings of library/card.c. The paths are the program's."""
-        driver = self._card.driver
+        driver, tensorflow = self._card.driver, self._survey.tensorflow
         settings = {
             "CAPABILITY": self._card.capability.replace(".", ""),
             "DRIVER": driver.version,
@@ -173,6 +174,7 @@ class StagedCard:
             "RUNTIME": _as_cuda_writes_it(self._survey.runtime or driver.cuda),
             "MATHS": _as_cuda_writes_it(self._survey.cuda or driver.cuda),
             "CUDNN": self._real_cudnn or "",
+            "SET_ASIDE": f"{tensorflow.folder}/{SET_ASIDE}" if tensorflow else "",
             "PTXAS": ptxas,
             "PTXAS_SECONDS": str(PTXAS_SECONDS),
             "BLOCK_SECONDS": str(BLOCK_SECONDS),

@@ -32,6 +32,7 @@ __attribute__((constructor(101))) static void read_settings(void) {
     settings.runtime = atoi(setting("GPUIMG_SIMULATED_RUNTIME"));
     settings.maths = atoi(setting("GPUIMG_SIMULATED_MATHS"));
     settings.cudnn = setting("GPUIMG_SIMULATED_CUDNN");
+    settings.set_aside = setting("GPUIMG_SIMULATED_SET_ASIDE");
     settings.ptxas = setting("GPUIMG_SIMULATED_PTXAS");
     settings.ptxas_seconds = atoi(setting("GPUIMG_SIMULATED_PTXAS_SECONDS"));
     settings.block_seconds = atoi(setting("GPUIMG_SIMULATED_BLOCK_SECONDS"));

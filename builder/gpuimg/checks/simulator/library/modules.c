@@ -1,13 +1,16 @@
 // The driver's rule for a module: machine code that fits the card, else PTX that it can compile, else an error.
 
 #include <elf.h>
+#include <fcntl.h>
 #include <lz4.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "simulator.h"
@@ -82,9 +85,11 @@ static size_t unpacked_size(const struct entry *entry) {
     return entry->flags & (LZ4 | ZSTD) ? entry->unpacked_size : entry->payload_size;
 }
 
+static const char *payload_of(const struct entry *entry) { return (const char *)entry + entry->header_size; }
+
 // NULL if it is damaged. The caller frees it.
 static char *unpack(const struct entry *entry) {
-    const char *payload = (const char *)entry + entry->header_size;
+    const char *payload = payload_of(entry);
     size_t size = unpacked_size(entry);
     char *code = calloc(size + 1, 1);
     if (!code) return NULL;
@@ -201,11 +206,37 @@ CUresult load_function(CUfunction function) {
     return module->result;
 }
 
+static const char *set_aside, *end_of_set_aside;
+
+static void map_set_aside(void) {
+    int file = open(settings.set_aside, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    size_t size = lseek(file, 0, SEEK_END);
+    const char *content = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (content != MAP_FAILED) set_aside = content, end_of_set_aside = content + size;
+}
+
+// The PTX that gpuimg compiled into this machine code, if it was set aside.
+static const struct entry *ptx_set_aside(const struct entry *machine_code) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, map_set_aside);
+    for (const char *next = set_aside; machine_code && next < end_of_set_aside; next += size_of_code(next)) {
+        if (!starts_with(next, FAT_BINARY_MAGIC)) break;
+        struct choice choice = choose((const void *)next);
+        const struct entry *other = choice.machine_code;
+        if (other && other->payload_size == machine_code->payload_size &&
+            memcmp(payload_of(other), payload_of(machine_code), other->payload_size) == 0)
+            return choice.ptx;
+    }
+    return NULL;
+}
+
 // The card runs PTX, even where a real one would take the machine code beside it. Without any PTX, service.py may
 // know what the machine code was compiled from.
 static const struct entry *entry_to_run(const struct fat_binary *fat_binary) {
     struct choice choice = choose(fat_binary);
-    return choice.ptx ?: choice.newer_ptx ?: choice.machine_code;
+    return choice.ptx ?: choice.newer_ptx ?: ptx_set_aside(choice.machine_code) ?: choice.machine_code;
 }
 
 int ptx_architecture(CUmodule module) {

@@ -61,6 +61,8 @@ struct settings {
     int block_seconds;   // for each block of threads
     const char *folder;  // has the socket of service.py, and the kernels that it has compiled
     const char *log;
+    // The file in which payload/recompile.py keeps the PTX that had no room in a library.
+    const char *set_aside;
 };
 
 extern struct settings settings;
