@@ -3,6 +3,13 @@
 # those of today. scripts/update_receipts.py writes this file, and docs/formats.md describes it.
 version: 1
 receipts:
+  tf1.13-scratch-bridged80-cpu:
+    run: {target: tf1.13-ampere-bridged, time: '2027-01-04T05:01:21.750170Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler maxwell pascal, jit: volta turing hopper blackwell, native: ampere ada}
+    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    lock: sha256:52bbdddd0edf66fa5b33132366f871692d5bec08be9ff36f16fb03d79a4ef8c7
+    builder: sha256:57bf9508cd38d1ed10f3500d405fe7403c482ab91f591da04354393bb02c7f8a
   tf1.13-scratch-cpu:
     run: {target: tf1.13-turing, time: '2027-01-04T01:35:58.290723Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -18,12 +25,12 @@ receipts:
     lock: sha256:a5eb0c8b92a91129f98028a8e7b84f9955919a399dbecfd71b2b43821256db93
     builder: sha256:35ee1d3d786e0134407610616ba2b1652106a1b815773ba14c77e85ca212f097
   tf1.15-scratch-bridged80-cpu:
-    run: {target: tf1.15-ampere-bridged, time: '2027-01-02T16:45:30.812364Z'}
+    run: {target: tf1.15-ampere-bridged, time: '2027-01-04T04:58:08.035096Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell pascal, jit: volta turing hopper blackwell, native: ampere ada}
     simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
     lock: sha256:bd9f36f90c8735caf847eafdede71f92faba8ac6b5a5f637be18e7f574080988
-    builder: sha256:103143b844845259458735450db2a30e4dccbd238a0e5964cea4a3c1e4c15b5d
+    builder: sha256:693627beb096a7436a8773ed8a11ba518bde8cff319319fe8716b2f77bc4551f
   tf1.15-scratch-cpu:
     run: {target: tf1.15-turing, time: '2027-01-04T01:37:22.370562Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -52,6 +59,13 @@ receipts:
     simulated: [7.5 passed on 590.44.01]
     lock: sha256:037d51ce76e66d01730f2179d3def89c6528d6eea44890961e28bb2c6b27dac7
     builder: sha256:121f3199558b9d53ab669588bd050bbd57228cf00131376ff97b44e769e69d5c
+  tf2.3-scratch-bridged80-cpu:
+    run: {target: tf2.3-ampere-bridged, time: '2027-01-04T05:06:01.854109Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler maxwell pascal, jit: volta turing hopper blackwell, native: ampere ada}
+    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    lock: sha256:1f9626fd069cb0fc8752f2818595e5f6f1bd3227c9a177d2e369b3aee4730fea
+    builder: sha256:8a84e92e3c12035566ca2d56e89d5bda8f7902f53ff1d1aac6bbb774a51ae78a
   tf2.3-scratch-cpu:
     run: {target: tf2.3-turing, time: '2027-01-04T01:40:32.851519Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -165,12 +179,12 @@ receipts:
     lock: sha256:6566857d7d84dd2c0b496c2c7f8118ecd6f3d70e352e192c32f7a64a6776b817
     builder: sha256:65399107361c59070ae02dda285d86749496ffcd32b49bc0c79ee8e78ddeadf1
   tf2.18-scratch-recompiled120-cpu:
-    run: {target: tf2.18-sm120, time: '2027-01-02T16:33:21.740375Z'}
+    run: {target: tf2.18-sm120, time: '2027-01-04T04:53:31.111640Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell pascal volta turing ampere ada, jit: hopper blackwell}
     simulated: [12.0 passed on 590.44.01]
     lock: sha256:8c996442a8bf686e34e0bdb055f3bb0a72588d34e8d4adb59c8032a3d23c3f26
-    builder: sha256:d830e1f92ced2f4dc63b08bf89420fdc2d037ac78faee245f2dbd47e775dff14
+    builder: sha256:6dddb184dced005b72293547545be79755e7856b59414c936aee5838ca6f999b
   tf2.19-scratch-cpu:
     run: {target: tf2.19-hopper-scratch, time: '2027-01-04T01:55:03.515253Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
