@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from card.test_kernels_on_card import ADD_BIAS
 from gpuimg.payload.elf import ElfFile
 from gpuimg.payload.fatbin import start_of
 
@@ -58,9 +57,9 @@ IN_THE_BRIDGE = {
 }
 
 
-def with_a_sum_changed(module, make):
-    """Return the module as a new container, in which the kernel for a bias subtracts it."""
+def with_a_sum_changed(module, kernel, make):
+    """Return the module as a new container, in which this kernel's first sum is a difference."""
     with module.file.open("rb") as file:
         ptx = start_of(ElfFile(file), module.ptx, module.ptx.size).decode().rstrip("\0")
-    place = re.compile(r"add(\.ftz)?\.f32").search(ptx, ptx.index(f".entry {ADD_BIAS}")).start()
+    place = re.compile(r"add(\.ftz)?\.f32").search(ptx, ptx.index(f".entry {kernel}")).start()
     return make(f"//\n{ptx[ptx.index('.version') : place]}sub{ptx[place + 3 :]}")

@@ -152,8 +152,8 @@ def test_a_fault_in_the_bridge_gives_wrong_numbers(
 
 def test_one_changed_instruction_gives_wrong_numbers(kit, make, on_simulated_card, tmp_path):
     spoilt = shutil.copytree(kit, tmp_path / "spoilt")
-    kernels = spoilt / "kernels-9.0.fatbin"
-    module = module_of_kernel(compile_so(tmp_path / "libkernels.so", code=kernels.read_bytes()))
-    kernels.write_bytes(with_a_sum_changed(module, make))
+    fatbin = spoilt / "kernels-9.0.fatbin"
+    module = module_of_kernel(compile_so(tmp_path / "libkernels.so", code=fatbin.read_bytes()))
+    fatbin.write_bytes(with_a_sum_changed(module, kernels.ADD_BIAS, make))
     outcomes, _ = on_simulated_card(spoilt, "-k", "plain_kernel")
     assert causes(outcomes) == {("failure", "AssertionError: wrong numbers")}

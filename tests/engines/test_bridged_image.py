@@ -16,6 +16,8 @@ LIBRARIES = "/usr/local/cuda/lib64"
 KERNELS = (
     "/opt/conda/lib/python3.7/site-packages/tensorflow_core/python/_pywrap_tensorflow_internal.so"
 )
+# On a GPU, TensorFlow moves a convolution's channels first, so its bias takes this kernel.
+ADD_BIAS = "_ZN10tensorflow14BiasNCHWKernelIfE"
 # It also prints which cuFFT was loaded. The simulation replaces the current one, and must leave the
 # bridge in place.
 TRAIN = """
@@ -113,9 +115,9 @@ def test_the_smoke_test_catches_one_changed_instruction(podman, built, make, tmp
     module = module_of_kernel(library)
     with library.open("r+b") as file:
         file.seek(module.place.offset)
-        file.write(with_a_sum_changed(module, make).ljust(module.place.size, b"\0"))
-    status, _, findings = failure_with(podman, built, tmp_path)
-    assert (status, findings) == ("failed", ["wrong-result"])
+        file.write(with_a_sum_changed(module, ADD_BIAS, make).ljust(module.place.size, b"\0"))
+    detail = "the check conv2d-fit got wrong numbers"
+    assert failure_with(podman, built, tmp_path) == ("failed", detail, ["wrong-result"])
 
 
 def test_the_audit_judges_the_libraries_behind_the_bridge(gpuimg_without_ngc, built):
