@@ -148,13 +148,17 @@ def test_where_the_test_itself_breaks_the_image_can_be_used_and_has_no_evidence(
     assert docker.gpuimg.json("receipts", target, exits=1)["images"][0]["evidence"] == "declared"
 
 
-def test_each_check_notices_a_wrong_number(docker, tf115):
+# "wrong" spoils only the last fetch, and only a bridged stack compares the last one of `fft`.
+@pytest.mark.parametrize(("fault", "bridged"), [("wrong", True), ("all-wrong", False)])
+def test_each_check_notices_a_wrong_number(docker, tf115, fault, bridged):
     """The smoke test stops at its first failure, so here each check runs by itself."""
-    program = """
+    program = f"""
 import json
 from gpuimg_payload import checks, workload
-findings = {}
-for check in workload.checks(checks.Plan(gpu=False, tensorflow="1.15")):
+findings = {{}}
+for check in workload.checks(checks.Plan(gpu=False, tensorflow="1.15", bridged={bridged})):
+    if check.needs_gpu:
+        continue
     try:
         check.run()
     except checks.CheckError as error:
@@ -163,7 +167,7 @@ print(json.dumps(findings))
 """
     faulty = f"--volume={STAND_INS}/faulty_tensorflow.py:/faulty/sitecustomize.py:ro"
     output = run_with_payload(
-        docker, tf115, program, faulty, "--env=STAND_IN_FAULT=wrong", "--env=PYTHONPATH=/faulty"
+        docker, tf115, program, faulty, f"--env=STAND_IN_FAULT={fault}", "--env=PYTHONPATH=/faulty"
     )
     assert json.loads(output) == dict.fromkeys(WORKLOAD, "wrong-result")
 

@@ -13,7 +13,9 @@ real_import = builtins.__import__
 
 def spoilt(result):
     if isinstance(result, list):
-        return [spoilt(fetched) for fetched in result]
+        if os.environ["STAND_IN_FAULT"] == "all-wrong":
+            return [spoilt(fetched) for fetched in result]
+        return [*result[:-1], *map(spoilt, result[-1:])]
     if getattr(result, "size", 0) and result.dtype.kind in "fc":
         result = result.copy()
         change = float("nan") if os.environ["STAND_IN_FAULT"] == "nan" else 1
