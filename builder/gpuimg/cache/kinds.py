@@ -30,7 +30,7 @@ class Kind:
         """Return the files and folders of this kind that are in the cache now."""
         found: set[Path] = set()
         for pattern in self.patterns:
-            found.update(cache_root().glob(pattern))
+            found.update(cache_root().glob(pattern.format(uid=os.getuid())))
         return sorted(found)
 
 
@@ -68,7 +68,7 @@ KINDS = {
     "homes": Kind(
         "Your homes in `gpuimg run`",
         (
-            f"homes/{os.getuid()}-gpuimg*",
+            "homes/{uid}-gpuimg*",
             "mounted/init.py",
             "mounted/empty-file",
             "mounted/empty-folder",
