@@ -11,17 +11,17 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from gpuimg.image.render import package_stages, render_dockerfile
+from gpuimg.locking.csv_table import read_rows
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, ProjectPart, Repair, format_lock, read_lock
+from gpuimg.locking.package_facts import COMPANIONS, companions
 from gpuimg.locking.sources import DeclaredSources
 from gpuimg.matrix.request import Flags
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
 from gpuimg.project.locking.catalog import Catalog
 from gpuimg.project.locking.freshness import why_outdated
-from gpuimg.project.locking.package_facts import companions
-from gpuimg.project.package_tables import read_table
 from gpuimg.selection import Selection, choose
 from gpuimg.shipped import DATA
 from locked_projects import LINUX, OLDER_LINUX, STACK, empty_project, main_index  # noqa: F401
@@ -371,7 +371,7 @@ def test_companions_match_tensorflow(index, project):
 def test_the_companions_table_is_in_order():
     rows = [
         (row["package"], *map(int, row["from_tensorflow"].split(".")))
-        for row in read_table("companions")
+        for row in read_rows(COMPANIONS)
     ]
     assert rows == sorted(rows)
     assert "0.18.0" in companions("2.10")["tensorflow-addons"]

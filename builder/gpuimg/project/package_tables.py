@@ -1,12 +1,12 @@
 """Reads the facts about packages in tables/, such as which package gives a module."""
 
-import csv
 import functools
 import re
 from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
+from gpuimg.locking.csv_table import read_rows
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import numbers
 
@@ -15,9 +15,8 @@ TABLES = Path(__file__).parent / "tables"
 
 @functools.cache
 def read_table(name: str) -> tuple[dict[str, str], ...]:
-    """Return the rows of tables/NAME.csv. The file's opening comment gives its source."""
-    lines = (TABLES / f"{name}.csv").read_text(encoding="utf-8").splitlines()
-    return tuple(csv.DictReader((line for line in lines if not line.startswith("#")), restval=""))
+    """Return the rows of tables/NAME.csv."""
+    return read_rows(TABLES / f"{name}.csv")
 
 
 @functools.cache

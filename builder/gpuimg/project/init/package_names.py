@@ -6,8 +6,9 @@ import re
 
 from packaging.utils import canonicalize_name
 
+from gpuimg.locking.csv_table import read_rows
+from gpuimg.locking.package_facts import ROLES
 from gpuimg.project.imports import standard_modules
-from gpuimg.project.package_tables import read_table
 from gpuimg.project.requirements import RequirementEntry
 
 # The packages of these modules have other names.
@@ -35,4 +36,4 @@ def _module_names() -> frozenset[str]:
     """Return the modules that are no packages, less those that locking handles, like backports."""
     standard = standard_modules("2.7") & standard_modules("3.6")
     names = map(canonicalize_name, {"python", "cPickle", "tkinter", *standard, *_IMPORT_NAMES})
-    return frozenset(names) - {row["package"] for row in read_table("locking")}
+    return frozenset(names) - {row["package"] for row in read_rows(ROLES)}

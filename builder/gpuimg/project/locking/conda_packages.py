@@ -9,13 +9,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from gpuimg.locking.lock import Change
+from gpuimg.locking.package_facts import is_companion
 from gpuimg.matrix.values import series_of
 from gpuimg.project.config import PROJECT_FILE, conda_name
 from gpuimg.project.imports import third_party_imports
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.locking.catalog import Catalog
 from gpuimg.project.locking.environment import Environment
-from gpuimg.project.locking.package_facts import is_companion
 from gpuimg.project.locking.system_packages import SystemPackages, conda_change
 from gpuimg.project.package_tables import is_conda_tooling, pip_specifier, usual_package_names
 from gpuimg.project.requirements import RequirementEntry

@@ -15,11 +15,7 @@ from packaging.version import InvalidVersion, Version
 from gpuimg.engine.protocol import Engine
 from gpuimg.locking.indexes import Indexes, in_parallel
 from gpuimg.locking.lock import Lock, Package
-from gpuimg.matrix.stack import Stack
-from gpuimg.matrix.values import series_of
-from gpuimg.project.inside import run_task
-from gpuimg.project.locking.metadata import parse_requirements, wheel_metadata
-from gpuimg.project.locking.package_facts import (
+from gpuimg.locking.package_facts import (
     NO_RELEASE,
     TENSORFLOW,
     TENSORFLOW_STAYS,
@@ -27,6 +23,10 @@ from gpuimg.project.locking.package_facts import (
     packages_in_role,
     twin_name,
 )
+from gpuimg.matrix.stack import Stack
+from gpuimg.matrix.values import series_of
+from gpuimg.project.inside import run_task
+from gpuimg.project.locking.metadata import parse_requirements, wheel_metadata
 from gpuimg.project.requirements import LINUX
 
 

@@ -4,11 +4,11 @@ from packaging.utils import canonicalize_name
 
 from gpuimg.addresses import address_name
 from gpuimg.locking.lock import Lock
+from gpuimg.locking.package_facts import TENSORFLOW, twin_name
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.values import repository_of
 from gpuimg.project.config import PROJECT_FILE
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.package_facts import TENSORFLOW, twin_name
 from gpuimg.project.locking.requirement_sources import (
     direct_entries,
     is_git,

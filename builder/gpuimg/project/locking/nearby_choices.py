@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from packaging.version import InvalidVersion, Version
 
 from gpuimg.locking.lock import Repair
+from gpuimg.locking.package_facts import TENSORFLOW, packages_in_role, twin_name
 from gpuimg.project.failure import Failure, package_module
 from gpuimg.project.inputs import Inputs
 from gpuimg.project.inside import Distribution
 from gpuimg.project.locking.catalog import Catalog, PackageRelease
-from gpuimg.project.locking.package_facts import TENSORFLOW, packages_in_role, twin_name
 from gpuimg.project.package_tables import package_for_module, system_package_with
 
 # Packages mostly catch up with a release that broke them within this time.

@@ -15,12 +15,12 @@ from packaging.utils import canonicalize_name
 from gpuimg.addresses import address_name
 from gpuimg.errors import NothingFitsError
 from gpuimg.locking.indexes import in_parallel
+from gpuimg.locking.package_facts import TENSORFLOW, undeclared_requirements, why_not_needed
 from gpuimg.matrix.values import series_of
 from gpuimg.project.locking.catalog import Catalog, PackageRelease, allows_python
 from gpuimg.project.locking.environment import Environment
 from gpuimg.project.locking.metadata import Metadata, UnusableError
 from gpuimg.project.locking.ordering import by_date, by_nearness, meets
-from gpuimg.project.locking.package_facts import TENSORFLOW, undeclared_requirements, why_not_needed
 from gpuimg.project.locking.resolution_dates import ResolutionDates
 from gpuimg.project.requirements import is_exact
 

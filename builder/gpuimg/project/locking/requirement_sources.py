@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from gpuimg.locking.package_facts import TENSORFLOW, twin_name
 from gpuimg.locking.sources import ARCHIVE_SUFFIX, Source
 from gpuimg.project.declared import local_source
 from gpuimg.project.inputs import Inputs
-from gpuimg.project.locking.package_facts import TENSORFLOW, twin_name
 from gpuimg.project.requirements import RequirementEntry, with_ssh_scheme
 from gpuimg.project.tree import UnreadableError
 

@@ -7,9 +7,9 @@ from packaging.version import Version
 
 from gpuimg.console import say
 from gpuimg.locking.indexes import Indexes
+from gpuimg.locking.package_facts import is_companion
 from gpuimg.matrix.stack import Stack
 from gpuimg.matrix.values import at_least
-from gpuimg.project.locking.package_facts import is_companion
 from gpuimg.project.package_tables import read_table
 
 

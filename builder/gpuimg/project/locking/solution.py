@@ -7,9 +7,9 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gpuimg.locking.lock import Change
+from gpuimg.locking.package_facts import TENSORFLOW, TENSORFLOW_STAYS
 from gpuimg.project.locking.catalog import PackageRelease
 from gpuimg.project.locking.ordering import meets
-from gpuimg.project.locking.package_facts import TENSORFLOW, TENSORFLOW_STAYS
 from gpuimg.project.locking.provider import Candidate, PackageKey, Provider
 
 UNEXPLAINED_CONFLICT = "it conflicts with the other requirements"

@@ -25,6 +25,12 @@ from gpuimg.locking.lock import (
     Repair,
     version_for,
 )
+from gpuimg.locking.package_facts import (
+    TENSORFLOW,
+    TENSORFLOW_STAYS,
+    companions,
+    packages_in_role,
+)
 from gpuimg.locking.sources import is_private
 from gpuimg.locking.store import tool_packages
 from gpuimg.matrix.tables import System
@@ -42,12 +48,6 @@ from gpuimg.project.locking.metadata import (
     parse_metadata,
     parse_requirements,
     wheel_metadata,
-)
-from gpuimg.project.locking.package_facts import (
-    TENSORFLOW,
-    TENSORFLOW_STAYS,
-    companions,
-    packages_in_role,
 )
 from gpuimg.project.locking.provider import (
     PROJECT,

@@ -24,10 +24,10 @@ from gpuimg.errors import NothingFitsError
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
+from gpuimg.locking.package_facts import TENSORFLOW, packages_in_role, twin_name
 from gpuimg.progress import report
 from gpuimg.project.inside import run_task
 from gpuimg.project.locking.metadata import UnusableError
-from gpuimg.project.locking.package_facts import TENSORFLOW, packages_in_role, twin_name
 from gpuimg.project.locking.system_packages import SystemPackages
 from gpuimg.project.package_tables import known_modules
 

@@ -2,23 +2,29 @@
 
 import functools
 from fnmatch import fnmatch
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from gpuimg.locking.csv_table import read_rows
 from gpuimg.matrix.values import at_least
-from gpuimg.project.package_tables import read_table
 
 TENSORFLOW = "tensorflow"
 TENSORFLOW_STAYS = "the stack's TensorFlow is never replaced"
 NO_RELEASE = SpecifierSet("<0")
 
+_TABLES = Path(__file__).with_name("tables")
+ROLES = _TABLES / "locking.csv"
+COMPANIONS = _TABLES / "companions.csv"
+_AMENDMENTS = _TABLES / "amendments.csv"
+
 
 @functools.cache
 def packages_in_role(role: str) -> dict[str, str]:
     """Return the packages that have a role in locking.csv, each with its value."""
-    return {row["package"]: row["value"] for row in read_table("locking") if row["role"] == role}
+    return {row["package"]: row["value"] for row in read_rows(ROLES) if row["role"] == role}
 
 
 def twin_name(name: str) -> str:
@@ -42,7 +48,7 @@ def why_not_needed(name: str, python: str) -> str | None:
 def companions(series: str) -> dict[str, SpecifierSet]:
     """Return, for packages such as Keras, the releases that go with a TensorFlow series."""
     found = {}
-    for row in read_table("companions"):  # a package's later row overrules its earlier ones
+    for row in read_rows(COMPANIONS):  # a package's later row overrules its earlier ones
         if at_least(series, row["from_tensorflow"]):
             releases = row["releases"]
             found[row["package"]] = NO_RELEASE if releases == "none" else SpecifierSet(releases)
@@ -51,10 +57,10 @@ def companions(series: str) -> dict[str, SpecifierSet]:
 
 def undeclared_requirements(name: str, version: Version) -> list[Requirement]:
     """Return what a release needs and does not declare."""
-    rows = (row for row in read_table("amendments") if row["package"] == name)
+    rows = (row for row in read_rows(_AMENDMENTS) if row["package"] == name)
     return [Requirement(row["needs"]) for row in rows if version in SpecifierSet(row["releases"])]
 
 
 def is_companion(name: str) -> bool:
     """Tell whether the package's release has to go with TensorFlow's."""
-    return any(row["package"] == name for row in read_table("companions"))
+    return any(row["package"] == name for row in read_rows(COMPANIONS))
