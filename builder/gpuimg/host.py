@@ -185,6 +185,6 @@ def is_wsl(root: Path) -> bool:
 def read_text_or_empty(path: Path) -> str:
     """Return a file's text, or an empty text if it is missing or may not be read."""
     try:
-        return path.read_text(errors="replace")
+        return path.read_text("utf-8", errors="replace")
     except OSError:
         return ""

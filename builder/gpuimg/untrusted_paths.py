@@ -37,7 +37,7 @@ def git_paths(folder: Path) -> list[Path]:
         return []
     if not git.is_file():
         return [git]
-    with git.open(errors="replace") as file:
+    with git.open(encoding="utf-8", errors="replace") as file:
         written = file.readline(4096).removeprefix("gitdir:").strip()
     pointed_to = real_path(folder / written.replace("\0", ""))
     if (pointed_to / "HEAD").is_file():

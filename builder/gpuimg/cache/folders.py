@@ -1,7 +1,6 @@
 """Hands out the cache's folders, and the file locks that keep those in use from being pruned."""
 
 import errno
-import fcntl
 import functools
 import os
 import shutil
@@ -57,7 +56,7 @@ def claimed_folder(area: str) -> Iterator[Path]:
     """Make a folder of a unique name, which counts as abandoned once the block or process ends."""
     folder = cache_folder(area) / f"gpuimg-{os.urandom(6).hex()}"
     with _claim_file(folder) as claim:
-        _lock(claim, fcntl.LOCK_EX)
+        _lock(claim)
         folder.mkdir(mode=0o700)
         yield folder
 
@@ -103,21 +102,21 @@ def sole_use_if_free() -> Iterator[bool]:
     try:
         yield try_lock(claim)
     finally:
-        _lock(claim, fcntl.LOCK_SH)  # even a refused attempt gives up the shared lock
+        _lock(claim, shared=True)  # even a refused attempt gives up the shared lock
 
 
 @functools.cache
 def _shared_claim(path: Path) -> BinaryIO:
     """Open the file with a shared lock, and keep it open until this process ends."""
     file = path.open("a+b")
-    _lock(file, fcntl.LOCK_SH)
+    _lock(file, shared=True)
     return file
 
 
 def try_lock(file: BinaryIO) -> bool:
     """Take the file's exclusive lock if that needs no waiting, and tell whether it was taken."""
     try:
-        _lock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _lock(file, wait=False)
     except BlockingIOError:
         return False
     return True
@@ -132,14 +131,17 @@ def locked(folder: Path, *, waiting: str | None = None) -> Iterator[None]:
     with (folder / ".lock").open("ab") as file:
         if waiting and not try_lock(file):
             say(waiting)
-        _lock(file, fcntl.LOCK_EX)
+        _lock(file)
         yield
 
 
-def _lock(file: BinaryIO, operation: int) -> None:
+def _lock(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> None:
     """Call flock, and explain the failure on a filesystem that has no locks."""
+    import fcntl  # Windows lacks it, and the commands that work there take no lock
+
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     try:
-        fcntl.flock(file, operation)
+        fcntl.flock(file, kind if wait else kind | fcntl.LOCK_NB)
     except OSError as error:
         if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
             raise

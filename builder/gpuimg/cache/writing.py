@@ -17,7 +17,7 @@ def write_atomically(path: Path, text: str, *, mode: int = 0o644) -> None:
     # The name is random, since a repository could hold a link of a known one.
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", newline="\n")
         draft.chmod(mode)
         draft.replace(path)
     except OSError as error:
@@ -31,7 +31,7 @@ def write_output(path: Path, text: str) -> None:
     """Write a file that the user names. A pipe, a device or a link of the user's own stays one."""
     refuse_untrusted_link(path)
     if path.is_symlink() or is_stream(path):
-        path.write_text(text, encoding="utf-8")
+        path.write_text(text, encoding="utf-8", newline="\n")
     elif path.exists():
         write_atomically(path, text, mode=stat.S_IMODE(path.stat().st_mode))
     else:

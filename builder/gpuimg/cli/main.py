@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import pkgutil
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +15,7 @@ from gpuimg.cli.failures import LEFT_TO_CLICK, explained
 from gpuimg.cli.output import JSON_WANTED, print_json
 from gpuimg.cli.suggestions import add_completion
 from gpuimg.console import printable, say
-from gpuimg.errors import INTERRUPTED
+from gpuimg.errors import INTERRUPTED, ServiceError
 from gpuimg.matrix.request import is_target
 
 # The commands as --help groups them.
@@ -34,6 +35,7 @@ TASKS = {
     ),
     "Look after gpuimg": ("cache", "completion"),
 }
+_WORK_ON_WINDOWS = ("diagnose", "resolve", "list", "init", "completion")
 # What people type out of habit from other tools, and what they mean.
 _OTHER_TOOLS_WORDS = {
     "clean": "cache prune",
@@ -70,6 +72,22 @@ def _add_verbose(command: click.Command) -> None:
             _add_verbose(subcommand)
 
 
+def _ask_for_wsl(**_: object) -> None:
+    raise ServiceError(
+        f"`{click.get_current_context().command_path}` needs Linux. "
+        "Run `wsl --install`, then install gpuimg in WSL2 and run the command there."
+    )
+
+
+def _make_refuse(command: click.Command) -> None:
+    """Replace only the command's work, so that its --help and --json still answer."""
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            _make_refuse(subcommand)
+    else:
+        command.callback = _ask_for_wsl
+
+
 def summary_of(command: click.Command | None) -> str:
     assert command is not None
     return (command.help or "").partition("\n")[0]
@@ -95,6 +113,8 @@ class _LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{name}").command
         add_completion(command)
         _add_verbose(command)
+        if sys.platform == "win32" and name not in _WORK_ON_WINDOWS:
+            _make_refuse(command)
         return command
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:

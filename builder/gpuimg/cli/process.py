@@ -9,6 +9,11 @@ from contextlib import suppress
 from gpuimg.console import say
 from gpuimg.errors import INTERRUPTED, NO_HOME
 
+if sys.platform == "win32":
+    _CLOSED_TERMINAL = signal.SIGBREAK
+else:
+    _CLOSED_TERMINAL = signal.SIGHUP
+
 
 class _Interruptions:
     """Handles Ctrl-C. The first stops the work, the second only warns, and the third exits."""
@@ -32,12 +37,16 @@ def main() -> None:
     try:
         # A cancelled CI job cleans up as Ctrl-C does. So does a closed terminal, unless nohup has
         # set its signal to be ignored.
-        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+        for number in (signal.SIGINT, _CLOSED_TERMINAL, signal.SIGTERM):
             if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, interruptions)
         _set_up_streams()
         if os.path.expanduser("~") == "~":  # noqa: PTH111 (pathlib's raises)
             os.environ["HOME"] = NO_HOME
+        if sys.platform == "win32":
+            # Windows looks for programs in the current folder first, where a stranger's repository
+            # could hold a git.exe.
+            os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
         code = _run_command()
     except KeyboardInterrupt:
         code = INTERRUPTED
@@ -54,7 +63,8 @@ def _run_command() -> int:
     from gpuimg.cli.main import gpuimg
 
     try:
-        gpuimg(prog_name="gpuimg")
+        # On Windows, click would match a pattern for targets, such as tf1.*, against files.
+        gpuimg(prog_name="gpuimg", windows_expand_args=False)
     except SystemExit as ending:
         return int(ending.code or 0)
     except OSError as caught:  # the help, or an error itself, could not be written

@@ -66,7 +66,8 @@ class Tree:
 
         Return None if that is outside the repository, or in .git.
         """
-        if "\0" in path:
+        # On Windows, merely looking at //host/share would log in to that host.
+        if "\0" in path or (self.root / path).drive.lower() != self.root.drive.lower():
             return None
         real = real_path(self.root / path)
         if not is_safely_inside(real, self.root):

@@ -97,7 +97,8 @@ def _open_log(file: Path) -> io.BufferedReader:
     if str(file) != "-":
         return file.open("rb")
     if sys.stdin.isatty():
-        say("Paste the log, then press Ctrl-D.")
+        keys = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        say(f"Paste the log, then press {keys}.")
     return os.fdopen(sys.stdin.fileno(), "rb")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from gpuimg.locking.sources import is_pypi, is_test_pypi
 from gpuimg.locking.variables import with_variables_for_secrets
@@ -114,7 +115,8 @@ def _item(tree: Tree, option: IndexOption) -> DraftItem:
     """
     if option.option == "--find-links" and not re.search("[:@$]", option.url):
         beside = path_beside(option.place.file, option.url)
-        return DraftItem(beside if (tree.root / beside).exists() else option.url, str(option.place))
+        is_beside = not PurePath(option.url).anchor and (tree.root / beside).exists()
+        return DraftItem(beside if is_beside else option.url, str(option.place))
     with_braces = re.sub(r"\$([A-Z_][A-Z0-9_]*)", r"${\1}", option.url)  # pip takes only ${NAME}
     address = with_variables_for_secrets(with_braces)
     if option.option == "--find-links" and address.startswith("file:"):
