@@ -1,10 +1,11 @@
 """Shows slow work on stderr as named stages.
 
-On a terminal a stage has a bar and a clock. Elsewhere it is one line.
+On a terminal a stage has a bar and a clock. Elsewhere it has a line every half minute.
 """
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from gpuimg.console import printable, say
 
 _TITLE_COLUMNS = 64
 _CLOCK_COLUMNS = 8  # with the margins
+_REMINDER_SECONDS = 30
 _STARTED = time.monotonic()
 
 # Shows a stage's detail and the share of it that is done, as `report` takes them.
@@ -49,9 +51,30 @@ def report(detail: str, done: float | None = None) -> None:
 
 @contextmanager
 def _plain_line(title: str) -> Iterator[Display]:
-    """Print the title at the start, so that the log of a job that hangs ends with its stage."""
+    """Print the title at the start, so that the log of a job that hangs ends with its stage.
+
+    A long stage goes on saying what it is doing, since CI services end a job that is silent.
+    """
+    has_ended = threading.Event()
+    state = title
+
+    def display(detail: str, done: float | None) -> None:
+        nonlocal state
+        words = f"{title}: {detail}" if detail else title
+        state = words if done is None else f"{words} ({done:.0%})"
+
+    def remind() -> None:
+        while not has_ended.wait(_REMINDER_SECONDS):
+            say(f"[{_time_since(_STARTED)}]   {state}")
+
     say(f"[{_time_since(_STARTED)}] {title}")
-    yield lambda detail, done: None
+    reminders = threading.Thread(target=remind, daemon=True)
+    reminders.start()
+    try:
+        yield display
+    finally:
+        has_ended.set()
+        reminders.join()
 
 
 @contextmanager

@@ -4,10 +4,14 @@ import socket
 import uuid
 
 import pytest
+from msgspec.structs import replace
 
+from gpuimg.engine.transfer import is_not_in_registry
 from gpuimg.errors import ServiceError
+from gpuimg.image.base import obtain_base
 from gpuimg.locking.lock import read_lock
-from support import SMALL_MATRIX
+from registries import digest_of
+from support import ROOT, SMALL_MATRIX
 
 pytestmark = pytest.mark.engine
 
@@ -54,7 +58,7 @@ def test_build_does_without_the_base_and_the_typed_name_finds_that_image(
     assert f"gpuimg:{TARGET}-scratch: cpu-tested" in built.stdout
     assert bench.engine.inspect(f"gpuimg:{TARGET}") is None
     again = gpuimg("build", TARGET, mirror, "--verbose").stderr
-    assert "was out of reach before" in again
+    assert "could not be pulled before" in again
     assert " pull " not in again
     assert "Nothing has changed" in again
 
@@ -78,23 +82,34 @@ def test_build_does_without_the_base_and_the_typed_name_finds_that_image(
     bench.ask("rmi", f"gpuimg:{TARGET}-scratch")
 
 
-def test_a_deleted_tag_is_out_of_reach_and_one_that_is_there_is_pulled(
+def test_build_does_without_a_deleted_tag_and_pulls_one_that_is_there(
     docker, command_on, registry, small_mirror
 ):
-    assert (
-        "out of reach"
-        in command_on(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
-    )
+    said = command_on(docker)("build", TARGET, f"--base-mirror={registry}/empty").stderr
+    assert f"small-runtime is not in its registry, so this builds {TARGET}-scratch" in said
     built = command_on(docker)("build", TARGET, f"--base-mirror={small_mirror}")
-    assert "out of reach" not in built.stderr
+    assert "with no base image" not in built.stderr
     assert f"gpuimg:{TARGET}: cpu-tested" in built.stdout
     docker.ask("rmi", f"gpuimg:{TARGET}", f"gpuimg:{TARGET}-scratch")
 
 
 def test_the_engine_tells_a_registry_that_sends_the_image(bench, small_mirror):
     bench.engine.try_pull(f"{small_mirror}/nvidia/cuda:small-devel", 60)
-    with pytest.raises(ServiceError, match="small-gone"):
+    with pytest.raises(ServiceError, match="small-gone") as failure:
         bench.engine.try_pull(f"{small_mirror}/nvidia/cuda:small-gone", 60)
+    assert is_not_in_registry(failure.value)
+
+
+@pytest.mark.parametrize("digest", [None, digest_of(b"deleted")], ids=["tag", "digest"])
+def test_a_deleted_base_is_not_blamed_on_the_network(bench, registry, digest):
+    lock = read_lock(ROOT / "locks/tf2.6-cuda.lock").on_base(f"{registry}/nvidia/cuda:gone")
+    with pytest.raises(ServiceError, match="is not in its registry: it was deleted") as failure:
+        obtain_base(replace(lock, base_digest=digest), bench.engine)
+    message = str(failure.value)
+    assert "manifest unknown" in message
+    assert "--base scratch" in message
+    assert ("`gpuimg lock`" in message) == bool(digest)
+    assert "network" not in message
 
 
 def test_a_base_that_was_chosen_is_never_replaced(docker, command_on, tmp_path):

@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 
 import click
 import pytest
@@ -15,6 +16,7 @@ from gpuimg.cli.main import TASKS
 from gpuimg.cli.main import gpuimg as command_line
 from gpuimg.console import wrap_for_terminal
 from gpuimg.engine.build_log import new_build_log
+from support import wait_for
 
 COMMANDS = [name for names in TASKS.values() for name in names]
 # As Docker 26 and Podman 5 print a step that fails.
@@ -93,6 +95,18 @@ def test_without_a_terminal_a_stage_is_one_line(capsys):
     assert re.fullmatch(r"\[\d+:\d\d\] Locking\n\[\d+:\d\d\] Building\n", capsys.readouterr().err)
 
 
+def test_without_a_terminal_a_long_stage_keeps_saying_what_it_does(monkeypatch):
+    lines = []
+    monkeypatch.setattr(progress, "say", lines.append)
+    monkeypatch.setattr(progress, "_REMINDER_SECONDS", 0.01)
+    threads = set(threading.enumerate())
+    with progress.stage("Building"):
+        wait_for(lambda: lines[-1].endswith("]   Building"))
+        progress.report("Python", 0.5)
+        wait_for(lambda: sum(line.endswith("]   Building: Python (50%)") for line in lines) > 1)
+    assert set(threading.enumerate()) <= threads
+
+
 def test_on_a_terminal_a_stage_shows_its_progress_and_leaves_one_line():
     script = """if True:
         import sys
@@ -134,3 +148,23 @@ def test_a_build_log_gives_the_progress_and_the_failed_steps_own_words(output, m
     assert words == "Cannot reach https://mirror.example/"
     assert "exit" in error
     assert log.path.read_text() == output
+
+
+@pytest.mark.parametrize("start", ["#9 [stage-1  7/11]", "[2/2] STEP 7/11:"])
+@pytest.mark.parametrize(
+    ("command", "title"),
+    [
+        ("apt-get update  && apt-get install git", "apt's packages"),
+        ('["bash", "-e", "-c", "make"]', "the project's hook"),
+        ("--mount=from=bridge-d34ba238,target=/packages", "the bridge"),
+        ("--network=none --mount=source=tools,target=/tools", "step 7/11"),
+    ],
+)
+def test_every_step_of_a_build_has_a_name(start, command, title, monkeypatch, tmp_path):
+    titles = []
+    monkeypatch.setenv("GPUIMG_CACHE", str(tmp_path))
+    monkeypatch.setattr("gpuimg.engine.build_log.report", lambda title, _: titles.append(title))
+    with new_build_log("job", []) as log:
+        log.path.write_text(f"{start} RUN {command}\n")
+        log.follow()
+    assert titles == [title]

@@ -23,8 +23,9 @@ _CHARACTERS_SHOWN = 300
 
 # Docker writes `#7 [stage-1 2/6] RUN ...` as a step begins, and Podman `[2/2] STEP 4/9: RUN ...`.
 _STEP = re.compile(
-    r"(?:#\d+ \[[^]]+\]|(?:\S+ )?STEP [\d/]+:) RUN "
-    r"(?:--network=\w+ )?(?:--mount=from=(?P<stage>[\w-]+))?"
+    r"(?:#\d+ \[[^]]*?|(?:\S+ )?STEP )(?P<number>\d+/\d+)[]:] RUN "
+    r"(?:--network=\w+ )?"
+    r'(?:--mount=from=(?P<stage>[\w-]+)|(?P<apt>apt-get )|(?P<hook>\["bash"))?'
 )
 _SAVING = re.compile(r"#\d+ exporting to |(?:\S+ )?COMMIT")
 _DOCKERS_PREFIX = re.compile(r"^#\d+ (?:\d+\.\d+ )?")
@@ -36,6 +37,7 @@ _LAYER_TITLES = {
     "cuda": "CUDA and cuDNN",
     "python": "Python",
     "tensorflow": "TensorFlow",
+    "bridge": "the bridge",
     "devel": "nvcc",
     "utilities": "git and other tools",
     "system": "system packages",
@@ -91,12 +93,21 @@ class BuildLog:
             stage = step["stage"] or ""
             if stage in self._stages:
                 self._fraction_done = self._stages.index(stage) / len(self._stages)
-            layer = stage.partition("-")[0]
-            report(_LAYER_TITLES.get(layer, ""), self._fraction_done)
+            report(_title_of(step), self._fraction_done)
         elif _SAVING.match(line):
             report("saving it", 1)
         elif compiled := _RECOMPILING.search(line):
             report("compiling TensorFlow's GPU code", int(compiled[1]) / 100)
+
+
+def _title_of(step: re.Match[str]) -> str:
+    """Return what the user is told of a step that begins."""
+    if step["apt"]:
+        return "apt's packages"
+    if step["hook"]:
+        return "the project's hook"
+    layer = (step["stage"] or "").partition("-")[0]
+    return _LAYER_TITLES.get(layer, f"step {step['number']}")
 
 
 @contextmanager

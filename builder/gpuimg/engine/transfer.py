@@ -20,6 +20,13 @@ from gpuimg.progress import report, stage
 
 # What Docker and Podman print once they have an image's manifest.
 _SENDING_HAS_BEGUN = re.compile(r": Pulling from |^Getting image source signatures|^Copying ")
+# How they say that a registry has answered, and lacks the image. In brackets, Podman first tells
+# what its mirrors said. Source: containers/image, docker_image_src.go.
+_NOT_IN_REGISTRY = re.compile(
+    r"manifest for \S+ not found"  # Docker
+    r"|(manifest|name) unknown[^]]*$"  # the registry's own words
+    r"|[:@]\S+ not found$"  # Docker with the containerd image store
+)
 
 
 class PodmanAccess(NamedTuple):
@@ -86,6 +93,11 @@ def await_first_layer(
     if code:
         cause = f"no answer in {seconds:g} s" if code == -signal.SIGKILL else last_line.strip()
         raise ServiceError(f"{engine.name} could not pull {arguments[-1]}: {cause}")
+
+
+def is_not_in_registry(failed_pull: ServiceError) -> bool:
+    """Return whether a pull failed for want of the image, and not of a network or a login."""
+    return bool(_NOT_IN_REGISTRY.search(str(failed_pull)))
 
 
 def transfer_stage(verb: str, reference: str) -> contextlib.AbstractContextManager[None]:

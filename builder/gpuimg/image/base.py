@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from gpuimg.console import say
 from gpuimg.engine.protocol import Engine, Image
+from gpuimg.engine.transfer import is_not_in_registry
 from gpuimg.errors import ServiceError
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.values import repository_of
@@ -42,9 +43,13 @@ def _pull(lock: Lock, reference: str, engine: Engine) -> Image:
         if lock.stack.base == "cuda":
             options.append("no base image, with CUDA from locked packages: --base scratch")
         listed = "".join(f"\n  - {option}" for option in options)
-        raise ServiceError(
-            f"The base image is out of reach. {error}\nCheck the network and login, or use{listed}"
-        ) from error
+        if is_not_in_registry(error):
+            cause = "is not in its registry: it was deleted, or the name is wrong"
+            advice = "Trying again will not help. Use"
+        else:
+            cause = "is out of reach"
+            advice = "Check the network and login, or use"
+        raise ServiceError(f"The base image {cause}. {error}\n{advice}{listed}") from error
 
 
 def _digest(image: Image, reference: str) -> str | None:

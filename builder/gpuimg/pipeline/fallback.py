@@ -10,6 +10,7 @@ from gpuimg.cache.folders import cache_root
 from gpuimg.cache.writing import write_atomically
 from gpuimg.console import printable, say, say_detail
 from gpuimg.engine.protocol import Engine
+from gpuimg.engine.transfer import is_not_in_registry
 from gpuimg.errors import ServiceError
 from gpuimg.locking.lock import fingerprint
 from gpuimg.pipeline.find_image import has_image
@@ -40,19 +41,20 @@ def fall_back_if_needed(
     if prebuilt and _is_published(lock_source, prebuilt):
         return lock_source  # a published image has its base within it
 
-    result = (
-        f"{baseless.target.name}, with no base image; "
-        f"`--base {lock_source.target.stack.base}` insists on it."
-    )
+    result = f"{baseless.target.name}, with no base image"
+    base_option = f"`--base {lock_source.target.stack.base}`"
     marker = _unreachable_marker(base)
     if not retry_base and marker.exists() and has_image(baseless, engine):
-        say(f"{base} was out of reach before, so this is {result}")
+        say(f"{base} could not be pulled before, so this is {result}; {base_option} tries again.")
         return baseless
     try:
         engine.try_pull(base, ANSWER_SECONDS)
     except ServiceError as error:
         say_detail(printable(str(error)))
-        say(f"{base} is out of reach, so this builds {result}")
+        if is_not_in_registry(error):
+            say(f"{base} is not in its registry, so this builds {result}.")
+        else:
+            say(f"{base} is out of reach, so this builds {result}; {base_option} insists on it.")
         write_atomically(marker, f"{base}\n")
         return baseless
     marker.unlink(missing_ok=True)
