@@ -79,6 +79,15 @@ def test_it_prunes_only_the_kinds_chosen(gpuimg, folder, arguments, gone):
     assert set(OURS) - remaining(folder) == gone
 
 
+def test_a_file_counts_once_whatever_links_to_it(gpuimg, folder):
+    file = folder / OURS["engine"]
+    (file.parent / "layer").mkdir()
+    os.link(file, file.parent / "layer/same")
+    (file.parent / "up").symlink_to("..")
+    sizes = {row["kind"]: row["size"] for row in gpuimg.json("cache")["kinds"]}
+    assert sizes["engine"] == len("12345") + len("..")
+
+
 def test_it_follows_no_link(gpuimg, folder):
     (folder / OURS["homes"]).with_name("datasets").symlink_to(folder / "data")
     (folder / "packages" / ("cd" * 32)).symlink_to(folder / "data")

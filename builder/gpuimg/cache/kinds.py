@@ -5,6 +5,7 @@ files.
 """
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,22 +112,42 @@ KINDS = {
 def disk_use(paths: Iterable[Path]) -> int:
     """Return the bytes in the files that can be read, counting each hard-linked file once."""
     sizes = {}
-    for file in _files(paths):
-        try:
-            status = os.lstat(file)
-        except OSError:
-            continue
-        sizes[status.st_dev, status.st_ino] = status.st_size
+    for path in paths:
+        for status in _file_statuses(path):
+            sizes[status.st_dev, status.st_ino] = status.st_size
     return sum(sizes.values())
 
 
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            for parent, _, names in os.walk(path):
-                yield from (Path(parent, name) for name in names)
-        else:
-            yield path
+def _file_statuses(path: Path) -> Iterator[os.stat_result]:
+    """Yield the status of the file, or of each file below the folder. It follows no link.
+
+    It stays on one file system, since a container's mounted root shows its image's files again.
+    """
+    try:
+        top = path.lstat()
+    except OSError:
+        return
+    if not stat.S_ISDIR(top.st_mode):
+        yield top
+        return
+    folders = [str(path)]  # a Path for each of an engine's files would cost more than its status
+    while folders:
+        for entry in _entries(folders.pop()):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if not stat.S_ISDIR(status.st_mode):
+                yield status
+            elif status.st_dev == top.st_dev:
+                folders.append(entry.path)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def remove(path: Path) -> None:
