@@ -7,6 +7,7 @@ import getpass
 import json
 import os
 import platform
+import re
 import shlex
 from types import SimpleNamespace
 
@@ -17,8 +18,9 @@ from gpuimg.diagnose.doctor.engine import check_engine, check_toolkit
 from gpuimg.engine import embedded
 from gpuimg.engine.docker import Docker
 from gpuimg.engine.podman import announce_first_copy
-from gpuimg.engine.protocol import GpuRequest
+from gpuimg.engine.protocol import EngineAbsentError, GpuRequest
 from gpuimg.engine.select import find_engine, require_ability_to_build
+from gpuimg.engine.transfer import is_not_in_registry
 from gpuimg.errors import GpuAccessError, ServiceError
 from gpuimg.host import Driver
 from gpuimg.matrix.gpus import Card, Host
@@ -32,6 +34,8 @@ STATIC, REFRESHED = "etc/cdi/nvidia.yaml", "var/run/cdi/nvidia.yaml"
 LIBCUDA = {f"usr/lib64/libcuda.so.{DRIVER}": ""}
 WSL2 = {"proc/sys/kernel/osrelease": "5.15.153.1-microsoft-standard-WSL2\n"}
 APPARMOR = {"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n"}
+# As in apptainer/apptainer issue 2027. Its apt has Podman 4.9.3.
+NOBLE = {"etc/os-release": 'VERSION_ID="24.04"\nID=ubuntu\nUBUNTU_CODENAME=noble\n'}
 IDS = {"etc/subuid": "ada:100000:65536\n"}
 OLDER_FORMAT = "NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes"
 # As in the toolkit's issue 1865.
@@ -186,8 +190,10 @@ def test_on_ubuntu_24_04_auto_keeps_the_old_podman_and_says_what_it_lacks(
     podman("4.9.3")
     machine = root(LIBCUDA | IDS | APPARMOR | {REFRESHED: NEW_FORMAT})
     assert find_engine("auto", machine).name == "Podman"
-    assert "Podman 4.9.3 cannot read" in capsys.readouterr().err
-    assert OLDER_FORMAT in toolkit_check("auto", machine).finding.fix
+    said = capsys.readouterr().err
+    assert "Podman 4.9.3 cannot read" in said
+    assert OLDER_FORMAT in said
+    assert toolkit_check("auto", machine).finding.fix in said
 
 
 @pytest.mark.parametrize(
@@ -481,6 +487,66 @@ def test_the_embedded_engine_needs_a_range_of_ids(as_ada, root, owner, status):
     )
 
 
+@pytest.fixture
+def failing_install(monkeypatch):
+    def install(*_, **__):
+        raise ServiceError("The download began.")
+
+    monkeypatch.setattr(embedded, "installed_once", install)
+
+
+@pytest.mark.parametrize("choice", ["auto", "embedded"])
+@pytest.mark.parametrize(
+    ("files", "steps"),
+    [
+        (NOBLE | IDS | {REFRESHED: NEW_FORMAT}, [f"echo {OLDER_FORMAT} | sudo tee -a"]),
+        (NOBLE | IDS | {STATIC: NEW_FORMAT}, [f"{OLDER_FORMAT} nvidia-ctk cdi generate"]),
+        (NOBLE, ["--add-subuids", f"nvidia-container-toolkit, then run `sudo env {OLDER_FORMAT}"]),
+        (NOBLE | IDS | {STATIC: spec()}, []),
+        (IDS | {REFRESHED: NEW_FORMAT}, []),  # a later Ubuntu
+    ],
+)
+def test_under_apparmor_every_step_is_given_before_any_download(
+    as_ada, failing_install, root, choice, files, steps
+):
+    machine = root(LIBCUDA | APPARMOR | {"proc/self/attr/current": "unconfined\n"} | files)
+    fix = check_engine(choice, machine).check.finding.fix
+    given = re.split(r"\(\d\) ", fix)[1:]
+    expected = ["apt install podman uidmap", *steps, "--engine podman"]
+    for words, step in zip(expected, given, strict=True):
+        assert words in step
+    with pytest.raises(ServiceError, match="AppArmor stops") as refusal:
+        find_engine(choice, machine)
+    assert fix in str(refusal.value)
+    assert ("Docker is not installed" in str(refusal.value)) == (choice == "auto")
+
+
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        (IDS, "Install the package uidmap"),
+        # Podman then maps the one id: becomeRootInUserNS in pkg/rootless/rootless_linux.go.
+        ({}, "The download began"),
+        (APPARMOR | {"proc/self/attr/current": "vscode (unconfined)\n"}, "The download began"),
+    ],
+)
+def test_only_a_certain_denial_spares_the_download(
+    as_ada, failing_install, root, tmp_path, files, outcome
+):
+    (tmp_path / "bin/newuidmap").unlink()
+    with pytest.raises(ServiceError, match=outcome):
+        find_engine("auto", root(files))
+
+
+def test_an_embedded_engine_that_does_not_start_leaves_a_way_on(root, monkeypatch):
+    def fail(_):
+        raise EngineAbsentError("Embedded Podman does not start (no overlay)")
+
+    monkeypatch.setattr(embedded, "open_embedded", fail)
+    with pytest.raises(ServiceError, match=r"Docker is not installed.*no overlay.*Set up Docker"):
+        find_engine("auto", root({}))
+
+
 def test_apparmor_stops_the_embedded_engine_unless_it_is_seen_to_run(
     as_ada, podman, root, tmp_path
 ):
@@ -529,3 +595,27 @@ def test_podman_without_root_announces_its_copy_of_an_image_once(podman, capsys,
             find_engine("podman"), SimpleNamespace(id=f"sha256:{'a' * 64}", size=3e9)
         )
     assert capsys.readouterr().err.count("up to 3.00 GB") == rootless
+
+
+@pytest.mark.parametrize(
+    ("said", "is_missing"),
+    [
+        # As in NVIDIA/nvidia-docker issues 1454 and 1768, and gpustack/gpustack issue 4860.
+        ("manifest for nvidia/cuda:latest not found: manifest unknown: manifest unknown", True),
+        (
+            "reading manifest 10.2 in docker.io/nvidia/cuda: manifest unknown: manifest unknown",
+            True,
+        ),
+        ('failed to resolve reference "quay.io/a/b:1": quay.io/a/b:1: not found', True),
+        # In the form of containers/image, docker_image_src.go.
+        (
+            "(Mirrors also failed: [mirror/a:1: reading manifest 1 in mirror/a: manifest unknown])"
+            ": docker.io/a:1: dial tcp: i/o timeout",
+            False,
+        ),
+        ('exec: "docker-credential-pass": executable file not found in $PATH', False),
+        ("dial tcp 127.0.0.1:9: connect: connection refused", False),
+    ],
+)
+def test_a_missing_image_is_told_from_a_registry_that_does_not_serve(said, is_missing):
+    assert is_not_in_registry(ServiceError(f"Docker could not pull a:1: {said}")) == is_missing

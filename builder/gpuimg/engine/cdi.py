@@ -189,7 +189,7 @@ class Cdi:
         return no_gpu_access(
             f"{self.engine_name} cannot read the GPUs' CDI spec, "
             f"which is of version {spec.version}.",
-            fix=f"{fix} gpuimg's embedded Podman reads it too, on machines where that can run.",
+            fix=fix,
             evidence=[str(spec.path)],
         )
 

@@ -2,10 +2,9 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gpuimg.cache.folders import cache_folder
@@ -13,7 +12,8 @@ from gpuimg.cache.writing import write_atomically
 from gpuimg.clock import FILE_TIME
 from gpuimg.console import human_size, say
 from gpuimg.engine.building import build_image, build_marker, inspect_new_image
-from gpuimg.engine.cdi import KIND, REFRESHED_FOLDER, STATIC_FOLDER, Cdi
+from gpuimg.engine.cdi import KIND
+from gpuimg.engine.podman_cdi import cdi_route, podman_cdi
 from gpuimg.engine.protocol import (
     PLATFORM,
     BuildContext,
@@ -24,11 +24,11 @@ from gpuimg.engine.protocol import (
     Image,
 )
 from gpuimg.engine.rootless import explain_denial
-from gpuimg.engine.toolkit import hide_other_cards_options, toolkit_missing
+from gpuimg.engine.toolkit import hide_other_cards_options
 from gpuimg.engine.transfer import await_first_layer, copy_image, podman_access
 from gpuimg.errors import ServiceError
 from gpuimg.findings import Finding
-from gpuimg.host import ROOT, read_text_or_empty
+from gpuimg.host import ROOT
 from gpuimg.matrix.gpus import Card
 from gpuimg.matrix.values import at_least
 from gpuimg.programs import run_program
@@ -36,9 +36,6 @@ from gpuimg.programs import run_program
 _AS_CALLER = "--userns=keep-id"
 _NO_PROXY = "--http-proxy=false"
 _OLDEST_VERSION = "4.2"  # the first with --build-context
-# The newest CDI that was read before each version of Podman, oldest first.
-# Source: the vendored container-device-interface/specs-go at Podman's tags.
-_NEWEST_CDI_BEFORE = {"4.3": "0.4", "4.7": "0.5", "5.1": "0.6"}
 
 
 class Podman:
@@ -160,25 +157,6 @@ class Podman:
         return result.stdout
 
 
-def cdi_route(cdi: Cdi, cards: Sequence[Card], driver: str | None) -> str | Finding:
-    """Answer `Engine.gpu_route` for a Podman that sees these specs."""
-    if problem := cdi.problem(cards, driver):
-        return problem
-    if not cdi.offered:
-        return toolkit_missing(cdi.generate_command())
-    return f"a CDI spec offers {KIND}"
-
-
-def podman_cdi(version: str, root: Path, *, has_own_settings: bool) -> Cdi:
-    """Return the CDI specs as this version of Podman sees them.
-
-    With `has_own_settings`, it has a containers.conf in place of the machine's, as the embedded
-    Podman does.
-    """
-    folders = _cdi_folders(version, root, has_own_settings=has_own_settings)
-    return Cdi(f"Podman {version}", folders, root, _newest_readable_cdi(version))
-
-
 def announce_first_copy(engine: Engine, image: Image) -> None:
     """Warn, once for each image, that a Podman without root may be slow to start it.
 
@@ -191,51 +169,3 @@ def announce_first_copy(engine: Engine, image: Image) -> None:
             f"which takes up to {human_size(image.size)} and some minutes"
         )
         write_atomically(marker, "")
-
-
-def _newest_readable_cdi(version: str) -> str | None:
-    """Return the newest CDI that this Podman reads, or None if it reads all that we know of."""
-    for podman_version, cdi_version in _NEWEST_CDI_BEFORE.items():
-        if not at_least(version, podman_version):
-            return cdi_version
-    return None
-
-
-def _cdi_folders(version: str, root: Path, *, has_own_settings: bool) -> tuple[Path, ...]:
-    """Return the folders in which this Podman looks for CDI specs.
-
-    5.5 added the setting cdi_spec_dirs, and for that one series its default lacked /var/run/cdi.
-    Source: containers/common, default.go.
-    """
-    folders: tuple[Path, ...] = (STATIC_FOLDER, REFRESHED_FOLDER)
-    if not at_least(version, "5.5"):
-        return folders
-    if not at_least(version, "5.6"):
-        folders = (STATIC_FOLDER,)
-    for file in _settings_files(root, has_own_settings=has_own_settings):
-        setting = re.search(
-            r"^\s*cdi_spec_dirs\s*=\s*\[([^]]*)", read_text_or_empty(file), re.MULTILINE
-        )
-        if setting:
-            folders = tuple(Path(name) for name in re.findall(r"""["'](/[^"']*)""", setting[1]))
-    return folders
-
-
-def _settings_files(root: Path, *, has_own_settings: bool) -> Iterator[Path]:
-    """Yield Podman's settings in the order of containers.conf(5), in which the last counts."""
-    if not has_own_settings:
-        if only_file := os.environ.get("CONTAINERS_CONF"):
-            yield Path(only_file)
-        else:
-            yield from _usual_settings_files(root)
-    if override := os.environ.get("CONTAINERS_CONF_OVERRIDE"):
-        yield Path(override)
-
-
-def _usual_settings_files(root: Path) -> Iterator[Path]:
-    personal = os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config"
-    for folder in (root / "usr/share", root / "etc", Path(personal)):
-        yield folder / "containers/containers.conf"
-        drop_ins = folder / "containers/containers.conf.d"
-        if os.access(drop_ins, os.R_OK):
-            yield from sorted(drop_ins.glob("*.conf"))

@@ -6,10 +6,15 @@ import re
 import shutil
 from pathlib import Path
 
+from gpuimg.engine.podman_cdi import cdi_route, podman_cdi
 from gpuimg.findings import Finding
 from gpuimg.host import read_text_or_empty
 
 _DENIAL = re.compile("permission denied|operation not permitted|uidmap|subuid", re.IGNORECASE)
+_ADD_IDS = "sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $USER"
+# What apt installs on Ubuntu 24.04, and the first Podman that reads every CDI spec.
+_PODMAN_OF_NOBLE = "4.9.3"
+_LATER_PODMAN = "5.1"
 
 
 def explain_denial(output: str, name: str, executable: str, root: Path) -> Finding | None:
@@ -20,17 +25,31 @@ def explain_denial(output: str, name: str, executable: str, root: Path) -> Findi
     # Whatever stopped it first, AppArmor would next, with "failed to reexec".
     # Source: containers/podman issue 24642.
     if _apparmor_restricts(root) and Path(executable).resolve() != root / "usr/bin/podman":
-        return _stopped_by_apparmor(name, evidence)
+        return _stopped_by_apparmor(name, root, evidence)
     return _lacks_ids(name, evidence)
 
 
-def predict_denial(name: str, root: Path) -> Finding | None:
-    """Return what would stop a Podman that is not installed yet, and will not be in /usr/bin."""
+def certain_denial(name: str, root: Path) -> Finding | None:
+    """Return why a Podman that is not installed yet, and not for /usr/bin, could not even start."""
     if os.getuid() == 0:
         return None
-    if _apparmor_restricts(root):
-        return _stopped_by_apparmor(name)
-    if shutil.which("newuidmap") and _has_subordinate_ids(root):
+    # A program's own profile may allow namespaces to all that it starts.
+    profile = read_text_or_empty(root / "proc/self/attr/current").strip()
+    if _apparmor_restricts(root) and profile in ("", "unconfined"):
+        return _stopped_by_apparmor(name, root)
+    if _has_subordinate_ids(root) and not shutil.which("newuidmap"):
+        return _lacks_ids(name)
+    return None
+
+
+def predict_denial(name: str, root: Path) -> Finding | None:
+    """Return what would stop such a Podman, at its start or later.
+
+    With no range of ids it starts, but fails on an image whose files have several owners.
+    """
+    if denial := certain_denial(name, root):
+        return denial
+    if os.getuid() == 0 or _has_subordinate_ids(root):
         return None
     return _lacks_ids(name)
 
@@ -54,13 +73,22 @@ def _apparmor_restricts(root: Path) -> bool:
     )
 
 
-def _stopped_by_apparmor(name: str, evidence: tuple[str, ...] = ()) -> Finding:
+def _stopped_by_apparmor(name: str, root: Path, evidence: tuple[str, ...] = ()) -> Finding:
+    """Return the finding, with every step that Ubuntu's own Podman needs on this machine."""
+    steps = ["Run `sudo apt install podman uidmap`."]
+    if not _has_subordinate_ids(root):
+        steps.append(f"Run `{_ADD_IDS}`.")
+    is_noble = "UBUNTU_CODENAME=noble" in read_text_or_empty(root / "etc/os-release")
+    version = _PODMAN_OF_NOBLE if is_noble else _LATER_PODMAN
+    route = cdi_route(podman_cdi(version, root, has_own_settings=False), cards=(), driver=None)
+    if isinstance(route, Finding):
+        steps.append(f"For the GPU: {route.fix}")
+    steps.append("Use `--engine podman`, with no other podman before /usr/bin/podman on PATH.")
     return Finding(
         id="engine-permission-denied",
         message=f"AppArmor stops {name}: without root, it allows only /usr/bin/podman.",
         evidence=evidence,
-        fix="Run `sudo apt install podman uidmap` and use `--engine podman`, "
-        "with no other podman before it on PATH.",
+        fix=" ".join(f"({number}) {step}" for number, step in enumerate(steps, 1)),
     )
 
 
@@ -70,6 +98,5 @@ def _lacks_ids(name: str, evidence: tuple[str, ...] = ()) -> Finding:
         message=f"Without root, {name} needs user namespaces, `newuidmap` "
         "and a range of ids for you.",
         evidence=evidence,
-        fix="Install the package uidmap, and run "
-        "`sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 $USER`.",
+        fix=f"Install the package uidmap, and run `{_ADD_IDS}`.",
     )

@@ -4,6 +4,8 @@ import platform
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gpuimg.console import say
 from gpuimg.engine.container_cleanup import remove_abandoned_containers
 from gpuimg.engine.podman import Podman
@@ -45,7 +47,15 @@ def find_engine(choice: str, root: Path = ROOT) -> Engine:
 
     from gpuimg.engine.embedded import open_embedded
 
-    engine = open_embedded(root)
+    try:
+        engine = open_embedded(root)
+    except EngineUnfitError as error:
+        denial = error.findings[0]
+        evidence = (*passed_over, *denial.evidence)
+        raise EngineUnfitError(replace(denial, evidence=evidence)) from error
+    except EngineAbsentError as error:
+        reasons = " and ".join([*passed_over, str(error)])
+        raise ServiceError(f"{reasons}. Set up Docker or Podman.") from error
     if passed_over:
         say(f"{' and '.join(passed_over)}, so gpuimg uses its own Podman.")
     return engine
@@ -110,10 +120,7 @@ def require_ability_to_build(engine: Engine) -> None:
 
 def _warn_of_unreadable_cdi_spec(podman: Podman) -> None:
     if problem := podman.cdi.version_problem():
-        say(
-            f"{problem.message} `gpuimg doctor` says how to mend that; "
-            "until then no container gets a GPU."
-        )
+        say(f"{problem.message} {problem.fix} Until then no container gets a GPU.")
 
 
 def _is_x86_linux() -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuimg.diagnose.doctor.result import HostCheck, failed
 from gpuimg.engine.embedded import embedded_cdi
-from gpuimg.engine.podman import cdi_route
+from gpuimg.engine.podman_cdi import cdi_route
 from gpuimg.engine.protocol import Engine, EngineUnfitError
 from gpuimg.engine.select import build_obstacle, embedded_obstacle, find_installed_engine
 from gpuimg.host import Driver, visible_cards
