@@ -30,11 +30,14 @@ class ToolSpecs(NamedTuple):
 
 INSTALLER = "micromamba=2.9.0"
 UTILITIES = "bzip2 curl diffutils file gawk git less make openssh patch procps-ng unzip wget xz"
+BASICS = "libxcb tzdata xorg-libx11 xorg-libxau xorg-libxdmcp"
 TOOLS = {
     tool_path("embedded-engine"): ToolSpecs(["podman=5.8.2"], alone=[INSTALLER]),
     tool_path("apptainer"): ToolSpecs(["apptainer=1.4.5"], alone=[INSTALLER]),
     # What scripts and editors take for granted. A project's image on scratch gets them.
     tool_path("utilities"): ToolSpecs(UTILITIES.split(), alone=[]),
+    # What image/basics.py puts into every image, and the installer that gpuimg-install downloads.
+    tool_path("basics"): ToolSpecs([], alone=[INSTALLER, *BASICS.split()]),
     # With glibc 2.17 the library loads wherever a TensorFlow wheel does.
     # Of NVIDIA's libraries it needs the headers.
     tool_path("simulator"): ToolSpecs(

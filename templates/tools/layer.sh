@@ -26,6 +26,17 @@ slim_wheels() {
     done
 }
 
+# Conda packages carry their licences beside their files, where micromamba leaves them behind.
+keep_licences() {
+    for package in /root/mamba/pkgs/file/packages/*; do
+        file=${package##*/}
+        folder=/usr/share/licenses/${file%-*-*}
+        for text in "$package"/info/licenses/* "$package"/info/LICENSE* "$package"/share/licenses/*; do
+            [ ! -e "$text" ] || { mkdir -p "$folder" && cp -rL --no-preserve=mode "$text" "$folder"; } || return
+        done
+    done
+}
+
 compile_ahead() {
     python -S /tools/bytecode.py "$@" &
     compiler=$!

@@ -3,14 +3,17 @@
 import inspect
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from gpuimg.cache.folders import cache_folder, locked, temporary_folder
 from gpuimg.engine.protocol import BuildContext
 from gpuimg.image import glibc
 from gpuimg.image.adaptations.build_files import sources_by_folder
+from gpuimg.image.basics import basic_packages, basics_inputs, write_basics
+from gpuimg.image.finishing import finishing_sources
 from gpuimg.image.output_folder import copy_keeping_edits
 from gpuimg.image.render import COMPAT, TOOLS, package_stages, render_dockerfile
 from gpuimg.image.selftest_layer import selftest_archive
@@ -21,7 +24,7 @@ from gpuimg.locking.lock import Lock, Package, Packages, fingerprint
 
 def write_standalone_context(lock: Lock, dockerfile: str, indexes: Indexes, folder: Path) -> None:
     """Write a folder that plain `docker build` or `podman build` builds, downloads included."""
-    fetch(lock.layers.bootstrap, indexes)
+    fetch([*lock.layers.bootstrap, *basic_packages(lock.stack.base)], indexes)
     with temporary_folder() as draft:
         _write_context(lock, dockerfile, draft)
         copy_keeping_edits(draft, folder)
@@ -32,7 +35,7 @@ def offline_context(
     lock: Lock, indexes: Indexes, source: str | None = None
 ) -> Iterator[BuildContext]:
     """Yield a temporary context whose stages of packages are links into the cache."""
-    fetch(lock.layers.packages, indexes)
+    fetch([*lock.layers.packages, *basic_packages(lock.stack.base)], indexes)
     with temporary_folder() as temporary:
         stages = {}
         for stage in package_stages(lock).values():
@@ -69,25 +72,31 @@ def _write_context(lock: Lock, dockerfile: str, folder: Path) -> None:
         _write_scripts(files, folder / name)
     if lock.project and lock.project.compat:
         _copy_scripts([COMPAT], folder / "compat")
-    bootstrap = _unpacked_bootstrap(lock.layers.bootstrap)
+    _write_scripts(finishing_sources(lock), folder / "finishing")
+    base = lock.stack.base
+    basics = _made_once("basics", basics_inputs(base), partial(write_basics, base))
+    shutil.copyfile(basics, folder / "finishing/basics.tar").chmod(0o644)
+
+    inputs = [lock.layers.bootstrap, inspect.getsource(glibc)]
+    bootstrap = _made_once("bootstrap", inputs, partial(_unpack_bootstrap, lock.layers.bootstrap))
     shutil.copytree(bootstrap / "tools", tools, dirs_exist_ok=True)
     for archive in bootstrap.glob("*.tar"):
         shutil.copyfile(archive, folder / archive.name)
 
 
-def _unpacked_bootstrap(packages: Packages) -> Path:
-    """Return a folder with the programs and glibc.tar. Unpacking is slow, so the cache keeps it."""
-    key = fingerprint([packages, inspect.getsource(glibc)])
-    kept = cache_folder("metadata") / f"bootstrap-{key}"
+def _made_once(name: str, inputs: object, make: Callable[[Path], None]) -> Path:
+    """Return the file or folder that `make` writes. Unpacking is slow, so the cache keeps it."""
+    kept = cache_folder("metadata") / f"{name}-{fingerprint(inputs)}"
     with locked(kept.parent):
         if not kept.exists():
             with temporary_folder() as temporary:
-                _unpack_bootstrap(packages, temporary / "bootstrap")
-                (temporary / "bootstrap").rename(kept)
+                make(temporary / name)
+                (temporary / name).rename(kept)
     return kept
 
 
 def _unpack_bootstrap(packages: Packages, folder: Path) -> None:
+    """Fill a new folder with the programs that unpack packages, and with glibc.tar."""
     folder.mkdir()
     _write_scripts({}, folder / "tools")
 

@@ -2,38 +2,16 @@
 driver into.
 """
 
-import io
 import tarfile
 from pathlib import Path
 
-from gpuimg.clock import FILE_TIME
+from gpuimg.image.tar_entries import add_file, add_folder, add_link, without_host_details
 
-_FOLDERS = (
-    *(
-        "dev",
-        "etc",
-        "etc/ld.so.conf.d",
-        "etc/ssl",
-        "etc/ssl/certs",
-        "home",
-        "opt",
-        "proc",
-        "root",
-        "run",
-        "sys",
-        "var",
-    ),
-    *(
-        "usr",
-        "usr/bin",
-        "usr/lib",
-        "usr/lib/locale",
-        "usr/lib64",
-        "usr/local",
-        "usr/local/bin",
-        "usr/sbin",
-    ),
-)
+_FOLDERS = """
+    dev etc etc/ld.so.conf.d etc/ssl etc/ssl/certs home opt proc root run sys var
+    usr usr/bin usr/lib usr/lib/locale usr/lib64 usr/local usr/local/bin usr/sbin
+    usr/share usr/share/licenses
+""".split()  # noqa: SIM905
 _SHARED_FOLDERS = ("tmp", "var/tmp")
 
 # All relative: the toolkit follows some of them from outside the container.
@@ -44,9 +22,7 @@ _LINKS = {
     "sbin": "usr/sbin",
     "etc/ssl/certs/ca-certificates.crt": "../../../opt/conda/ssl/cacert.pem",
     "usr/bin/sh": "../../opt/conda/bin/bash",
-} | {
-    f"usr/bin/{program}": f"../../opt/conda/bin/{program}"
-    for program in ("bash", "env", "python3", "sed")
+    "usr/bin/python3": "../../opt/conda/bin/python3",
 }
 
 _FILES = {
@@ -69,6 +45,7 @@ _FROM_SYSROOT = {
     "usr/bin/ldd": "usr/bin",
     "usr/bin/locale": "usr/bin",
     "usr/lib64/locale/C.utf8": "usr/lib/locale",
+    "usr/share/licenses/glibc": "usr/share/licenses",
 }
 
 
@@ -76,40 +53,14 @@ def write_glibc_layer(sysroot_package: Path, destination: Path) -> None:
     """The same package always gives the same bytes, so engines reuse every layer above it."""
     sysroot = next(sysroot_package.glob("*/sysroot"))
     with tarfile.open(destination, "w") as archive:
-        for folder in (*_FOLDERS, *_SHARED_FOLDERS):
-            archive.addfile(
-                _entry(folder, tarfile.DIRTYPE, 0o1777 if folder in _SHARED_FOLDERS else 0o755)
-            )
+        for folder in _FOLDERS:
+            add_folder(archive, folder)
+        for folder in _SHARED_FOLDERS:
+            add_folder(archive, folder, 0o1777)
         for name, target in _LINKS.items():
-            archive.addfile(_entry(name, tarfile.SYMTYPE, 0o777, target=target))
+            add_link(archive, name, target)
         for name, text in _FILES.items():
-            archive.addfile(
-                _entry(name, tarfile.REGTYPE, 0o644, size=len(text)), io.BytesIO(text.encode())
-            )
+            add_file(archive, name, text.encode())
         for pattern, folder in _FROM_SYSROOT.items():
             for path in sorted(sysroot.glob(pattern)):
-                archive.add(path, f"{folder}/{path.name}", filter=_without_host_details)
-        archive.add(
-            sysroot_package / "info/licenses",
-            "usr/share/licenses/glibc",
-            filter=_without_host_details,
-        )
-
-
-def _entry(
-    name: str, kind: bytes, mode: int, *, size: int = 0, target: str = ""
-) -> tarfile.TarInfo:
-    entry = tarfile.TarInfo(name)
-    entry.type, entry.mode, entry.size, entry.linkname, entry.mtime = (
-        kind,
-        mode,
-        size,
-        target,
-        FILE_TIME,
-    )
-    return entry
-
-
-def _without_host_details(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    mode = 0o755 if entry.mode & 0o100 else 0o644
-    return _entry(entry.name, entry.type, mode, size=entry.size, target=entry.linkname)
+                archive.add(path, f"{folder}/{path.name}", filter=without_host_details)

@@ -12,7 +12,9 @@ from gpuimg import payload
 from gpuimg.addresses import address_name
 from gpuimg.clock import FILE_TIME
 from gpuimg.image.adaptations.build_files import sources_by_folder
+from gpuimg.image.basics import basics_inputs
 from gpuimg.image.downloads import Download, arguments_of, as_plain_text, downloads_of
+from gpuimg.image.finishing import finishing_sources
 from gpuimg.image.selftest_layer import selftest_archive
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Layers, Lock, Package, Packages, fingerprint
@@ -135,6 +137,7 @@ def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[st
 
     tensorflow_files = [package.file for package in lock.layers.tensorflow]
     sources = sources_by_folder(lock.stack)
+    finishing = [finishing_sources(lock), basics_inputs(lock.stack.base)]
     return render_template(
         f"{lock.stack.base}.Dockerfile.j2",
         lock=lock,
@@ -146,6 +149,7 @@ def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[st
         urls=urls,
         arguments_of=arguments_of_stage,
         compat_digest=fingerprint(_compat_sources(lock))[:8],
+        finishing_digest=fingerprint(finishing)[:16],
         source_digests={folder: fingerprint(files)[:8] for folder, files in sources.items()},
         file_time=FILE_TIME,
         labels=labels,

@@ -1,4 +1,4 @@
-"""Makes an image's last layer, which holds the smoke test as the command gpuimg-selftest."""
+"""Makes the layer that holds the smoke test as the command gpuimg-selftest."""
 
 import io
 import json
@@ -6,8 +6,8 @@ import tarfile
 from pathlib import Path, PurePosixPath
 
 from gpuimg import payload
-from gpuimg.clock import FILE_TIME
 from gpuimg.image.driver_name import driver_name_files
+from gpuimg.image.tar_entries import add_file, add_folder
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.smoke_plan import plan_fields
@@ -58,13 +58,10 @@ def _tar_of(files: dict[str, bytes]) -> bytes:
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w", format=tarfile.USTAR_FORMAT) as archive:
         for name in sorted({*folders, *files}):
-            data = files.get(name, b"")
-            entry = tarfile.TarInfo(name)
-            entry.type = tarfile.DIRTYPE if name in folders else tarfile.REGTYPE
-            entry.mode = 0o755 if name in folders or name == _COMMAND else 0o644
-            entry.size = len(data)
-            entry.mtime = FILE_TIME
-            archive.addfile(entry, io.BytesIO(data))
+            if name in folders:
+                add_folder(archive, name)
+            else:
+                add_file(archive, name, files[name], 0o755 if name == _COMMAND else 0o644)
     return content.getvalue()
 
 

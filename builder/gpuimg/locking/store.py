@@ -33,7 +33,7 @@ from gpuimg.untrusted_paths import is_safely_inside
 REQUIREMENTS = DATA / "locks" / "requirements.json"
 KEY_DIGITS = 20  # of a wheel's SHA-256, by which REQUIREMENTS lists it
 
-Tool = Literal["apptainer", "embedded-engine", "simulator", "utilities"]
+Tool = Literal["apptainer", "basics", "embedded-engine", "simulator", "utilities"]
 
 
 def tool_path(tool: Tool) -> Path:
@@ -41,6 +41,7 @@ def tool_path(tool: Tool) -> Path:
     return DATA / "locks" / f"{tool}.lock"
 
 
+@functools.cache
 def tool_packages(tool: Tool) -> Packages:
     """Return the locked packages of one of gpuimg's own tools."""
     return read_document(tool_path(tool), ToolLock, version=LOCK_VERSION).packages

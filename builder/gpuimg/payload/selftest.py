@@ -8,6 +8,7 @@ import datetime
 import json
 import os
 import sys
+import tempfile
 from ctypes import byref, c_int
 from typing import Any, Dict, List, Optional, Tuple
 
@@ -25,6 +26,7 @@ _VERSION_SECONDS = 30  # the driver has started by then, and the receipt can do 
 
 def main(image: Dict[str, Any]) -> int:
     options = _parse_arguments(image["plan"]["stall_seconds"])
+    _choose_temporary_folder()
     card, absence = (
         (None, "--cpu was given") if options.cpu else _first_card_in_a_child(options.stall_limit)
     )
@@ -84,6 +86,17 @@ def _parse_arguments(stall_seconds: float) -> argparse.Namespace:
     if options.cpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     return options
+
+
+def _choose_temporary_folder() -> None:
+    """Under a read-only root Python finds /dev/shm, and TensorFlow's compiler must be told."""
+    try:
+        os.environ["TMPDIR"] = tempfile.gettempdir()
+    except FileNotFoundError:
+        sys.exit(
+            "The test needs a folder for temporary files. Give the container a writable /tmp, "
+            "as with `docker run --tmpfs /tmp`."
+        )
 
 
 def _first_card_in_a_child(stall_seconds: float) -> Tuple[Optional[Dict[str, Any]], str]:

@@ -73,7 +73,11 @@ def _setup_fingerprint(folder: Path) -> str:
 
 
 def _install(engine: Engine, container: ContainerSpec) -> None:
-    offline = replace(container, network="none", terminal=False, skip_entrypoint=True)
+    # The project may itself be a package that the image holds pip to a release of, such as Keras.
+    environment = {**container.environment, "PIP_CONSTRAINT": "/dev/null"}
+    offline = replace(
+        container, environment=environment, network="none", terminal=False, skip_entrypoint=True
+    )
     command = [*_PIP_INSTALL.split(), "--editable", WORKSPACE]
     with stage("Installing the project itself"):
         result = run_project_code(engine, offline, command, _MOST_SECONDS)

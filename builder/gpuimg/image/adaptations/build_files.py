@@ -19,17 +19,18 @@ def sources_by_folder(stack: Stack) -> dict[str, Sources]:
         if sources := _sources_of(adaptation):
             found[adaptation.build_folder] = sources
     if stack.adapts_op_builds:
-        found["devel"] = _payload(_OP_TOOLCHAIN)
+        found["devel"] = payload_sources(_OP_TOOLCHAIN)
     return found
 
 
 def _sources_of(adaptation: Adaptation) -> Sources:
     if isinstance(adaptation, Bridge):
         return bridge_sources()
-    return _payload(adaptation.payload_modules)
+    return payload_sources(adaptation.payload_modules)
 
 
-def _payload(modules: tuple[str, ...]) -> Sources:
+def payload_sources(modules: tuple[str, ...]) -> Sources:
+    """Return the text of these modules of the payload."""
     folder = Path(payload.__file__).parent
     files = [f"{module}.py" for module in modules]
     return {file: (folder / file).read_text("utf-8") for file in files}
