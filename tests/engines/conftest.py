@@ -101,7 +101,7 @@ def debian(docker, tmp_path_factory):
     if shutil.which("mmdebstrap") is None:
         pytest.skip("needs mmdebstrap to make a Debian image")
     archive = tmp_path_factory.mktemp("debian") / "root.tar"
-    packages = "--include=apt,docker-registry,libstdc++6"
+    packages = "--include=apt,ca-certificates,docker-registry,libstdc++6"
     output_of("mmdebstrap", "--variant=essential", packages, "bookworm", archive, mirror_url())
     docker.ask("import", archive, "gpuimg-test/debian")
     archive.unlink()
@@ -262,4 +262,18 @@ def first_build(docker):
 def tf115(docker, first_build):
     """That image, as `build --json` describes it."""
     [image] = docker.gpuimg.json("build", "tf1.15-turing")["images"]
+    return image
+
+
+@pytest.fixture(scope="session")
+def ngc_tf1(tf115, build_stand_in):
+    """Kept out of the registry, which would take minutes over it."""
+    return build_stand_in("ngc", tf115["tag"], "gpuimg-test/ngc-tf1", cuda="10.0")
+
+
+@pytest.fixture(scope="session")
+def on_ngc(docker, ngc_tf1):
+    [image] = docker.gpuimg.json("build", "tf1.15-turing", "--base=ngc", "--base-image", ngc_tf1)[
+        "images"
+    ]
     return image

@@ -34,20 +34,6 @@ with tf.Session() as session:
 """
 
 
-@pytest.fixture(scope="module")
-def ngc_tf1(tf115, build_stand_in):
-    """Kept out of the registry, which would take minutes over it."""
-    return build_stand_in("ngc", tf115["tag"], "gpuimg-test/ngc-tf1", cuda="10.0")
-
-
-@pytest.fixture(scope="module")
-def on_ngc(docker, ngc_tf1):
-    [image] = docker.gpuimg.json("build", "tf1.15-turing", "--base=ngc", "--base-image", ngc_tf1)[
-        "images"
-    ]
-    return image
-
-
 def test_the_ngc_stand_in_compiles_a_cluster_at_its_third_run(docker, tf115, ngc_tf1):
     def runs(image, *options):
         return docker.shell(

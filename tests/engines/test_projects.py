@@ -294,15 +294,19 @@ def test_a_project_on_a_cuda_base_gets_apts_packages_and_files_by_their_address(
     assert "Unable to locate package greetr" in failed.stderr
 
 
-def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(docker, index, tmp_path):
+@pytest.mark.parametrize("base", ["scratch", "cuda", "ngc99.01"])
+def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(
+    docker, small_mirror, index, tmp_path, base
+):
     """As apptainer's 99-base.sh and etc/nvliblist.conf have it.
 
-    This libGL needs glibc 2.34, as in its issue 945.
+    Like the libGL of its issue 945, this one needs what the image lacks. The step that sets the
+    image's own apart runs in bash on scratch, and in dash on the other bases.
     """
-    host = compile_so(
-        tmp_path / "libGL.so.1", "#include <dlfcn.h>\nvoid *start() { return dlopen(0, 0); }"
-    )
-    image = build(docker, write_project(tmp_path / "project", index, "system: [libgl]"))
+    host = compile_so(tmp_path / "libGL.so.1", "extern int newer_glibc; int *p = &newer_glibc;")
+    target = f"tf1.1-turing-{base}"
+    project = write_project(tmp_path / "project", index, "system: [libgl]", target=target)
+    image = build(docker, project, "--base-mirror", small_mirror)
 
     def loads(path):
         program = 'import ctypes; ctypes.CDLL("libGL.so.1")'
@@ -313,7 +317,7 @@ def test_the_images_opengl_comes_before_the_one_that_apptainer_brings(docker, in
             f"--volume={host}:/.singularity.d/libs/libGL.so.1",
         )
 
-    assert "GLIBC_2.34" in loads("/usr/local/nvidia/lib")
+    assert "newer_glibc" in loads("/usr/local/nvidia/lib")
     assert loads("$LD_LIBRARY_PATH") == ""
 
 

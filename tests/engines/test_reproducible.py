@@ -8,6 +8,7 @@ import pytest
 from docker_daemons import PrivateDocker
 from gpuimg.clock import FILE_TIME
 from gpuimg.engine.protocol import BuildContext
+from gpuimg.image.basics import basic_packages
 from gpuimg.locking.store import built_lock, tool_packages
 from support import SMALL_MATRIX, copy_packages, empty_embedded_podman
 
@@ -31,7 +32,8 @@ def id_when_built_elsewhere(gpuimg, image, folder, *arguments):
     """Build an image again from another folder, time zone, umask, cache and embedded engine."""
     other_cache = folder / "another cäche"
     lock = built_lock(image.labels["gpuimg.lock"])
-    copy_packages([*lock.layers.packages, *tool_packages("embedded-engine")], other_cache)
+    tools = [*basic_packages(lock.stack.base), *tool_packages("embedded-engine")]
+    copy_packages([*lock.layers.packages, *tools], other_cache)
     elsewhere = gpuimg.with_environment(GPUIMG_CACHE=other_cache, TZ="Pacific/Kiritimati")
     process = elsewhere.start(
         "build", *arguments, "--engine=embedded", "--json", cwd=folder, umask=0o077

@@ -3,6 +3,7 @@
 #   [cuda]  NVIDIA's Dockerfiles of nvidia/cuda, gitlab.com/nvidia/container-images/cuda, dist/
 #   [24.10] a user's Dockerfile that restates the ENV of nvcr.io/nvidia/tensorflow:24.10-tf2-py3
 #   [23.03] a user's notes on nvcr.io/nvidia/tensorflow:23.03-tf1-py3
+# The Debian has ca-certificates, as [cuda] does, and neither tzdata nor netbase, which [cuda] does not install.
 # The context `compiled` holds the few libraries that tests/engines/conftest.py compiles.
 ARG SYSTEM=scratch
 ARG CONTENTS=scratch

@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import random
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -16,12 +17,21 @@ import pytest
 from msgspec.structs import replace
 
 from gpuimg.errors import InputError, ServiceError
+from gpuimg.image.basics import basic_packages
 from gpuimg.locking.conda import CondaSolver
 from gpuimg.locking.fetch import cached_path, fetch, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, format_lock, read_lock
 from gpuimg.locking.settings import Settings
-from support import ROOT, as_foreground_job, output_of, read_until, temporary_files, wait_for
+from support import (
+    ROOT,
+    as_foreground_job,
+    copy_packages,
+    output_of,
+    read_until,
+    temporary_files,
+    wait_for,
+)
 
 CONTENT = random.Random(0).randbytes(1_000_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -267,9 +277,19 @@ def test_a_link_that_leads_outside_is_refused(server, indexes, tmp_path, members
     assert list(tmp_path.rglob("escaped")) == []
 
 
+@pytest.fixture(scope="module")
+def cache_with_basics(tmp_path_factory):
+    """A cache with the real package that every image takes, which the faulty server lacks."""
+    folder = tmp_path_factory.mktemp("basics")
+    fetch(basic_packages("ngc"), Indexes())
+    copy_packages(basic_packages("ngc"), folder)
+    return folder
+
+
 @pytest.fixture
-def render(gpuimg, server, tmp_path):
+def render(gpuimg, server, cache_with_basics, tmp_path):
     """Return gpuimg, and arguments that make it download and unpack a package with no engine."""
+    shutil.copytree(cache_with_basics, tmp_path, dirs_exist_ok=True)
     package = replace(conda_package(server, {"bin/a": CONTENT}), index="conda-forge/linux-64")
     lock = read_lock(ROOT / "locks/tf1.15-ngc23.03.lock")
     lock = replace(lock, layers=replace(lock.layers, bootstrap=(package,)))
@@ -339,7 +359,7 @@ def test_a_lasting_fault_exits_4_and_the_next_run_succeeds(render, server, tmp_p
 
 
 @pytest.mark.parametrize(("size", "step"), [("500k", ".part"), ("1500k", "Cannot unpack")])
-def test_a_full_disk_is_named_and_damages_nothing(render, tmp_path, size, step):
+def test_a_full_disk_is_named_and_damages_nothing(render, cache_with_basics, tmp_path, size, step):
     gpuimg, arguments = render
     disk = tmp_path / "disk"
     disk.mkdir()
@@ -347,11 +367,12 @@ def test_a_full_disk_is_named_and_damages_nothing(render, tmp_path, size, step):
     if os.getuid() != 0 or subprocess.run(mount).returncode != 0:
         pytest.skip("needs root to mount a small disk")
     try:
+        shutil.copytree(cache_with_basics, disk, dirs_exist_ok=True)
         gpuimg = gpuimg.with_environment(GPUIMG_CACHE=disk)
         message = gpuimg(*arguments, exits=4).stderr
         assert all(text in message for text in (step, str(disk), "ree some space"))
         assert temporary_files(disk) == []
-        output_of("mount", "--options=remount,size=5m", disk)
+        output_of("mount", "--options=remount,size=20m", disk)
         gpuimg(*arguments)
         assert (tmp_path / "out/tools/a").read_bytes() == CONTENT
     finally:

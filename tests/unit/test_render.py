@@ -48,10 +48,11 @@ def test_every_package_comes_by_checksum_and_no_step_has_a_network(name):
     assert layers[-3:] == ["cuda", "python", "tensorflow"]
 
 
-def test_ngc_gets_only_the_selftest_settings_and_labels():
+def test_ngc_gets_only_the_selftest_the_last_step_and_settings():
     digest = "sha256:" + "a" * 64
     dockerfile = render_dockerfile(replace(shipped("tf1.15-ngc23.03"), base_digest=digest))
-    assert re.findall(r"^[A-Z]+", dockerfile, re.MULTILINE) == ["FROM", "ADD", "ENV", "LABEL"]
+    instructions = re.findall(r"^[A-Z]+", dockerfile, re.MULTILINE)
+    assert instructions == ["FROM", "ADD", "ENV", "ENV", "RUN", "LABEL"]
     assert steps(dockerfile, "FROM") == [f"FROM nvcr.io/nvidia/tensorflow:23.03-tf1-py3@{digest}"]
 
 

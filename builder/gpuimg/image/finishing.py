@@ -6,7 +6,7 @@ from gpuimg.clock import FILE_TIME
 from gpuimg.image.adaptations.build_files import Sources, payload_sources
 from gpuimg.locking.lock import Lock
 from gpuimg.locking.package_facts import companions, packages_in_role
-from gpuimg.payload.pip_limits import Rules
+from gpuimg.payload.pip_limits import PipRules
 
 
 def finishing_sources(lock: Lock) -> Sources:
@@ -14,13 +14,13 @@ def finishing_sources(lock: Lock) -> Sources:
     facts = {
         "file_time": FILE_TIME,
         "variables": [variable.partition("=")[0] for variable in lock.stack.variables],
-        "pip": _pip_rules(lock)._asdict(),
+        "pip": pip_rules(lock)._asdict(),
     }
     code = payload_sources(("__init__", "finish", "pip_limits"))
     return code | {"facts.json": json.dumps(facts, indent=2)}
 
 
-def _pip_rules(lock: Lock) -> Rules:
+def pip_rules(lock: Lock) -> PipRules:
     """Return the bounds that a project's lock keeps to, for a pip that works without gpuimg."""
     stack = lock.stack
     pins = [f"{name}{releases}" for name, releases in companions(stack.series).items()]
@@ -29,4 +29,4 @@ def _pip_rules(lock: Lock) -> Rules:
     # A newer TensorFlow takes the CUDA libraries of a wheel before the image's own.
     cuda_wheels = [package for package in lock.layers.cuda if package.index == "pypi"]
     pins += [f"{package.name}=={package.version}" for package in cuda_wheels]
-    return Rules(pins, list(packages_in_role("capped")), packages_in_role("twin"))
+    return PipRules(pins, list(packages_in_role("capped")), packages_in_role("twin"))

@@ -16,7 +16,7 @@ import tarfile
 from pathlib import Path
 from typing import List
 
-from .pip_limits import Rules, constraints
+from .pip_limits import PipRules, constraints
 
 _CONSTRAINTS = Path("/etc/pip-constraints.txt")
 _PROFILE = Path("/etc/profile.d/gpuimg.sh")
@@ -39,7 +39,7 @@ def main() -> None:
     written += _link_python()
     written += _open_folders()
     written += _write_profile(facts["variables"])
-    written += _hold_pip(Rules(**facts["pip"]))
+    written += _hold_pip(PipRules(**facts["pip"]))
     folders = {folder for path in written for folder in path.parents}
     for path in [*written, *folders]:
         os.utime(path, (facts["file_time"], facts["file_time"]), follow_symlinks=False)
@@ -91,7 +91,7 @@ def _write_profile(further_variables: List[str]) -> List[Path]:
     return [_PROFILE]
 
 
-def _hold_pip(rules: Rules) -> List[Path]:
+def _hold_pip(rules: PipRules) -> List[Path]:
     """Unlike PIP_CONSTRAINT, this setting outlasts a login, and leaves a venv's pip alone."""
     package_folders = site.getsitepackages()
     sys.path += package_folders  # Python runs with -S, so that no package's code starts with it

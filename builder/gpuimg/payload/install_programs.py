@@ -44,17 +44,25 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=_PREFIX.parent) as work:
         micromamba = _download_installer(channel, installer, work)
         verb = "install" if (_PREFIX / "conda-meta").exists() else "create"
-        command = [micromamba, verb, "--yes", "--quiet", "--no-rc", "--no-env", "--always-copy"]
+        command = [micromamba, verb, "--yes", "--no-rc", "--no-env", "--always-copy"]
         command += [f"--root-prefix={work}/root", f"--prefix={_PREFIX}"]
         command += ["--override-channels", f"--channel={channel}"]
         if os.environ.get("SSL_CERT_FILE"):
             command += ["--ssl-verify", os.environ["SSL_CERT_FILE"]]
-        if subprocess.call([*command, *packages], env=dict(os.environ, HOME=work)):
-            sys.exit("That could not be installed. Names are conda-forge's, and not Debian's.")
+        print(f"Installing {' '.join(packages)} into {_PREFIX}", flush=True)
+        try:
+            # Its advice to activate the folder would mislead, so it is heard only if it fails.
+            subprocess.check_output(
+                [*command, *packages], env=dict(os.environ, HOME=work), stderr=subprocess.STDOUT
+            )
+        except subprocess.CalledProcessError as error:
+            sys.stderr.buffer.write(error.output)
+            sys.exit("The install failed. The names are conda-forge's, and may not be Debian's.")
 
     # Last on the loader's path, so that they hide nothing of the image's.
     Path("/etc/ld.so.conf.d/zz-tools.conf").write_text(f"{_PREFIX}/lib\n", encoding="utf-8")
-    subprocess.check_call(["/sbin/ldconfig", "-X"])
+    # It warns of each library that conda has copied and not linked, which does no harm.
+    subprocess.check_call(["/sbin/ldconfig", "-X"], stderr=subprocess.DEVNULL)
 
 
 def _download_installer(channel: str, installer: Dict[str, str], folder: str) -> str:

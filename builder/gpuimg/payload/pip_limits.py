@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterator, List, NamedTuple, Sequence, Set
 
 
-class Rules(NamedTuple):
+class PipRules(NamedTuple):
     """Holds what gpuimg knows beyond the packages' own metadata."""
 
     pins: List[str]  # requirements
@@ -15,12 +15,12 @@ class Rules(NamedTuple):
     twins: Dict[str, str]  # for a package, the one whose files it installs
 
 
-class Installed(NamedTuple):
+class DistInfo(NamedTuple):
     version: str
     folder: Path  # its dist-info or egg-info
 
 
-def constraints(rules: Rules, package_folders: Sequence[str]) -> List[str]:
+def constraints(rules: PipRules, package_folders: Sequence[str]) -> List[str]:
     """Return the lines of pip's constraints file.
 
     A bound that the image does not meet is left out, or pip would undo a choice made on purpose.
@@ -42,7 +42,7 @@ def constraints(rules: Rules, package_folders: Sequence[str]) -> List[str]:
     return [name + ",".join(sorted(clauses[name])) for name in sorted(clauses)]
 
 
-def _bounds(rules: Rules, installed: Dict[str, Installed]) -> Iterator[str]:
+def _bounds(rules: PipRules, installed: Dict[str, DistInfo]) -> Iterator[str]:
     yield from rules.pins
     for name, package in installed.items():
         if rules.twins.get(name, name) == "tensorflow":
@@ -61,17 +61,17 @@ def _bounds(rules: Rules, installed: Dict[str, Installed]) -> Iterator[str]:
             yield f"{name}<0"
 
 
-def _installed(package_folders: Sequence[str]) -> Dict[str, Installed]:
+def _installed(package_folders: Sequence[str]) -> Dict[str, DistInfo]:
     """Go by the folders' names, since reading the metadata of every package is slow."""
     installed = {}
     for packages in reversed(package_folders):  # the first on the path counts
         for folder in sorted(Path(packages).glob("*-*.*-info")):
             name, version = folder.stem.split("-")[:2]
-            installed[_normalised(name)] = Installed(version, folder)
+            installed[_normalised(name)] = DistInfo(version, folder)
     return installed
 
 
-def _requirements(package: Installed) -> List[str]:
+def _requirements(package: DistInfo) -> List[str]:
     metadata = package.folder / "METADATA"
     if not metadata.exists():
         return []

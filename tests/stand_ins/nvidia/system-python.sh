@@ -13,6 +13,8 @@ cp -r "/opt/conda/include/$name"* /usr/include/
 tar -C /opt/conda/lib -c --exclude="$name/site-packages" --exclude="$name/ensurepip" "$name" | tar -C /usr/lib -x
 cp -a "/opt/conda/lib/$name/site-packages" "$packages"
 ldd "/opt/conda/lib/$name"/lib-dynload/*.so | grep -o '/opt/conda/[^ :]* ' | sort -u | xargs cp -L -t /usr/lib/
+# Ubuntu's OpenSSL keeps its certificates in /usr/lib/ssl. The two paths have one length.
+sed -i 's|/opt/conda/ssl|/usr/lib///ssl|g' /usr/lib/libcrypto.so*
 sed '1s|.*|#!/usr/bin/python|' /opt/conda/bin/pip > /usr/local/bin/pip
 chmod +x /usr/local/bin/pip
 

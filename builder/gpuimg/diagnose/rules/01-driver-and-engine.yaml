@@ -241,7 +241,9 @@ rules:
     id: engine-permission-denied
     patterns: ['failed to reexec: Permission denied']
     message: Podman may not use a user namespace. On Ubuntu from 24.04, AppArmor allows that only to /usr/bin/podman.
-    fix: Run `sudo apt install podman uidmap`, and let no other podman come before it on PATH.
+    fix: >-
+      Run `sudo apt install podman uidmap`, and let no other podman come before it on PATH. `gpuimg doctor` then lists
+      what that Podman needs to reach the GPU.
     source: containers/podman issue 24642
   - name: driver-refused
     id: driver-too-old
