@@ -31,7 +31,10 @@ def main(image: Dict[str, Any]) -> int:
         (None, "--cpu was given") if options.cpu else _first_card_in_a_child(options.stall_limit)
     )
     if card is None and options.require_gpu:
-        sys.exit(f"No GPU can run the test: {absence}. Pass one in, as with `apptainer exec --nv`.")
+        sys.exit(
+            f"No GPU can run the test: {absence}. Pass one in, as with `docker run --gpus all` "
+            "or `apptainer exec --nv`."
+        )
     print(
         f"Testing {image['stack']} on {card['name'] if card else f'the CPU: {absence}'}",
         file=sys.stderr,
