@@ -3,6 +3,8 @@
 import datetime
 import functools
 
+from msgspec.structs import replace
+
 from gpuimg.checks.evidence.receipt import RECEIPT_VERSION, CheckResult, Receipt
 from gpuimg.matrix.gpus import Card, Host
 from gpuimg.matrix.load import load_matrix
@@ -19,6 +21,22 @@ _matrix = functools.cache(load_matrix)
 def target_named(name, matrix=None, **flags):
     matrix = matrix or _matrix()
     return resolve(matrix, parse_request(matrix.tables, name, Flags(**flags), Host()))
+
+
+def few_packages(lock):
+    """Return the lock with only the packages that every lock must have."""
+
+    def only(name, packages):
+        return tuple(package for package in packages if package.name == name)
+
+    layers = replace(
+        lock.layers,
+        shell=only("bash", lock.layers.shell),
+        cuda=(),
+        python=only("python", lock.layers.python),
+        tensorflow=only("pip", lock.layers.tensorflow),
+    )
+    return replace(lock, layers=layers)
 
 
 def receipt(*, capability=None, minute=0, passed=True, **fields):

@@ -27,26 +27,9 @@ from gpuimg.registry.repository import Repository, StoredManifest
 from gpuimg.registry.sbom import format_sbom
 from gpuimg.selection import Selection, choose
 from hosted_registries import ARTIFACTORY, DOCKER_HUB, GHCR, SERVICES, HostedRegistry
-from receipts import receipt, target_named
+from receipts import few_packages, receipt, target_named
 from registries import digest_of, login_to, serving, use_tls
 from support import ROOT
-
-
-def few_packages(lock):
-    """Return the lock with only the packages that every lock must have."""
-
-    def only(name, packages):
-        return tuple(package for package in packages if package.name == name)
-
-    layers = replace(
-        lock.layers,
-        shell=only("bash", lock.layers.shell),
-        cuda=(),
-        python=only("python", lock.layers.python),
-        tensorflow=only("pip", lock.layers.tensorflow),
-    )
-    return replace(lock, layers=layers)
-
 
 LOCK = few_packages(read_lock(ROOT / "locks/tf2.6-scratch.lock"))
 TURING, AMPERE = "tf2.6-turing-scratch", "tf2.6-ampere-scratch"

@@ -18,6 +18,10 @@ COMPATIBILITY_COST = (
     "and a custom op needs machine code for the card"
 )
 
+# The branches that a release of images serves. This is a choice and no fact of compatibility, so it
+# is not in the matrix: many machines stay on a branch that is older than the newest CUDA's own.
+RELEASE_DRIVERS = ("535", "550", "570", "580")
+
 
 @dataclass(frozen=True)
 class DriverNeed:
@@ -87,6 +91,15 @@ def too_new_driver(tables: Tables, capabilities: Sequence[str], driver: str) -> 
         f"driver {driver} no longer supports this GPU, "
         f"for which {end.last_branch} is the last branch"
     )
+
+
+def release_drivers(tables: Tables, capabilities: Sequence[str]) -> list[str]:
+    """Return the branches that a release serves on a GPU, or its last if all have dropped it."""
+    end = driver_end(tables, capabilities)
+    if end is None:
+        return list(RELEASE_DRIVERS)
+    supported = [branch for branch in RELEASE_DRIVERS if not at_least(branch, end.dropped_in)]
+    return supported or [end.last_branch]
 
 
 def first_toolkit(tables: Tables, cuda: str | None) -> Toolkit | None:

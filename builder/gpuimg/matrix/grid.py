@@ -14,7 +14,7 @@ from gpuimg.matrix.target import Target
 
 def grid(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) -> list[Target]:
     """Return the targets that work and match a glob, the oldest series and family first."""
-    resolved = (try_resolve(matrix, request) for request in _cells(matrix, flags, host))
+    resolved = (try_resolve(matrix, request) for request in cells(matrix, flags, host))
     return [target for target in resolved if target and matches(target, globs)]
 
 
@@ -22,18 +22,18 @@ def why_empty(
     matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()
 ) -> NothingFitsError:
     """Return the error for a grid with no target: the refusal of the cell that comes closest."""
-    all_cells = _cells(matrix, flags, host)
-    cells = [cell for cell in all_cells if _any_matches(_short_names(cell.series, cell.gpu), globs)]
-    if not cells and not grid(matrix, flags, host):
-        cells = all_cells  # the options are to blame, whatever the globs say
-    if not cells:
+    all_cells = cells(matrix, flags, host)
+    asked = [cell for cell in all_cells if _any_matches(_short_names(cell.series, cell.gpu), globs)]
+    if not asked and not grid(matrix, flags, host):
+        asked = all_cells  # the options are to blame, whatever the globs say
+    if not asked:
         return NothingFitsError(
             f"No target matches {' or '.join(globs)}.\n"
             "Why: no target has such a name with these options.\n"
             "Try: a pattern such as 'tf1.*' or '*-ampere', --gpu for a card, or --base for a base."
         )
-    closest = refusal(matrix, closest_request(matrix, cells))
-    if len(cells) == 1:
+    closest = refusal(matrix, closest_request(matrix, asked))
+    if len(asked) == 1:
         return closest
     error = NothingFitsError(f"No target matches. This one comes closest:\n{closest}")
     error.details = closest.details
@@ -46,14 +46,14 @@ def matches(target: Target, globs: Sequence[str]) -> bool:
     return _any_matches(names, globs)
 
 
-def _cells(matrix: Matrix, flags: Flags, host: Host) -> list[Request]:
+def cells(matrix: Matrix, flags: Flags, host: Host) -> list[Request]:
     """Return a request for each series on each family, or on the GPU that --gpu names."""
     gpus = [parse_target_gpu(matrix.tables, flags.gpu)] if flags.gpu else families(matrix.tables)
-    cells = []
+    requests = []
     for series in matrix.series:
         for gpu in gpus:
-            cells.append(parse_request(matrix.tables, f"tf{series}-{gpu.name}", flags, host))
-    return cells
+            requests.append(parse_request(matrix.tables, f"tf{series}-{gpu.name}", flags, host))
+    return requests
 
 
 def _short_names(series: str, gpu: Gpu) -> list[str]:

@@ -4,6 +4,7 @@ ranking.py chooses the stack and the name, explain.py gives the reasons, and ref
 error for a request that no stack fits.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import msgspec
@@ -13,7 +14,7 @@ from gpuimg.matrix.drivers import compatibility_note, oldest_driver
 from gpuimg.matrix.explain import reasons_for, why_passed_over
 from gpuimg.matrix.gpus import family_of
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.ranking import best_stack, name_for, obstacles_for
+from gpuimg.matrix.ranking import best_stack, first_obstacle, name_for, obstacles_for, ranked_stacks
 from gpuimg.matrix.refusal import refusal
 from gpuimg.matrix.request import Request
 from gpuimg.matrix.rules import all_known_faults
@@ -55,6 +56,16 @@ def try_resolve(matrix: Matrix, request: Request) -> Target | None:
         passed_over=why_passed_over(matrix, request, stack),
         request=request,
     )
+
+
+def fitting_targets(matrix: Matrix, request: Request) -> Iterator[Target]:
+    """Yield a target for each stack that fits the request and has a name, the preferred first."""
+    for stack in ranked_stacks(matrix, request):
+        by_name = replace(request, base=stack.base_name)
+        if stack.is_on(request.base) and first_obstacle(matrix, stack, by_name) is None:
+            target = try_resolve(matrix, by_name)
+            if target and target.stack.name == stack.name:
+                yield target
 
 
 def resolve_locked(matrix: Matrix, request: Request, locked: Stack) -> Target:

@@ -1,4 +1,7 @@
-"""Says which images may be released only with --allow-ngc. Planning and publishing ask here."""
+"""The licence rule: which images are released only with --allow-ngc. docs/publishing.md says why.
+
+Planning a release, publishing and pulling all ask here.
+"""
 
 from gpuimg.matrix.stack import Stack
 

@@ -1,7 +1,7 @@
 """Finds a target's image in a registry, and pulls it with its lock and receipts."""
 
 import dataclasses
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
 from msgspec.structs import replace
 
@@ -16,10 +16,12 @@ from gpuimg.locking.store import remember_built
 from gpuimg.matrix.gpus import Host, families_and_parts
 from gpuimg.matrix.grid import matches
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import try_resolve
+from gpuimg.matrix.ranking import best_stack
+from gpuimg.matrix.request import Flags, Request, parse_request, target_name
+from gpuimg.matrix.resolve import fitting_targets
 from gpuimg.matrix.siblings import sibling_tags
 from gpuimg.matrix.target import Target
+from gpuimg.pipeline.licence import holds_nvidias_tensorflow
 from gpuimg.pipeline.lock_source import LockSource
 from gpuimg.registry.published import PublishedImage
 from gpuimg.registry.repository import Repository
@@ -39,6 +41,29 @@ def find_published(
     if wanted and not wanted.admits(image.lock):
         say(f"Warning: {image.reference} was built from another lock than {first.file_name}.")
     return image
+
+
+def as_released(lock_source: LockSource, repository: Repository) -> LockSource:
+    """Return this target or, if a release has withheld it, the best published one that fits.
+
+    A base or a lock that the user chose means that very image.
+    """
+    target = lock_source.target
+    is_chosen = target.request.base or target.request.base_image or lock_source.file_name
+    if is_chosen or not holds_nvidias_tensorflow(target.stack, target.base_image):
+        return lock_source
+    matrix = lock_source.matrix
+    tags = set(repository.tags())
+    if _under_candidate_tags(repository, matrix, target, tags):
+        return lock_source
+    other = next(_alternatives(repository, matrix, target, tags), None)
+    if other is None:
+        return lock_source
+    say(
+        f"{repository.name} has no {target.name}, which holds NVIDIA's own TensorFlow, "
+        f"so this takes {name_to_type(matrix, other)}."
+    )
+    return dataclasses.replace(lock_source, target=other)
 
 
 def published_with_lock(
@@ -112,11 +137,21 @@ def pullable(
     for series in matrix.series:
         for suffix in gpu_suffixes:
             request = parse_request(matrix.tables, f"tf{series}{suffix}", flags, host)
-            for tag, target in _targets_on_offer(matrix, request, tags).items():
+            for target, (tag, *_) in targets_on_offer(matrix, request, tags):
                 # Of the targets that share a tag's image, the one with that very name is shown.
                 if matches(target, globs) and (tag not in offered or target.name == tag):
-                    offered[tag] = target
+                    offered[tag] = dataclasses.replace(target, name=name_to_type(matrix, target))
     return list(offered.items())
+
+
+def targets_on_offer(
+    matrix: Matrix, request: Request, tags: Set[str]
+) -> Iterator[tuple[Target, list[str]]]:
+    """Yield the targets that fit the request, best first, each with the tags that may hold it."""
+    request = dataclasses.replace(request, already_built=True)
+    for target in fitting_targets(matrix, request):
+        if existing := [tag for tag in _candidate_tags(matrix, target) if tag in tags]:
+            yield target, existing
 
 
 def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -> PublishedImage:
@@ -138,42 +173,59 @@ def _by_digest(repository: Repository, digest: str, targets: Sequence[Target]) -
 
 
 def _by_target(repository: Repository, matrix: Matrix, target: Target) -> PublishedImage:
-    """Look under the target's own tag, and then under those of targets that share its image."""
+    """Return the target's image, or raise an error that offers the others which would do."""
     tags = set(repository.tags())
-    for tag in _candidate_tags(matrix, target):
-        if tag not in tags:
-            continue
-        image = PublishedImage.find(repository, tag)
-        if image and _is_image_of(image, target):
-            return image
+    if image := _under_candidate_tags(repository, matrix, target, tags):
+        return image
 
     advice = "Build it with `gpuimg build`."
-    if not target.project_image:
-        on_offer = _targets_on_offer(matrix, Request(target.stack.series, target.gpu), tags)
-        names = [other.name for other in on_offer.values() if other.stack != target.stack]
-        if names:
-            advice = f"It has {', '.join(names)} for this GPU."
+    others = _alternatives(repository, matrix, target, tags)
+    if names := [name_to_type(matrix, other) for other in others]:
+        on_driver = f" on driver {target.request.driver}" if target.request.driver else ""
+        advice = (
+            f"It has {', '.join(names)} for this GPU{on_driver}. "
+            "Pull by that name, or build this target with `gpuimg build`."
+        )
     state = "has no image for" if tags else "is empty or does not exist, so it has no"
     raise NothingFitsError(f"{repository.name} {state} {target_tag(target)}. {advice}")
 
 
-def _targets_on_offer(matrix: Matrix, request: Request, tags: Set[str]) -> dict[str, Target]:
-    """Return what can be pulled for a series and a GPU, on any base, by the tag that holds it."""
-    bases: list[str | None] = [request.base]
-    if not request.base:
-        bases += [stack.base_name for stack in matrix.stacks_by_series.get(request.series, ())]
+def _under_candidate_tags(
+    repository: Repository, matrix: Matrix, target: Target, tags: Set[str]
+) -> PublishedImage | None:
+    """Look under the target's own tag, and then under those of targets that share its image."""
+    existing = [tag for tag in _candidate_tags(matrix, target) if tag in tags]
+    for image in PublishedImage.find_each(repository, existing):
+        if image and _is_image_of(image, target):
+            return image
+    return None
 
-    offered: dict[str, Target] = {}
-    stacks_seen = set()
-    for base in dict.fromkeys(bases):
-        target = try_resolve(matrix, dataclasses.replace(request, base=base, already_built=True))
-        if target is None or target.stack.name in stacks_seen:
+
+def _alternatives(
+    repository: Repository, matrix: Matrix, target: Target, tags: Set[str]
+) -> Iterator[Target]:
+    """Yield the series' targets on other stacks that `pull` would take for this GPU and driver."""
+    if target.project_image:
+        return
+    request = dataclasses.replace(target.request, base=None, base_image=None)
+    for other, _ in targets_on_offer(matrix, request, tags):
+        if other.stack.name == target.stack.name:
             continue
-        existing = [tag for tag in _candidate_tags(matrix, target) if tag in tags]
-        if existing:
-            stacks_seen.add(target.stack.name)
-            offered[existing[0]] = target
-    return offered
+        image = _under_candidate_tags(repository, matrix, other, tags)
+        if image and not assess(other, attached_receipts(image)).failed:
+            yield other
+
+
+def name_to_type(matrix: Matrix, target: Target) -> str:
+    """Return a name that leads to the target on its driver, where its own may lead elsewhere."""
+    if target.from_lock:
+        return target.name
+    flags = Flags(driver=target.request.driver, already_built=True)
+    stack = best_stack(matrix, parse_request(matrix.tables, target.name, flags, Host()))
+    if stack and stack.name == target.stack.name:
+        return target.name
+    base = target.stack.base_name
+    return target_name(target.stack.series, target.gpu, base, target.devel, target.jit)
 
 
 def _candidate_tags(matrix: Matrix, target: Target) -> list[str]:

@@ -7,10 +7,12 @@ from gpuimg.console import say
 from gpuimg.errors import NothingFitsError
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import Lock
+from gpuimg.matrix.drivers import release_drivers
 from gpuimg.matrix.gpus import Host, families_and_parts
-from gpuimg.matrix.grid import grid, matches
+from gpuimg.matrix.grid import cells, matches
 from gpuimg.matrix.load import Matrix
-from gpuimg.matrix.request import Flags
+from gpuimg.matrix.request import Flags, Request
+from gpuimg.matrix.resolve import fitting_targets
 from gpuimg.matrix.target import Target
 from gpuimg.pipeline.jobs import Job, Runners, group_into_jobs
 from gpuimg.pipeline.licence import holds_nvidias_tensorflow
@@ -58,13 +60,10 @@ def release_jobs(
 
 
 def _wanted_targets(matrix: Matrix, flags: Flags, globs: Sequence[str]) -> Iterator[Target]:
-    """Yield the grid's targets, and one for each other image that a user's card would get."""
-    gpu_names = [gpu.name for gpu in families_and_parts(matrix.tables)]
-    if flags.gpu:
-        gpu_names = [flags.gpu]
+    """Yield a target for each image that some card would get on some driver of the release."""
     seen = set()
-    for gpu_name in gpu_names:
-        for target in _targets_for_gpu(matrix, replace(flags, gpu=gpu_name)):
+    for request in _requests(matrix, flags):
+        for target in _targets_to_serve(matrix, request):
             # A family's own target comes first, and serves those of its cards with the same stack.
             key = (target.stack.name, target.family)
             if key not in seen and matches(target, globs):
@@ -72,14 +71,32 @@ def _wanted_targets(matrix: Matrix, flags: Flags, globs: Sequence[str]) -> Itera
                 yield target
 
 
-def _targets_for_gpu(matrix: Matrix, flags: Flags) -> list[Target]:
-    """Return each series' default target and, where that is on NGC, the one with no base too."""
-    targets = list(grid(matrix, flags, Host()))
-    series_on_ngc = {target.stack.series for target in targets if target.stack.base == "ngc"}
-    if series_on_ngc and not flags.base:
-        baseless = grid(matrix, replace(flags, base="scratch"), Host())
-        targets += [target for target in baseless if target.stack.series in series_on_ngc]
-    return targets
+def _requests(matrix: Matrix, flags: Flags) -> Iterator[Request]:
+    """Yield each series on each GPU, with no driver and on each branch. The flags narrow these."""
+    gpu_names = [gpu.name for gpu in families_and_parts(matrix.tables)]
+    if flags.gpu:
+        gpu_names = [flags.gpu]
+    for gpu_name in gpu_names:
+        for request in cells(matrix, replace(flags, gpu=gpu_name), Host()):
+            yield request
+            if flags.driver is None:
+                for branch in release_drivers(matrix.tables, request.gpu.capabilities):
+                    yield replace(request, driver=branch)
+
+
+def _targets_to_serve(matrix: Matrix, request: Request) -> Iterator[Target]:
+    """Yield the best target that anyone may release.
+
+    Before it come NVIDIA's own builds where they rank higher: its best container and its wheel.
+    """
+    bases_seen = set()
+    for target in fitting_targets(matrix, request):
+        if not holds_nvidias_tensorflow(target.stack, target.base_image):
+            yield target
+            return
+        if target.stack.base not in bases_seen:
+            bases_seen.add(target.stack.base)
+            yield target
 
 
 def unpublished_jobs(

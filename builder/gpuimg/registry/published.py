@@ -43,8 +43,11 @@ class PublishedImage:
         cls, repository: Repository, tags: Iterable[str]
     ) -> "Iterator[PublishedImage | None]":
         """Yield each image once, however many of the tags it has, and None if any is missing."""
-        for digest in dict.fromkeys(map(repository.digest, tags)):
-            yield cls.find(repository, digest) if digest else None
+        seen = set()
+        for digest in map(repository.digest, tags):
+            if digest not in seen:
+                seen.add(digest)
+                yield cls.find(repository, digest) if digest else None
 
     @property
     def digest(self) -> str:

@@ -9,7 +9,7 @@ import click
 
 from gpuimg.cli.options import json_option, selection_options
 from gpuimg.cli.output import print_json, print_table, show, target_fields
-from gpuimg.errors import NothingFitsError
+from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.matrix.drivers import COMPATIBILITY_COST
 from gpuimg.matrix.gpus import Gpu, Host, arm_only_reason, families, parse_gpu
@@ -38,10 +38,15 @@ CPU  cpu-tested: it has passed an audit for such a card, and a test on the CPU.
     metavar="HOST/REPO",
     help="Show what can be pulled from there for this machine's card.",
 )
+@click.option(
+    "--tags",
+    is_flag=True,
+    help="With --registry, print Markdown tables from card and driver to tag.",
+)
 @selection_options
 @json_option
 def command(
-    globs: tuple[str, ...], registry: str | None, selection: Selection, as_json: bool
+    globs: tuple[str, ...], registry: str | None, tags: bool, selection: Selection, as_json: bool
 ) -> None:
     """Show which TensorFlow runs on which GPU, and what was tested.
 
@@ -54,7 +59,11 @@ def command(
       gpuimg list 'tf1.*' --base scratch
     """
     if registry is None:
+        if tags:
+            raise InputError("--tags shows the tags of a registry. Give --registry HOST/REPO too.")
         _list_buildable(globs, selection, as_json)
+    elif tags:
+        _list_tags(registry, globs, selection, as_json)
     else:
         _list_published(registry, globs, selection, as_json)
 
@@ -134,6 +143,23 @@ def _list_published(
         f"\nPull one with `gpuimg pull TARGET --registry {registry}`; "
         "--dry-run shows its evidence and size."
     )
+
+
+def _list_tags(registry: str, globs: Sequence[str], selection: Selection, as_json: bool) -> None:
+    """Print the registry's tag for each card and driver. This machine's own play no part."""
+    from gpuimg.pipeline.tag_table import choose_tags, format_tag_table
+    from gpuimg.registry.repository import Repository
+
+    repository = Repository(registry)
+    choices = choose_tags(selection.matrix, selection.flags, repository, globs)
+    if as_json:
+        print_json(registry=repository.name, tags=choices)
+    elif choices:
+        click.echo(format_tag_table(choices, repository.name, selection.matrix.tables))
+    else:
+        raise NothingFitsError(
+            f"{repository.name} has no such image. `gpuimg list` shows what can be built."
+        )
 
 
 def _print_own_cards(

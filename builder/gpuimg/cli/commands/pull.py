@@ -40,6 +40,7 @@ def command(
     """Get a published image in place of building it.
 
     It first shows the image's evidence and size. With no TARGET, it takes the project's image.
+    If you named no base and the registry lacks NVIDIA's own build, it takes another that fits.
 
     \b
     Example:
@@ -48,11 +49,19 @@ def command(
     from gpuimg.checks.evidence.attached import attached_receipts
     from gpuimg.checks.evidence.level import assess
     from gpuimg.engine.select import open_engine
-    from gpuimg.pipeline.pull import find_published, pull_image, tags_of_image
+    from gpuimg.pipeline.pull import (
+        as_released,
+        find_published,
+        name_to_type,
+        pull_image,
+        tags_of_image,
+    )
     from gpuimg.registry.user_config import open_registry
 
     repository = open_registry(registry, config_file)
     lock_source = choose_built(selection, name)
+    if name and not digest:
+        lock_source = as_released(lock_source, repository)
     target = lock_source.target
     published = find_published([lock_source], repository, digest)
     receipts = attached_receipts(published)
@@ -87,5 +96,7 @@ def command(
         )
         print_json(registry=repository.name, dry_run=dry_run, images=[fields])
     elif not dry_run:
-        run = f"gpuimg run {target.name}" if name else "gpuimg run"
+        run = "gpuimg run"
+        if name:
+            run += f" {name_to_type(selection.matrix, target)}"
         click.echo(f"Pulled {target.tag}. Start it with `{run}`.")
