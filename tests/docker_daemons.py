@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import STAND_INS, output_of
+from support import ROOT, STAND_INS, output_of
 
 _IN_OWN_NETWORK = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 _NO_FIREWALL = ["--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
@@ -56,6 +56,7 @@ class PrivateDocker:
         shutil.rmtree(self.folder / "data", ignore_errors=True)
 
     def start(self):
+        output_of(ROOT / ".ci/nest-cgroups")
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 self._command, env=self._environment, stdout=log, stderr=log
