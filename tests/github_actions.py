@@ -19,7 +19,8 @@ import yaml
 from support import ROOT
 
 _WORDS = {"&&": " and ", "||": " or ", "!": " not ", "true": "True", "false": "False"}
-_FUNCTIONS = {"toJSON": json.dumps, "format": str.format, "cancelled": lambda: False}
+_FUNCTIONS = {"toJSON": json.dumps, "format": str.format}
+_FUNCTIONS |= {"cancelled": lambda: False, "always": lambda: True}
 
 
 class Context(dict):
@@ -137,14 +138,20 @@ class Run:
         machine = self.machines[label](contexts["github"]["job"], Path(temporary))
         machine |= {"RUNNER_TEMP": temporary, "GITHUB_ACTOR": self.github["actor"]}
         variables = filled(workflow.get("env", {}) | job.get("env", {}), contexts)
-        contexts = contexts | {"env": variables, "runner": {"temp": temporary}, "steps": {}}
+        # None is called github-hosted, since the action would then delete this machine's files.
+        runner = {"temp": temporary, "environment": "self-hosted" * ("self-hosted" in labels)}
+        contexts = contexts | {"env": variables, "runner": runner, "steps": {}}
         if not self._steps(job["steps"], contexts, machine):
             return None
         return filled(job.get("outputs", {}), contexts)
 
     def _steps(self, steps, contexts, machine):
-        """Run steps up to the first that fails, and return whether none did."""
-        return all(self._step(step, contexts, machine) for step in steps)
+        """Run steps, and return whether none failed. After a failure, a step needs always()."""
+        succeeded = True
+        for step in steps:
+            if succeeded or "always()" in step.get("if", ""):
+                succeeded &= self._step(step, contexts, machine)
+        return succeeded
 
     def _step(self, step, contexts, machine):
         action = step.get("uses", "").partition("@")[0]

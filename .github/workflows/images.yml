@@ -1,5 +1,5 @@
-# Run by hand, it releases every image that is missing. Otherwise it builds the images that a change touches,
-# or on main, with the variable GPUIMG_REGISTRY set, releases them.
+# Run by hand, it releases every image that is missing. Otherwise it builds the images that a change touches, or a
+# sample if they are many. On main, with the variable GPUIMG_REGISTRY set, it releases them all.
 name: Images
 
 on:
@@ -58,22 +58,25 @@ jobs:
         id: plan
         env:
           GLOBS: ${{ inputs.globs || vars.GPUIMG_TARGETS }}
+          EVENT: ${{ github.event_name }}
+          FORCED: ${{ github.event.forced }}
           SINCE: ${{ github.event.pull_request.base.sha || github.event.before }}
           ALLOW_NGC: ${{ vars.GPUIMG_ALLOW_NGC == 'true' }}
           ALLOW_UNTESTED: ${{ vars.GPUIMG_ALLOW_UNTESTED != 'false' }}
         run: |
           read -ra globs <<<"${GLOBS//[$'\r\n']/ }"
-          config=.github/gpuimg-config.yaml
-          if [[ -e .github/gpuimg.yaml ]]; then config=.github/gpuimg.yaml; fi  # its former name
-          options=(--config "$config")
+          options=(--config .github/gpuimg-config.yaml)
           if [[ $GPUIMG_REGISTRY ]]; then
             next=release && options+=(--release)
             if [[ $ALLOW_NGC == true ]]; then options+=(--allow-ngc); fi
             if [[ $ALLOW_UNTESTED == true ]]; then options+=(--allow-untested); fi
-          else
+          elif [[ $EVENT == workflow_dispatch ]]; then
             next=build
-            # A first or a forced push has no earlier commit here, so every image counts.
-            if git cat-file -e "$SINCE" 2>/dev/null; then options+=(--changed-since "$SINCE"); fi
+          elif [[ $FORCED != true && $SINCE ]] && git cat-file -e "$SINCE:matrix.yaml" 2>/dev/null; then
+            next=build && options+=(--changed-since "$SINCE" --sample-over 10)
+          else
+            echo "A first or a forced push builds nothing. To build or release, run this workflow by hand." >>"$GITHUB_STEP_SUMMARY"
+            exit 0
           fi
           matrix=$(gpuimg ci matrix "${options[@]}" -- "${globs[@]}" 2> >(tee -a "$GITHUB_STEP_SUMMARY" >&2))
           if [[ $(jq '.include | length' <<<"$matrix") != 0 ]]; then echo "$next=$matrix" >>"$GITHUB_OUTPUT"; fi
@@ -118,3 +121,25 @@ jobs:
     with:
       job: ${{ toJSON(matrix) }}
       registry: ${{ needs.plan.outputs.registry }}
+
+  # Also after a failure, since it shows what the registry holds and not what was planned.
+  tags:
+    needs: [plan, release]
+    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.registry != '' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: read
+      packages: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/gpuimg
+        with:
+          steps: install
+          ghcr-token: ${{ github.token }}
+      - name: Show the tag for each card and driver
+        env:
+          REGISTRY: ${{ needs.plan.outputs.registry }}
+        run: gpuimg list --registry "$REGISTRY" --tags >>"$GITHUB_STEP_SUMMARY"

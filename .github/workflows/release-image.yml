@@ -41,7 +41,8 @@ jobs:
       - uses: ./.github/actions/gpuimg
         with:
           targets: ${{ fromJSON(inputs.job).targets }}
-          build-options: --no-fallback
+          # The plan's names mean what they do with no driver, whatever card this runner has.
+          build-options: --no-fallback --driver any
           free-disk: true
           ghcr-token: ${{ github.token }}
       - name: Push without release tags
@@ -52,9 +53,14 @@ jobs:
         run: |
           read -ra words <<<"$TARGETS"
           if [[ $ALLOW_NGC == true ]]; then words+=(--allow-ngc); fi
-          digest=$(gpuimg publish --stage "${words[@]}" --json | jq -er '[.images[].digest] | unique[]')
+          digest=$(gpuimg publish --stage --driver any "${words[@]}" --json | jq -er '[.images[].digest] | unique[]')
           echo "digest=$digest" >>"$GITHUB_OUTPUT"
           echo "Staged as $digest" >>"$GITHUB_STEP_SUMMARY"
+      - uses: ./.github/actions/gpuimg
+        if: always()
+        with:
+          steps: clean
+          targets: ${{ fromJSON(inputs.job).targets }} --driver any
 
   test:
     name: test ${{ matrix.target }}
@@ -91,6 +97,11 @@ jobs:
           name: receipts-${{ fromJSON(inputs.job).name }}-on-${{ strategy.job-index }}
           path: ${{ runner.temp }}/receipts
           overwrite: true
+      - uses: ./.github/actions/gpuimg
+        if: always()
+        with:
+          steps: clean
+          targets: ${{ matrix.target }} --driver any
 
   promote:
     needs: [stage, test]

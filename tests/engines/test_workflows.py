@@ -13,7 +13,7 @@ import yaml
 from github_actions import Run
 from gpuimg.registry import artifacts
 from registries import PASSWORD, USER, login_to
-from repositories import write_files
+from repositories import commit_files, write_files
 from support import ROOT, SMALL_MATRIX, output_of
 
 pytestmark = pytest.mark.engine
@@ -32,6 +32,7 @@ STEPS = [
 ]
 TARGETS = ["tf1.1-turing-scratch", "tf1.1-ampere-scratch"]
 WITH_SMALL_MATRIX = """#!/bin/bash
+if [[ $2 == snapshot ]]; then exec {python} -m gpuimg "$@"; fi
 options=()
 while [[ $# -gt 0 && $1 != -- ]]; do options+=("$1"); shift; done
 exec {python} -m gpuimg "${{options[@]}}" --matrix {folder}/matrix.yaml --base scratch "$@"
@@ -44,6 +45,7 @@ def test_actionlint_and_shellcheck_pass(conda_programs):
     output_of(*linter, *(ROOT / ".github/workflows").glob("*.yml"), cwd=ROOT)
     for step in ACTION["runs"]["steps"]:  # actionlint reads only an action's inputs
         output_of(programs / "shellcheck", "--shell=bash", "-", input=step["run"])
+    output_of(programs / "shellcheck", ROOT / ".ci/nest-cgroups")
 
 
 def test_actions_are_pinned_no_text_becomes_code_and_pull_requests_get_no_rights():
@@ -52,7 +54,9 @@ def test_actions_are_pinned_no_text_becomes_code_and_pull_requests_get_no_rights
         assert re.fullmatch(r"\./.*|.*@[0-9a-f]{40}", step.get("uses", "./"))
     assert "secrets" not in json.dumps(list(WORKFLOWS.values()), default=str)
     assert {
-        access for job in ("plan", "build", "test") for access in JOBS[job]["permissions"].values()
+        access
+        for job in ("plan", "build", "test", "tags")
+        for access in JOBS[job]["permissions"].values()
     } == {"read"}
 
 
@@ -94,7 +98,7 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
             (temporary / "cache" / downloads).symlink_to(cache / downloads)
         path = f"{programs}:{gpuimg.environment.get('PATH', os.environ['PATH'])}"
         own = {"GPUIMG_CACHE": temporary / "cache", "PATH": path}
-        if job == "promote":  # it must need no engine
+        if job in ("promote", "tags"):  # they must need no engine
             own |= {"GPUIMG_ENGINE": "docker", "DOCKER_HOST": f"unix://{temporary}/absent"}
         return gpuimg.environment | lenient | own
 
@@ -103,6 +107,8 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
         *,
         globs="tf1.1-turing tf1.1-ampere",
         branch="main",
+        payload=None,
+        workflow=".github/workflows/images.yml",
         skipped_steps=(),
         **variables,
     ):
@@ -110,10 +116,12 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
             checkout=checkout,
             machines={
                 "ubuntu-24.04": partial(machine, podman.gpuimg),
+                "desk": partial(machine, podman.gpuimg),
                 "t4": partial(machine, docker.gpuimg.with_cards(75)),
             },
             github={
                 "event_name": event,
+                "event": payload or {},
                 "ref": f"refs/heads/{branch}",
                 "repository": project,
                 "actor": USER,
@@ -126,9 +134,7 @@ def run_images(tmp_path, cache, lenient, podman, docker, guarded_registry, proje
         )
         inputs = WORKFLOWS["images"][True]["workflow_dispatch"]["inputs"]  # YAML reads `on` as true
         defaults = {name: declared.get("default", "") for name, declared in inputs.items()}
-        run.workflow(
-            ".github/workflows/images.yml", defaults if event == "workflow_dispatch" else {}
-        )
+        run.workflow(workflow, defaults if event == "workflow_dispatch" else {})
         return run
 
     yield run
@@ -151,13 +157,14 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
     (tmp_path / "signed").rmdir()
 
     release = run_images()
-    assert ran(release) == {"plan", "release", "stage", "promote"}
+    assert ran(release) == {"plan", "release", "stage", "promote", "tags"}
+    assert f"| 1.1 |{f' `{TARGETS[1]}` |' * 4}" in release.summaries["tags"]
     assert f"{TARGETS[1]}: cpu-tested" in release.summaries["stage"]
     tags = guarded_registry.release_tags(repository)
     [digest] = set(tags.values())
     assert tags.keys() > set(TARGETS)
     assert (tmp_path / "signed").read_text() == f"{repository}@{digest}\n"
-    assert ran(run_images()) == ran(run_images("push", GPUIMG_REGISTRY=repository)) == {"plan"}
+    assert ran(run_images("push", GPUIMG_REGISTRY=repository)) == {"plan", "tags"}
 
     logged_in(auths=login_to(guarded_registry.address))
     user = docker.gpuimg.with_environment(GPUIMG_CACHE=tmp_path / "user")
@@ -173,14 +180,16 @@ def test_one_manual_run_releases_and_the_next_finishes_it_or_does_nothing(
     assert labels["org.opencontainers.image.source"] == f"https://github.example/{project}"
 
 
-def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, repository, tmp_path):
+def test_a_push_catches_up_on_what_was_withheld(
+    run_images, docker, guarded_registry, repository, tmp_path
+):
     refused = run_images(GPUIMG_ALLOW_UNTESTED="false")
     assert not refused.is_green
     assert "Nothing can be released" in refused.log
 
     write_files(
         tmp_path / "checkout",
-        {".github/gpuimg.yaml": "version: 1\nrunners: {turing: [self-hosted, t4]}"},
+        {".github/gpuimg-config.yaml": "version: 1\nrunners: {turing: [self-hosted, t4]}"},
     )
     no_receipts = run_images(
         GPUIMG_ALLOW_UNTESTED="false", skipped_steps=["actions/download-artifact"]
@@ -191,6 +200,8 @@ def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, re
 
     with_receipts = run_images(GPUIMG_ALLOW_UNTESTED="false")
     assert {"test", "promote"} <= ran(with_receipts)
+    assert "Removed 1 image(s)" in with_receipts.log
+    assert repository not in docker.ask("images", "--all", "--digests")
     assert f"{TARGETS[0]}: gpu-tested" in with_receipts.summaries["promote"]
     assert guarded_registry.release_tags(repository).keys() & set(TARGETS) == {TARGETS[0]}
 
@@ -201,12 +212,17 @@ def test_a_push_catches_up_on_what_was_withheld(run_images, guarded_registry, re
     assert [target["evidence"] for target in statement["targets"]] == ["gpu-tested", "cpu-tested"]
 
 
-@pytest.mark.parametrize("event", ["push", "pull_request"])
-def test_what_was_not_asked_to_release_only_builds_and_takes_globs_as_text(
-    run_images, repository, tmp_path, event
-):
-    variables = {"GPUIMG_REGISTRY": repository} if event == "pull_request" else {}
-    run = run_images(event, globs="tf1.1-turing\r\n$(>ran)\r\ntf1.1-amp*\r\n", **variables)
+def test_a_pull_request_only_builds_and_takes_globs_as_text(run_images, repository, tmp_path):
+    checkout = tmp_path / "checkout"
+    matrix = (checkout / "matrix.yaml").read_text()
+    base = commit_files(checkout, {"matrix.yaml": "version: 1"})
+    write_files(checkout, {"matrix.yaml": matrix})
+    run = run_images(
+        "pull_request",
+        payload={"pull_request": {"base": {"sha": base}}},
+        globs="tf1.1-turing\r\n$(>ran)\r\ntf1.1-amp*\r\n",
+        GPUIMG_REGISTRY=repository,
+    )
     assert ran(run) == {"plan", "build"}
     assert not (tmp_path / "checkout/ran").exists()
     assert " ".join(TARGETS) in run.log
@@ -216,3 +232,61 @@ def test_only_main_is_released(run_images):
     run = run_images(branch="trial")
     assert not run.is_green
     assert "Only main is released" in run.log
+
+
+def test_the_actions_example_stays_green_with_a_hook_and_leaves_a_runner_no_image(
+    run_images, podman, guarded_registry, repository, tmp_path
+):
+    example = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[-1]
+    job = yaml.safe_load(re.sub(r"OWNER/gpuimg/(\S+)@COMMIT", r"./\1", example))
+    job["runs-on"] = ["self-hosted", "desk"]
+    files = {
+        "workflow.yml": yaml.safe_dump({"jobs": {"image": job}}),
+        "gpuimg.yaml": f"version: 1\ntarget: {TARGETS[0]}\ndate: 2021-02-01\nhook: hook.sh\n",
+        "hook.sh": "head -c 16 /dev/urandom > /different-each-time\n",
+    }
+    checkout = write_files(tmp_path / "checkout", files)
+    list_images = ("images", "--all", "--quiet", "--filter=label=gpuimg.stack")
+    before = podman.ask(*list_images)
+    digests = set()
+    for is_second_push in (False, True):
+        run = run_images("push", workflow=checkout / "workflow.yml")
+        assert ran(run) == {"image"}
+        assert (f"Taking {TARGETS[0]} from {repository}" in run.log) == is_second_push
+        assert podman.ask(*list_images) == before
+        digests |= set(guarded_registry.release_tags(repository).values())
+    assert len(digests) == 1
+
+
+def test_clean_removes_only_what_the_job_added_for_its_targets(bench, tmp_path):
+    def image(*tags, stack=None):
+        (tmp_path / "noise").write_bytes(os.urandom(16))
+        label = f"LABEL gpuimg.stack={stack}" if stack else ""
+        (tmp_path / "Dockerfile").write_text(f"FROM scratch\nCOPY noise /\n{label}")
+        made.append(bench.ask("build", "--quiet", tmp_path).split()[-1])
+        for tag in tags:
+            bench.ask("tag", made[-1], tag)
+        return bench.engine.inspect(made[-1]).id
+
+    made = []
+    target, base = "tf1.1-sm70", f"127.0.0.1:9/cleaned/cuda:{os.getpid()}"
+    snapshot = tmp_path / "snapshot"
+    clean = ("ci", "clean", snapshot, target, "--matrix", SMALL_MATRIX, "--base-image", base)
+    try:
+        assert "Run `gpuimg ci snapshot" in bench.gpuimg(*clean, exits=2).stderr
+        owners = image(f"gpuimg:{target}", stack="tf1.1-cuda")
+        bench.gpuimg("ci", "snapshot", snapshot)
+        failed_build = image(stack="tf1.1-cuda")
+        own = {image(base), image(f"gpuimg:{target}", stack="tf1.1-cuda"), failed_build}
+        others = [
+            image("gpuimg:tf1.1-sm80", stack="tf1.1-cuda"),
+            image(stack="tf9.9-cuda"),
+            image(),
+        ]
+
+        assert set(json.loads(bench.gpuimg(*clean, "--json").stdout)["removed"]) == own
+        assert not any(map(bench.engine.inspect, own))
+        assert all(map(bench.engine.inspect, others))
+        assert bench.engine.inspect(f"gpuimg:{target}").id == owners
+    finally:
+        bench.remove_if_present(*made)

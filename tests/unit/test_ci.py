@@ -2,18 +2,22 @@
 
 import functools
 import json
+import os
 import re
 import shutil
+import subprocess
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
+from github_actions import Run
 from gpuimg.image.disk import BASE_ALLOWANCE, storage_needed
 from gpuimg.image.render import package_stages
 from gpuimg.locking.lock import read_lock
 from hosted_registries import GHCR, QUAY, HostedRegistry
 from registries import login_to, serving
+from repositories import commit_files, write_files
 from support import ROOT, output_of
 
 
@@ -57,11 +61,19 @@ def test_a_release_holds_an_image_for_every_card_that_can_do_without_nvidias(pla
 
 def test_a_release_that_would_hold_nothing_says_why(plan_release):
     assert "no runner has their GPU" in plan_release("tf2.6", exits=3).stderr
-    assert (
-        "NVIDIA's own TensorFlow"
-        in plan_release("tf1.15-ampere", "--allow-untested", exits=3).stderr
-    )
+    only_ngc = plan_release("tf1.15-ampere", "--base=ngc", "--allow-untested", exits=3)
+    assert "NVIDIA's own TensorFlow" in only_ngc.stderr
     assert "No target matches" in plan_release("tf9.*", "--allow-untested", exits=3).stderr
+
+
+def test_a_release_serves_older_drivers_unless_one_driver_is_named(plan_release):
+    def planned(*options):
+        result = plan_release("tf2.19", "--gpu=RTX 3090", "--allow-untested", "--lines", *options)
+        return result.stdout.split()
+
+    assert planned() == ["tf2.19-sm86", "tf2.19-sm86-scratch"]
+    assert planned("--driver=550") == ["tf2.19-sm86-scratch"]
+    assert planned("--driver=any") == ["tf2.19-sm86"]
 
 
 def test_each_image_of_a_release_fits_a_hosted_runner_and_ghcr(plan_release):
@@ -74,6 +86,76 @@ def test_each_image_of_a_release_fits_a_hosted_runner_and_ghcr(plan_release):
         ]
         assert sum(stages) + storage_needed(lock) + BASE_ALLOWANCE[lock.stack.base] < 40e9
         assert 3 * max(stages) < 10e9  # unpacked, and so more than is uploaded
+
+
+def test_a_sample_has_every_base_and_adaptation(gpuimg, matrix):
+    def features(stack_names):
+        stacks = [stack for stack in matrix.stacks if stack.name in stack_names]
+        adaptations = {adaptation.name for stack in stacks for adaptation in stack.adaptations}
+        return adaptations | {stack.base for stack in stacks}
+
+    everything, sample = names(gpuimg), names(gpuimg, "--sample-over=10")
+    assert len(sample) < len(everything) / 4
+    assert features(sample) == features(everything)
+    assert names(gpuimg, "tf2.1?-turing", "--sample-over=10") == names(gpuimg, "tf2.1?-turing")
+
+
+def test_a_push_builds_only_against_an_earlier_commit_of_gpuimg(tmp_path):
+    if shutil.which("jq") is None:
+        pytest.skip("needs jq")
+    checkout = tmp_path / "checkout"
+    only_readme = commit_files(checkout, {"README.md": "As GitHub makes it"})
+    earlier = commit_files(checkout, {"matrix.yaml": ""})
+    stub = f"""#!/bin/sh\necho "$@" > {tmp_path}/asked; echo '{{"include": []}}'\n"""
+    (write_files(tmp_path / "bin", {"gpuimg": stub}) / "gpuimg").chmod(0o755)
+
+    def planned(event_name, **event):
+        (tmp_path / "asked").write_text("")
+        run = Run(
+            checkout=checkout,
+            machines={"ubuntu-24.04": lambda *_: {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}},
+            github={"event_name": event_name, "event": event, "actor": "a"},
+            variables={},
+            replacements={},
+            skipped_steps=("Install",),
+        )
+        run.workflow(".github/workflows/images.yml", {})
+        assert run.is_green, run.log
+        return (tmp_path / "asked").read_text()
+
+    # By GitHub's "Webhook events and payloads", `before` is all zeros for a new branch.
+    assert planned("push", before="0" * 40) == ""
+    assert planned("push", before=only_readme) == ""
+    assert planned("push", before="1" * 40, forced=True) == ""
+    assert planned("push", before=earlier, forced=True) == ""
+    assert f"--changed-since {earlier} --sample-over" in planned(
+        "push", before=earlier, forced=False
+    )
+    assert planned("workflow_dispatch") == "ci matrix --config .github/gpuimg-config.yaml --\n"
+
+
+def test_cgroups_are_nested_only_in_a_containers_own_root(tmp_path):
+    """Plain files stand in for cgroupfs, with the names in the kernel's cgroup-v2.rst."""
+
+    def nest(name, files):
+        root = write_files(tmp_path / name, files)
+        if name == "busy":  # every write fails, as it does while the cgroup has a process
+            (root / "cgroup.subtree_control").symlink_to("/dev/full")
+        result = subprocess.run([ROOT / ".ci/nest-cgroups", root], capture_output=True, text=True)
+        return root, result
+
+    machine = {"cgroup.controllers": "cpu memory pids\n", "cgroup.procs": "1\n27\n"}
+    container = machine | {"cgroup.type": "domain\n"}
+    root, result = nest("container", container)
+    assert result.returncode == 0
+    assert (root / "init/cgroup.procs").read_text() == "1\n27\n"
+    assert (root / "cgroup.subtree_control").read_text() == "+cpu +memory +pids\n"
+    assert "--privileged" in nest("busy", container)[1].stderr
+
+    untouched = {"v1": {"cpu": ""}, "machine": machine, "done": container | {"cgroup.procs": ""}}
+    for name, files in untouched.items():
+        root, result = nest(name, files)
+        assert (result.returncode, {path.name for path in root.iterdir()}) == (0, set(files))
 
 
 def test_shards_make_up_the_whole(gpuimg):
@@ -176,8 +258,18 @@ def test_a_base_that_has_gone_is_told_from_a_registry_that_is_down(
     assert "unreachable" in gpuimg(*check, f"127.0.0.1:{closed_port}", exits=4).stdout
 
 
-@pytest.mark.parametrize("spoilt", [False, True])
-def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt):
+@pytest.mark.parametrize(
+    ("spoilt", "answer_to_head"), [(False, None), (True, None), (False, 403), (True, 405)]
+)
+def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt, answer_to_head):
+    class Handler(SimpleHTTPRequestHandler):
+        def do_HEAD(self):
+            """Refuse it as RFC 9110 says, or as S3 does for an address that is signed for GET."""
+            if answer_to_head:
+                self.send_error(answer_to_head)
+            else:
+                super().do_HEAD()
+
     layers = read_lock(ROOT / "locks/tf2.6-cuda.lock").layers
     gone, changed = (layers.python[0], layers.tensorflow[0]), layers.tensorflow[1]
     for package in set(layers.packages) - set(gone * spoilt):
@@ -188,7 +280,7 @@ def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt):
         (folder / "index.html").write_text(
             f'<a href="{package.file}#sha256={sha256}">{package.file}</a>'
         )
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    handler = functools.partial(Handler, directory=tmp_path)
     with serving(ThreadingHTTPServer(("127.0.0.1", 0), handler)) as server:
         mirrors = {"GPUIMG_PYPI": "pypi", "GPUIMG_CONDA_FORGE": "conda-forge"}
         mirrored = gpuimg.with_environment(
@@ -200,8 +292,8 @@ def test_locked_files_that_have_gone_or_changed(gpuimg, tmp_path, spoilt):
             ).stdout
         )
     assert answer["checked"] == len(set(layers.packages))
-    assert {each["name"] for each in answer["problems"]} == {
-        package.file for package in (*gone, changed) if spoilt
+    assert {each["name"]: each["status"] for each in answer["problems"]} == {
+        package.file: "missing" for package in (*gone, changed) if spoilt
     }
 
 

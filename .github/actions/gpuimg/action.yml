@@ -3,7 +3,9 @@ description: Installs gpuimg, and builds, audits, smoke-tests and publishes Tens
 
 inputs:
   steps:
-    description: How far to go. One of install, build and publish.
+    description: >-
+      How far to go. One of install, build and publish. Or clean, in a job's last step, which removes from a runner of your
+      own the images that the job has added for these targets.
     default: build
   targets:
     description: Targets, with spaces between them. Empty means the project whose gpuimg.yaml is in working-directory.
@@ -40,8 +42,8 @@ runs:
       env:
         STEPS: ${{ inputs.steps }}
       run: |
-        if [[ ! $STEPS =~ ^(install|build|publish)$ ]]; then
-          echo "::error::The input steps must be install, build or publish."
+        if [[ ! $STEPS =~ ^(install|build|publish|clean)$ ]]; then
+          echo "::error::The input steps must be install, build, publish or clean."
           exit 2
         fi
 
@@ -51,6 +53,7 @@ runs:
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/share/swift /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
 
     - name: Install
+      if: inputs.steps != 'clean'
       shell: bash
       run: |
         # Editable, so that in gpuimg's own repository --changed-since sees the matrix and locks as the checkout's.
@@ -60,6 +63,11 @@ runs:
         ln -sf ../venv/bin/gpuimg "$RUNNER_TEMP/gpuimg/bin/"
         echo "$RUNNER_TEMP/gpuimg/bin" >>"$GITHUB_PATH"
         echo "GPUIMG_CACHE=${GPUIMG_CACHE:-$RUNNER_TEMP/gpuimg/cache}" >>"$GITHUB_ENV"
+
+    - name: Note the runner's images
+      if: inputs.steps != 'clean' && runner.environment == 'self-hosted'
+      shell: bash
+      run: '[[ -e $RUNNER_TEMP/gpuimg-images.json ]] || gpuimg ci snapshot "$RUNNER_TEMP/gpuimg-images.json"'
 
     - name: Log in to ghcr.io
       if: inputs.ghcr-token != ''
@@ -76,14 +84,20 @@ runs:
         echo "DOCKER_CONFIG=$DOCKER_CONFIG" >>"$GITHUB_ENV"
 
     - name: Build, audit and smoke-test
-      if: inputs.steps != 'install'
+      if: inputs.steps == 'build' || inputs.steps == 'publish'
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         ARGUMENTS: ${{ inputs.targets }} ${{ inputs.build-options }}
         GPUIMG_SOURCE: ${{ github.server_url }}/${{ github.repository }}
+        REGISTRY: ${{ inputs.registry }}
+        STEPS: ${{ inputs.steps }}
       run: |
         read -ra words <<<"${ARGUMENTS//[$'\r\n']/ }"
+        # With apt or a hook, a second build of a lock is another image, which publish refuses. So test the published one.
+        if [[ $STEPS == publish && " ${words[*]} " != *" --no-cache "* ]]; then
+          words+=(--prefer-published ${REGISTRY:+--registry "$REGISTRY"})
+        fi
         gpuimg build "${words[@]}" | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
 
     - name: Publish
@@ -99,3 +113,14 @@ runs:
         answer=$(gpuimg publish "${words[@]}" ${REGISTRY:+--registry "$REGISTRY"} --json)
         echo "digest=$(jq -r '.images[0].digest' <<<"$answer")" >>"$GITHUB_OUTPUT"
         jq -r '.images[] | "- \(.target): \(.evidence), \(.digest)"' <<<"$answer" >>"$GITHUB_STEP_SUMMARY"
+
+    - name: Remove the job's images
+      if: inputs.steps == 'clean' && runner.environment == 'self-hosted'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGUMENTS: ${{ inputs.targets }}
+      run: |
+        read -ra words <<<"${ARGUMENTS//[$'\r\n']/ }"
+        # With no snapshot, the job ended before it could add an image.
+        if [[ -e $RUNNER_TEMP/gpuimg-images.json ]]; then gpuimg ci clean "$RUNNER_TEMP/gpuimg-images.json" "${words[@]}"; fi

@@ -97,7 +97,7 @@ def _check_file(package: Package, users: tuple[str, ...], indexes: Indexes) -> A
             return Availability(
                 package.file, users, "missing", "only a folder of this machine still has it"
             )
-        answer = indexes.session.head(file.url, allow_redirects=True, timeout=TIMEOUT_SECONDS)
+        answer = _probe(indexes.session, file.url)
         if answer.status_code in (requests.codes.not_found, requests.codes.gone):
             return Availability(package.file, users, "missing", f"HTTP {answer.status_code}")
         answer.raise_for_status()
@@ -108,6 +108,19 @@ def _check_file(package: Package, users: tuple[str, ...], indexes: Indexes) -> A
     except requests.RequestException as error:
         return Availability(package.file, users, "unreachable", cause_of(error))
     return Availability(package.file, users, "present")
+
+
+def _probe(session: requests.Session, url: str) -> requests.Response:
+    """Return the server's answer for a file, without its content.
+
+    Some servers refuse HEAD, as do addresses that are signed for GET, so only a GET can say no.
+    """
+    answer = session.head(url, allow_redirects=True, timeout=TIMEOUT_SECONDS)
+    if answer.ok:
+        return answer
+    first_byte = {"Range": "bytes=0-0"}
+    with session.get(url, headers=first_byte, stream=True, timeout=TIMEOUT_SECONDS) as answer:
+        return answer
 
 
 def _check_base(image: str, users: tuple[str, ...]) -> Availability:

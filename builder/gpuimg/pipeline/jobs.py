@@ -56,6 +56,16 @@ def group_into_jobs(targets: Iterable[Target]) -> list[Job]:
     return [tuple(sharing) for sharing in by_image.values()]
 
 
+def sample_of(jobs: Sequence[Job]) -> list[Job]:
+    """Return the first job of each kind, so that every template and adaptation is still built."""
+    by_kind: dict[tuple[str, ...], Job] = {}
+    for job in jobs:
+        stack = job[0].stack
+        adaptations = [adaptation.name for adaptation in stack.adaptations]
+        by_kind.setdefault((stack.base, stack.variant, *adaptations), job)
+    return list(by_kind.values())
+
+
 def describe_job(job: Job, runners: Runners) -> dict[str, object]:
     """Return the job as an entry of a CI matrix. Targets are joined for a shell to split."""
     gpu_targets = []

@@ -6,18 +6,19 @@ from pathlib import Path
 
 import click
 
-from gpuimg.cli.options import json_option, selection_options
+from gpuimg.cli.options import engine_option, json_option, selection_options
 from gpuimg.cli.output import print_json
 from gpuimg.cli.publishing import registry_options
+from gpuimg.console import say
 from gpuimg.errors import CHECK_FAILED, InputError, NothingFitsError, ServiceError
-from gpuimg.selection import Selection
+from gpuimg.selection import Selection, choose
 
 _MOST_JOBS_ON_GITHUB = 256
 
 
 @click.group("ci")
 def command() -> None:
-    """Plan CI jobs, and check that their downloads still exist.
+    """Plan CI jobs, check their downloads, and clean up after them.
 
     The jobs suit GitHub Actions, GitLab and Slurm.
 
@@ -43,6 +44,12 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> slice:
     "--changed-since",
     metavar="REF",
     help="Only images that this checkout has changed since a git commit.",
+)
+@click.option(
+    "--sample-over",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="If there are more than N images, only one of each kind of build.",
 )
 @click.option(
     "--unpublished",
@@ -77,6 +84,7 @@ def matrix_command(
     globs: tuple[str, ...],
     selection: Selection,
     changed_since: str | None,
+    sample_over: int | None,
     unpublished: bool,
     release: bool,
     allow_untested: bool,
@@ -92,7 +100,7 @@ def matrix_command(
     GLOBs are those of `gpuimg list`.
     """
     from gpuimg.pipeline.changed_jobs import changed_jobs
-    from gpuimg.pipeline.jobs import Runners, all_jobs, describe_job
+    from gpuimg.pipeline.jobs import Runners, all_jobs, describe_job, sample_of
     from gpuimg.pipeline.release_plan import release_jobs, unpublished_jobs
     from gpuimg.registry.user_config import open_registry, read_config
 
@@ -122,6 +130,9 @@ def matrix_command(
     if unpublished or release:
         repository = open_registry(registry, config_file)
         jobs = unpublished_jobs(jobs, repository, selection.locker, require_same_builder=release)
+    if sample_over is not None and len(jobs) > sample_over:
+        say(f"This is a sample of {len(jobs)} images, with one of each kind of build.")
+        jobs = sample_of(jobs)
 
     include = [describe_job(job, runners) for job in jobs]
     if as_json:
@@ -170,3 +181,49 @@ def check_command(
         raise SystemExit(CHECK_FAILED)
     if problems:
         raise SystemExit(ServiceError.exit_code)
+
+
+@command.command("snapshot")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@engine_option
+@json_option
+def snapshot_command(file: Path, engine_choice: str, as_json: bool) -> None:
+    """Note which images are here before a job, for `ci clean`."""
+    from gpuimg.engine.images import available_engines
+    from gpuimg.pipeline.job_cleanup import take_snapshot
+
+    count = take_snapshot(available_engines(engine_choice), file)
+    if as_json:
+        print_json(count=count)
+    else:
+        click.echo(f"Noted {count} image(s) in {file}.")
+
+
+@command.command("clean")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("names", nargs=-1, metavar="[TARGET]...")
+@selection_options
+@engine_option
+@json_option
+def clean_command(file: Path, names: tuple[str, ...], selection: Selection, as_json: bool) -> None:
+    """Remove the images and bases that a job has added for its targets.
+
+    What was here when `ci snapshot` wrote FILE stays. With no TARGET, it takes the project's.
+    """
+    from gpuimg.engine.images import available_engines
+    from gpuimg.pipeline.job_cleanup import read_snapshot, remove_new_images
+
+    earlier = read_snapshot(file)
+    targets = []
+    for name in names or (None,):
+        lock_source = choose(selection, name, already_built=True)
+        targets.append(lock_source.target)
+        if name and (baseless := lock_source.without_base()):  # the build may have fallen back
+            targets.append(baseless.target)
+    removed = []
+    for engine in available_engines(selection.engine_choice):
+        removed += remove_new_images(engine, targets, earlier)
+    if as_json:
+        print_json(removed=removed)
+    else:
+        click.echo(f"Removed {len(removed)} image(s).")
