@@ -2,5 +2,6 @@
 
 from pathlib import Path
 
-# In a checkout this folder holds links to them; in a wheel, their contents.
-DATA = Path(__file__).parent / "data"
+PACKAGE = Path(__file__).parent
+# A wheel holds them in the package, and a checkout at its top.
+DATA = PACKAGE / "data" if (PACKAGE / "data/matrix.yaml").exists() else PACKAGE.parent.parent

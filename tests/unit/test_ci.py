@@ -205,8 +205,6 @@ def test_only_what_a_checkout_changed(gpuimg, tmp_path):
             ignore=shutil.ignore_patterns("__pycache__"),
         )
     shutil.copy(ROOT / "matrix.yaml", tmp_path)
-    (tmp_path / "builder/gpuimg/data/matrix.yaml").unlink()
-    (tmp_path / "builder/gpuimg/data/matrix.yaml").symlink_to(tmp_path / "matrix.yaml")
     (tmp_path / ".gitignore").write_text("__pycache__\n")
     checkout = gpuimg.with_environment(PYTHONPATH=tmp_path / "builder")
     assert (

@@ -17,7 +17,6 @@ from gpuimg.locking.store import cache_stack_lock, stack_lock
 from gpuimg.matrix.gpus import Host
 from gpuimg.matrix.request import Flags, parse_request
 from gpuimg.matrix.resolve import resolve
-from gpuimg.shipped import DATA
 from receipts import NO_GPU, receipt
 from support import ROOT
 
@@ -125,18 +124,20 @@ def test_evidence_lapses_when_the_lock_changes(evidence, target, tmp_path):
 @pytest.mark.parametrize("edited", ["layers.j2", "tools/layer.sh"])
 def test_evidence_lapses_when_the_way_of_building_changes(gpuimg, evidence, tmp_path, edited):
     """With a copy of gpuimg, as a later one would be."""
-    copy = shutil.copytree(DATA.parent, tmp_path / "later/gpuimg")
+    copy = tmp_path / "later"
+    for name in ("builder", "locks", "templates"):
+        shutil.copytree(ROOT / name, copy / name)
+    shutil.copy(ROOT / "matrix.yaml", copy)
     assert evidence("tf2.6-turing-scratch", "tf2.6-turing-scratch") == "cpu-tested"
-    (copy / "data/receipts.yaml").unlink()
-    UPDATE_RECEIPTS["update"](copy / "data/receipts.yaml", tmp_path)
+    UPDATE_RECEIPTS["update"](copy / "receipts.yaml", tmp_path)
 
     def listed():
-        later = gpuimg.with_environment(PYTHONPATH=copy.parent)
+        later = gpuimg.with_environment(PYTHONPATH=copy / "builder")
         [row] = later.json("list", "tf2.6-turing-scratch", "--base=scratch")["targets"]
         return row["evidence"]
 
     assert listed() == "cpu-tested"
-    template = copy / "data/templates" / edited
+    template = copy / "templates" / edited
     template.write_text(template.read_text().replace("settle", "true"))
     assert listed() == "declared"
 

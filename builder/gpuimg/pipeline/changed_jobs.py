@@ -14,10 +14,10 @@ from gpuimg.matrix.request import Flags
 from gpuimg.matrix.target import Target
 from gpuimg.pipeline.jobs import Job, all_jobs
 from gpuimg.programs import start_program
-from gpuimg.shipped import DATA
+from gpuimg.shipped import DATA, PACKAGE
 
 # These turn a lock into an image, so a change in one may change every image.
-_BUILD_FOLDERS = (DATA / "templates", DATA.parent / "image", DATA.parent / "payload")
+_BUILD_FOLDERS = (DATA / "templates", PACKAGE / "image", PACKAGE / "payload")
 
 
 def changed_jobs(

@@ -1,1 +1,0 @@
-../../../receipts.yaml
