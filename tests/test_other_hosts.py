@@ -8,6 +8,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -63,6 +65,27 @@ def test_list_takes_a_pattern_that_also_fits_a_file(run, tmp_path):
     (tmp_path / "tf1.15-training.log").touch()
     targets = json.loads(run("list", "tf1.15-t*", "--driver=any", "--json").stdout)["targets"]
     assert [target["target"] for target in targets] == ["tf1.15-turing"]
+
+
+class RegistryThatWantsAToken(BaseHTTPRequestHandler):
+    """Answers as the distribution project's "Token Authentication Specification" says."""
+
+    def do_GET(self):
+        is_for_token = self.path.startswith("/token")
+        body = json.dumps({"token": "anyone"} if is_for_token else {"tags": []}).encode()
+        self.send_response(200 if is_for_token or "Authorization" in self.headers else 401)
+        self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token"')
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def test_list_reads_a_registry_that_makes_it_look_for_a_login(run):
+    with HTTPServer(("127.0.0.1", 0), RegistryThatWantsAToken) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        name = f"127.0.0.1:{server.server_port}/images"
+        answer = json.loads(run("list", "--registry", name, "--json").stdout)
+        server.shutdown()
+    assert (answer["registry"], answer["targets"]) == (name, [])
 
 
 def test_diagnose_reads_what_powershell_saves_and_what_a_pipe_brings(run, tmp_path):

@@ -62,6 +62,7 @@ def round_trip(bench, builder, target, registry, repository, new_cache):
     assert {json.loads(text)["image_id"] for text in files[artifacts.RECEIPT]} == {built["id"]}
     assert yaml.safe_load(files[artifacts.LOCK][0])["stack"]["base"] == "scratch"
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(files[artifacts.SBOM][0]) is None
+    assert '"name": "xorg-libx11"' in files[artifacts.SBOM][0]  # which no lock of a stack names
     [statement] = json.loads(files[artifacts.EVIDENCE][0])["targets"]
     assert statement["not_run"] == ["the smoke test on a GPU of capability 7.5"]
 

@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,9 +63,12 @@ def find_login(host: str) -> Login | None:
 
 def _podman_auth_files() -> list[str]:
     """Return the readable files of `podman login`, in the order of containers-auth.json(5)."""
-    runtime_folder = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    if sys.platform == "linux":
+        folder = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    else:
+        folder = Path.home() / ".config"
     paths = (
-        os.environ.get("REGISTRY_AUTH_FILE") or f"{runtime_folder}/containers/auth.json",
+        os.environ.get("REGISTRY_AUTH_FILE") or f"{folder}/containers/auth.json",
         f"{platformdirs.user_config_dir('containers')}/auth.json",
     )
     return [path for path in paths if os.access(path, os.R_OK)]

@@ -56,7 +56,7 @@ def package_stages(lock: Lock) -> dict[str, PackageStage]:
 
     A project's packages take several steps, whose keys are `project0`, `project1` and so on.
     """
-    tools = [lock.layers.bootstrap, *(tool.read_text() for tool in TOOLS)]
+    tools = [lock.layers.bootstrap, *(tool.read_text("utf-8") for tool in TOOLS)]
     sources = sources_by_folder(lock.stack)
     stages = {}
     for step, packages in _packages_by_step(lock.layers).items():

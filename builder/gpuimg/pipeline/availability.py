@@ -46,6 +46,7 @@ def check_availability(
         for stack in stacks:
             packages[stack.name] = locker.find_partial(stack, stack.image).layers.packages
         if not globs:
+            packages["every image"] = tool_packages("basics")
             packages["the embedded engine"] = tool_packages("embedded-engine")
             packages["the simulated card"] = tool_packages("simulator")
             packages["Apptainer"] = tool_packages("apptainer")

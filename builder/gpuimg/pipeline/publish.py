@@ -17,6 +17,8 @@ from gpuimg.checks.evidence.level import (
 from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.checks.evidence.sharing import for_sharing
 from gpuimg.errors import RefusedError, ServiceError
+from gpuimg.image.basics import basic_packages
+from gpuimg.image.render import builder_digest
 from gpuimg.locking.lock import format_lock
 from gpuimg.pipeline.licence import holds_nvidias_tensorflow
 from gpuimg.pipeline.release import Release
@@ -172,7 +174,7 @@ class Publisher:
     ) -> list[Artifact]:
         files = [
             Artifact(artifacts.LOCK, "gpuimg.lock", format_lock(release.lock).encode()),
-            Artifact(artifacts.SBOM, "sbom.cdx.json", format_sbom(release.lock).encode()),
+            Artifact(artifacts.SBOM, "sbom.cdx.json", _sbom(release).encode()),
         ]
         for receipt in release.receipts:
             if shows_something(receipt):
@@ -238,3 +240,10 @@ def _is_same_image(release: Release, found: PublishedImage) -> bool:
 
 def _json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def _sbom(release: Release) -> str:
+    """What another version of gpuimg has added to its image is not known, and so is not listed."""
+    lock = release.lock
+    is_built_as_today = release.builder == builder_digest(lock)
+    return format_sbom(lock, basic_packages(lock.stack.base) if is_built_as_today else ())

@@ -1,4 +1,4 @@
-"""Writes an SBOM, a software bill of materials, in CycloneDX and from the lock alone."""
+"""Writes an SBOM, a software bill of materials, in CycloneDX."""
 
 import uuid
 
@@ -9,13 +9,16 @@ from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 
 from gpuimg.addresses import address_name
-from gpuimg.locking.lock import Layers, Lock, Package, fingerprint
+from gpuimg.locking.lock import Layers, Lock, Package, Packages, fingerprint
 
 
-def format_sbom(lock: Lock) -> str:
-    """Return the SBOM of the lock's image as JSON. The same lock always gives the same text."""
+def format_sbom(lock: Lock, basics: Packages = ()) -> str:
+    """Return the SBOM of the lock's image as JSON. The same arguments always give the same text.
+
+    `basics` are the packages that gpuimg has added beyond the lock.
+    """
     tools = _build_tools(lock.layers)
-    packages = set(lock.layers.packages)
+    packages = {*lock.layers.packages, *basics}
     components = [_component(package, is_tool=package in tools) for package in packages]
     if lock.base_image:
         name = lock.base_image.partition("@")[0]
