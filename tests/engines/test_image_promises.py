@@ -12,7 +12,7 @@ import pytest
 from gpuimg.locking.settings import read_settings
 from package_index import wheel_bytes
 from repositories import write_files
-from support import free_port
+from support import free_port, output_of
 
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("first_build")]
 
@@ -111,6 +111,17 @@ def test_an_image_behaves_like_any_other(docker, image, promise):
 def test_gpuimgs_own_python_has_tkinter(docker, tf115, on_cuda):
     script = "python -c 'import tkinter; print(tkinter.Tcl().eval(\"expr 6 * 7\"))'"
     assert [docker.shell(image["id"], script) for image in (tf115, on_cuda)] == ["42\n"] * 2
+
+
+def test_dpkg_installs_a_package_that_has_its_own_name_tables(docker, on_cuda, tmp_path):
+    """As netbase does, which Debian's perl, and so its git, brings in."""
+    control = "Package: tables\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n"
+    files = {"DEBIAN/control": control, "DEBIAN/conffiles": "/etc/services\n", "etc/services": "\n"}
+    output_of("dpkg-deb", "--build", write_files(tmp_path / "tables", files))
+    script = "dpkg --install /debs/tables.deb >&2; dpkg-query --show -f '${Status}' tables"
+    assert (
+        docker.shell(on_cuda["id"], script, f"--volume={tmp_path}:/debs") == "install ok installed"
+    )
 
 
 def test_the_selftest_says_so_if_nothing_at_all_can_be_written(docker, tf115):

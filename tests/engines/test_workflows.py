@@ -11,6 +11,8 @@ import pytest
 import yaml
 
 from github_actions import Run
+from gpuimg.cache.writing import write_atomically
+from gpuimg.engine.building import build_marker
 from gpuimg.registry import artifacts
 from registries import PASSWORD, USER, login_to
 from repositories import commit_files, write_files
@@ -276,9 +278,15 @@ def test_clean_removes_only_what_the_job_added_for_its_targets(bench, tmp_path):
         assert "Run `gpuimg ci snapshot" in bench.gpuimg(*clean, exits=2).stderr
         owners = image(f"gpuimg:{target}", stack="tf1.1-cuda")
         bench.gpuimg("ci", "snapshot", snapshot)
-        failed_build = image(stack="tf1.1-cuda")
-        own = {image(base), image(f"gpuimg:{target}", stack="tf1.1-cuda"), failed_build}
+        own = {image(base), image(f"gpuimg:{target}", stack="tf1.1-cuda")}
+        if "podman" in str(
+            bench.engine.executable
+        ):  # on Docker this would prune the shared build cache
+            failed_build = image(stack="tf1.1-cuda")
+            write_atomically(build_marker(failed_build), "")
+            own.add(failed_build)
         others = [
+            image(stack="tf1.1-cuda"),  # with no tag, as if built FROM one of ours
             image("gpuimg:tf1.1-sm80", stack="tf1.1-cuda"),
             image(stack="tf9.9-cuda"),
             image(),

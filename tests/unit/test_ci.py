@@ -228,6 +228,7 @@ def test_only_what_a_checkout_changed(gpuimg, tmp_path):
         "tf1.15-scratch",
         "tf2.6-cuda",
     ]
+    assert after("locks/basics.lock", "\n", "\n\n") == names(gpuimg, "*-turing")
     assert after("templates/layers.j2", "\n", "\n\n") == names(gpuimg, "*-turing")
     assert (
         "fetch-depth"

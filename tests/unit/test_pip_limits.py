@@ -47,5 +47,5 @@ def test_a_bound_that_the_base_does_not_meet_is_left_out(tmp_path):
 
 def test_the_matrixs_pins_companions_and_cuda_wheels_count(tmp_path):
     lines = constraints_of("tf2.22-scratch", tmp_path)
-    assert {"numpy<2.6", "tf-keras==2.22.*", "setuptools<70"} <= set(lines)
+    assert {"numpy<2.6", "tf-keras==2.22.*", "setuptools<81"} <= set(lines)
     assert any(line.startswith("nvidia-cudnn-cu12==9.") for line in lines)

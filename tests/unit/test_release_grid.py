@@ -316,12 +316,16 @@ def test_pull_offers_an_image_whose_base_nvidia_has_deleted(gpuimg, publish):
     assert "It has tf1.15-turing-cuda" in gpuimg("pull", "tf1.15-turing", exits=3).stderr
 
 
-def test_pull_offers_no_image_that_has_failed_for_the_gpu(gpuimg, publish):
+def test_pull_and_the_table_offer_no_image_that_has_failed_for_the_gpu(gpuimg, publish):
     audit = CheckResult(name="audit", layer="image", status="passed", detail="", seconds=0)
     name = "tf2.6-turing-scratch"
-    publish(name, target=name, checks=(audit,), verdicts={"ampere": "broken"})
+    registry = publish(name, target=name, checks=(audit,), verdicts={"ampere": "broken"})
     assert f"It has {name}" in gpuimg("pull", "tf2.6-turing", exits=3).stderr
     assert "It has" not in gpuimg("pull", "tf2.6-ampere", exits=3).stderr
+    choices = gpuimg.json("list", "--registry", registry.name, "--tags")["tags"]
+    capabilities = {choice["capability"] for choice in choices}
+    assert "7.5" in capabilities
+    assert not capabilities & {"8.0", "8.6"}
 
 
 def test_pull_goes_from_a_withheld_default_to_the_released_image(gpuimg, publish):

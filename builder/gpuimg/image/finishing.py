@@ -8,6 +8,10 @@ from gpuimg.locking.lock import Lock
 from gpuimg.locking.package_facts import companions, packages_in_role
 from gpuimg.payload.pip_limits import PipRules
 
+# TensorBoard imports pkg_resources, whose own warning names this bound. The matrix's is tighter,
+# and would refuse the source packages that ask for a recent one to build with.
+_SETUPTOOLS = "setuptools<81"
+
 
 def finishing_sources(lock: Lock) -> Sources:
     """Return the step's code and its facts. The archive of basics.py goes beside them."""
@@ -23,9 +27,10 @@ def finishing_sources(lock: Lock) -> Sources:
 def pip_rules(lock: Lock) -> PipRules:
     """Return the bounds that a project's lock keeps to, for a pip that works without gpuimg."""
     stack = lock.stack
-    pins = [f"{name}{releases}" for name, releases in companions(stack.series).items()]
+    pins = [_SETUPTOOLS]
+    pins += [f"{name}{releases}" for name, releases in companions(stack.series).items()]
     if stack.recipe:
-        pins += [*stack.recipe.wheels, *stack.recipe.installers]
+        pins += stack.recipe.wheels
     # A newer TensorFlow takes the CUDA libraries of a wheel before the image's own.
     cuda_wheels = [package for package in lock.layers.cuda if package.index == "pypi"]
     pins += [f"{package.name}=={package.version}" for package in cuda_wheels]

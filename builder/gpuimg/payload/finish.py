@@ -36,6 +36,7 @@ def main() -> None:
     facts = json.loads((here / "facts.json").read_text(encoding="utf-8"))
     os.umask(0o022)
     written = _add_missing_files(here / "basics.tar")
+    written += _let_dpkg_keep(written)
     written += _link_python()
     written += _open_folders()
     written += _write_profile(facts["variables"])
@@ -55,6 +56,15 @@ def _add_missing_files(archive: Path) -> List[Path]:
                 files.extract(entry, "/")
                 added.append(path)
     return added
+
+
+def _let_dpkg_keep(added: List[Path]) -> List[Path]:
+    """Keep dpkg from asking about our /etc/services, which stops a build that brings in netbase."""
+    settings = Path("/etc/dpkg/dpkg.cfg.d/gpuimg")
+    if Path("/etc/services") not in added or not settings.parent.is_dir():
+        return []
+    settings.write_text("force-confdef\nforce-confold\n", encoding="utf-8")
+    return [settings]
 
 
 def _link_python() -> List[Path]:

@@ -8,7 +8,7 @@ from subprocess import DEVNULL, PIPE
 from gpuimg.cache.folders import temporary_folder
 from gpuimg.console import say
 from gpuimg.errors import InputError
-from gpuimg.locking.store import shipped_path
+from gpuimg.locking.store import shipped_path, tool_path
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.target import Target
@@ -17,7 +17,13 @@ from gpuimg.programs import start_program
 from gpuimg.shipped import DATA, PACKAGE
 
 # These turn a lock into an image, so a change in one may change every image.
-_BUILD_FOLDERS = (DATA / "templates", PACKAGE / "image", PACKAGE / "payload")
+_BUILD_INPUTS = (
+    DATA / "templates",
+    tool_path("basics"),
+    PACKAGE / "image",
+    PACKAGE / "locking/tables",
+    PACKAGE / "payload",
+)
 
 
 def changed_jobs(
@@ -28,8 +34,8 @@ def changed_jobs(
     Only files of this checkout count, and not those of a gpuimg that is installed elsewhere.
     """
     changes = _Changes(ref)
-    for folder in _BUILD_FOLDERS:
-        if any(path.is_relative_to(folder.resolve()) for path in changes.paths):
+    for build_input in _BUILD_INPUTS:
+        if any(path.is_relative_to(build_input.resolve()) for path in changes.paths):
             return list(jobs)
 
     earlier_targets = _earlier_targets(changes, ref, matrix_files, flags)

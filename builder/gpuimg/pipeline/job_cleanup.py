@@ -9,8 +9,9 @@ from gpuimg.cache.writing import write_output
 from gpuimg.engine.building import build_marker
 from gpuimg.engine.commands import ask_engine
 from gpuimg.engine.image_cleanup import prune_build_cache, remove_image
-from gpuimg.engine.protocol import Engine
+from gpuimg.engine.protocol import Engine, Image
 from gpuimg.errors import InputError, ServiceError
+from gpuimg.locking.store import built_lock
 from gpuimg.matrix.target import Target
 
 Snapshot = dict[str, list[str]]  # each image's tags, by its id
@@ -44,23 +45,27 @@ def remove_new_images(engine: Engine, targets: Sequence[Target], earlier: Snapsh
     bases = {target.base_image for target in targets if target.base_image}
     removed = []
     has_built = False
-    for image_id, tags, base in _new_images(engine, targets, earlier):
-        has_built |= build_marker(image_id).exists()
-        if base:
+    for image, tags in _new_images(engine, targets, earlier):
+        is_built_here = build_marker(image.id).exists()
+        is_pulled_here = image.repo_digests and built_lock(image.labels.get("gpuimg.lock"))
+        if not (own_tags.intersection(tags) or is_built_here or is_pulled_here):
+            continue  # an image that another has built on top of one of ours has its labels
+        has_built |= is_built_here
+        if base := image.labels.get("gpuimg.base"):
             bases.add(base)
         for tag in own_tags.intersection(tags):
             remove_image(engine, tag)
         if own_tags.issuperset(tags):
-            remove_image(engine, image_id)  # it has no tag, or was pulled by its digest
-        if engine.inspect(image_id) is None:
-            removed.append(image_id)
+            remove_image(engine, image.id)  # it has no tag, or was pulled by its digest
+        if engine.inspect(image.id) is None:
+            removed.append(image.id)
 
     for base in sorted(bases):
-        image = engine.inspect(base)
-        if image and image.id not in earlier:
+        found = engine.inspect(base)
+        if found and found.id not in earlier:
             remove_image(engine, base)
-            if engine.inspect(image.id) is None:
-                removed.append(image.id)
+            if engine.inspect(found.id) is None:
+                removed.append(found.id)
 
     # The job may have moved a tag that the runner's owner had.
     for image_id, tags in earlier.items():
@@ -74,13 +79,13 @@ def remove_new_images(engine: Engine, targets: Sequence[Target], earlier: Snapsh
 
 def _new_images(
     engine: Engine, targets: Sequence[Target], earlier: Snapshot
-) -> Iterator[tuple[str, list[str], str | None]]:
-    """Yield the id, the tags and the base of each new image of the targets' stacks."""
+) -> Iterator[tuple[Image, list[str]]]:
+    """Yield each new image of the targets' stacks, with its tags."""
     for stack_name in sorted({target.stack.name for target in targets}):
         images = _images_of(engine, f"--filter=label=gpuimg.stack={stack_name}")
         for image_id, tags in images.items():
             if image_id not in earlier and (image := engine.inspect(image_id)):
-                yield image_id, tags, image.labels.get("gpuimg.base")
+                yield image, tags
 
 
 def _images_of(engine: Engine, *filters: str) -> Snapshot:

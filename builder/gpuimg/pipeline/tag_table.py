@@ -6,12 +6,16 @@ from dataclasses import replace
 
 import msgspec
 
+from gpuimg.checks.evidence.attached import attached_receipts
+from gpuimg.checks.evidence.level import assess
+from gpuimg.checks.evidence.receipt import Receipt
 from gpuimg.matrix.drivers import release_drivers
 from gpuimg.matrix.gpus import Gpu, Host, families, family_of, parse_target_gpu
 from gpuimg.matrix.grid import cells, matches
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request
 from gpuimg.matrix.tables import Tables
+from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import at_least
 from gpuimg.pipeline.pull import targets_on_offer
 from gpuimg.registry.published import PublishedImage
@@ -38,15 +42,19 @@ def choose_tags(
 ) -> list[TagChoice]:
     """Return the choices for each series and capability that has an image on some driver."""
     tags = set(repository.tags())
+    digest_of = functools.cache(repository.digest)
 
     @functools.cache
-    def stack_of_digest(digest: str | None) -> str | None:
+    def stack_and_receipts(digest: str | None) -> tuple[str | None, Sequence[Receipt]]:
         image = PublishedImage.find(repository, digest) if digest else None
-        return image.labels.get("gpuimg.stack") if image else None
+        if image is None:
+            return None, ()
+        return image.labels.get("gpuimg.stack"), attached_receipts(image)
 
-    @functools.cache
-    def stack_under(tag: str) -> str | None:
-        return stack_of_digest(repository.digest(tag))
+    def serves(tag: str, target: Target) -> bool:
+        stack_name, receipts = stack_and_receipts(digest_of(tag))
+        # An earlier release may have left another stack under the tag.
+        return stack_name == target.stack.name and not assess(target, receipts).failed
 
     choices = []
     for request in _requests(matrix, flags):
@@ -54,7 +62,7 @@ def choose_tags(
         drivers = release_drivers(matrix.tables, capabilities)
         row = []
         for driver in [request.driver] if request.driver else drivers:
-            tag = _best_tag(matrix, replace(request, driver=driver), tags, globs, stack_under)
+            tag = _best_tag(matrix, replace(request, driver=driver), tags, globs, serves)
             row.append(TagChoice(request.series, capabilities[0], driver, tag))
         if any(choice.tag for choice in row):
             choices += row
@@ -74,7 +82,7 @@ def _best_tag(
     request: Request,
     tags: Set[str],
     globs: Sequence[str],
-    stack_under: Callable[[str], str | None],
+    serves: Callable[[str, Target], bool],
 ) -> str | None:
     assert request.driver
     for target, candidates in targets_on_offer(matrix, request, tags):
@@ -83,8 +91,7 @@ def _best_tag(
             continue
         for tag in candidates:
             is_wanted = matches(target, globs) or matches(replace(target, name=tag), globs)
-            # An earlier release may have left another stack under the tag.
-            if is_wanted and stack_under(tag) == target.stack.name:
+            if is_wanted and serves(tag, target):
                 return tag
     return None
 
