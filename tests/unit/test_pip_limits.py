@@ -49,3 +49,14 @@ def test_the_matrixs_pins_companions_and_cuda_wheels_count(tmp_path):
     lines = constraints_of("tf2.22-scratch", tmp_path)
     assert {"numpy<2.6", "tf-keras==2.22.*", "setuptools<81"} <= set(lines)
     assert any(line.startswith("nvidia-cudnn-cu12==9.") for line in lines)
+
+
+def test_a_bound_that_a_package_of_the_stack_does_not_declare_counts():
+    """Jupyter would bring an importlib-metadata with which TensorBoard's Markdown cannot load."""
+
+    def has_bound(stack):
+        pins = pip_rules(read_lock(ROOT / f"locks/{stack}.lock")).pins
+        return 'importlib-metadata<5; python_version < "3.8"' in pins
+
+    assert has_bound("tf1.15-scratch")
+    assert not has_bound("tf2.22-scratch")

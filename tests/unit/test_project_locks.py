@@ -17,6 +17,7 @@ from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, ProjectPart, Repair, format_lock, read_lock
 from gpuimg.locking.package_facts import COMPANIONS, companions
 from gpuimg.locking.sources import DeclaredSources
+from gpuimg.locking.store import cache_stack_lock
 from gpuimg.matrix.request import Flags
 from gpuimg.project.config import find_project
 from gpuimg.project.inputs import read_inputs
@@ -39,6 +40,21 @@ def test_each_package_is_of_the_era_or_the_first_that_fits_after_it(index, proje
     index.wheel("late", "3.0", date="2022-01-01", tag=LINUX)
     assert project.lock("plots", "numpy") == ({"plots": "2.0", "late": "2.0"}, {})
     assert project.locked.layers.tensorflow[1].version == "1.18.5"
+
+
+def test_a_bound_that_the_stacks_own_package_does_not_declare_holds(index, project):
+    """Markdown 3.3.3, and so TensorBoard, cannot load beside importlib-metadata 5."""
+    installed = (
+        index.wheel("tensorflow-gpu", "1.15.5", "markdown"),
+        index.wheel("markdown", "3.3.3", "importlib-metadata"),
+        index.wheel("importlib-metadata", "3.4.0"),
+        index.wheel("pip", "24.0"),
+    )
+    cache_stack_lock(replace(STACK, layers=replace(STACK.layers, cuda=(), tensorflow=installed)))
+    index.wheel("markdown", "3.3.6", "importlib-metadata")
+    index.wheel("importlib-metadata", "6.0")
+    locked, _ = project.lock("importlib-metadata==6.0")
+    assert locked == {"importlib-metadata": "6.0", "markdown": "3.3.6"}
 
 
 def test_only_what_the_stack_forces_leaves_the_era(index, project):

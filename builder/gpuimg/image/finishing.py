@@ -2,10 +2,13 @@
 
 import json
 
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
 from gpuimg.clock import FILE_TIME
 from gpuimg.image.adaptations.build_files import Sources, payload_sources
 from gpuimg.locking.lock import Lock
-from gpuimg.locking.package_facts import companions, packages_in_role
+from gpuimg.locking.package_facts import companions, packages_in_role, undeclared_requirements
 from gpuimg.payload.pip_limits import PipRules
 
 # TensorBoard imports pkg_resources, whose own warning names this bound. The matrix's is tighter,
@@ -31,6 +34,9 @@ def pip_rules(lock: Lock) -> PipRules:
     pins += [f"{name}{releases}" for name, releases in companions(stack.series).items()]
     if stack.recipe:
         pins += stack.recipe.wheels
+    for package in lock.layers.tensorflow:
+        name, version = canonicalize_name(package.name), Version(package.version)
+        pins += map(str, undeclared_requirements(name, version))
     # A newer TensorFlow takes the CUDA libraries of a wheel before the image's own.
     cuda_wheels = [package for package in lock.layers.cuda if package.index == "pypi"]
     pins += [f"{package.name}=={package.version}" for package in cuda_wheels]

@@ -311,8 +311,9 @@ class Provider(resolvelib.AbstractProvider[PackageNeed, Candidate, PackageKey]):
 
     def _read_requirements(self, release: PackageRelease) -> tuple[Requirement, ...]:
         """Return all that a release requires. If it proves unusable, restart the resolution."""
+        undeclared = undeclared_requirements(release.name, release.version)
         if release.package is None:
-            return self.environment.installed[release.name].requires
+            return (*self.environment.installed[release.name].requires, *undeclared)
         try:
             metadata = self.inputs.read_metadata(release)
             if not allows_python(metadata.requires_python, self.environment.python):
@@ -325,7 +326,7 @@ class Provider(resolvelib.AbstractProvider[PackageNeed, Candidate, PackageKey]):
                 raise RetryError from error
             first = next(failed for failed in self.failures if failed.name == release.name)
             raise cannot_use_error(str(first), self.failures[first]) from error
-        return (*metadata.requires, *undeclared_requirements(release.name, release.version))
+        return (*metadata.requires, *undeclared)
 
     def _prefetch(self, needs: Sequence[PackageNeed]) -> None:
         """Fetch, many at once, what resolvelib is likely to ask for one by one."""
