@@ -12,7 +12,7 @@ import pytest
 from gpuimg.locking.settings import read_settings
 from package_index import wheel_bytes
 from repositories import write_files
-from support import free_port, output_of
+from support import ROOT, free_port, output_of
 
 pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("first_build")]
 
@@ -40,6 +40,7 @@ PROMISES = {
             found=$(env -i $shell -lc 'ls -d /; command -v python; echo $TF_FORCE_GPU_ALLOW_GROWTH')
             test "$(echo $found)" = "/ $(command -v python) true"
         done
+        env -i bash -lc 'test "$PATH" = "${PATH%:.}"'
         test "$(env -i bash -lc 'echo $LD_LIBRARY_PATH')" = "$LD_LIBRARY_PATH"
         test "$(TF_FORCE_GPU_ALLOW_GROWTH=no bash -lc 'echo $TF_FORCE_GPU_ALLOW_GROWTH')" = no
         """,
@@ -76,7 +77,8 @@ gpuimg-install openssh >&2
 mkdir /var/empty && echo 'sshd:x:74:65534::/var/empty:/bin/false' >> /etc/passwd
 ssh-keygen -A >&2
 ssh-keygen -q -N '' -f /tmp/key && mkdir /root/.ssh && cp /tmp/key.pub /root/.ssh/authorized_keys
-/opt/programs/bin/sshd -o ListenAddress=127.0.0.1:$PORT -o SetEnv=BASH_ENV=/etc/profile
+/opt/programs/bin/sshd -o ListenAddress=127.0.0.1:$PORT \
+    -o "SetEnv BASH_ENV=/etc/profile.d/gpuimg.sh SHLVL=1"
 ssh -q -i /tmp/key -o StrictHostKeyChecking=no -o ConnectionAttempts=9 -p $PORT root@127.0.0.1 \
     'python -c "import tensorflow as tf; print(tf.__version__)"; echo $TF_FORCE_GPU_ALLOW_GROWTH'
 """
@@ -166,14 +168,40 @@ def test_pip_is_held_to_what_tensorflow_can_bear(docker, image, tmp_path):
     docker.remove_if_present("gpuimg-test/extended")
 
 
-def test_sshd_can_be_added_and_its_sessions_have_tensorflow(docker, image):
-    options = ["--network=host", f"--env=PORT={free_port()}"]
-    options += [f"--env=GPUIMG_CONDA_FORGE={read_settings().conda_forge}"]
+def run_online(docker, image, script, *options):
+    options = [
+        *options,
+        "--network=host",
+        f"--env=GPUIMG_CONDA_FORGE={read_settings().conda_forge}",
+    ]
     if certificates := ssl.get_default_verify_paths().cafile:
         options += [f"--volume={certificates}:/ca.crt:ro", "--env=SSL_CERT_FILE=/ca.crt"]
-    run = ["run", "--rm", "--entrypoint=", *options, image, "bash", "-ec", SSH_SESSION]
-    version, variable = docker.ask(*run).split()
+    return docker.ask("run", "--rm", "--entrypoint=", *options, image, "bash", "-ec", script)
+
+
+def test_sshd_can_be_added_and_its_sessions_have_tensorflow(docker, image):
+    version, variable = run_online(docker, image, SSH_SESSION, f"--env=PORT={free_port()}").split()
     assert (version[:6], variable) == ("1.15.5", "true")
+
+
+def test_the_manuals_lines_for_a_compiler_let_pip_build_an_extension(docker, tf115, tmp_path):
+    manual = (ROOT / "docs/images.md").read_text()
+    lines = manual.partition("```dockerfile\n")[2].partition("```")[0]
+    script = lines.replace("RUN ", "").replace("ENV ", "export ")
+    script += "cp -r /source /tmp; pip install --no-index /tmp/source\n"
+    script += "python -c 'import fast'; echo built"
+    setup = """
+        from setuptools import Extension, setup
+        setup(name="fast", ext_modules=[Extension("fast", ["fast.cpp"])])
+    """
+    source = """
+        #include <Python.h>
+        static PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast"};
+        PyMODINIT_FUNC PyInit_fast() { return PyModule_Create(&module); }
+    """
+    write_files(tmp_path, {"setup.py": setup, "fast.cpp": source})
+    output = run_online(docker, tf115["id"], script, f"--volume={tmp_path}:/source:ro")
+    assert output.split()[-1] == "built"
 
 
 @pytest.mark.parametrize(
