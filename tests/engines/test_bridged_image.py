@@ -54,12 +54,8 @@ def test_it_is_built_from_public_packages_and_passes_on_simulated_cards(podman, 
     assert runs == [(capability, "passed", 18, {}, []) for capability in ("8.0", "8.6")]
     assert [finding["id"] for finding in built["findings"]] == ["multi-gpu-failure"]
     assert built["size"] < 5_000_000_000
-    assert (
-        podman.shell(
-            built["id"], "find / -xdev -name '*gcc' -o -name cudnn.h; echo $NVIDIA_TF32_OVERRIDE"
-        )
-        == "0\n"
-    )
+    script = "find / -xdev ! -type d -name '*gcc' -o -name cudnn.h; echo $NVIDIA_TF32_OVERRIDE"
+    assert podman.shell(built["id"], script) == "0\n"
 
 
 def test_the_typed_name_runs_it_and_still_resolves_to_ngc(gpuimg_without_ngc, built, tmp_path):

@@ -140,10 +140,9 @@ def test_the_first_build_pins_the_base_until_it_is_locked_again(bench, docker, s
         bench.engine.inspect(bench.build_small(*target)).labels["gpuimg.base"] == f"{base}@{first}"
     )
     bench.gpuimg("lock", *target, "--matrix", SMALL_MATRIX)
-    assert (
-        f"Pinned the base to {second}"
-        in bench.gpuimg("build", *target, "--matrix", SMALL_MATRIX, exits=1).stderr
-    )
+    output = bench.gpuimg("build", *target, "--matrix", SMALL_MATRIX, exits=4).stderr
+    assert f"Pinned the base to {second}" in output
+    assert "'python': No such file" in output  # which shows that the second base was used
 
 
 @pytest.mark.parametrize("where", ["closed port", "deleted tag"])
