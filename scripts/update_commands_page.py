@@ -14,7 +14,25 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/update_commands_page.py from the commands' help. -->
 
-`gpuimg COMMAND --help` adds examples. [Scripting](scripting.md) has the exit codes and the JSON.
+This page lists every command with its options. For examples, ask the command itself:
+
+```console
+$ gpuimg resolve --help
+Usage: gpuimg resolve [OPTIONS] [TARGET]
+
+  Explain which versions a target gets, and why.
+
+  With no TARGET, it takes the project's.
+
+  Examples:
+    gpuimg resolve tf1.15-ampere
+    gpuimg resolve tf2.10 --gpu h100 --driver 525.60.13
+...
+```
+
+A [target](targets.md) names a TensorFlow version and a GPU, and a [project](projects.md) is a
+folder with a `gpuimg.yaml`. The [glossary](glossary.md) explains gpuimg's other words.
+[Scripting](scripting.md) describes the exit codes and the JSON output.
 """
 
 

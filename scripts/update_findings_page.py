@@ -10,9 +10,19 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/update_findings_page.py from builder/gpuimg/findings.py. -->
 
-A finding is one problem. `audit`, `build`, `test`, `diagnose`, `doctor` and `init` all report them
-in one form, and a cause has the same `id` whichever command meets it. A finding also has a
-`severity` (`error`, `warning` or `info`), a `message`, lines of `evidence`, and a `fix`.
+A *finding* is one problem that gpuimg reports, with its evidence and its fix. This page lists
+every kind of finding by its id, which is the name in brackets. This output is abridged:
+
+```console
+$ gpuimg diagnose train.log
+error [cudnn-version-mismatch] cuDNN 8.0.5 was loaded, but TensorFlow was compiled with 8.1.0 ...
+    10:00:00 Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0. ...
+  Fix: Install cuDNN 8.1 or a later minor, and take the other copy off LD_LIBRARY_PATH: ...
+```
+
+`audit`, `build`, `test`, `diagnose`, `doctor` and `init` all report findings, and the same cause
+has the same id in each of them. With `--json`, a finding has the fields `id`, `severity` (`error`,
+`warning` or `info`), `message`, `evidence` (a list of lines) and `fix`.
 """
 
 
