@@ -37,9 +37,36 @@ keep_licences() {
     done
 }
 
-compile_ahead() {
-    python -S /tools/bytecode.py "$@" &
+# micromamba reads bzip2 on one core, and takes a package that it finds unpacked, with a record of its file, as it is.
+unpack_bzip2_packages() {
+    for package in /packages/*.tar.bz2; do
+        [ -e "$package" ] || continue
+        folder=/root/mamba/pkgs/file/packages/$(basename "$package" .tar.bz2)
+        mkdir -p "$folder" && tar -I /tools/lbzip2 --no-same-owner -xf "$package" -C "$folder" || return
+        record=$(printf '"channel": "file:///packages", "url": "file://%s", "fn": "%s", "size": %s, "sha256": "%s",' \
+            "$package" "${package##*/}" "$(stat -c %s "$package")" "$(sha256sum < "$package" | cut -c 1-64)")
+        sed "1s|{|{$record|" "$folder/info/index.json" > "$folder/info/repodata_record.json" || return
+    done
+}
+
+# Usage: install_packages PIP_WHEEL
+# pip uses one core, and spends most of its time on TensorFlow's wheel. A second pip installs that one meanwhile, under a
+# root of its own, so that timing never decides a file that two packages have.
+install_packages() {
+    export PIP_NO_INDEX=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+    install="install --quiet --no-deps --no-compile --no-warn-script-location"
+    large_wheels=$(find /packages -name '*.whl' -size +100M | sort)
+    other_wheels=$(find /packages -name '*.whl' ! -size +100M | sort)
+    source_archives=$(find /packages -type f ! -name '*.whl' | sort)
+
+    mkdir -p /.installing/opt
+    [ -z "$large_wheels" ] || python "$1/pip" $install --root=/.installing $large_wheels &
+    second_pip=$!
+    python -S /tools/bytecode.py /packages/*.whl &
     compiler=$!
+    python "$1/pip" $install $other_wheels || return
+    [ -z "$source_archives" ] || pip $install --no-build-isolation $source_archives || return
+    wait "$second_pip" && cp -rlf /.installing/opt / && rm -r /.installing
 }
 
 settle() {

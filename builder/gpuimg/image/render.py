@@ -135,7 +135,6 @@ def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[st
             return {}
         return arguments_of(urls[package] for package in stage.packages)
 
-    tensorflow_files = [package.file for package in lock.layers.tensorflow]
     sources = sources_by_folder(lock.stack)
     finishing = [finishing_sources(lock), basics_inputs(lock.stack.base)]
     return render_template(
@@ -145,7 +144,6 @@ def _render(lock: Lock, urls: Mapping[Package, Download] | None, labels: dict[st
         cuda_series=lock.stack.cuda_folder or series_of(lock.stack.cuda),
         base=lock.pinned_base,
         stages=package_stages(lock),
-        source_archives=[file for file in tensorflow_files if not file.endswith(".whl")],
         urls=urls,
         arguments_of=arguments_of_stage,
         compat_digest=fingerprint(_compat_sources(lock))[:8],
