@@ -94,5 +94,10 @@ def page() -> str:
     return "\n".join(sections)
 
 
-if __name__ == "__main__":
+def write_page() -> None:
+    """Write docs/matrix.md."""
     PAGE.write_text(page(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write_page()

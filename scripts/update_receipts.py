@@ -44,9 +44,9 @@ class PlainDumper(yaml.SafeDumper):
     yaml_implicit_resolvers = {}  # noqa: RUF012 (PyYAML reads it from the class)
 
 
-def update(summary: Path, folder: Path) -> None:
-    """Add the folder's receipts to a summary, and say what became of each."""
-    paths = sweep_files(folder)
+def update(summary: Path, folder: Path, prefix: str = "") -> None:
+    """Add the folder's receipts whose names have the prefix to a summary, and say how each went."""
+    paths = [path for path in sweep_files(folder) if path.name.startswith(prefix)]
     if not paths:
         raise InputError(f"{folder} holds no receipts. Give the folder of `gpuimg sweep --out`.")
     matrix = load_matrix()

@@ -8,13 +8,21 @@ from gpuimg.matrix.gpus import Gpu, Host, families, parse_target_gpu
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.refusal import closest_request, refusal
 from gpuimg.matrix.request import Flags, Request, parse_request
-from gpuimg.matrix.resolve import try_resolve
+from gpuimg.matrix.resolve import target_without_base, try_resolve
 from gpuimg.matrix.target import Target
 
 
 def grid(matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()) -> list[Target]:
     """Return the targets that work and match a glob, the oldest series and family first."""
     resolved = (try_resolve(matrix, request) for request in cells(matrix, flags, host))
+    return [target for target in resolved if target and matches(target, globs)]
+
+
+def grid_without_base(
+    matrix: Matrix, flags: Flags, host: Host, globs: Sequence[str] = ()
+) -> list[Target]:
+    """Return the grid that is built from public packages alone. The flags must name no base."""
+    resolved = (target_without_base(matrix, request) for request in cells(matrix, flags, host))
     return [target for target in resolved if target and matches(target, globs)]
 
 

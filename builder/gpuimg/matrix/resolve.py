@@ -108,6 +108,12 @@ def request_without_base(matrix: Matrix, request: Request) -> Request | None:
     return None
 
 
+def target_without_base(matrix: Matrix, request: Request) -> Target | None:
+    """Return the target of `request_without_base`, if there is one."""
+    other = request_without_base(matrix, request)
+    return resolve(matrix, other) if other else None
+
+
 def _lenient_matrix(matrix: Matrix, locked: Stack, request: Request) -> Matrix:
     """Return the matrix without the `known_bad` rows that rule out a locked stack."""
     faults = list(all_known_faults(matrix.tables, locked.build, request.gpu.capabilities))

@@ -13,7 +13,7 @@ from gpuimg.checks.smoke import SmokeTest
 from gpuimg.errors import InputError, NothingFitsError
 from gpuimg.host import detect_host
 from gpuimg.image.builder import Builder
-from gpuimg.matrix.grid import grid
+from gpuimg.matrix.grid import grid, grid_without_base
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.target import Target
@@ -28,18 +28,21 @@ def targets_to_sweep(
 ) -> list[Target]:
     """Return one target for each stack: that of the newest GPU that the stack fits."""
     host = detect_host()
-    if not require_gpu:
-        flags = dataclasses.replace(flags, base=flags.base or "scratch")
-    elif not host.cards:
+    if require_gpu and not host.cards:
         raise InputError(
             f"--require-gpu needs a GPU, and {host.problem}. Drop it to test on the CPU."
         )
-    elif flags.gpu is None:
+    if require_gpu and flags.gpu is None:
         newest = max((card.capability for card in host.cards), key=numbers)
         flags = dataclasses.replace(flags, gpu=newest)
 
+    if require_gpu or flags.base or flags.base_image:
+        targets = grid(matrix, flags, host, globs)
+    else:
+        targets = grid_without_base(matrix, flags, host, globs)
+
     by_stack = {}
-    for target in grid(matrix, flags, host, globs):  # from the oldest GPU to the newest
+    for target in targets:  # from the oldest GPU to the newest
         # Further builds need a GPU to be named, since recompiling for every card would take hours.
         if flags.gpu or not target.stack.is_further_build:
             by_stack[target.stack.name] = target
@@ -64,17 +67,16 @@ def passed_already(targets: Sequence[Target], folder: Path, smoke_test: SmokeTes
 class Sweep:
     """Tests targets, and writes their receipts into a folder. Use it within `with cleanup`."""
 
-    def __init__(self, builder: Builder, smoke_test: SmokeTest, folder: Path) -> None:
+    def __init__(self, builder: Builder, folder: Path) -> None:
         self._builder = builder
-        self._smoke_test = smoke_test
         self._folder = folder
         self.cleanup = SweepCleanup(builder.engine)
 
-    def test(self, lock_source: LockSource) -> TestedImage:
+    def test(self, lock_source: LockSource, smoke_test: SmokeTest) -> TestedImage:
         target = lock_source.target
         lock = lock_source.find()
         self.cleanup.before_build(target, lock)
-        tested = build_and_test(lock_source, lock, self._builder, self._smoke_test)
+        tested = build_and_test(lock_source, lock, self._builder, smoke_test)
         receipt = tested.receipt
         # A simulation that could not run is left out, so that the next sweep tries it again. A
         # shared receipt would not say why it gave no result.

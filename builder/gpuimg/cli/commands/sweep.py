@@ -59,12 +59,13 @@ def command(
 
     batch = Batch(several=True, junit=junit, as_json=as_json)
     builder = open_builder(selection.engine_choice, selection.locker.indexes)
-    sweep = Sweep(builder, smoke_test, folder)
+    sweep = Sweep(builder, folder)
     with sweep.cleanup:
         for target in targets:
             if target.name in done:
                 continue
             with batch.attempt(target.name):
-                tested = sweep.test(StackLock(target, matrix, flags, selection.locker))
+                lock_source = StackLock(target, matrix, flags, selection.locker)
+                tested = sweep.test(lock_source, smoke_test)
                 batch.record(target, tested.image, tested.receipt)
     batch.finish(skipped=done, folder=str(folder))
