@@ -11,19 +11,19 @@ receipts:
     lock: sha256:52bbdddd0edf66fa5b33132366f871692d5bec08be9ff36f16fb03d79a4ef8c7
     builder: sha256:054b00329058b2dc56e16e37bc75813e314b40b3b888a3d8ec4d0b19fea4a89c
   tf1.13-scratch-cpu:
-    run: {target: tf1.13-turing, time: '2027-01-04T22:31:24.605289Z'}
+    run: {target: tf1.13-sm75, time: '2027-01-05T18:58:36.807787Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing, broken: ampere ada hopper blackwell}
     simulated: [7.5 passed on 590.44.01]
     lock: sha256:4db924add94a91dbc0da8aa9e18d587584ef86b36d537c8de05d23f55bc908a7
-    builder: sha256:49ed53bd8764faf0b59287ee020ed1fad84e1ff31c7f849ae83f7b473703a06a
+    builder: sha256:8c598e9eb9119cafdbf665f61743300b2d22251c91e821e952d0dd58b04de008
   tf1.14-scratch-cpu:
-    run: {target: tf1.14-turing, time: '2027-01-04T22:32:05.318987Z'}
+    run: {target: tf1.14-sm75, time: '2027-01-05T19:01:26.559739Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing, broken: ampere ada hopper blackwell}
     simulated: [7.5 passed on 590.44.01]
     lock: sha256:a5eb0c8b92a91129f98028a8e7b84f9955919a399dbecfd71b2b43821256db93
-    builder: sha256:9bbd5b94843a694eb97ef173edf3cb8cfe5c617c47e416fe8d827da155767b4e
+    builder: sha256:82495c51260adb93dbf940f60bbbb640fd84fb17d5e01b58a750e980a0a61f86
   tf1.15-scratch-bridged80-cpu:
     run: {target: tf1.15-ampere-bridged, time: '2027-01-04T23:00:35.486273Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -74,12 +74,12 @@ receipts:
     lock: sha256:c607c40688d2c620e70a5fada4e83563860e649c50aecc04e1ac8a5341cf0319
     builder: sha256:8aca00bf23d86e89fc8e28cb01c07846ed3e80a716d6e636858d7ea2838e121f
   tf2.4-scratch-cpu:
-    run: {target: tf2.4-turing-scratch, time: '2027-01-04T22:36:06.087211Z'}
+    run: {target: tf2.4-sm80-scratch, time: '2027-01-05T18:58:26.130762Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing, broken: ampere ada hopper blackwell}
-    simulated: [7.5 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01]
     lock: sha256:ba9ff9d70f644f38c5411e2fe8e07ecac8d7f94f136723ea4058d59410931cfe
-    builder: sha256:7353b43adee80d7994a8a1a6e8f1f41650d18fd18afb0e60087a23963f040899
+    builder: sha256:a325c3f51132ff390c294d13e2473ab6a6b525910105efa43b6952d61851aeb4
   tf2.5-scratch-bridged-cpu-jit:
     run: {target: tf2.5-sm120-bridged-jit, time: '2027-01-04T11:40:20.842019Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}

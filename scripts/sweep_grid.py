@@ -33,6 +33,7 @@ from gpuimg.pipeline.locker import Locker
 from gpuimg.pipeline.stack_lock import StackLock
 from gpuimg.pipeline.sweep import Sweep
 
+# In the order in which they are swept.
 TODAYS_CARDS = ("A100", "RTX 4090", "RTX 5090", "H100")
 
 
@@ -55,29 +56,15 @@ def open_jobs(
 
     jobs = []
     for targets in by_stack.values():
-        if all(has_passed(target, results) for target in targets):
+        if all(map(results.has_passed_simulated, targets)):
             continue
         # The new entry replaces the old, so it must repeat the old one's cards.
-        capabilities = simulated_capabilities(targets[0], results)
+        capabilities = results.simulated_capabilities(targets[0])
         for target in targets:
             capabilities.update(target.gpu.capabilities)
         jobs.append(Job(targets[0], tuple(sorted(capabilities, key=numbers))))
     # Stacks that compile GPU code take many times longer, and so come last.
     return sorted(jobs, key=lambda job: job.target.stack.recompiled is not None)
-
-
-def has_passed(target: Target, results: SweepResults) -> bool:
-    """Return whether the target is tested, and has passed on each of its simulated cards."""
-    is_tested = results.evidence(target) in ("cpu-tested", "gpu-tested")
-    return is_tested and set(target.gpu.capabilities) <= simulated_capabilities(target, results)
-
-
-def simulated_capabilities(target: Target, results: SweepResults) -> set[str]:
-    """Return the capabilities of the simulated cards on which the target's image has passed."""
-    capabilities = set()
-    for receipt in results.receipts(target):
-        capabilities |= {run.capability for run in receipt.simulated_runs if run.status == "passed"}
-    return capabilities
 
 
 def run(matrix: Matrix, jobs: Sequence[Job], *, commits: bool) -> None:
@@ -101,11 +88,11 @@ def run(matrix: Matrix, jobs: Sequence[Job], *, commits: bool) -> None:
 
 
 def record(folder: Path, stack_name: str, *, commits: bool) -> None:
-    """Bring receipts.yaml and the matrix's page up to date with a sweep's folder."""
+    """Bring receipts.yaml and the pages made from it up to date with a sweep's folder."""
     update_receipts.update(update_receipts.SUMMARY, folder, f"{stack_name}-")
-    update_matrix_page.write_page()
+    update_matrix_page.write_pages()
     if commits:
-        files = [update_receipts.SUMMARY, update_matrix_page.PAGE]
+        files = [update_receipts.SUMMARY, update_matrix_page.PAGE, update_matrix_page.README]
         command = ["git", "commit", "--quiet", f"--message=Record the test of {stack_name}"]
         subprocess.run([*command, "--", *files], cwd=files[0].parent, check=True)
 

@@ -1,11 +1,13 @@
-"""Writes docs/matrix.md from the matrix and the summary in receipts.yaml."""
+"""Writes docs/matrix.md and the README's grid from the matrix and the summary in receipts.yaml."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from gpuimg.checks.evidence.sweep_results import SHIPPED_RECEIPTS, SweepResults
 from gpuimg.matrix.gpus import Host, families
-from gpuimg.matrix.grid import grid
+from gpuimg.matrix.grid import grid, grid_without_base
 from gpuimg.matrix.load import Matrix, load_matrix
 from gpuimg.matrix.request import Flags
 from gpuimg.matrix.stack import Stack
@@ -13,17 +15,31 @@ from gpuimg.matrix.target import Target
 from gpuimg.matrix.values import numbers
 
 PAGE = Path(__file__).parent.parent / "docs" / "matrix.md"
+README = Path(__file__).parent.parent / "README.md"
+README_CARDS = ("A100", "RTX 4090", "H100", "RTX 5090")
+GRID_MARK = "<!-- scripts/update_matrix_page.py writes this table. -->\n\n"
 HEADER = ("Stack", "TensorFlow", "Python", "CUDA", "cuDNN", "Own driver", "GPUs", "Simulated")
 INTRODUCTION = """\
 # The matrix
 
 <!-- Written by scripts/update_matrix_page.py from matrix.yaml and receipts.yaml. -->
 
-These are the [stacks](glossary.md) that have been tested, and those that a GPU family gets by \
-default. `gpuimg resolve
-TARGET` names the others. The evidence comes from `gpuimg sweep`, and lapses when a \
-stack's lock, or the
-way in which it is built, changes.
+A stack is one set of versions of TensorFlow, Python, CUDA and cuDNN that fit together. This page \
+lists the stacks that
+have been tested, and those that a GPU family gets by default. To see which stack a target gets:
+
+```console
+$ gpuimg resolve tf1.15-turing
+tf1.15-turing: TensorFlow 1.15.5, Python 3.7, CUDA 10.0, cuDNN 7.6.5
+  Stack   tf1.15-scratch
+...
+```
+
+"Own driver" is the oldest NVIDIA driver that the stack was made for. "Simulated" names the \
+compute capability of each
+[simulated card](bridge.md#the-simulated-card) on which it ran. A result is dropped when the \
+stack's packages change, or the
+way in which its image is built.
 """
 SECTIONS = {
     "gpu-tested": "Tested on a GPU",
@@ -94,10 +110,47 @@ def page() -> str:
     return "\n".join(sections)
 
 
-def write_page() -> None:
-    """Write docs/matrix.md."""
+def readme_cell(target: Target | None, results: SweepResults) -> str:
+    """Say how a series runs on a card, with a tick if it passed on such a simulated card."""
+    if target is None:
+        return "none"
+    if target.stack.provides.translates_calls:
+        kind = "bridged"
+    elif target.stack.recompiled:
+        kind = "recompiled"
+    else:
+        kind = "stock"
+    return f"{kind} ✓" if results.has_passed_simulated(target) else kind
+
+
+def readme_grid() -> str:
+    """Return the table of images with no base. Series in a row that are alike share a line."""
+    matrix = load_matrix()
+    results = SweepResults(summary=SHIPPED_RECEIPTS)
+    cells: dict[str, list[str]] = {series: [] for series in matrix.series}
+    for card in README_CARDS:
+        targets = grid_without_base(matrix, Flags(gpu=card), Host())
+        by_series = {target.stack.series: target for target in targets}
+        for series, row in cells.items():
+            row.append(readme_cell(by_series.get(series), results))
+    lines = [["TensorFlow", *README_CARDS], ["---"] * (len(README_CARDS) + 1)]
+    for row, alike in itertools.groupby(cells, key=cells.__getitem__):
+        first, *others = alike
+        lines.append([f"{first} to {others[-1]}" if others else first, *row])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def readme() -> str:
+    """Return the README with today's grid."""
+    before, _, after = README.read_text(encoding="utf-8").partition(GRID_MARK)
+    return before + GRID_MARK + readme_grid() + re.sub(r"\A(\|.*\n)*", "", after)
+
+
+def write_pages() -> None:
+    """Write docs/matrix.md and the README."""
     PAGE.write_text(page(), encoding="utf-8")
+    README.write_text(readme(), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    write_page()
+    write_pages()

@@ -79,7 +79,40 @@ def test_list_calls_tested_only_what_has_been(gpuimg, passed_in_sweep):
     assert set(shown.values()) == {"untested", "cpu-tested"}
 
 
-def test_list_starts_with_this_machines_card(gpuimg):
+def test_list_shows_a_tested_image_beside_an_untested_default(gpuimg, passed_in_sweep):
+    passed_in_sweep("tf1.15-sm86-bridged")
+    [row] = gpuimg.json("list", "tf1.15", "--gpu=sm86")["targets"]
+    assert (row["target"], row["evidence"]) == ("tf1.15-sm86", "declared")
+    assert [(other["target"], other["evidence"]) for other in row["tested_instead"]] == [
+        ("tf1.15-sm86-bridged", "cpu-tested")
+    ]
+    lines = gpuimg("list", "tf1.15", "--gpu=sm86").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:3]] == [
+        ["tf1.15-sm86", "untested"],
+        ["tf1.15-sm86-bridged", "cpu-tested"],
+    ]
+    assert gpuimg.with_cards(86)("list", "tf1.15").stdout.splitlines()[1:4] == [
+        "  TensorFlow 1.15: untested",
+        "  With no base image, 1.15: cpu-tested",
+        "  Build one as in `gpuimg build tf1.15-sm86-bridged`.",
+    ]
+    [on_ngc] = gpuimg.json("list", "tf1.15", "--gpu=sm86", "--base=ngc")["targets"]
+    assert on_ngc["tested_instead"] == []
+
+
+def test_list_names_the_card_where_a_tested_image_serves_part_of_a_family(gpuimg, passed_in_sweep):
+    passed_in_sweep("tf2.3-sm120")
+    passed_in_sweep("tf2.18-sm120")
+    rows = [line.split() for line in gpuimg("list", "tf2.3", "tf2.18").stdout.splitlines()]
+    assert (rows[1][-2:], rows[2][-2:]) == (["?", "-/CPU:sm120"], ["?", "?/CPU:sm120"])
+
+
+def test_a_refused_family_names_each_of_its_cards_that_works(gpuimg):
+    refusal = gpuimg("resolve", "tf2.3-blackwell", exits=3).stderr
+    assert "tf2.3-sm100-bridged or tf2.3-sm120" in refusal
+
+
+def test_list_starts_with_this_machines_card(gpuimg, passed_in_sweep):
     lines = gpuimg.with_cards(86)("list", "tf1.15").stdout.splitlines()
     assert lines[:3] == [
         "This machine has Stand-in sm86 (capability 8.6), on driver 570.86.10.",

@@ -139,7 +139,7 @@ def test_a_recompiled_stack_says_so_and_shares_no_tag(gpuimg):
     ):
         assert "changes TensorFlow's binaries" in text
         assert "No card has run the result" in text
-    assert "several GPUs will not work" in answer
+    assert "several GPUs needs `tf.distribute.ReductionToOneDevice`" in answer
     assert "several GPUs" not in gpuimg("resolve", "tf2.21-sm120").stdout
 
 
@@ -155,6 +155,11 @@ def test_a_sweep_takes_further_builds_only_for_a_chosen_card():
         return [target.stack.name for target in targets]
 
     assert (stacks(), stacks(gpu="hopper")) == (["tf2.6-scratch"], ["tf2.6-scratch-recompiled90"])
+
+
+def test_a_sweep_takes_the_bridge_where_no_base_would_need_nvidias_wheel():
+    [target] = targets_to_sweep(load_matrix(), Flags(gpu="A100"), ["tf1.15"], require_gpu=False)
+    assert target.stack.name == "tf1.15-scratch-bridged80"
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,8 @@ _selection_options = _all_of(
     click.option(
         "--base",
         metavar="B",
-        help="The base image: cuda, ngc, a release such as ngc21.10, or scratch for none.",
+        help="The base image: cuda, ngc, a release such as ngc21.10, or scratch for none. "
+        "bridged is scratch with gpuimg's bridge.",
     ),
     click.option(
         "--base-image",

@@ -67,6 +67,8 @@ def _about_cudnn(stack: Stack) -> str | None:
 def _about_base(stack: Stack, request: Request) -> str | None:
     if request.base == "ngc":
         return "The base ngc was asked for, and this is its newest release that fits."
+    if request.base == "bridged":
+        return "The bridge was asked for, and it needs no base image."
     if request.base:
         return f"The base {request.base} was asked for."
     if stack.base != "ngc":
@@ -98,7 +100,7 @@ def lost_features(tables: Tables, stack: Stack, gpu: Gpu) -> Iterator[str]:
     if nccl and not all(has_machine_code(nccl, capability) for capability in gpu.capabilities):
         yield (
             "The NCCL in this TensorFlow has no code for such a card, "
-            "so training on several GPUs will not work."
+            "so training on several GPUs needs `tf.distribute.ReductionToOneDevice`."
         )
     if stack.provides.translates_calls:
         for row in tables.bridge_losses:

@@ -153,7 +153,7 @@ def _names_to_suggest(matrix: Matrix, request: Request) -> list[str]:
     if best_stack(matrix, on_any_base) is None:
         # The family as a whole does not work, but the user's card may be of a part that does.
         parts = [replace(on_any_base, gpu=part) for part in request.gpu.parts]
-        if in_part := _first_that_works(matrix, parts):
+        for in_part in _those_that_work(matrix, parts):
             names.append(name_for(matrix, in_part.request, in_part.stack))
     return names
 

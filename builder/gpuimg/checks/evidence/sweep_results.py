@@ -20,6 +20,7 @@ from gpuimg.matrix.target import Target
 from gpuimg.shipped import DATA
 
 SHIPPED_RECEIPTS = DATA / "receipts.yaml"
+TESTED: tuple[Evidence, ...] = ("gpu-tested", "cpu-tested")
 
 
 def sweep_results_folder() -> Path:
@@ -68,6 +69,16 @@ class SweepResults:
     def evidence(self, target: Target) -> Evidence:
         """Return the evidence that those receipts give for the target."""
         return assess(target, self.receipts(target)).evidence
+
+    def simulated_capabilities(self, target: Target) -> set[str]:
+        """Return the capabilities of the simulated cards on which the target's image has passed."""
+        runs = [run for receipt in self.receipts(target) for run in receipt.simulated_runs]
+        return {run.capability for run in runs if run.status == "passed"}
+
+    def has_passed_simulated(self, target: Target) -> bool:
+        """Return whether the target is tested, and has passed on a simulation of each card."""
+        has_every_card = set(target.gpu.capabilities) <= self.simulated_capabilities(target)
+        return has_every_card and self.evidence(target) in TESTED
 
     def _named_for(self, stack: Stack) -> list[Receipt]:
         """Return the receipts whose names begin with the stack's, and read no other file."""
