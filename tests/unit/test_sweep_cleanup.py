@@ -1,6 +1,7 @@
 """What a sweep tidies up, and what it leaves."""
 
 import fcntl
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -53,3 +54,20 @@ def test_an_engine_that_cannot_prune_costs_a_notice_and_not_the_results(monkeypa
     with sweep.SweepCleanup(engine=None):
         pass
     assert "timed out\nRun `gpuimg cache prune`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_compiled_code_goes_unless_the_sweep_is_to_resume(monkeypatch, tmp_path, is_cut_short):
+    pruned = []
+    monkeypatch.setattr(sweep, "prune_build_cache", pruned.append)
+    folder = tmp_path / "compiled/mount/ptxas"
+    folder.mkdir(parents=True)
+    (folder / "earlier.cubin").touch()
+    with suppress(KeyboardInterrupt), sweep.SweepCleanup(ENGINE) as cleanup:
+        cleanup.before_build(TARGET, LOCK)
+        (folder / "new.cubin").touch()
+        if is_cut_short:
+            raise KeyboardInterrupt
+    assert (folder / "earlier.cubin").exists()
+    assert (folder / "new.cubin").exists() == is_cut_short
+    assert pruned == ([] if is_cut_short else [ENGINE])

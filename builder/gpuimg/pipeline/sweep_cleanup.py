@@ -2,8 +2,9 @@
 
 import shutil
 from collections.abc import Iterable
+from pathlib import Path
 
-from gpuimg.cache.folders import sole_use_if_free
+from gpuimg.cache.folders import cache_root, sole_use_if_free
 from gpuimg.console import say
 from gpuimg.engine.image_cleanup import prune_build_cache, remove_image
 from gpuimg.engine.protocol import Engine, Image
@@ -22,6 +23,7 @@ class SweepCleanup:
         self._images: list[str] = []  # the current stack's image and its base
         self._older_images: list[str] = []
         self._replaced: Image | None = None  # what had the current target's tag before
+        self._compiled_before = _compiled_files()
 
     def before_build(self, target: Target, lock: Lock) -> None:
         """Remove the downloads that this stack does not need, and note what it will add."""
@@ -42,21 +44,29 @@ class SweepCleanup:
         elif not tagged and image.id != self._replaced.id:
             self._images.insert(0, image.id)
         self._remove_older_images()
+        self._remove_build_caches()
 
     def __enter__(self) -> "SweepCleanup":
         return self
 
     def __exit__(self, interruption: object, *_: object) -> None:
-        """Remove the rest. A sweep that was cut short keeps its last downloads, to resume."""
+        """Remove the rest. A sweep that was cut short keeps its last downloads and GPU code."""
         self._older_images += self._images
         self._remove_older_images()
         if not interruption:
+            self._remove_build_caches()
             self._remove_packages(set(self._packages))
 
     def _remove_older_images(self) -> None:
         for reference in self._older_images:
             remove_image(self._engine, reference)
         self._older_images = []
+
+    def _remove_build_caches(self) -> None:
+        with sole_use_if_free() as is_alone:
+            if is_alone:  # or the code may be another build's
+                for path in _compiled_files() - self._compiled_before:
+                    path.unlink()
         try:
             prune_build_cache(self._engine)
         except ServiceError as error:  # the results must not be lost over it
@@ -70,3 +80,8 @@ class SweepCleanup:
                 if cached_path(package).exists():  # an unfinished download is kept, to be resumed
                     shutil.rmtree(cached_path(package).parent)
                 self._packages.remove(package)
+
+
+def _compiled_files() -> set[Path]:
+    """Return the GPU code that Podman's builds have left in the cache. Docker keeps its own."""
+    return set((cache_root() / "compiled").rglob("*.cubin"))
