@@ -2,8 +2,8 @@
 
     python benchmarks/build_speed.py [start-up] [builds] [rebuilds] [first-build] [bridged]
 
-With no argument it runs them all. GPUIMG_ENGINE chooses the engine. It empties the engine's cache
-of gpuimg's builds, and needs 25 GB.
+With no argument it runs them all. GPUIMG_ENGINE chooses the engine, and BUILD_RUNS how often
+`builds` repeats each build. It empties the engine's cache of gpuimg's builds, and needs 25 GB.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-from gpuimg.cache.folders import temporary_folder
+from gpuimg.cache.folders import cache_root, temporary_folder
 from gpuimg.engine.image_cleanup import prune_build_cache, remove_image
 from gpuimg.engine.protocol import BuildContext, Engine, Image
 from gpuimg.engine.select import open_engine
@@ -24,11 +24,13 @@ from gpuimg.image.builder import Builder
 from gpuimg.image.context import write_standalone_context
 from gpuimg.locking.fetch import cached_path, fetch
 from gpuimg.locking.lock import Lock
-from measuring import GPUIMG, Timing, chosen_engine, report, timed, timed_command
+from measuring import GPUIMG, Timing, chosen_engine, report, timed, timed_command, watching_machine
 from real_packages import INDEXES, shipped_lock
 
-STACKS = ("tf1.15-scratch", "tf2.6-scratch")
-BUILD_RUNS = 3
+# Each with the highest share of the hand-written Dockerfile's time that is good enough.
+TIME_GOALS = {"tf1.15-scratch": 0.6, "tf2.6-scratch": 0.5}
+STACKS = tuple(TIME_GOALS)
+BUILD_RUNS = int(os.environ.get("BUILD_RUNS", "3"))
 SAME_CUDA_AS_THE_FIRST = "tf1.14-scratch"
 PROJECT = "version: 1\ntarget: tf1.15-turing\ndate: 2021-02-01\npackages: [tqdm]\n"
 # Runs gpuimg, and prints its peak memory in kB as it ends. getrusage's peak may be that of the
@@ -81,8 +83,8 @@ def build_by_hand(engine: Engine, lock: Lock) -> Timing[Image]:
 
 def layers_of(engine: Engine, image: Image) -> list[str]:
     """Return the digests of an image's layers, the lowest first."""
-    form = '--format={{join .RootFS.Layers " "}}'
-    return timed_command(engine.executable, "inspect", form, image.id).result.split()
+    [details] = json.loads(timed_command(engine.executable, "inspect", image.id).result)
+    return list(details["RootFS"]["Layers"])
 
 
 def builds() -> None:
@@ -103,12 +105,13 @@ def builds() -> None:
             their_times.append(theirs.seconds)
             for image in (ours.result, theirs.result):
                 check = ["python", "-c", "import tensorflow"]
-                timed_command(engine.executable, "run", "--rm", image.id, *check)
+                timed_command(engine.executable, "run", "--rm", "--pull=never", image.id, *check)
             if stack == STACKS[0] and run == BUILD_RUNS:
                 second_stack(engine, ours.result)
             for image in (ours.result, theirs.result):
                 remove_image(engine, image.id)
-        report(f"{stack}, build", median(our_times), median(their_times), "s", goal=0.7)
+        goal = TIME_GOALS[stack]
+        report(f"{stack}, build", median(our_times), median(their_times), "s", goal=goal)
         report(f"{stack}, size", ours.result.size / 1e9, theirs.result.size / 1e9, "GB", goal=0.85)
 
 
@@ -170,23 +173,27 @@ def first_build() -> None:
 
 
 def bridged() -> None:
-    """Time the README's first command twice, with NVIDIA's base out of reach.
+    """Measure the README's build from an empty cache, with NVIDIA's base out of reach.
 
-    It runs on the embedded engine, whose image ids can be compared.
+    It runs on the embedded engine, and then again to see that the image's id stays the same.
     """
-    fetched_lock("tf1.15-scratch-bridged80")
     command = [*GPUIMG, "build", "tf1.15-ampere"]
     command += ["--base-mirror=127.0.0.1:9", "--engine=embedded", "--json"]
-    ids = set()
-    for run in (1, 2):
-        build = timed_command(*command, "--no-cache")
+    with empty_cache():
+        with watching_machine(cache_root()) as peaks:
+            build = timed_command(*command)
         [image] = json.loads(build.result)["images"]
-        report(f"bridged, uncached build {run} with its checks", build.seconds, 8 * 60, "s", goal=1)
-        ids.add(image["id"])
-    report("bridged, size", image["size"] / 1e9, 5, "GB", goal=1)
-    print(f"bridged, the two builds have {'one id' if len(ids) == 1 else 'DIFFERENT IDS'}")
-    seconds = timed_command(*command, runs=7).seconds
-    report("bridged, nothing changed", seconds, import_seconds(), "s", goal=20)
+        print(
+            f"bridged, first build with its checks: {build.seconds:.0f} s, "
+            f"{peaks.memory / 1e9:.1f} GB of memory and {peaks.disk / 1e9:.1f} GB of disk at most",
+            flush=True,
+        )
+        report("bridged, size", image["size"] / 1e9, 5, "GB", goal=1)
+        seconds = timed_command(*command, runs=7).seconds
+        report("bridged, nothing changed", seconds, import_seconds(), "s", goal=20)
+        [again] = json.loads(timed_command(*command, "--no-cache").result)["images"]
+        outcome = "the same id" if again["id"] == image["id"] else "A DIFFERENT ID"
+        print(f"bridged, a second build without the cache has {outcome}")
 
 
 PARTS = {

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
+import shutil
 import statistics
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -45,6 +49,43 @@ def timed_command(*command: str, runs: int = 1, folder: Path | None = None) -> T
     if timing.result.returncode:
         sys.exit(timing.result.stderr)
     return Timing(timing.seconds, timing.result.stdout)
+
+
+@dataclass
+class Peaks:
+    """Holds the most bytes that were in use, beyond those in use at the start."""
+
+    memory: int = 0
+    disk: int = 0
+
+
+@contextmanager
+def watching_machine(folder: Path) -> Iterator[Peaks]:
+    """Sample the memory, and the folder's disk, of a machine that does nothing but the block.
+
+    The whole machine counts, since an engine's processes and tmpfs are not those of gpuimg.
+    """
+    peaks = Peaks()
+    memory_at_start, disk_at_start = _available_memory(), shutil.disk_usage(folder).free
+    has_ended = threading.Event()
+
+    def sample() -> None:
+        while not has_ended.wait(0.2):
+            peaks.memory = max(peaks.memory, memory_at_start - _available_memory())
+            peaks.disk = max(peaks.disk, disk_at_start - shutil.disk_usage(folder).free)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield peaks
+    finally:
+        has_ended.set()
+        sampler.join()
+
+
+def _available_memory() -> int:
+    [kilobytes] = re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())
+    return int(kilobytes) * 1024
 
 
 def output_of(*command: str | Path) -> str:
