@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from gpuimg.errors import InputError, ServiceError
 from gpuimg.image.basics import basic_packages
 from gpuimg.locking.conda import CondaSolver
-from gpuimg.locking.fetch import cached_path, fetch, unpacked
+from gpuimg.locking.fetch import cached_path, fetch, fetching_ahead, unpacked
 from gpuimg.locking.indexes import Indexes
 from gpuimg.locking.lock import Package, format_lock, read_lock
 from gpuimg.locking.settings import Settings
@@ -389,3 +389,15 @@ def test_locking_against_a_failing_channel_exits_4_and_keeps_the_old_lock(
     result = mirrored("lock", "tf1.15-turing", "--out", tmp_path / "my.lock", exits=4)
     assert "name a mirror" in result.stderr
     assert (tmp_path / "my.lock").read_text() == "old"
+
+
+@pytest.mark.parametrize("fault", [None, 404])
+def test_a_download_ahead_is_silent_and_spares_a_later_one(server, monkeypatch, capsys, fault):
+    monkeypatch.setenv("GPUIMG_CONDA_FORGE", f"http://{server.address}")
+    server.faults.append(fault)
+    with fetching_ahead([CONDA]):
+        wait_for(lambda: server.requests if fault else cached_path(CONDA).exists())
+    assert capsys.readouterr().err == ""
+    fetch([CONDA], Indexes())
+    assert cached_path(CONDA).read_bytes() == CONTENT
+    assert len(server.requests) == (2 if fault else 1)

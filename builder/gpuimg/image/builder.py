@@ -12,7 +12,7 @@ from gpuimg.image.base import obtain_base
 from gpuimg.image.disk import check_free_space
 from gpuimg.image.render import render_dockerfile
 from gpuimg.locking.indexes import Indexes
-from gpuimg.locking.lock import Lock, fingerprint
+from gpuimg.locking.lock import Lock, Packages, fingerprint
 from gpuimg.progress import stage
 
 
@@ -31,24 +31,29 @@ class Builder:
             check_free_space(lock, self.engine)
         return obtain_base(lock, self.engine)
 
-    def build(self, lock: Lock) -> Image:
+    def build(self, lock: Lock, *, needed_next: Packages = ()) -> Image:
         """Return the image that the engine still has from the same inputs, or else build one."""
         id_file = self._id_file(lock)
         if not self.no_cache:
             earlier = self._image_named_in(id_file)
             if earlier:
                 return earlier
-        image = self.build_anew(lock)
+        image = self.build_anew(lock, needed_next=needed_next)
         write_atomically(id_file, image.id)
         return image
 
-    def build_anew(self, lock: Lock) -> Image:
-        """Have the engine build the lock, even if an earlier build gave an image."""
+    def build_anew(self, lock: Lock, *, needed_next: Packages = ()) -> Image:
+        """Have the engine build the lock, even if an earlier build gave an image.
+
+        The network is idle meanwhile, so it downloads the tools that are `needed_next`.
+        """
         from gpuimg.image.context import offline_context
+        from gpuimg.locking.fetch import fetching_ahead
 
         check_free_space(lock, self.engine)
         with (
             offline_context(lock, self.indexes, self.source) as context,
+            fetching_ahead(needed_next),
             stage("Building the image"),
         ):
             return self.engine.build(context, no_cache=self.no_cache)

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,7 @@ import requests
 from gpuimg import progress
 from gpuimg.cache.folders import cache_root, keep_from_pruning, locked, temporary_folder
 from gpuimg.console import human_size, say
-from gpuimg.errors import InputError, ServiceError
+from gpuimg.errors import GpuimgError, InputError, ServiceError
 from gpuimg.locking.git import restore_archive
 from gpuimg.locking.indexes import CHUNK_BYTES, Indexes, in_parallel, index_failure
 from gpuimg.locking.lock import Package
@@ -70,6 +70,35 @@ def fetch(packages: Iterable[Package], indexes: Indexes) -> None:
             in_parallel(fetch_one, largest_first)
         finally:
             abandoned.set()
+
+
+@contextmanager
+def fetching_ahead(packages: Iterable[Package]) -> Iterator[None]:
+    """Download gpuimg's own tools silently while the block runs, and stop when it ends.
+
+    A later `fetch` resumes what is unfinished, and reports what has failed.
+    """
+    keep_from_pruning()
+    missing = [package for package in set(packages) if not cached_path(package).exists()]
+    has_ended = threading.Event()
+
+    def stop_if_ended(_size: int) -> None:
+        if has_ended.is_set():
+            raise _AbandonedError
+
+    def fetch_in_turn() -> None:
+        with suppress(_AbandonedError, GpuimgError, OSError):
+            indexes = Indexes()
+            for package in missing:
+                stop_if_ended(0)
+                _ensure_cached(package, indexes, stop_if_ended)
+
+    if missing:
+        threading.Thread(target=fetch_in_turn, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
 
 
 def download_unlocked(file: IndexFile, path: Path, indexes: Indexes) -> None:

@@ -16,13 +16,22 @@ def installed_once(packages: Packages, folder: Path, *, name: str, way_out: str)
 
     Messages call them `name`, and a failure ends with the advice `way_out`.
     """
-    prefix = folder / f"programs-{fingerprint(packages)[:12]}"
+    prefix = _prefix_in(folder, packages)
     with locked(folder):
-        if not (prefix / "installed").exists():
+        if not is_installed(packages, folder):
             with stage(f"Installing {name}"):
                 install_tools(packages, prefix, name=name, way_out=way_out)
             (prefix / "installed").touch()
     return prefix
+
+
+def is_installed(packages: Packages, folder: Path) -> bool:
+    """Return whether `installed_once` has nothing left to do."""
+    return (_prefix_in(folder, packages) / "installed").exists()
+
+
+def _prefix_in(folder: Path, packages: Packages) -> Path:
+    return folder / f"programs-{fingerprint(packages)[:12]}"
 
 
 def install_tools(packages: Packages, prefix: Path, *, name: str, way_out: str) -> None:

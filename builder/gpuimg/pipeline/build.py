@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gpuimg.checks.audit.for_target import audit_for_target
 from gpuimg.checks.evidence.receipt import Receipt
+from gpuimg.checks.simulator.compile import packages_to_install
 from gpuimg.checks.smoke import SmokeTest
 from gpuimg.console import human_size, say
 from gpuimg.engine.protocol import Engine, Image
@@ -41,7 +42,9 @@ def build_and_test(
         lock = pin_base(lock_source, lock, builder)
         say(f"Building {target.name}: {target.stack.summary}")
         remember_built(lock)
-        lock, image = lock_source.mended(lock, builder.build(lock), builder)
+        will_simulate = smoke_test.simulations(target).capabilities and not engine.is_remote
+        image = builder.build(lock, needed_next=packages_to_install() if will_simulate else ())
+        lock, image = lock_source.mended(lock, image, builder)
 
     receipt = None if builder.no_cache else smoke_test.reusable_receipt(image, target)
     if receipt:

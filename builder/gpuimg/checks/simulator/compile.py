@@ -15,7 +15,7 @@ from gpuimg.cache.folders import (
     temporary_folder,
 )
 from gpuimg.errors import ServiceError
-from gpuimg.locking.lock import fingerprint
+from gpuimg.locking.lock import Packages, fingerprint
 from gpuimg.locking.store import tool_packages
 from gpuimg.payload.elf import ElfFile
 from gpuimg.programs import run_program
@@ -98,6 +98,14 @@ def install_simulator() -> Simulator:
                 remove_tree(folder)
                 (work / "result").rename(folder)
     return Simulator(folder, tools)
+
+
+def packages_to_install() -> Packages:
+    """Return the packages that `install_simulator` would have to install."""
+    from gpuimg.locking.tools import is_installed
+
+    packages = tool_packages("simulator")
+    return () if is_installed(packages, cache_folder("simulator")) else packages
 
 
 def _is_intact(folder: Path) -> bool:
