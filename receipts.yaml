@@ -32,19 +32,19 @@ receipts:
     lock: sha256:bd9f36f90c8735caf847eafdede71f92faba8ac6b5a5f637be18e7f574080988
     builder: sha256:6b6de0bcdfe08a247f231d433fa5e0df651571aced24eebe1967cc77c53218db
   tf1.15-scratch-cpu:
-    run: {target: tf1.15-turing, time: '2027-01-04T22:24:28.786275Z'}
+    run: {target: tf1.15-sm75, time: '2027-01-05T19:04:28.375671Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing, broken: ampere ada hopper blackwell}
     simulated: [7.5 passed on 590.44.01]
     lock: sha256:999eaf29fc4e99b66f80ba0b1ab2ff27cc474c2d3b20686e626116462eeefb06
-    builder: sha256:680c61447b58f81d1b0315755ce0d1ca8954da6bb5b8d1cde98d7f42dac4225a
+    builder: sha256:2e5d79d80875a447a9c8cc025b7dabeb2da0f44c01236370332e1db083a7b232
   tf2.0-scratch-cpu:
-    run: {target: tf2.0-turing, time: '2027-01-04T22:32:49.850250Z'}
+    run: {target: tf2.0-sm75, time: '2027-01-05T19:07:01.473920Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing, broken: ampere ada hopper blackwell}
     simulated: [7.5 passed on 590.44.01]
     lock: sha256:d7f6509d81d64754557064ed5831ea4a25946b85470cbc8e7aff561871408656
-    builder: sha256:a15779ac797e6a4c2a2f45342d9010da7346387e90e3503500bbd1c447f7baad
+    builder: sha256:d62f995dc3cda6144750a7e5a5681d83450b2fefb5bd9109cb0a0b8f05ec59b4
   tf2.1-scratch-cpu:
     run: {target: tf2.1-turing, time: '2027-01-04T22:33:37.520804Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -88,12 +88,12 @@ receipts:
     lock: sha256:eddacbb0be48bbb809600c5ca1f49a29666abae057cfc9ed01a2951cefa49947
     builder: sha256:aaf1543e5f0459aa016a037e73272c52b1ae5e3884ba8b012223e9f9fa071ab7
   tf2.5-scratch-cpu:
-    run: {target: tf2.5-ampere-scratch, time: '2027-01-04T22:37:16.561999Z'}
+    run: {target: tf2.5-sm80-scratch, time: '2027-01-05T19:03:18.190492Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing ampere ada, jit: hopper, broken: blackwell}
-    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01]
     lock: sha256:088f24fca5540c6ea920dafb5d09d94b777bd92d41e749f02ff564cfa5348cef
-    builder: sha256:4ed57149301c1777c0827cd71edbe803d5f48c70a12c44cae9edc42d745e36ca
+    builder: sha256:2bd08a0cd7f47bec8b10ddafc97432f3b548d119cd869c2802a688cea98e6441
   tf2.6-scratch-bridged-cpu-jit:
     run: {target: tf2.6-sm120-bridged-jit, time: '2027-01-04T11:41:55.084826Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -102,12 +102,12 @@ receipts:
     lock: sha256:15377bae124335619fb6c1ff4e18e24904f5b8c20420b860518f3d43673ec1f6
     builder: sha256:2497e75788985468507658e4b3cd5eab38e417eb0f1f6da2e126981dfb20c377
   tf2.6-scratch-cpu:
-    run: {target: tf2.6-ampere-scratch, time: '2027-01-04T22:25:37.960532Z'}
+    run: {target: tf2.6-sm80-scratch, time: '2027-01-05T19:05:37.868645Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing ampere ada, jit: hopper, broken: blackwell}
-    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01]
     lock: sha256:f480ed53275a996fc3ed3f36a61637b91214f7ea8479a7239de0b698e06dbfca
-    builder: sha256:88436ebe8bfcf6c81849e673c671edbe70b0ea1f1bf6a0ad24a7b6051893209f
+    builder: sha256:cea884502d987fa571a199abb84bfe7197e349616e45348a58f87a3d22603931
   tf2.7-scratch-bridged-cpu-jit:
     run: {target: tf2.7-sm120-bridged-jit, time: '2027-01-04T11:43:50.201380Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -116,12 +116,12 @@ receipts:
     lock: sha256:9b9ef798a287c7e8018f8705fd14f6ac811df16bed8e7d3fac4fe445eeef319a
     builder: sha256:9fb3e5a33de8224e83cf7a8474bc5a573c8504368a18b1db3ec39ee9f8233865
   tf2.7-scratch-cpu:
-    run: {target: tf2.7-ampere-scratch, time: '2027-01-04T22:38:32.221090Z'}
+    run: {target: tf2.7-sm80-scratch, time: '2027-01-05T19:08:15.397450Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {native: kepler maxwell pascal volta turing ampere ada, jit: hopper, broken: blackwell}
-    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01]
     lock: sha256:56d85f21ee32048c2889365b3e89b0e293f731d0e863122ba69c2ecbbb9a962c
-    builder: sha256:bedbcd51e89db1817d6a6e5c59fbca07be79a8a7031e2644a6d790b377a4e752
+    builder: sha256:c2452ace46b6e75619e6ac6b67551db76cd843f5d11647d0328cc0cdff94688d
   tf2.8-scratch-bridged-cpu-jit:
     run: {target: tf2.8-sm120-bridged-jit, time: '2027-01-04T11:45:18.435025Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}

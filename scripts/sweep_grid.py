@@ -20,7 +20,7 @@ from pathlib import Path
 import update_matrix_page
 import update_receipts
 from gpuimg.checks.evidence.sweep_results import SweepResults
-from gpuimg.errors import GpuimgError
+from gpuimg.errors import GpuimgError, NothingFitsError
 from gpuimg.image.builder import open_builder
 from gpuimg.matrix.gpus import Gpu, Host
 from gpuimg.matrix.grid import grid_without_base
@@ -33,6 +33,8 @@ from gpuimg.pipeline.locker import Locker
 from gpuimg.pipeline.stack_lock import StackLock
 from gpuimg.pipeline.sweep import Sweep
 
+ROOT = Path(__file__).parent.parent
+RECORDS = (update_receipts.SUMMARY, update_matrix_page.PAGE, update_matrix_page.README)
 # In the order in which they are swept.
 TODAYS_CARDS = ("A100", "RTX 4090", "RTX 5090", "H100")
 
@@ -53,6 +55,8 @@ def open_jobs(
     for card in cards:
         for target in grid_without_base(matrix, Flags(gpu=card), Host(), globs):
             by_stack.setdefault(target.stack.name, []).append(target)
+    if not by_stack:
+        raise NothingFitsError("No target matches. Give a pattern such as tf2.15 or 'tf1.*'.")
 
     jobs = []
     for targets in by_stack.values():
@@ -91,10 +95,15 @@ def record(folder: Path, stack_name: str, *, commits: bool) -> None:
     """Bring receipts.yaml and the pages made from it up to date with a sweep's folder."""
     update_receipts.update(update_receipts.SUMMARY, folder, f"{stack_name}-")
     update_matrix_page.write_pages()
-    if commits:
-        files = [update_receipts.SUMMARY, update_matrix_page.PAGE, update_matrix_page.README]
-        command = ["git", "commit", "--quiet", f"--message=Record the test of {stack_name}"]
-        subprocess.run([*command, "--", *files], cwd=files[0].parent, check=True)
+    if commits and has_uncommitted_changes():
+        message = f"--message=Record the test of {stack_name}"
+        subprocess.run(["git", "commit", "--quiet", message, "--", *RECORDS], cwd=ROOT, check=False)
+
+
+def has_uncommitted_changes() -> bool:
+    """Return whether a file that the sweep writes differs from the last commit."""
+    command = ["git", "diff", "--quiet", "HEAD", "--", *RECORDS]
+    return subprocess.run(command, cwd=ROOT, check=False).returncode != 0
 
 
 def main() -> None:
@@ -109,6 +118,8 @@ def main() -> None:
     parser.add_argument("--commit", action="store_true", help="commit each result with git")
     parser.add_argument("--dry-run", action="store_true", help="only list the stacks that are left")
     options = parser.parse_args()
+    if options.commit and has_uncommitted_changes():
+        sys.exit("First commit your changes to receipts.yaml, docs/matrix.md and README.md.")
     matrix = load_matrix()
 
     def jobs_left() -> list[Job]:

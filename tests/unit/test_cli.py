@@ -96,6 +96,7 @@ def test_list_shows_a_tested_image_beside_an_untested_default(gpuimg, passed_in_
         "  With no base image, 1.15: cpu-tested",
         "  Build one as in `gpuimg build tf1.15-sm86-bridged`.",
     ]
+    assert gpuimg.json("list", "tf1.15-sm86-bridged", "--gpu=sm86")["targets"] == [row]
     [on_ngc] = gpuimg.json("list", "tf1.15", "--gpu=sm86", "--base=ngc")["targets"]
     assert on_ngc["tested_instead"] == []
 

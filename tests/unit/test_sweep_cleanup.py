@@ -62,12 +62,10 @@ def test_compiled_code_goes_unless_the_sweep_is_to_resume(monkeypatch, tmp_path,
     monkeypatch.setattr(sweep, "prune_build_cache", pruned.append)
     folder = tmp_path / "compiled/mount/ptxas"
     folder.mkdir(parents=True)
-    (folder / "earlier.cubin").touch()
     with suppress(KeyboardInterrupt), sweep.SweepCleanup(ENGINE) as cleanup:
         cleanup.before_build(TARGET, LOCK)
         (folder / "new.cubin").touch()
         if is_cut_short:
             raise KeyboardInterrupt
-    assert (folder / "earlier.cubin").exists()
     assert (folder / "new.cubin").exists() == is_cut_short
     assert pruned == ([] if is_cut_short else [ENGINE])

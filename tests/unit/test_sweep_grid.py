@@ -6,6 +6,7 @@ import pytest
 
 from gpuimg.checks.evidence.receipt import Simulation
 from gpuimg.checks.evidence.sweep_results import SweepResults, sweep_file
+from gpuimg.errors import NothingFitsError
 from gpuimg.image.render import builder_digest
 from gpuimg.locking.store import stack_lock
 from receipts import receipt, target_named
@@ -63,6 +64,11 @@ def test_a_stack_is_left_until_todays_image_has_passed_on_the_card(
     )
     made.save(sweep_file(tmp_path, target, None))
     assert jobs(["A100"], "tf2.15") == left
+
+
+def test_a_mistyped_pattern_does_not_pass_for_a_finished_sweep(jobs):
+    with pytest.raises(NothingFitsError):
+        jobs(["A100"], "nonsense")
 
 
 def test_the_readme_ticks_only_what_the_shipped_receipts_show(script):

@@ -16,8 +16,8 @@ CPU    cpu-tested: it has passed an audit for such a card, and a test on the CPU
 ?      Untested: documents say that it works, but no test is on record.
 -      No image serves the whole family; `gpuimg resolve TARGET` says why."""
 _LEGEND_OF_OTHERS = """\
-?/CPU  The default image is untested, but another, with no base image, is cpu-tested.
-       A name after it, as in ?/CPU:sm120, is the only kind of card that this image is for."""
+/CPU   Another image, with no base image, is cpu-tested. It says nothing of the default.
+       In /CPU:sm120, that image is only for the family's sm120 cards."""
 
 
 def defaults_of(cells: Sequence[Cell]) -> list[Judged]:

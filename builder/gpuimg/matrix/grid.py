@@ -31,7 +31,7 @@ def why_empty(
 ) -> NothingFitsError:
     """Return the error for a grid with no target: the refusal of the cell that comes closest."""
     all_cells = cells(matrix, flags, host)
-    asked = [cell for cell in all_cells if request_matches(cell, globs)]
+    asked = [cell for cell in all_cells if _any_matches(_short_names(cell.series, cell.gpu), globs)]
     if not asked and not grid(matrix, flags, host):
         asked = all_cells  # the options are to blame, whatever the globs say
     if not asked:
@@ -52,11 +52,6 @@ def matches(target: Target, globs: Sequence[str]) -> bool:
     """Return whether a glob matches the target's name, whole or cut short, or there is no glob."""
     names = [*_short_names(target.stack.series, target.gpu), target.name]
     return _any_matches(names, globs)
-
-
-def request_matches(request: Request, globs: Sequence[str]) -> bool:
-    """Return whether a glob matches the cell's series and GPU, or there is no glob."""
-    return _any_matches(_short_names(request.series, request.gpu), globs)
 
 
 def cells(matrix: Matrix, flags: Flags, host: Host) -> list[Request]:

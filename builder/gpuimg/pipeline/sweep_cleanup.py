@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterable
-from pathlib import Path
 
 from gpuimg.cache.folders import cache_root, sole_use_if_free
 from gpuimg.console import say
@@ -15,7 +14,7 @@ from gpuimg.matrix.target import Target
 
 
 class SweepCleanup:
-    """Tracks what the sweep has put on the machine. Whatever was there before it stays."""
+    """Tracks what the sweep has put on the machine. Earlier images and downloads stay."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -23,7 +22,6 @@ class SweepCleanup:
         self._images: list[str] = []  # the current stack's image and its base
         self._older_images: list[str] = []
         self._replaced: Image | None = None  # what had the current target's tag before
-        self._compiled_before = _compiled_files()
 
     def before_build(self, target: Target, lock: Lock) -> None:
         """Remove the downloads that this stack does not need, and note what it will add."""
@@ -63,9 +61,10 @@ class SweepCleanup:
         self._older_images = []
 
     def _remove_build_caches(self) -> None:
+        """Remove what builds have cached: Podman's GPU code here, and all of Docker's below."""
         with sole_use_if_free() as is_alone:
-            if is_alone:  # or the code may be another build's
-                for path in _compiled_files() - self._compiled_before:
+            if is_alone:  # or another build may be reading it
+                for path in list((cache_root() / "compiled").rglob("*.cubin")):
                     path.unlink()
         try:
             prune_build_cache(self._engine)
@@ -80,8 +79,3 @@ class SweepCleanup:
                 if cached_path(package).exists():  # an unfinished download is kept, to be resumed
                     shutil.rmtree(cached_path(package).parent)
                 self._packages.remove(package)
-
-
-def _compiled_files() -> set[Path]:
-    """Return the GPU code that Podman's builds have left in the cache. Docker keeps its own."""
-    return set((cache_root() / "compiled").rglob("*.cubin"))

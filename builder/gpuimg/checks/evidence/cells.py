@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gpuimg.checks.evidence.receipt import Evidence
 from gpuimg.checks.evidence.sweep_results import TESTED, SweepResults
 from gpuimg.matrix.gpus import Host
-from gpuimg.matrix.grid import cells, matches, request_matches
+from gpuimg.matrix.grid import cells, matches
 from gpuimg.matrix.load import Matrix
 from gpuimg.matrix.request import Flags, Request
 from gpuimg.matrix.resolve import target_without_base, try_resolve
@@ -41,14 +41,12 @@ def judged_cells(
     found = []
     for request in cells(matrix, flags, host):
         target = try_resolve(matrix, request)
-        if not (matches(target, globs) if target else request_matches(request, globs)):
-            continue
         default = Judged(target, results.evidence(target)) if target else None
-        if default and default.is_tested:
-            found.append(Cell(request, default, ()))
-            continue
-        others = _tested_without_base(matrix, request, results)
-        if default or others:
+        others: tuple[Judged, ...] = ()
+        if not (default and default.is_tested):
+            others = _tested_without_base(matrix, request, results)
+        offered = [default, *others] if default else others
+        if any(matches(one.target, globs) for one in offered):
             found.append(Cell(request, default, others))
     return found
 
@@ -57,7 +55,7 @@ def _tested_without_base(
     matrix: Matrix, request: Request, results: SweepResults
 ) -> tuple[Judged, ...]:
     """Return the tested image with no base for the GPU, or else those for single cards of it."""
-    if request.base not in (None, "scratch", "bridged"):
+    if request.base not in (None, "scratch"):
         return ()  # the user wants that base
 
     def tested_for(one: Request) -> Judged | None:

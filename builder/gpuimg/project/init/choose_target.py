@@ -175,9 +175,9 @@ def _notes(
         notes.append(_COMPAT_NOTES[compat])
     base = f"the base image {target.base_image}" if target.base_image else "no base image"
     notes.append(f"It needs {base}, and driver {target.min_driver} or later.")
-    if target.stack.notices:
-        notes += target.stack.notices.values()
-        notes.append("The first build takes minutes longer for that.")
+    notes += target.stack.notices.values()
+    if target.stack.recompiled:
+        notes.append("The first build takes minutes longer, since it compiles GPU code.")
     notes += lost_features(matrix.tables, target.stack, request.gpu)
     if target.caveat:
         notes.append(target.caveat)
