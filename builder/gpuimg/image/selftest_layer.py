@@ -1,5 +1,6 @@
 """Makes the layer that holds the smoke test as the command gpuimg-selftest."""
 
+import functools
 import io
 import json
 import tarfile
@@ -11,6 +12,7 @@ from gpuimg.image.tar_entries import add_file, add_folder
 from gpuimg.locking.lock import Lock
 from gpuimg.matrix.load import load_matrix
 from gpuimg.matrix.smoke_plan import plan_fields
+from gpuimg.matrix.tables import Tables
 from gpuimg.templating import render_template
 
 _COMMAND = "usr/local/bin/gpuimg-selftest"
@@ -67,6 +69,11 @@ def _tar_of(files: dict[str, bytes]) -> bytes:
 
 def _description(lock: Lock) -> dict[str, object]:
     """Return what the self-test must know of its image, and what it must find there."""
-    # From the shipped matrix: a user's additions must not change what a lock builds.
-    plan = plan_fields(load_matrix().tables, lock.stack) | {"stall_seconds": _STALL_SECONDS}
+    plan = plan_fields(_shipped_tables(), lock.stack) | {"stall_seconds": _STALL_SECONDS}
     return {"stack": lock.stack.name, "lock": lock.digest, "plan": plan}
+
+
+@functools.cache
+def _shipped_tables() -> Tables:
+    """Return the matrix without a user's additions, which must not change what a lock builds."""
+    return load_matrix().tables

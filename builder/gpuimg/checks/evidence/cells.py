@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from gpuimg.checks.evidence.receipt import Evidence
 from gpuimg.checks.evidence.sweep_results import TESTED, SweepResults
@@ -41,6 +42,8 @@ def judged_cells(
     found = []
     for request in cells(matrix, flags, host):
         target = try_resolve(matrix, request)
+        if not (_may_name_series(globs, request.series) or (target and matches(target, globs))):
+            continue  # before its evidence, which is slow to work out
         default = Judged(target, results.evidence(target)) if target else None
         others: tuple[Judged, ...] = ()
         if not (default and default.is_tested):
@@ -49,6 +52,11 @@ def judged_cells(
         if any(matches(one.target, globs) for one in offered):
             found.append(Cell(request, default, others))
     return found
+
+
+def _may_name_series(globs: Sequence[str], series: str) -> bool:
+    starts = [glob.lower().partition("-")[0] for glob in globs]
+    return not globs or any(fnmatchcase(f"tf{series}", start) for start in starts)
 
 
 def _tested_without_base(
