@@ -25,12 +25,12 @@ receipts:
     lock: sha256:a5eb0c8b92a91129f98028a8e7b84f9955919a399dbecfd71b2b43821256db93
     builder: sha256:82495c51260adb93dbf940f60bbbb640fd84fb17d5e01b58a750e980a0a61f86
   tf1.15-scratch-bridged80-cpu:
-    run: {target: tf1.15-ampere-bridged, time: '2027-01-04T23:00:35.486273Z'}
+    run: {target: tf1.15-sm80-bridged, time: '2027-01-05T19:59:37.224046Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell pascal, jit: volta turing hopper blackwell, native: ampere ada}
-    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01, 8.6 passed on 590.44.01, 8.9 passed on 590.44.01]
     lock: sha256:bd9f36f90c8735caf847eafdede71f92faba8ac6b5a5f637be18e7f574080988
-    builder: sha256:6b6de0bcdfe08a247f231d433fa5e0df651571aced24eebe1967cc77c53218db
+    builder: sha256:b343f5142694b37651457607a96d1d612b30e0722ab18e9bee03124427a9ba10
   tf1.15-scratch-cpu:
     run: {target: tf1.15-sm75, time: '2027-01-05T19:04:28.375671Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -122,6 +122,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:f480ed53275a996fc3ed3f36a61637b91214f7ea8479a7239de0b698e06dbfca
     builder: sha256:cea884502d987fa571a199abb84bfe7197e349616e45348a58f87a3d22603931
+  tf2.6-scratch-stock11.8-cpu:
+    run: {target: tf2.6-sm89-scratch, time: '2027-01-05T19:39:49.501342Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:3e5563fea2897ff67f767d9104b0687257bd110cb38242249e5494bdd83909d8
+    builder: sha256:70140bc4f20d2b51250d7f44e595982136946a146ed0698cc375b1a3a0a15553
   tf2.7-scratch-bridged-cpu-jit:
     run: {target: tf2.7-sm120-bridged-jit, time: '2027-01-04T11:43:50.201380Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -136,6 +143,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:56d85f21ee32048c2889365b3e89b0e293f731d0e863122ba69c2ecbbb9a962c
     builder: sha256:c2452ace46b6e75619e6ac6b67551db76cd843f5d11647d0328cc0cdff94688d
+  tf2.7-scratch-stock11.8-cpu:
+    run: {target: tf2.7-sm89-scratch, time: '2027-01-05T19:42:18.759874Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:67e7c67eabc1677ace0869d2eed6f4cf0808e0344c4a49d5f15602fea2b7b7bc
+    builder: sha256:254609fe05fe71a9c376c9f54f483da490965cfbd34abcb860d01e97500aa07d
   tf2.8-scratch-bridged-cpu-jit:
     run: {target: tf2.8-sm120-bridged-jit, time: '2027-01-04T11:45:18.435025Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -150,6 +164,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:24cfaa305272da4cb280bff593e1c93432fb516395209575d5ab6e4ad45dc41a
     builder: sha256:e9c314b0555426ca73436d12752373e56e461e8277ce0e736e7a0d3926e5f452
+  tf2.8-scratch-stock11.8-cpu:
+    run: {target: tf2.8-sm89-scratch, time: '2027-01-05T19:44:40.246491Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:72f802cf3ef74ed98e408b9cd03c95b8eb85615bf254eb150ce3c2a4ef33fbb2
+    builder: sha256:7a004309dc7db2aa394a372241ff9e4dcead78ebe96ad6364650ac105b8c2ffa
   tf2.9-scratch-bridged-cpu-jit:
     run: {target: tf2.9-sm120-bridged-jit, time: '2027-01-04T11:46:38.866673Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -164,6 +185,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:73c4b7200aa57d9f1b3ee5e4b338498eeae8b054921561cd4de513cfddd31446
     builder: sha256:94fbbac17c50cb385de68fa8e006472d299c4ca2aeb274486fc5fc3c449b3afe
+  tf2.9-scratch-stock11.8-cpu:
+    run: {target: tf2.9-sm89-scratch, time: '2027-01-05T19:47:17.414192Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:d110f7d000ec6d68e079d66bc7de5b6a13af1379e86ce9207283401eedf89f7f
+    builder: sha256:5f6ba8220d05986e4a4fa574a64febfb9d2c524c5689d5d8988d1aee7f68fa8d
   tf2.10-scratch-bridged120-cpu:
     run: {target: tf2.10-sm120-bridged, time: '2027-01-04T12:02:05.706165Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
@@ -178,6 +206,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:67d0c2c6877d6580189387977c38a9f256a19d23eaa90dabb13f317b0977480e
     builder: sha256:cfc4fad51f0865144657f02e4db344213e3e26079c6bf411d870890913ed4bad
+  tf2.10-scratch-stock11.8-cpu:
+    run: {target: tf2.10-sm89-scratch, time: '2027-01-05T19:49:34.246903Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:5bc69c3e193151a660eec5fb652fa71498dd857498c76d64c0c493cb22284cff
+    builder: sha256:44467049e0798a6235d1a1534929b7ecef28fdafba4a81095bb2eecc1c7d8e0e
   tf2.11-scratch-bridged-cpu-jit:
     run: {target: tf2.11-sm120-bridged-jit, time: '2027-01-04T11:47:45.584800Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -192,6 +227,13 @@ receipts:
     simulated: [8.0 passed on 590.44.01]
     lock: sha256:eda945880697f6867aff9b79507e43b9aee242e4f8a1d2cb364175a3ddc57bb7
     builder: sha256:ee25f5d1039ef632d2e22cad5637b52b0296266c8c9dffe2f61378b69a3d9621
+  tf2.11-scratch-stock11.8-cpu:
+    run: {target: tf2.11-sm89-scratch, time: '2027-01-05T19:51:37.185386Z'}
+    result: {audit: passed, verdict: native, smoke_test: passed}
+    families: {broken: kepler blackwell, native: maxwell pascal volta turing ampere ada, jit: hopper}
+    simulated: [8.9 passed on 590.44.01]
+    lock: sha256:61441fa78e79c7679e92850df424fadf8c8cb1d78f21be4b7f515a963e856310
+    builder: sha256:bc418a2cd4c66da3b675c3cec213b0ce68897ff3064d7e9a19ea398295f61d1c
   tf2.12-scratch-bridged-cpu-jit:
     run: {target: tf2.12-sm120-bridged-jit, time: '2027-01-04T11:50:04.613233Z'}
     result: {audit: passed, verdict: jit, smoke_test: passed}
@@ -298,23 +340,23 @@ receipts:
     lock: sha256:335c096e7d27d0aea483a3b876221d615fd3758e9adf4eb803d016c1aa2c5575
     builder: sha256:9041d3d5ae09865a29499933c959e8e6228f248118c3b77b21116a10eb25bf3d
   tf2.20-scratch-cpu:
-    run: {target: tf2.20-hopper-scratch, time: '2027-01-04T22:50:27.596825Z'}
+    run: {target: tf2.20-sm80-scratch, time: '2027-01-05T19:39:55.903642Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell blackwell, native: pascal volta turing ampere ada hopper}
-    simulated: [9.0 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01, 8.9 passed on 590.44.01, 9.0 passed on 590.44.01]
     lock: sha256:25a9b7cd09a68e8b03b147c3fe0a69605e34ead8460751fafac7bede80852eda
-    builder: sha256:217d2e91506b0ec19bf33fbcdc8f7e850ae5b141a98ba06a78b8e41225ff9473
+    builder: sha256:c2da80c5af78948cd8eaa3e9289131bece5f3d4d78ea8c82afed6b0fac2fae7c
   tf2.21-scratch-cpu:
-    run: {target: tf2.21-hopper-scratch, time: '2027-01-04T22:51:55.083543Z'}
+    run: {target: tf2.21-sm80-scratch, time: '2027-01-05T19:45:24.083737Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell pascal volta, native: turing ampere ada hopper, jit: blackwell}
-    simulated: [9.0 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01, 8.9 passed on 590.44.01, 9.0 passed on 590.44.01]
     lock: sha256:3855b240c1a5f4fd96f2725131087bfe05b7ce74d6428897fc4f045243e34c4d
-    builder: sha256:8520b85c66f9ccc6e80b59ab130390997d922c4454b2853cb2174e38ac8f36aa
+    builder: sha256:6fd5e084071c55b6003ec9b6bbad423d7df387562a2dd2022aed789ed781a842
   tf2.22-scratch-cpu:
-    run: {target: tf2.22-hopper-scratch, time: '2027-01-04T22:27:02.512198Z'}
+    run: {target: tf2.22-sm80-scratch, time: '2027-01-05T19:51:35.811036Z'}
     result: {audit: passed, verdict: native, smoke_test: passed}
     families: {broken: kepler maxwell blackwell, native: pascal volta turing ampere ada hopper}
-    simulated: [9.0 passed on 590.44.01]
+    simulated: [8.0 passed on 590.44.01, 8.9 passed on 590.44.01, 9.0 passed on 590.44.01]
     lock: sha256:f34b33e1e84e203335caa73c59bb8053b0d3c64a2b6be40a2d4b362a0175a622
-    builder: sha256:cc2d083996f9cb6867ae7dcbc53ba6ec6b44fcf5596b5b798b130403fa5ab1d6
+    builder: sha256:0617508e1705d703c10a2dfde31871e155cd1fb5ebe30bf3579a480dbf5882ab
