@@ -102,7 +102,7 @@ def record(folder: Path, stack_name: str, *, commits: bool) -> None:
 
 def has_uncommitted_changes() -> bool:
     """Return whether a file that the sweep writes differs from the last commit."""
-    command = ["git", "diff", "--quiet", "HEAD", "--", *RECORDS]
+    command = ["git", "diff", "--quiet", "HEAD", "--", *map(str, RECORDS)]
     return subprocess.run(command, cwd=ROOT, check=False).returncode != 0
 
 
