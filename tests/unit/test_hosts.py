@@ -90,7 +90,7 @@ def grid(*_):
         input()
         print("clean", flush=True)
 
-gpuimg.matrix.grid.grid, sys.argv = grid, ["gpuimg", "list"]
+gpuimg.matrix.grid.cells, sys.argv = grid, ["gpuimg", "list"]
 main()
 """
 

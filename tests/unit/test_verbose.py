@@ -74,7 +74,7 @@ def buggy(gpuimg, tmp_path):
         "import gpuimg.matrix.grid\n"
         "def grid(*_, **__):\n"
         "    raise ValueError('a slip\\nof two lines')\n"
-        "gpuimg.matrix.grid.grid = grid\n"
+        "gpuimg.matrix.grid.cells = grid\n"
     )
     return gpuimg.with_environment(PYTHONPATH=tmp_path)
 
